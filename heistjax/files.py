@@ -1,0 +1,45 @@
+"""Writing files so that a crash or a mistake loses nothing."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from heistjax.errors import InputError, quote
+
+
+def describe(path: Path) -> str:
+    """A path for a message."""
+    return quote(str(path), 300)
+
+
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{describe(path)} already exists: choose another name, or remove it")
+
+
+@contextmanager
+def atomic_write(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+    """A file that appears at `path` whole, or not at all."""
+    if not overwrite:
+        refuse_existing(path)
+    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if not overwrite:
+                refuse_existing(path)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {describe(path)}: {error.strerror or error}. "
+            "Choose a place that you can write to and that has room"
+        ) from error

@@ -1,0 +1,92 @@
+"""Lighthouse's settings, codes and roles."""
+
+from typing import Any
+
+from flax import struct
+
+from heistjax.core import Feature, Head, Role
+from heistjax.settings import setting
+
+RUNNERS = 3
+MOST_TICKS = 55
+
+MOVES = ("N", "E", "S", "W", "WAIT")  # turning right adds 1, modulo 4
+NORTH, EAST, SOUTH, WEST, WAIT = range(5)
+
+ORDERS = ("none", *MOVES)  # an order is its move plus 1
+NO_ORDER = 0
+
+STATUSES = ("active", "escaped", "drowned")
+ACTIVE, ESCAPED, DROWNED = range(3)
+
+ENDINGS = ("running", "complete", "timeup")
+RUNNING, COMPLETE, TIMEUP = range(3)
+
+GLYPHS = ".#~KEO123@"
+FLOOR, WALL, WATER, KEY, EXIT_SHUT, EXIT_OPEN, FIRST_RUNNER = range(7)
+SELF = 9
+
+ORDER_HEADS = tuple(f"order_{runner + 1}" for runner in range(RUNNERS))
+
+
+class Rules(struct.PyTreeNode):
+    """The traced settings."""
+
+    tide_delay: int = setting(10, "clock units before the tide starts counting", low=0, high=40)
+    tide_period: int = setting(7, "clock units for each flooded row", low=1, high=12)
+    max_ticks: int = setting(45, "most ticks in an episode", low=4, high=MOST_TICKS)
+
+
+def flood_clock(height: int, rules: Rules) -> Any:
+    """The clock at which the top row floods."""
+    return rules.tide_delay + height * rules.tide_period
+
+
+def roles(width: int, height: int, key_count: int) -> tuple[Role, Role]:
+    side = max(width, height) - 1
+    known_to_all = (
+        Feature("tick", (), 0, MOST_TICKS),
+        Feature("max_ticks", (), 4, MOST_TICKS),
+        Feature("gate_open", (), 0, 1),
+        Feature("orders", (RUNNERS,), 0, len(ORDERS) - 1),  # the standing message
+        Feature("message_age", (), -1, MOST_TICKS),  # 1 while in the inbox; -1 before any message
+    )
+    keeper = Role(
+        "keeper",
+        seats=("keeper",),
+        heads=(
+            Head("transmit", ("no", "yes"), idle=0),
+            *(Head(name, ORDERS, idle=NO_ORDER) for name in ORDER_HEADS),
+        ),
+        features=(
+            Feature("map", (height, width), 0, SELF - 1),
+            Feature("exit", (2,), 0, side),
+            Feature("keys", (key_count, 2), -1, side),  # (-1, -1) once picked up
+            Feature("positions", (RUNNERS, 2), -1, side),  # (-1, -1) once off the board
+            Feature("status", (RUNNERS,), 0, DROWNED),
+            Feature("keys_held", (RUNNERS,), 0, key_count),
+            Feature("last_move", (RUNNERS,), 0, WAIT),
+            Feature("blocked", (RUNNERS,), 0, 1),
+            Feature("clock", (), 0, 2 * MOST_TICKS),
+            Feature("waterline", (), 0, height),
+            Feature("tide_delay", (), 0, 40),
+            Feature("tide_period", (), 1, 12),
+            *known_to_all,
+        ),
+    )
+    runner = Role(
+        "runner",
+        seats=tuple(f"runner_{runner + 1}" for runner in range(RUNNERS)),
+        heads=(Head("move", MOVES, idle=WAIT),),
+        features=(
+            Feature("window", (3, 3), 0, SELF),
+            Feature("seat", (), 0, RUNNERS - 1),
+            Feature("keys_held", (), 0, key_count),
+            Feature("team_keys", (), 0, key_count),
+            Feature("key_count", (), 1, 5),
+            Feature("last_move", (), 0, WAIT),
+            Feature("blocked", (), 0, 1),
+            *known_to_all,
+        ),
+    )
+    return keeper, runner

@@ -1,0 +1,56 @@
+"""Every game id, and where its two engines live.
+
+An id's rules never change: a change of rules takes the next version, and the old one stays.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from heistjax.errors import unknown
+
+if TYPE_CHECKING:
+    from heistjax.core import Game
+    from heistjax.reference import Engine
+
+
+class Entry(NamedTuple):
+    package: str  # under both `heistjax.games` and `heistjax.reference`
+    settings: dict[str, Any]  # where this id differs from the package's defaults
+
+
+# Versions of a name are listed oldest first.
+GAMES = {
+    "lighthouse-v0": Entry("lighthouse", {}),
+    "lighthouse-spring-tide-v0": Entry("lighthouse", {"tide_period": 5}),
+    "lighthouse-large-v0": Entry(
+        "lighthouse",
+        {"width": 15, "height": 13, "tide_delay": 40, "tide_period": 7, "max_ticks": 55},
+    ),
+}
+
+
+def game_ids() -> list[str]:
+    """Every registered id, with its version."""
+    return list(GAMES)
+
+
+def make(game: str | Game, /, **settings: Any) -> Game:
+    """A game by id, with any settings changed. A name with no version means the newest."""
+    if isinstance(game, str):
+        newest = {game_id.rpartition("-v")[0]: game_id for game_id in GAMES}
+        game_id = newest.get(game, game)
+        if game_id not in GAMES:
+            raise unknown("game", game, GAMES if game.rpartition("-v")[2].isdigit() else newest)
+        entry = GAMES[game_id]
+        built: Game = import_module(f"heistjax.games.{entry.package}").build(game_id)
+        game = built.configure(**entry.settings)
+    return game.configure(**settings)
+
+
+def make_reference(game: Game, seed: int) -> Engine:
+    """The plain Python engine at the start of `seed`'s episode, with `game`'s settings."""
+    module = import_module(f"heistjax.reference.{GAMES[game.id].package}")
+    engine: Engine = module.Engine(seed, **game.settings)
+    return engine

@@ -1,0 +1,45 @@
+"""Game randomness: the same bits on every device, batch size and JAX version.
+
+A draw is XXH32 of eight bytes (the stream, then the counter, each little-endian) under the
+episode's seed. `heistjax.reference.rng` is the same function in plain Python.
+"""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+POLICY_STREAMS = 1000  # seat i of a game draws from stream 1000 + i; games use lower ones
+
+_P2, _P3, _P4, _P5 = np.array([0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1], np.uint32)
+
+
+def _word(value: ArrayLike) -> Array:
+    return jnp.asarray(np.uint32(value) if isinstance(value, int) else value).astype(jnp.uint32)
+
+
+def draw(seed: ArrayLike, stream: ArrayLike, counter: ArrayLike) -> Array:
+    """A uniform uint32."""
+    mixed = _word(seed) + _P5 + 8
+    for word in (stream, counter):
+        mixed = mixed + _word(word) * _P3
+        mixed = ((mixed << 17) | (mixed >> 15)) * _P4
+    mixed = (mixed ^ (mixed >> 15)) * _P2
+    mixed = (mixed ^ (mixed >> 13)) * _P3
+    return mixed ^ (mixed >> 16)
+
+
+def split(random: Array, index: ArrayLike) -> Array:
+    """Another uint32 from a policy's `random`, independent for each `index`."""
+    return draw(random, 0, index)
+
+
+def below(random: Array, count: ArrayLike) -> Array:
+    """An int32 from 0 to `count` - 1, as `random * count // 2**32`. `count` is at most 65,536."""
+    n = _word(count)
+    return (((random >> 16) * n + (((random & 0xFFFF) * n) >> 16)) >> 16).astype(jnp.int32)
+
+
+def chance(random: Array, probability: ArrayLike) -> Array:
+    """True with the given probability, to 24 bits."""
+    return (random >> 8).astype(jnp.float32) < jnp.asarray(probability, jnp.float32) * 2**24

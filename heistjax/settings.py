@@ -1,0 +1,120 @@
+"""Named, range-checked values: a game's sizes, its rules and a policy's options.
+
+All three are dataclass fields made by `setting`, so one piece of code lists, parses and checks them.
+"""
+
+import dataclasses
+import numbers
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from heistjax.errors import InputError, quote, unknown, whole_number
+
+Value = bool | int | float | str
+Holder = TypeVar("Holder")
+
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """What values a field takes. Its type is that of its default."""
+
+    kind: type
+    meaning: str
+    low: float
+    high: float
+    odd: bool
+    static: bool  # a change compiles again
+
+    @property
+    def allowed(self) -> str:
+        if self.kind is bool:
+            return "true or false"
+        if self.kind is str:
+            return "text"
+        return f"{'odd, ' if self.odd else ''}{self.low:g} to {self.high:g}"
+
+    def check(self, name: str, value: Any) -> Value:
+        """`value`, which may be text from a command line, as a plain value in range."""
+        if hasattr(value, "item") and getattr(value, "shape", None) == ():
+            value = value.item()
+        if self.kind is str:
+            if not isinstance(value, str):
+                raise InputError(f"{name} must be text, not {quote(value)}")
+            return value
+        if self.kind is bool:
+            truth = _TRUTH.get(str(value).strip().lower())
+            if truth is None:
+                raise InputError(f"{name} must be true or false, not {quote(value)}")
+            return truth
+        number = _parse_number(value) if isinstance(value, str) else value
+        if self.kind is int:
+            whole = whole_number(name, number, int(self.low), int(self.high))
+            if self.odd and whole % 2 == 0:
+                raise InputError(f"{name} must be odd, not {whole}: try {whole - 1} or {whole + 1}")
+            return whole
+        real = isinstance(number, numbers.Real) and not isinstance(number, bool)
+        if not real or not self.low <= number <= self.high:
+            raise InputError(f"{name} must be a number from {self.allowed}, not {quote(value)}")
+        return float(number)
+
+
+def _parse_number(text: str) -> int | float | str:
+    for parse in (int, float):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return text
+
+
+def setting(
+    default: Value,
+    meaning: str = "",
+    *,
+    low: float = -1e9,
+    high: float = 1e9,
+    odd: bool = False,
+    static: bool = False,
+) -> Any:
+    """A dataclass field that `--set` and `--grid` can change. It is traced unless `static`."""
+    static = static or isinstance(default, str)
+    spec = Setting(type(default), meaning, low, high, odd, static)
+    return dataclasses.field(default=default, metadata={"setting": spec, "pytree_node": not static})
+
+
+def declared(holder: Any) -> dict[str, Setting]:
+    """The settings that a dataclass declares, in order."""
+    fields = dataclasses.fields(holder)
+    return {
+        field.name: field.metadata["setting"] for field in fields if "setting" in field.metadata
+    }
+
+
+def values(holder: Any) -> dict[str, Value]:
+    return {name: getattr(holder, name) for name in declared(holder)}
+
+
+def canonical(changes: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
+    """`changes` under their declared names. `tidePeriod` and `tide-period` mean `tide_period`."""
+    names = list(valid)
+    renamed = {}
+    for given, value in changes.items():
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", str(given).strip()).lower()
+        name = given if given in names else name
+        if name not in names:
+            raise unknown("setting", given, names)
+        if name in renamed:
+            raise InputError(f"{name} is given twice: keep one")
+        renamed[name] = value
+    return renamed
+
+
+def changed(holder: Holder, changes: Mapping[str, Any]) -> Holder:
+    """`holder` with those of `changes` that it declares, each checked."""
+    specs = declared(holder)
+    own = {name: specs[name].check(name, changes[name]) for name in specs if name in changes}
+    return dataclasses.replace(holder, **own)  # type: ignore[type-var]

@@ -1,0 +1,125 @@
+"""From what a user calls a team to the team itself."""
+
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from heistjax.core import Game, Policy, Role, Team
+from heistjax.errors import InputError, quote, unknown
+from heistjax.policies import Idle, Random
+
+TeamSpec = str | Team | Policy | Mapping[str, Policy | str] | None
+
+
+def named_teams(game: Game) -> dict[str, Team]:
+    """The game's own teams, then `random`."""
+    return game.teams | {"random": Team("random", {role.name: Random() for role in game.roles})}
+
+
+def make_team(game: Game, team: TeamSpec = None, /, **settings: Any) -> Team:
+    """A team for `game`, with any of its settings changed.
+
+    `team` is a name, `module:attribute`, `role=policy,role=policy`, a dictionary of the same, one
+    policy for every seat, or a `Team`. A seat's name may stand where a role's does. Roles left
+    out are played as in the game's default team, which is also what `None` gives.
+    """
+    built = _build(game, team)
+    places = _places(game)
+    for place in built.policies:
+        if place not in places:
+            raise unknown("role or seat", place, places)
+    for role in game.roles:
+        if role.name not in built.policies and not set(role.seats) <= set(built.policies):
+            raise InputError(f"team {quote(built.name)} has no policy for {role.name}: add one")
+    return built.configure(**settings)
+
+
+def _places(game: Game) -> dict[str, Role]:
+    return {place: role for role in game.roles for place in (role.name, *role.seats)}
+
+
+def _build(game: Game, spec: TeamSpec) -> Team:
+    teams = named_teams(game)
+    if spec is None:
+        return next(iter(teams.values()))
+    if isinstance(spec, Team):
+        return spec
+    if isinstance(spec, Policy):
+        return Team(spec.name, {role.name: spec for role in game.roles})
+    if isinstance(spec, Mapping):
+        return _mix(game, spec)
+    if not isinstance(spec, str):
+        raise InputError(f"{quote(spec)} is no team: give a name, a Team, a Policy or a dictionary")
+    if "=" in spec:
+        return _mix(game, _parse_mix(spec))
+    if ":" in spec:
+        return _build(game, _load(spec)).replace(name=spec)
+    if spec not in teams:
+        raise unknown("team", spec, teams)
+    return teams[spec]
+
+
+def _parse_mix(spec: str) -> dict[str, str]:
+    parts: dict[str, str] = {}
+    for part in spec.split(","):
+        place, equals, policy = (text.strip() for text in part.partition("="))
+        if not equals or place in parts:
+            raise InputError(
+                f"cannot read team {quote(spec)}: write role=policy once for each role"
+            )
+        parts[place] = policy
+    return parts
+
+
+def _mix(game: Game, parts: Mapping[str, Policy | str]) -> Team:
+    places = _places(game)
+    policies = dict(_build(game, None).policies)
+    for place, part in parts.items():
+        if place not in places:
+            raise unknown("role or seat", place, places)
+        policies[place] = _policy(game, places[place], place, part)
+    names = {place: part if isinstance(part, str) else part.name for place, part in parts.items()}
+    return Team(",".join(f"{place}={name}" for place, name in names.items()), policies)
+
+
+def _policy(game: Game, role: Role, place: str, part: Policy | str) -> Policy:
+    """A policy by its own name, or by that of a team, which lends its player of this role."""
+    if isinstance(part, Policy):
+        return part
+    if not isinstance(part, str):
+        raise InputError(f"{quote(part)} is no policy for {place}: give a name or a Policy")
+    if ":" in part:
+        loaded = _load(part)
+        if isinstance(loaded, Policy):
+            return loaded
+        return make_team(game, loaded).policy(role, place)
+    known = {name: team.policy(role, place) for name, team in named_teams(game).items()}
+    known = {policy.name: policy for policy in known.values()} | known | {"idle": Idle(role.heads)}
+    if part not in known:
+        raise unknown(f"{role.name} policy", part, known)
+    return known[part]
+
+
+def _load(spec: str) -> Team | Policy | Mapping[str, Policy | str]:
+    """Import `module:attribute`, looking in the working directory too, as `python -m` would."""
+    module, _, attribute = spec.partition(":")
+    here = str(Path.cwd())
+    sys.path.append(here)
+    try:
+        found = getattr(import_module(module.removesuffix(".py")), attribute)
+        if isinstance(found, type) and issubclass(found, Policy):
+            found = found()
+    except Exception as error:  # the user's module may raise anything
+        raise InputError(
+            f"cannot load team {quote(spec)}: {quote(error, 200)}. "
+            "Write module:attribute, for a module that Python can import from here"
+        ) from error
+    finally:
+        sys.path.reverse()
+        sys.path.remove(here)
+        sys.path.reverse()
+    if not isinstance(found, Team | Policy | Mapping):
+        raise InputError(f"{quote(spec)} must be a Team, a Policy or a dictionary of policies")
+    return found
