@@ -9,6 +9,8 @@ from typing import Any
 from heistjax.core import Game, Policy, Role, Team
 from heistjax.errors import InputError, quote, unknown
 from heistjax.policies import Idle, Random
+from heistjax.registry import make
+from heistjax.settings import canonical
 
 TeamSpec = str | Team | Policy | Mapping[str, Policy | str] | None
 
@@ -34,6 +36,21 @@ def make_team(game: Game, team: TeamSpec = None, /, **settings: Any) -> Team:
         if role.name not in built.policies and not set(role.seats) <= set(built.policies):
             raise InputError(f"team {quote(built.name)} has no policy for {role.name}: add one")
     return built.configure(**settings)
+
+
+def configure_both(
+    game: str | Game, team: TeamSpec = None, changes: Mapping[str, Any] | None = None
+) -> tuple[Game, Team]:
+    """The game and its team, with each of `changes` given to whichever declares it."""
+    game = make(game)
+    own = make_team(game, team).declared
+    changes = canonical(changes or {}, game.declared | own)
+    for name in changes:
+        if name in game.declared and name in own:
+            raise InputError(f"{name} is a setting of both game and team: rename the policy's")
+    game = game.configure(**{name: changes[name] for name in changes if name not in own})
+    # Built again, because a game's own teams may depend on its sizes.
+    return game, make_team(game, team, **{name: changes[name] for name in changes if name in own})
 
 
 def _places(game: Game) -> dict[str, Role]:

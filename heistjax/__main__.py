@@ -1,0 +1,3 @@
+from heistjax.cli import main
+
+raise SystemExit(main())

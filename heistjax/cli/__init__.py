@@ -1,0 +1,82 @@
+"""The command line: parse, call the library, print.
+
+Modules here import JAX only inside their commands, which keeps `--help` quick.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any
+
+import typer
+
+from heistjax import __version__
+from heistjax.cli.common import printable
+from heistjax.errors import InputError
+
+COMMANDS = ("games", "sweep", "compare", "watch", "parity", "verify", "bench")
+
+# Typer has no public name for this class, whose home differs between its versions.
+_UsageError: Any = typer.BadParameter.__base__
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in COMMANDS:
+    if find_spec(f"heistjax.cli.{_name}"):
+        app.command()(getattr(import_module(f"heistjax.cli.{_name}"), _name))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"heistjax {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Cooperative games about what coordination costs, simulated in JAX."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. Returns 0 if done, 1 if a check found a difference, 2 for bad input."""
+    try:
+        code = _run(list(sys.argv[1:] if argv is None else argv) or ["--help"])
+        sys.stdout.flush()
+    except InputError as error:
+        return _refuse(str(error))
+    except _UsageError as error:
+        command = error.ctx.command_path if error.ctx else "heistjax"
+        message = " ".join(error.format_message().split())
+        return _refuse(f"{message} (see {command} --help)")
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits, and would report that failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return code
+
+
+def _run(arguments: list[str]) -> int:
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("heistjax", arguments) as context:
+            command.invoke(context)
+    except typer.Exit as done:
+        return done.exit_code
+    return 0
+
+
+def _refuse(message: str) -> int:
+    print(f"heistjax: {printable(message)}", file=sys.stderr)
+    return 2

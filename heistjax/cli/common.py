@@ -1,0 +1,134 @@
+"""Options, parsing and set-up that the commands share."""
+
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from heistjax.errors import InputError, quote
+
+_COUNT = re.compile(r"(-?\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,2})?)([kmb]?)")
+_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+
+
+def parse_count(text: str | int) -> int:
+    """A whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
+    match = _COUNT.fullmatch(str(text).strip().lower().replace("_", ""))
+    if match and (count := Fraction(match[1]) * _SUFFIXES[match[2]]).denominator == 1:
+        return int(count)
+    raise InputError(f"{quote(text)} is not a whole number: write it like 5000, 10k, 1e6 or 1M")
+
+
+def count_option(*names: str, help: str) -> Any:
+    """An option whose value goes through `parse_count`."""
+
+    def parse(text: str) -> int:
+        try:
+            return parse_count(text)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(*names, parser=parse, metavar="N", help=help)
+
+
+def set_option(name: str, help: str) -> Any:
+    return typer.Option(name, metavar="NAME=VALUE", help=f"{help} Repeat for more.")
+
+
+TEAM_FORMS = "a name, module:attribute, or role=policy,role=policy"
+
+GameArg = Annotated[str, typer.Argument(metavar="GAME", help="A game from `heistjax games`.")]
+TeamOpt = Annotated[
+    str | None,
+    typer.Option("--team", metavar="TEAM", help=f"Who plays: {TEAM_FORMS}. Default: the first."),
+]
+SetOpt = Annotated[list[str] | None, set_option("--set", "Change a game or team setting.")]
+SeedsOpt = Annotated[int, count_option("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]
+FirstSeedOpt = Annotated[int, count_option("--first-seed", help="The seed to start from.")]
+JsonOpt = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
+
+
+def parse_set(items: Iterable[str] | None, option: str = "--set") -> dict[str, str]:
+    """`name=value` pairs as a dictionary. The values stay text until their settings check them."""
+    changes: dict[str, str] = {}
+    for item in items or ():
+        name, equals, value = (text.strip() for text in item.partition("="))
+        if not name or not equals:
+            raise InputError(f"cannot read {option} {quote(item)}: write name=value")
+        if name in changes:
+            raise InputError(f"{option} gives {quote(name)} twice: keep one")
+        changes[name] = value
+    return changes
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters escaped so that a terminal shows them."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, allow_nan=False))
+
+
+@contextmanager
+def progress(label: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """A bar on standard error, if that is a terminal. Yields `update(done, total=None)`."""
+    if not sys.stderr.isatty():
+        yield lambda done, total=None: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(printable(label), total=total)
+        yield lambda done, total=None: bar.update(task, completed=done, total=total)
+
+
+def start_jax() -> None:
+    """Cache compiled code between runs and use every core, unless the user chose otherwise."""
+    import jax
+
+    chosen = jax.config.values
+    if chosen["jax_compilation_cache_dir"] is None and (folder := _cache_folder()):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+    flagged = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if chosen["jax_num_cpu_devices"] == -1 and not flagged:
+        with suppress(RuntimeError):  # raised once JAX has started, when its devices are fixed
+            jax.config.update("jax_num_cpu_devices", _usable_cores())
+
+
+def _cache_folder() -> Path | None:
+    try:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        folder = home / "heistjax"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder if os.access(folder, os.R_OK | os.W_OK | os.X_OK) else None
+
+
+def _usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # a container may see many cores and be allowed a few
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
