@@ -1,0 +1,340 @@
+"""One episode of Lighthouse. `Engine.step` lists the rules of a tick in the order they apply."""
+
+from dataclasses import dataclass
+
+from heistjax.reference import Plain
+from heistjax.reference.lighthouse.board import make_board
+from heistjax.reference.lighthouse.codes import (
+    ACTIVE,
+    COMPLETE,
+    DROWNED,
+    ESCAPED,
+    EXIT_OPEN,
+    EXIT_SHUT,
+    FIRST_RUNNER,
+    FLOOR,
+    KEY,
+    MOVE_COUNT,
+    NO_ORDER,
+    ORDER_COUNT,
+    ORDER_HEADS,
+    RUNNERS,
+    RUNNING,
+    SELF,
+    TIMEUP,
+    WAIT,
+    WALL,
+    WATER,
+)
+from heistjax.reference.lighthouse.tiles import NOWHERE, Tile, moved
+
+Picture = list[list[int]]  # rows of tile codes, top first
+
+
+@dataclass
+class Runner:
+    position: Tile
+    status: int = ACTIVE
+    keys_held: int = 0
+    last_move: int = WAIT
+    blocked: bool = False
+
+    @property
+    def active(self) -> bool:
+        return self.status == ACTIVE
+
+    def leave(self, status: int) -> None:
+        self.status = status
+        self.position = NOWHERE
+
+
+class Engine:
+    """A keeper who sees all but can only talk, three runners in a maze, and a rising tide."""
+
+    def __init__(
+        self,
+        seed: int,
+        *,
+        width: int = 11,
+        height: int = 9,
+        key_count: int = 3,
+        tide_delay: int = 10,
+        tide_period: int = 7,
+        max_ticks: int = 45,
+    ) -> None:
+        self.width = _checked("width", width, range(9, 26, 2))
+        self.height = _checked("height", height, range(9, 16, 2))
+        self.key_count = _checked("key_count", key_count, range(1, 6))
+        self.tide_delay = _checked("tide_delay", tide_delay, range(41))
+        self.tide_period = _checked("tide_period", tide_period, range(1, 13))
+        self.max_ticks = _checked("max_ticks", max_ticks, range(4, 56))
+        self.seed = _checked("seed", seed, range(2**32))
+        self.layout = make_board(self.seed, self.width, self.height, self.key_count)
+
+        self.tick = 0
+        self.clock = 0
+        self.runners = [Runner(start) for start in self.layout.starts]
+        self.keys_left = set(self.layout.keys)
+        self.gate_open = False
+        self.orders = [NO_ORDER] * RUNNERS  # the standing message
+        self.sent_on: int | None = None  # the tick on which it was sent
+        self.messages = 0
+        self.ending = RUNNING
+
+    # One tick.
+
+    def step(self, actions: Plain) -> Plain:
+        score_before = self.score
+        if self.ending == RUNNING:
+            message = self._transmission(actions["keeper"])
+            self._move_runners(actions["runner"]["move"])
+            self._take_keys()
+            self._open_gate()
+            self._escape()
+            self._advance_clock(message)
+            self._drown()
+            self._deliver(message)
+            self._end()
+        reward = self.score - score_before
+        return {
+            "reward": {"keeper": [reward], "runner": [reward] * RUNNERS},
+            "terminated": self.ending == COMPLETE,
+            "truncated": self.ending == TIMEUP,
+            "metrics": self.metrics(),
+        }
+
+    def _transmission(self, keeper: Plain) -> list[int] | None:
+        """The orders that the keeper sends, or None for silence. Nobody hears them yet."""
+        if keeper["transmit"][0] != 1:
+            return None
+        return [_choice(keeper[head][0], ORDER_COUNT, NO_ORDER) for head in ORDER_HEADS]
+
+    def _move_runners(self, moves: list[int]) -> None:
+        for runner, move in zip(self.runners, moves, strict=True):
+            runner.last_move = _choice(move, MOVE_COUNT, WAIT) if runner.active else WAIT
+            target = moved(runner.position, runner.last_move)
+            runner.blocked = runner.last_move != WAIT and not self._is_passable(target)
+            if not runner.blocked:
+                runner.position = target
+
+    def _take_keys(self) -> None:
+        for runner in self._active_runners():
+            if runner.position in self.keys_left:
+                self.keys_left.remove(runner.position)
+                runner.keys_held += 1
+
+    def _open_gate(self) -> None:
+        if not self.keys_left:
+            self.gate_open = True
+
+    def _escape(self) -> None:
+        for runner in self._active_runners():
+            if self.gate_open and runner.position == self.layout.exit:
+                runner.leave(ESCAPED)
+
+    def _advance_clock(self, message: list[int] | None) -> None:
+        self.clock += 1 if message is None else 2
+
+    def _drown(self) -> None:
+        for runner in self._active_runners():
+            if self._is_flooded(runner.position):
+                runner.leave(DROWNED)
+
+    def _deliver(self, message: list[int] | None) -> None:
+        if message is not None:
+            self.orders = message
+            self.sent_on = self.tick
+            self.messages += 1
+        self.tick += 1
+
+    def _end(self) -> None:
+        if not self._active_runners() or self.clock >= self.flood_clock:
+            self.ending = COMPLETE
+        elif self.tick >= self.max_ticks:
+            self.ending = TIMEUP
+
+    # What follows from the state.
+
+    @property
+    def waterline(self) -> int:
+        """The top flooded row, or the height while all is dry."""
+        flooded_rows = (self.clock - self.tide_delay) // self.tide_period
+        return self.height - min(max(flooded_rows, 0), self.height)
+
+    @property
+    def flood_clock(self) -> int:
+        return self.tide_delay + self.height * self.tide_period
+
+    @property
+    def message_age(self) -> int:
+        return -1 if self.sent_on is None else self.tick - self.sent_on
+
+    @property
+    def team_keys(self) -> int:
+        return self.key_count - len(self.keys_left)
+
+    @property
+    def score(self) -> float:
+        """The score if the episode ended now. This order of operations rounds as the original's."""
+        escaped = self._count(ESCAPED)
+        score = 6 * (self.team_keys / self.key_count) + 10 * escaped
+        if escaped == RUNNERS:
+            score += 6 * max(1 - self.clock / self.flood_clock, 0)
+        return score
+
+    def _is_flooded(self, tile: Tile) -> bool:
+        return tile[1] >= self.waterline
+
+    def _is_passable(self, tile: Tile) -> bool:
+        return tile in self.layout.floor and not self._is_flooded(tile)
+
+    def _active_runners(self) -> list[Runner]:
+        return [runner for runner in self.runners if runner.active]
+
+    def _count(self, status: int) -> int:
+        return sum(runner.status == status for runner in self.runners)
+
+    # What the seats see.
+
+    def observe(self) -> Plain:
+        picture = self._picture()
+        return {
+            "keeper": _by_seat([self._keeper_view(picture)]),
+            "runner": _by_seat([self._runner_view(seat, picture) for seat in range(RUNNERS)]),
+        }
+
+    def _picture(self) -> Picture:
+        """The whole board, painted in layers: each hides those before it."""
+        picture = [[WALL] * self.width for _ in range(self.height)]
+        waterline = self.waterline
+        for x, y in self.layout.floor:
+            picture[y][x] = FLOOR if y < waterline else WATER
+        for x, y in self.keys_left:
+            picture[y][x] = KEY if y < waterline else WATER
+        x, y = self.layout.exit
+        picture[y][x] = EXIT_OPEN if self.gate_open else EXIT_SHUT
+        for seat in reversed(range(RUNNERS)):
+            if self.runners[seat].active:
+                x, y = self.runners[seat].position
+                picture[y][x] = FIRST_RUNNER + seat
+        return picture
+
+    def _window(self, runner: Runner, picture: Picture) -> Picture:
+        if not runner.active:
+            return [[WALL] * 3 for _ in range(3)]
+        x, y = runner.position
+        # The exit is the only floor in the border, so a window can leave the board only at the top.
+        window = [
+            picture[row][x - 1 : x + 2] if row >= 0 else [WALL] * 3 for row in (y - 1, y, y + 1)
+        ]
+        window[1][1] = SELF
+        return window
+
+    def _known_to_all(self) -> Plain:
+        return {
+            "tick": self.tick,
+            "max_ticks": self.max_ticks,
+            "gate_open": int(self.gate_open),
+            "orders": list(self.orders),
+            "message_age": self.message_age,
+        }
+
+    def _keeper_view(self, picture: Picture) -> Plain:
+        obs = {
+            "map": picture,
+            "exit": list(self.layout.exit),
+            "keys": [list(key if key in self.keys_left else NOWHERE) for key in self.layout.keys],
+            "positions": [list(runner.position) for runner in self.runners],
+            "status": [runner.status for runner in self.runners],
+            "keys_held": [runner.keys_held for runner in self.runners],
+            "last_move": [runner.last_move for runner in self.runners],
+            "blocked": [int(runner.blocked) for runner in self.runners],
+            "clock": self.clock,
+            "waterline": self.waterline,
+            "tide_delay": self.tide_delay,
+            "tide_period": self.tide_period,
+            **self._known_to_all(),
+        }
+        legal = {"transmit": [True, True]} | {head: [True] * ORDER_COUNT for head in ORDER_HEADS}
+        return {"obs": obs, "legal": legal, "active": True}
+
+    def _runner_view(self, seat: int, picture: Picture) -> Plain:
+        runner = self.runners[seat]
+        obs = {
+            "window": self._window(runner, picture),
+            "seat": seat,
+            "keys_held": runner.keys_held,
+            "team_keys": self.team_keys,
+            "key_count": self.key_count,
+            "last_move": runner.last_move,
+            "blocked": int(runner.blocked),
+            **self._known_to_all(),
+        }
+        legal = {"move": [runner.active or move == WAIT for move in range(MOVE_COUNT)]}
+        return {"obs": obs, "legal": legal, "active": runner.active}
+
+    # What traces record.
+
+    def board(self) -> Plain:
+        floor = self.layout.floor
+        return {
+            "floor": [
+                [int((x, y) in floor) for x in range(self.width)] for y in range(self.height)
+            ],
+            "exit": list(self.layout.exit),
+            "starts": [list(start) for start in self.layout.starts],
+            "keys": [list(key) for key in self.layout.keys],
+        }
+
+    def snapshot(self) -> Plain:
+        return {
+            "tick": self.tick,
+            "clock": self.clock,
+            "waterline": self.waterline,
+            "positions": [list(runner.position) for runner in self.runners],
+            "status": [runner.status for runner in self.runners],
+            "last_move": [runner.last_move for runner in self.runners],
+            "blocked": [runner.blocked for runner in self.runners],
+            "keys_held": [runner.keys_held for runner in self.runners],
+            "keys_left": [key in self.keys_left for key in self.layout.keys],
+            "gate_open": self.gate_open,
+            "orders": list(self.orders),
+            "message_age": self.message_age,
+            "messages": self.messages,
+            "ending": self.ending,
+        }
+
+    def metrics(self) -> Plain:
+        return {
+            "score": self.score,
+            "success": self._count(ESCAPED) == RUNNERS,
+            "keys": self.team_keys,
+            "escaped": self._count(ESCAPED),
+            "drowned": self._count(DROWNED),
+            "messages": self.messages,
+            "ticks": self.tick,
+            "clock": self.clock,
+        }
+
+
+def _checked(name: str, value: int, allowed: range) -> int:
+    """`value` as a Python int, since the generator's arithmetic must not wrap at 32 bits."""
+    if not hasattr(value, "__index__") or int(value) not in allowed:
+        kind = "an odd" if allowed.step == 2 else "a whole"
+        raise ValueError(
+            f"{name} must be {kind} number from {allowed[0]} to {allowed[-1]}, not {value!r}"
+        )
+    return int(value)
+
+
+def _choice(chosen: int, count: int, idle: int) -> int:
+    return int(chosen) if 0 <= chosen < count else idle
+
+
+def _by_seat(views: list[Plain]) -> Plain:
+    """One role's views, with a seat axis on every value."""
+    return {
+        "obs": {name: [view["obs"][name] for view in views] for name in views[0]["obs"]},
+        "legal": {name: [view["legal"][name] for view in views] for name in views[0]["legal"]},
+        "active": [view["active"] for view in views],
+    }

@@ -1,0 +1,22 @@
+"""Game randomness in plain Python: the same bits as `heistjax.rng`."""
+
+POLICY_STREAMS = 1000  # seat i of a game draws from stream 1000 + i; games use lower ones
+
+_MASK = 2**32 - 1
+_PRIME_2, _PRIME_3, _PRIME_4, _PRIME_5 = 2246822519, 3266489917, 668265263, 374761393
+
+
+def draw(seed: int, stream: int, counter: int) -> int:
+    """XXH32, under `seed`, of eight bytes: the stream, then the counter, each little-endian."""
+    state = (seed + _PRIME_5 + 8) & _MASK
+    for word in (stream, counter):
+        state = (state + word * _PRIME_3) & _MASK
+        state = ((state << 17 | state >> 15) * _PRIME_4) & _MASK
+    for shift, prime in ((15, _PRIME_2), (13, _PRIME_3)):
+        state = ((state ^ state >> shift) * prime) & _MASK
+    return state ^ state >> 16
+
+
+def below(random: int, count: int) -> int:
+    """A number from 0 to `count` - 1, given a draw."""
+    return random * count // 2**32
