@@ -1,0 +1,144 @@
+"""From a seed to the original game's board, on the device. A tile is y * width + x."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax.bits import Bits, all_of, any_of, count_of, select
+from heistjax.core import choose
+from heistjax.games.lighthouse import xoroshiro
+from heistjax.games.lighthouse.maze import carve, dead_ends, offsets
+from heistjax.games.lighthouse.rules import RUNNERS
+from heistjax.games.lighthouse.xoroshiro import Generator
+
+TRIES = 50
+START_GAP = 4
+KEY_GAP = 6
+POOL = 8
+
+
+class Board(NamedTuple):
+    floor: Bits  # the exit is floor too
+    exit: Array
+    starts: tuple[Array, ...]
+    keys: tuple[Array, ...]  # in reading order
+
+
+def make_board(seed: Array, width: int, height: int, key_count: int) -> Board:
+    g, floor = carve(xoroshiro.start(seed, 7919, 17), width, height)
+    g, column = xoroshiro.pick(g, (width - 3) // 2)
+    exit_tile = 1 + 2 * column
+    floor = floor | floor.only(exit_tile)
+    g, columns = _start_columns(g, width)
+    starts = tuple((height - 2) * width + x for x in columns)
+    return Board(floor, exit_tile, starts, _keys(g, floor, exit_tile, width, height, key_count))
+
+
+def _ascending(values: Sequence[Array]) -> tuple[Array, ...]:
+    items = list(values)
+    for i, j in itertools.combinations(range(len(items)), 2):
+        items[i], items[j] = jnp.minimum(items[i], items[j]), jnp.maximum(items[i], items[j])
+    return tuple(items)
+
+
+def _start_columns(g: Generator, width: int) -> tuple[Generator, tuple[Array, ...]]:
+    odd = range(1, width, 2)
+
+    def attempt(_: int, now: tuple[Generator, tuple[Array, ...], Array]) -> tuple:
+        g, mixed = xoroshiro.shuffle(now[0], odd)
+        columns = _ascending(mixed[:RUNNERS])
+        apart = all_of(b - a >= START_GAP for a, b in itertools.pairwise(columns))
+        return choose(now[2], now, (g, choose(apart, columns, now[1]), apart))
+
+    spread_out = tuple(jnp.int32(x) for x in (odd[0], odd[len(odd) // 2], odd[-1]))
+    return jax.lax.fori_loop(0, TRIES, attempt, (g, spread_out, jnp.bool(False)))[:2]
+
+
+def _keys(
+    g: Generator, floor: Bits, exit_tile: Array, width: int, height: int, key_count: int
+) -> tuple[Array, ...]:
+    high_enough = Bits.of(width * height, range(width, (height - 3) * width))
+    eligible = (floor & high_enough) - floor.only(exit_tile + width)
+    depth = _depth(floor, exit_tile, width, height)
+    # Only a room can be a dead end: every other floor tile but the exit joins two rooms.
+    candidates = eligible & dead_ends(floor, width)
+    in_dead_ends = _dead_end_keys(g, floor, candidates, depth, width, key_count)
+    far_away = _fallback_keys(floor, eligible, depth, width, key_count)
+    return _ascending(choose(candidates.count() >= key_count, in_dead_ends, far_away))
+
+
+def _depth(floor: Bits, exit_tile: Array, width: int, height: int) -> tuple[Bits, ...]:
+    """Maze distance from the exit, in binary: entry i is the tiles whose distance has bit i set."""
+    longest = 2 * (width // 2) * (height // 2) - 1
+
+    def wave(distance: Array, now: tuple[Bits, tuple[Bits, ...]]) -> tuple:
+        reached = now[0].grow(width) & floor
+        new = reached - now[0]
+        return reached, tuple(p | new.when(distance >> i & 1 == 1) for i, p in enumerate(now[1]))
+
+    planes = (Bits.of(width * height),) * longest.bit_length()
+    return jax.lax.fori_loop(1, longest + 1, wave, (floor.only(exit_tile), planes))[1]
+
+
+def _best(tiles: Bits, depth: Sequence[Bits], farthest: bool) -> Array:
+    """The tile farthest from the exit, or nearest to it. Ties go to reading order."""
+    for plane in reversed(depth):
+        better = tiles & plane if farthest else tiles - plane
+        tiles = choose(better.any(), better, tiles)
+    return tiles.first()
+
+
+def _dead_end_keys(
+    g: Generator, floor: Bits, candidates: Bits, depth: Sequence[Bits], width: int, key_count: int
+) -> tuple[Array, ...]:
+    """Keys among the dead ends nearest the exit. Meaningless if there are too few of those."""
+
+    def rank(_: int, now: tuple[Bits, tuple[Array, ...]]) -> tuple:
+        tile = _best(now[0], depth, farthest=False)
+        return now[0] - floor.only(tile), (*now[1][1:], tile)
+
+    pool = jax.lax.fori_loop(0, POOL, rank, (candidates, (jnp.int32(-1),) * POOL))[1]
+    size = jnp.minimum(candidates.count(), POOL)
+
+    # Two dead ends are less than KEY_GAP apart exactly when they open onto the same room.
+    hubs = [
+        tile + sum(jnp.where(floor.has(tile + step), 2 * step, 0) for step in offsets(width))
+        for tile in pool
+    ]
+    repeats = [any_of(hubs[i] == hub for hub in hubs[:i]) & (i < size) for i in range(1, POOL)]
+    # Skipping tries that cannot change the result is safe: nothing draws from `g` after the keys.
+    worth_trying = (size > key_count) & (size - count_of(repeats) >= key_count)
+
+    def attempt(now: tuple[Generator, tuple[Array, ...], Array]) -> tuple:
+        g, places = xoroshiro.shuffle(now[0], range(POOL), size)
+        pairs = itertools.combinations([select(i, hubs) for i in places[:key_count]], 2)
+        apart = all_of([jnp.bool(True), *(a != b for a, b in pairs)])
+        return g, choose(apart, tuple(places[:key_count]), now[1]), jnp.where(apart, 0, now[2] - 1)
+
+    nearest = tuple(jnp.int32(i) for i in range(key_count))
+    tries = jnp.int32(TRIES) * worth_trying
+    places = jax.lax.while_loop(lambda now: now[2] > 0, attempt, (g, nearest, tries))[1]
+    return tuple(select(i, pool) for i in places)
+
+
+def _fallback_keys(
+    floor: Bits, eligible: Bits, depth: Sequence[Bits], width: int, key_count: int
+) -> tuple[Array, ...]:
+    """Each key in turn on the farthest tile that keeps the widest gap still to be had."""
+
+    def place(_: int, now: tuple[Bits, tuple[Array, ...]]) -> tuple:
+        taken, keys = now
+
+        def widen(_: int, so_far: tuple[Bits, Bits]) -> tuple[Bits, Bits]:
+            near = so_far[0].grow(width) & floor
+            return near, choose((eligible - near).any(), eligible - near, so_far[1])
+
+        allowed = jax.lax.fori_loop(1, KEY_GAP, widen, (taken, eligible - taken))[1]
+        tile = _best(allowed, depth, farthest=True)
+        return taken | floor.only(tile), (*keys[1:], tile)
+
+    return jax.lax.fori_loop(0, key_count, place, (floor - floor, (jnp.int32(-1),) * key_count))[1]

@@ -1,0 +1,188 @@
+"""Lighthouse: the rules of a tick, in the order that `docs/lighthouse.md` gives them."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax.bits import any_of, count_of, select
+from heistjax.core import Action, Game, Outcome, Plain, Role, Scene, Team, View, choose
+from heistjax.games.lighthouse import drawing, teams, views
+from heistjax.games.lighthouse import rules as r
+from heistjax.games.lighthouse.boards import make_board
+from heistjax.games.lighthouse.maze import offsets
+from heistjax.games.lighthouse.rules import Rules
+from heistjax.games.lighthouse.state import Runner, State, score, waterline
+from heistjax.settings import setting
+
+
+class Lighthouse(Game):
+    width: int = setting(11, "columns, border included", low=9, high=25, odd=True, static=True)
+    height: int = setting(9, "rows, border included", low=9, high=15, odd=True, static=True)
+    key_count: int = setting(3, "keys on the board", low=1, high=5, static=True)
+
+    summary = "A keeper guides three near-blind runners, and every message speeds the tide"
+    legend = drawing.LEGEND
+    metric_names = ("score", "success", "keys", "escaped", "drowned", "messages", "ticks", "clock")
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return r.roles(self.width, self.height, self.key_count)
+
+    @property
+    def teams(self) -> dict[str, Team]:
+        return teams.teams(self.roles[0])
+
+    def _reset(self, seed: Array, rules: Rules) -> State:
+        board = make_board(seed, self.width, self.height, self.key_count)
+        zero = jnp.int32(0)
+        return State(
+            seed=seed,
+            board=board,
+            runners=tuple(
+                Runner(tile, jnp.int32(r.ACTIVE), jnp.int32(r.WAIT), jnp.bool(False), zero)
+                for tile in board.starts
+            ),
+            keys_left=(jnp.bool(True),) * self.key_count,
+            tick=zero,
+            clock=zero,
+            waterline=jnp.int32(self.height),
+            orders=(jnp.int32(r.NO_ORDER),) * r.RUNNERS,
+            sent_at=jnp.int32(-1),
+            messages=zero,
+            ending=jnp.int32(r.RUNNING),
+        )
+
+    def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
+        return {
+            "keeper": [views.keeper_view(state, rules, self.width, self.height)],
+            "runner": views.runner_views(state, rules, self.width),
+        }
+
+    def _step(
+        self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
+    ) -> tuple[State, Outcome]:
+        (keeper,) = actions["keeper"]
+        after = _move(state, [runner["move"] for runner in actions["runner"]], self.width)
+        after = _escape(_take_keys(after))
+        after = _drown(_advance_clock(after, keeper, self.height, rules), self.width)
+        after = _end(_deliver(after, keeper), rules)
+        after = choose(state.done, state, after)
+
+        metrics = self.metrics(after, rules)
+        gain = jnp.where(state.done, 0, metrics["score"] - self.metrics(state, rules)["score"])
+        reward = {"keeper": gain[None], "runner": jnp.full(r.RUNNERS, gain)}
+        return after, Outcome(reward, after.ending == r.COMPLETE, after.ending == r.TIMEUP, metrics)
+
+    def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
+        escaped = count_of(runner.status == r.ESCAPED for runner in state.runners)
+        flood_clock = r.flood_clock(self.height, rules)
+        points = score(state.keys_taken, self.key_count, escaped, state.clock, flood_clock)
+        return {
+            "score": points.astype(jnp.float32),
+            "success": escaped == r.RUNNERS,
+            "keys": state.keys_taken,
+            "escaped": escaped,
+            "drowned": count_of(runner.status == r.DROWNED for runner in state.runners),
+            "messages": state.messages,
+            "ticks": state.tick,
+            "clock": state.clock,
+        }
+
+    def refine(self, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        keys, escaped, clock = (np.asarray(metrics[name]) for name in ("keys", "escaped", "clock"))
+        flood_clock = r.flood_clock(self.height, self.rules)
+        return metrics | {"score": score(keys, self.key_count, escaped, clock, flood_clock)}
+
+    def board(self, state: State) -> dict[str, Array]:
+        board = state.board
+        floor = board.floor.unpack(self.width * self.height).astype(jnp.int8)
+        return {
+            "floor": floor.reshape(self.height, self.width),
+            "exit": views.coordinates([board.exit], self.width)[0],
+            "starts": views.coordinates(board.starts, self.width),
+            "keys": views.coordinates(board.keys, self.width),
+        }
+
+    def snapshot(self, state: State, rules: Rules) -> dict[str, Array]:
+        runners = Runner(*(jnp.stack(column) for column in zip(*state.runners, strict=True)))
+        return {
+            "tick": state.tick,
+            "clock": state.clock,
+            "waterline": state.waterline,
+            "positions": views.coordinates(runners.tile, self.width),
+            "status": runners.status,
+            "last_move": runners.last_move,
+            "blocked": runners.blocked,
+            "keys_held": runners.keys_held,
+            "keys_left": jnp.stack(state.keys_left),
+            "gate_open": state.gate_open,
+            "orders": jnp.stack(state.orders),
+            "message_age": state.message_age,
+            "messages": state.messages,
+            "ending": state.ending,
+        }
+
+    def draw(self, board: Plain, frame: Plain) -> Scene:
+        return drawing.draw(board, frame)
+
+
+def _move(state: State, moves: Sequence[Array], width: int) -> State:
+    """Each active runner steps, unless wall or water blocks it."""
+
+    def step(runner: Runner, chosen: Array) -> Runner:
+        move = jnp.where(runner.status == r.ACTIVE, chosen, r.WAIT)
+        goal = runner.tile + select(move, offsets(width))
+        is_open = state.board.floor.has(goal) & (goal < state.waterline * width)
+        tile = jnp.where(is_open, goal, runner.tile)
+        return runner._replace(tile=tile, last_move=move, blocked=(move != r.WAIT) & ~is_open)
+
+    return state._replace(runners=tuple(map(step, state.runners, moves)))
+
+
+def _take_keys(state: State) -> State:
+    """Runners pick up keys in seat order. The gate is open once none is left."""
+    runners, left = [], state.keys_left
+    for runner in state.runners:
+        found = [a & (runner.tile == key) for a, key in zip(left, state.board.keys, strict=True)]
+        left = tuple(there & ~taken for there, taken in zip(left, found, strict=True))
+        runners.append(runner._replace(keys_held=runner.keys_held + any_of(found)))
+    return state._replace(runners=tuple(runners), keys_left=left)
+
+
+def _leave(runner: Runner, leaves: Array, status: int) -> Runner:
+    return choose(leaves, runner._replace(tile=jnp.int32(-1), status=jnp.int32(status)), runner)
+
+
+def _escape(state: State) -> State:
+    way_out = jnp.where(state.gate_open, state.board.exit, -2)
+    return state._replace(
+        runners=tuple(_leave(x, x.tile == way_out, r.ESCAPED) for x in state.runners)
+    )
+
+
+def _advance_clock(state: State, keeper: Action, height: int, rules: Rules) -> State:
+    clock = state.clock + 1 + keeper["transmit"]
+    return state._replace(clock=clock, waterline=waterline(clock, height, rules))
+
+
+def _drown(state: State, width: int) -> State:
+    water = state.waterline * width
+    return state._replace(
+        runners=tuple(_leave(x, x.tile >= water, r.DROWNED) for x in state.runners)
+    )
+
+
+def _deliver(state: State, keeper: Action) -> State:
+    """A transmission replaces the standing message as a whole, and is heard on the next tick."""
+    orders = tuple(keeper[head] for head in r.ORDER_HEADS)
+    sent = state._replace(orders=orders, sent_at=state.tick, messages=state.messages + 1)
+    return choose(keeper["transmit"] == 1, sent, state)._replace(tick=state.tick + 1)
+
+
+def _end(state: State, rules: Rules) -> State:
+    # The flood clock needs no test of its own: when it comes, every runner left has just drowned.
+    anyone_left = any_of(runner.status == r.ACTIVE for runner in state.runners)
+    ending = jnp.where(state.tick >= rules.max_ticks, r.TIMEUP, r.RUNNING)
+    return state._replace(ending=jnp.where(anyone_left, ending, r.COMPLETE).astype(jnp.int32))

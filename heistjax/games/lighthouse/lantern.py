@@ -1,0 +1,141 @@
+"""The original's scripted keeper.
+
+A perfect maze has one route between two tiles, so water can cut it but never change it. Lantern
+therefore searches once: it keeps each key's and each runner's *trunk*, the route from there to the
+exit. The route between two tiles is where their trunks differ, plus the fork at which they join.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax.bits import Bits, all_of, any_of, select
+from heistjax.core import Action, Policy, View, choose, unstack
+from heistjax.games.lighthouse import rules as r
+from heistjax.games.lighthouse.maze import offsets, routes
+
+_NO_ROUTE = 1 << 20
+
+
+class Place(NamedTuple):
+    tile: Array  # negative for a key that is taken or a runner that has left
+    trunk: Bits
+
+
+class Notes(NamedTuple):
+    runners: tuple[Place, ...]  # as on the last tick
+    key_trunks: tuple[Bits, ...]
+    waterline_sent: Array  # as the standing message's tick ended
+    gate_was_open: Array
+
+
+class Lantern(Policy):
+    """Deals keys to runners greedily, ignores the coming flood, and talks on every other tick."""
+
+    def start(self, view: View) -> Notes:
+        obs, width = view.obs, view.obs["map"].shape[1]
+        floor = Bits.pack(obs["map"].reshape(-1) != r.WALL)
+        runners, keys = _tiles(obs["positions"], width), _tiles(obs["keys"], width)
+        trunks = routes(floor, width, _tiles(obs["exit"], width)[0], runners + keys)
+        places = tuple(map(Place, runners, trunks))
+        return Notes(places, trunks[r.RUNNERS :], obs["waterline"], obs["gate_open"])
+
+    def act(self, memory: Notes, view: View, random: Array) -> tuple[Notes, Action]:
+        obs, width = view.obs, view.obs["map"].shape[1]
+        water = obs["waterline"].astype(jnp.int32) * width
+        runners = tuple(map(_walk, memory.runners, _tiles(obs["positions"], width)))
+        keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
+        (gate,) = _tiles(obs["exit"], width)
+
+        orders = []
+        for runner, match in zip(runners, _match(runners, keys, water), strict=True):
+            target = Place(gate, runner.trunk.only(gate))
+            for index, key in enumerate(keys):
+                target = choose(match == index, key, target)
+            word = _word(runner, target, water, width)
+            orders.append(jnp.where(runner.tile < 0, r.NO_ORDER, word + 1))
+
+        sent = jnp.where(obs["message_age"] == 1, obs["waterline"], memory.waterline_sent)
+        notes = Notes(runners, memory.key_trunks, sent, memory.gate_was_open)
+        action = dict(zip(r.ORDER_HEADS, orders, strict=True))
+        action["transmit"] = _transmits(notes, obs, orders, water, width).astype(jnp.int32)
+        return notes._replace(gate_was_open=obs["gate_open"]), action
+
+
+def _tiles(pairs: Array, width: int) -> list[Array]:
+    flat = [value.astype(jnp.int32) for value in unstack(pairs.reshape(-1), pairs.size)]
+    return [y * width + x for x, y in zip(flat[::2], flat[1::2], strict=True)]
+
+
+def _walk(place: Place, tile: Array) -> Place:
+    """`place` after a step to `tile`: its trunk loses the old tile or gains the new one."""
+    changed = jnp.where(place.trunk.has(tile), place.tile, tile)
+    return Place(tile, place.trunk ^ place.trunk.only(jnp.where(tile == place.tile, -1, changed)))
+
+
+def _dry_distance(a: Place, b: Place, water: Array) -> Array:
+    # The fork needs no check: a route cannot have a single lowest tile between its ends.
+    apart = a.trunk ^ b.trunk
+    ends_dry = all_of((end.tile >= 0) & (end.tile < water) for end in (a, b))
+    return jnp.where(ends_dry & ~(apart - apart.below(water)).any(), apart.count(), _NO_ROUTE)
+
+
+def _match(runners: Sequence[Place], keys: Sequence[Place], water: Array) -> list[Array]:
+    """Each runner's key, or -1. Pairs are ranked by distance, then runner, then key."""
+    ranks = {
+        (i, k): _dry_distance(runner, key, water) << 6 | i << 3 | k
+        for i, runner in enumerate(runners)
+        for k, key in enumerate(keys)
+    }
+    matches = [jnp.int32(-1)] * len(runners)
+    for _ in range(min(len(runners), len(keys))):
+        best, *others = ranks.values()
+        for rank in others:
+            best = jnp.minimum(best, rank)
+        runner, key = jnp.where(best >> 6 < _NO_ROUTE, best >> 3 & 7, -1), best & 7
+        matches = [jnp.where(runner == i, key, match) for i, match in enumerate(matches)]
+        ranks = {
+            (i, k): jnp.where((runner == i) | (key == k), _NO_ROUTE << 6, rank)
+            for (i, k), rank in ranks.items()
+        }
+    return matches
+
+
+def _word(runner: Place, target: Place, water: Array, width: int) -> Array:
+    """The second step towards `target`, since the message arrives a tick late."""
+    apart, shared = runner.trunk ^ target.trunk, runner.trunk & target.trunk
+    route = apart | (apart.grow(width) & shared)
+    first = _way_on(route, runner.tile, width)
+    second = _way_on(
+        route - route.only(runner.tile), runner.tile + select(first, offsets(width)), width
+    )
+    return jnp.where(_dry_distance(runner, target, water) < _NO_ROUTE, second, r.WAIT)
+
+
+def _way_on(route: Bits, tile: Array, width: int) -> Array:
+    """The direction in which `route` goes on from `tile`, one of its ends."""
+    move = jnp.int32(r.WAIT)
+    for direction, step in enumerate(offsets(width)):
+        move = jnp.where(route.has(tile + step), direction, move)
+    return move
+
+
+def _transmits(
+    notes: Notes, obs: dict[str, Array], orders: Sequence[Array], water: Array, width: int
+) -> Array:
+    standing, blocked = unstack(obs["orders"], r.RUNNERS), unstack(obs["blocked"], r.RUNNERS)
+    changed = [old != new for old, new in zip(standing, orders, strict=True)]
+    water_rose = obs["waterline"] != notes.waterline_sent
+    urgent = any_of(
+        (runner.tile >= 0)
+        & (
+            (standing[i] == r.NO_ORDER)
+            | ((blocked[i] == 1) & changed[i])
+            | (water_rose & (runner.tile + 2 * width >= water))
+        )
+        for i, runner in enumerate(notes.runners)
+    )
+    urgent |= obs["gate_open"] != notes.gate_was_open
+    return (obs["message_age"] != 1) & ((obs["tick"] & 1 == 0) | (any_of(changed) & urgent))

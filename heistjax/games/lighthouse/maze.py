@@ -1,0 +1,88 @@
+"""Perfect mazes as sets of tiles: carving one, and finding routes in it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax.bits import Bits, any_of, select
+from heistjax.core import choose
+from heistjax.games.lighthouse import xoroshiro
+from heistjax.games.lighthouse.xoroshiro import Generator
+
+_FRAME = 10  # bits on the stack for each room: its shuffled directions, then the one taken
+
+
+def offsets(width: int) -> tuple[int, int, int, int]:
+    """What a step north, east, south and west adds to a tile."""
+    return -width, 1, width, -1
+
+
+class _Walk(NamedTuple):
+    g: Generator
+    floor: Bits
+    room: Array
+    order: Array  # this room's shuffled directions, two bits each, the first lowest
+    stack: Bits  # the rooms to return to, the latest lowest
+
+
+def _shuffled_directions(g: Generator) -> tuple[Generator, Array]:
+    g, mixed = xoroshiro.shuffle(g, range(4))
+    return g, mixed[0] | mixed[1] << 2 | mixed[2] << 4 | mixed[3] << 6
+
+
+def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
+    """A depth-first maze. Each turn of the loop enters a new room or backs out of a finished one."""
+    size, steps = width * height, offsets(width)
+    rooms = [y * width + x for y in range(1, height, 2) for x in range(1, width, 2)]
+
+    def turn(_: int, walk: _Walk) -> _Walk:
+        # Two steps off the side of the board is a border tile, so no step needs a bounds check.
+        fresh = Bits.of(size, rooms) - walk.floor
+        ways = sum(fresh.has(walk.room + 2 * s).astype(jnp.int32) << d for d, s in enumerate(steps))
+        way = walk.order >> 6
+        for place in (4, 2, 0):
+            earlier = walk.order >> place & 3
+            way = jnp.where(ways >> earlier & 1 == 1, earlier, way)
+
+        step = select(way, steps)
+        g, order = _shuffled_directions(walk.g)
+        dug = walk.floor.only(walk.room + step) | walk.floor.only(walk.room + 2 * step)
+        top, *rest = walk.stack.shift(_FRAME).words
+        pushed = Bits((top | (walk.order << 2 | way).astype(jnp.uint32), *rest))
+        entered = _Walk(g, walk.floor | dug, walk.room + 2 * step, order, pushed)
+
+        frame = (walk.stack.words[0] & (2**_FRAME - 1)).astype(jnp.int32)
+        back = walk.room - 2 * select(frame & 3, steps)
+        left = _Walk(walk.g, walk.floor, back, frame >> 2, walk.stack.shift(-_FRAME))
+        return choose(ways != 0, entered, left)
+
+    first = (height - 2) * width + 1
+    g, order = _shuffled_directions(g)
+    walk = _Walk(g, Bits.of(size, [first]), jnp.int32(first), order, Bits.of(_FRAME * len(rooms)))
+    walk = jax.lax.fori_loop(0, 2 * len(rooms) - 3, turn, walk)
+    return walk.g, walk.floor
+
+
+def dead_ends(tiles: Bits, width: int) -> Bits:
+    """Those of `tiles` with at most one neighbour among them."""
+    a, b, c, d = tiles.neighbours(width)
+    return tiles - ((a & b) | (c & d) | ((a | b) & (c | d)))
+
+
+def routes(floor: Bits, width: int, goal: Array, tiles: Sequence[Array]) -> tuple[Bits, ...]:
+    """The one route from each of `tiles` to `goal`, both ends included.
+
+    It is what remains when every other dead end has been filled in.
+    """
+    ends = [floor.only(tile) | floor.only(goal) for tile in tiles]
+
+    def fill(now: tuple[Bits, ...]) -> tuple[Bits, ...]:
+        return tuple(r - (dead_ends(r, width) - kept) for r, kept in zip(now, ends, strict=True))
+
+    def unfinished(now: tuple[Bits, ...]) -> Array:
+        return any_of((dead_ends(r, width) - kept).any() for r, kept in zip(now, ends, strict=True))
+
+    return jax.lax.while_loop(unfinished, fill, (floor,) * len(tiles))
