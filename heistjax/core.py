@@ -141,9 +141,7 @@ class Game(struct.PyTreeNode):
 
     def reset(self, seed: Any, rules: Rules) -> State:
         """The state before the first tick. `seed` is from 0 to 2**32 - 1."""
-        if not isinstance(seed, jax.core.Tracer):
-            seed = np.uint32(whole_number("a seed", seed, 0, LAST_SEED))
-        return _reset(self, seed.astype(jnp.uint32), rules)
+        return _reset(self, as_seed(seed), rules)
 
     def observe(self, state: State, rules: Rules) -> dict[str, View]:
         """Each role's views, stacked in seat order."""
@@ -215,6 +213,15 @@ class Game(struct.PyTreeNode):
     def draw(self, board: Plain, frame: Plain) -> Scene:
         """A recorded frame for display."""
         raise NotImplementedError
+
+
+def as_seed(seed: Any) -> Array:
+    """`seed` as a uint32, checked if its value is known."""
+    if not isinstance(seed, jax.core.Tracer):
+        seed = np.uint32(whole_number("a seed", seed, 0, LAST_SEED))
+    elif seed.shape != () or seed.dtype.kind not in "iu":
+        raise InputError(f"a seed must be one whole number, not {seed.dtype} of shape {seed.shape}")
+    return jnp.asarray(seed).astype(jnp.uint32)
 
 
 def stack(items: Sequence[Tree]) -> Tree:

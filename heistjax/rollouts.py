@@ -10,6 +10,7 @@ from jax import Array
 from heistjax import rng
 from heistjax.core import Action, Game, Memory, Outcome, Role, State, Team, View, stack, unstack
 from heistjax.errors import InputError, quote
+from heistjax.hints import once
 
 
 class Episode(NamedTuple):
@@ -68,7 +69,7 @@ def decide(
     for index, (role, seat, view) in enumerate(_seats(game, views)):
         random = rng.draw(episode.state.seed, rng.POLICY_STREAMS + index, episode.state.tick)
         memories[seat], action = team.policy(role, seat).act(episode.memories[seat], view, random)
-        chosen[role.name].append(_checked(action, role, seat))
+        chosen[role.name].append(once(_checked(action, role, seat)))
     return memories, {role: stack(actions) for role, actions in chosen.items()}
 
 

@@ -14,6 +14,7 @@ from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.maze import carve, dead_ends, offsets
 from heistjax.games.lighthouse.rules import RUNNERS
 from heistjax.games.lighthouse.xoroshiro import Generator
+from heistjax.hints import once, settle
 
 TRIES = 50
 START_GAP = 4
@@ -29,7 +30,7 @@ class Board(NamedTuple):
 
 
 def make_board(seed: Array, width: int, height: int, key_count: int) -> Board:
-    g, floor = carve(xoroshiro.start(seed, 7919, 17), width, height)
+    g, floor = carve(once(xoroshiro.start(seed, 7919, 17)), width, height)
     g, column = xoroshiro.pick(g, (width - 3) // 2)
     exit_tile = 1 + 2 * column
     floor = floor | floor.only(exit_tile)
@@ -89,7 +90,7 @@ def _best(tiles: Bits, depth: Sequence[Bits], farthest: bool) -> Array:
     for plane in reversed(depth):
         better = tiles & plane if farthest else tiles - plane
         tiles = choose(better.any(), better, tiles)
-    return tiles.first()
+    return once(tiles.first())
 
 
 def _dead_end_keys(
@@ -115,13 +116,14 @@ def _dead_end_keys(
 
     def attempt(now: tuple[Generator, tuple[Array, ...], Array]) -> tuple:
         g, places = xoroshiro.shuffle(now[0], range(POOL), size)
-        pairs = itertools.combinations([select(i, hubs) for i in places[:key_count]], 2)
-        apart = all_of([jnp.bool(True), *(a != b for a, b in pairs)])
-        return g, choose(apart, tuple(places[:key_count]), now[1]), jnp.where(apart, 0, now[2] - 1)
+        places = once(places[:key_count])
+        pairs = itertools.combinations([select(i, hubs) for i in places], 2)
+        apart = once(all_of([now[2] > 0, *(a != b for a, b in pairs)]))
+        return g, choose(apart, tuple(places), now[1]), jnp.where(apart, 0, now[2] - 1)
 
     nearest = tuple(jnp.int32(i) for i in range(key_count))
     tries = jnp.int32(TRIES) * worth_trying
-    places = jax.lax.while_loop(lambda now: now[2] > 0, attempt, (g, nearest, tries))[1]
+    places = settle(lambda now: now[2] > 0, attempt, (g, nearest, tries))[1]
     return tuple(select(i, pool) for i in places)
 
 

@@ -14,6 +14,7 @@ from heistjax.games.lighthouse.boards import make_board
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.rules import Rules
 from heistjax.games.lighthouse.state import Runner, State, score, waterline
+from heistjax.hints import once
 from heistjax.settings import setting
 
 
@@ -135,8 +136,10 @@ def _move(state: State, moves: Sequence[Array], width: int) -> State:
         move = jnp.where(runner.status == r.ACTIVE, chosen, r.WAIT)
         goal = runner.tile + select(move, offsets(width))
         is_open = state.board.floor.has(goal) & (goal < state.waterline * width)
-        tile = jnp.where(is_open, goal, runner.tile)
-        return runner._replace(tile=tile, last_move=move, blocked=(move != r.WAIT) & ~is_open)
+        tile = once(jnp.where(is_open, goal, runner.tile))
+        return runner._replace(
+            tile=tile, last_move=move, blocked=(move != r.WAIT) & (tile == runner.tile)
+        )
 
     return state._replace(runners=tuple(map(step, state.runners, moves)))
 
@@ -164,7 +167,7 @@ def _escape(state: State) -> State:
 
 def _advance_clock(state: State, keeper: Action, height: int, rules: Rules) -> State:
     clock = state.clock + 1 + keeper["transmit"]
-    return state._replace(clock=clock, waterline=waterline(clock, height, rules))
+    return state._replace(clock=clock, waterline=once(waterline(clock, height, rules)))
 
 
 def _drown(state: State, width: int) -> State:

@@ -15,6 +15,7 @@ from heistjax.bits import Bits, all_of, any_of, select
 from heistjax.core import Action, Policy, View, choose, unstack
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, routes
+from heistjax.hints import once
 
 _NO_ROUTE = 1 << 20
 
@@ -45,17 +46,19 @@ class Lantern(Policy):
     def act(self, memory: Notes, view: View, random: Array) -> tuple[Notes, Action]:
         obs, width = view.obs, view.obs["map"].shape[1]
         water = obs["waterline"].astype(jnp.int32) * width
-        runners = tuple(map(_walk, memory.runners, _tiles(obs["positions"], width)))
+        runners = once(tuple(map(_walk, memory.runners, _tiles(obs["positions"], width))))
         keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
         (gate,) = _tiles(obs["exit"], width)
 
         orders = []
-        for runner, match in zip(runners, _match(runners, keys, water), strict=True):
+        for runner, match in zip(runners, once(_match(runners, keys, water)), strict=True):
             target = Place(gate, runner.trunk.only(gate))
             for index, key in enumerate(keys):
                 target = choose(match == index, key, target)
             word = _word(runner, target, water, width)
             orders.append(jnp.where(runner.tile < 0, r.NO_ORDER, word + 1))
+
+        orders = once(orders)
 
         sent = jnp.where(obs["message_age"] == 1, obs["waterline"], memory.waterline_sent)
         notes = Notes(runners, memory.key_trunks, sent, memory.gate_was_open)
@@ -89,6 +92,7 @@ def _match(runners: Sequence[Place], keys: Sequence[Place], water: Array) -> lis
         for i, runner in enumerate(runners)
         for k, key in enumerate(keys)
     }
+    ranks = once(ranks)
     matches = [jnp.int32(-1)] * len(runners)
     for _ in range(min(len(runners), len(keys))):
         best, *others = ranks.values()

@@ -11,6 +11,7 @@ from heistjax.bits import Bits, any_of, select
 from heistjax.core import choose
 from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.xoroshiro import Generator
+from heistjax.hints import once, settle
 
 _FRAME = 10  # bits on the stack for each room: its shuffled directions, then the one taken
 
@@ -46,6 +47,7 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
         for place in (4, 2, 0):
             earlier = walk.order >> place & 3
             way = jnp.where(ways >> earlier & 1 == 1, earlier, way)
+        way = once(jnp.where(ways == 0, -1, way))
 
         step = select(way, steps)
         g, order = _shuffled_directions(walk.g)
@@ -57,7 +59,7 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
         frame = (walk.stack.words[0] & (2**_FRAME - 1)).astype(jnp.int32)
         back = walk.room - 2 * select(frame & 3, steps)
         left = _Walk(walk.g, walk.floor, back, frame >> 2, walk.stack.shift(-_FRAME))
-        return choose(ways != 0, entered, left)
+        return choose(way >= 0, entered, left)
 
     first = (height - 2) * width + 1
     g, order = _shuffled_directions(g)
@@ -77,12 +79,13 @@ def routes(floor: Bits, width: int, goal: Array, tiles: Sequence[Array]) -> tupl
 
     It is what remains when every other dead end has been filled in.
     """
-    ends = [floor.only(tile) | floor.only(goal) for tile in tiles]
+    ends = once([floor.only(tile) | floor.only(goal) for tile in tiles])
 
-    def fill(now: tuple[Bits, ...]) -> tuple[Bits, ...]:
-        return tuple(r - (dead_ends(r, width) - kept) for r, kept in zip(now, ends, strict=True))
+    def loose(route: Bits, kept: Bits) -> Bits:
+        return dead_ends(route, width) - kept
 
-    def unfinished(now: tuple[Bits, ...]) -> Array:
-        return any_of((dead_ends(r, width) - kept).any() for r, kept in zip(now, ends, strict=True))
+    def fill(now: tuple[tuple[Bits, ...], Array]) -> tuple[tuple[Bits, ...], Array]:
+        after = once(tuple(r - loose(r, kept) for r, kept in zip(now[0], ends, strict=True)))
+        return after, any_of((a ^ b).any() for a, b in zip(now[0], after, strict=True))
 
-    return jax.lax.while_loop(unfinished, fill, (floor,) * len(tiles))
+    return settle(lambda now: now[1], fill, ((floor,) * len(tiles), jnp.bool(True)))[0]

@@ -1,0 +1,117 @@
+"""Steps a second under random play. `docs/speed.md` gives the method."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax import devices, rng
+from heistjax.autoreset import AutoReset, Batch
+from heistjax.core import Game, stack
+from heistjax.errors import InputError, whole_number
+
+BATCHES = (1024, 4096)
+SCAN = 32  # ticks in one call
+
+
+class Workload(NamedTuple):
+    """One device's share of a benchmark, for any simulator."""
+
+    start: Callable[[Array], Any]  # from the device's number to its carry
+    tick: Callable[[Any], tuple[Any, Any]]  # the next carry, and what agents receive in each lane
+
+
+class Speed(NamedTuple):
+    steps_per_s: float  # the best repeat
+    worst_steps_per_s: float
+    compile_seconds: float
+    batch: int
+    checksum: float  # after the first call, so the same on every run
+
+
+def checksum(received: Any) -> Array:
+    """One number for each lane that depends on all it received, so that XLA can drop no work."""
+    leaves = jax.tree.leaves(received)
+    sums = [x.sum(tuple(range(1, x.ndim)), dtype=jnp.float32) for x in leaves]
+    return sum(sums[1:], sums[0])
+
+
+def random_play(game: Game, lanes: int) -> Workload:
+    """Uniform choices on every head, with auto-reset, and every seat's view and reward."""
+    env = AutoReset(game, lanes)
+
+    def choices(seed: Array, tick: Array) -> dict[str, dict[str, Array]]:
+        streams = iter(range(rng.POLICY_STREAMS, 2**32))
+        return {
+            role.name: {
+                head.name: stack(
+                    [
+                        rng.below(rng.draw(seed, next(streams), tick), len(head.choices))
+                        for _ in role.seats
+                    ]
+                )
+                for head in role.heads
+            }
+            for role in game.roles
+        }
+
+    def tick(batch: Batch) -> tuple[Batch, Any]:
+        batch, moved = env.step(batch, jax.vmap(choices)(batch.states.seed, batch.states.tick))
+        return batch, (moved.views, moved.outcome.reward)
+
+    spacing = np.uint32((2**32 - 1) // devices.device_count())
+    return Workload(lambda device: env.reset(1 + device * spacing)[0], tick)
+
+
+def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
+    """The compiled scan over all devices, and its first carry."""
+
+    def on_each_device(function: Callable[[Any], Any]) -> Any:
+        def share(_: None, carry: Any) -> Any:
+            result = function(jax.tree.map(lambda x: x[0], carry))
+            return jax.tree.map(lambda x: x[None].astype(x.dtype), result)
+
+        return devices.spread(share)
+
+    def one(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], None]:
+        after, received = workload.tick(carry[0])
+        return (after, carry[1] + checksum(received)), None
+
+    start = on_each_device(lambda device: (workload.start(device), jnp.zeros(lanes, jnp.float32)))
+    carry = start(None, np.arange(devices.device_count(), dtype=np.uint32))
+    scan = on_each_device(lambda carry: jax.lax.scan(one, carry, length=SCAN)[0])
+    return scan.lower(None, carry).compile(), carry
+
+
+def measure(
+    build: Callable[[int], Workload],
+    batches: Sequence[int] = BATCHES,
+    repeats: int = 3,
+    seconds: float = 1.0,
+) -> list[Speed]:
+    """Time `build(lanes on one device)` at each batch. A repeat lasts at least `seconds`."""
+    count = devices.device_count()
+    whole_number("repeats", repeats, 1, 1000)
+    if not 0 < seconds <= 3600:
+        raise InputError(f"seconds must be above 0 and at most 3600, not {seconds}")
+    shares = [-(-whole_number("a batch", batch, 1, 2**20) // count) for batch in batches]
+
+    speeds = []
+    for lanes in shares:
+        began = time.perf_counter()
+        scan, carry = compile_workload(build(lanes), lanes)
+        compile_seconds = time.perf_counter() - began
+        carry = scan(None, carry)
+        total = float(np.asarray(carry[1]).sum(dtype=np.float64))
+        rates = []
+        for _ in range(repeats):
+            calls, began = 0, time.perf_counter()
+            while not calls or time.perf_counter() - began < seconds:
+                carry, calls = jax.block_until_ready(scan(None, carry)), calls + 1
+            rates.append(calls * SCAN * lanes * count / (time.perf_counter() - began))
+        speeds.append(Speed(max(rates), min(rates), compile_seconds, lanes * count, total))
+    return speeds
