@@ -1,0 +1,91 @@
+"""Means with their uncertainty, from totals that are exact however the values were batched."""
+
+import dataclasses
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+_QUANTILE = 0.975  # the upper end of a two-sided 95% interval
+
+# A product of two limbs, summed over a batch, stays under 2**53, where float64 is still exact.
+_LIMB_BITS = 18
+_BATCH = 2**16
+
+
+@dataclasses.dataclass(frozen=True)
+class Estimate:
+    """A mean, its standard error and its 95% interval. What one episode cannot give is None."""
+
+    mean: float
+    se: float | None
+    low: float | None
+    high: float | None
+    rate: bool = False  # a share of episodes, or the difference of two
+
+
+@dataclasses.dataclass
+class Tally:
+    """The count, sum and sum of squares of finite values, with no rounding."""
+
+    count: int = 0
+    total: Fraction = Fraction(0)
+    squares: Fraction = Fraction(0)
+    rate: bool = False
+
+    def add(self, values: np.ndarray) -> None:
+        self.rate = values.dtype.kind == "b"
+        self.count += len(values)
+        for start in range(0, len(values), _BATCH):
+            total, squares = _sums(values[start : start + _BATCH])
+            self.total += total
+            self.squares += squares
+
+    def estimate(self) -> Estimate:
+        """With Wilson's interval for a rate, and Student's otherwise."""
+        count, mean = self.count, float(self.total / self.count)
+        se = low = high = None
+        if count > 1:
+            se = math.sqrt((self.squares - self.total**2 / count) / (count * (count - 1)))
+            margin = se * float(stdtrit(count - 1, _QUANTILE))
+            low, high = mean - margin, mean + margin
+        if self.rate:
+            low, high = wilson(int(self.total), count)
+        return Estimate(mean, se, low, high, self.rate)
+
+
+def wilson(hits: int, count: int) -> tuple[float, float]:
+    """Wilson's 95% score interval for a rate."""
+    z = float(ndtri(_QUANTILE))
+    centre = (hits + z * z / 2) / (count + z * z)
+    margin = z * math.sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z)
+    return 0.0 if hits == 0 else centre - margin, 1.0 if hits == count else centre + margin
+
+
+def _sums(values: np.ndarray) -> tuple[Fraction, Fraction]:
+    if values.dtype.kind != "f" and max(int(values.max()), -int(values.min())) < 2**_LIMB_BITS:
+        whole = values.astype(np.int64)
+        return Fraction(int(whole.sum())), Fraction(int(whole @ whole))
+
+    # A float is a 53-bit whole number times a power of two. Those that share the power add up as
+    # whole numbers, a limb at a time.
+    fractions, exponents = np.frexp(values.astype(np.float64))
+    mantissas = (fractions * 2.0**53).astype(np.int64)
+    mask = 2**_LIMB_BITS - 1
+    limbs = [mantissas & mask, (mantissas >> _LIMB_BITS) & mask, mantissas >> 2 * _LIMB_BITS]
+    lowest = int(exponents.min())
+    bins = (exponents - lowest).astype(np.intp)
+
+    def summed(terms: np.ndarray, power: int) -> int:
+        by_bin = np.bincount(bins, weights=terms).tolist()
+        return sum(int(part) << (power * shift) for shift, part in enumerate(by_bin))
+
+    total = squares = 0
+    for i, limb in enumerate(limbs):
+        total += summed(limb, 1) << (_LIMB_BITS * i)
+        for j in range(i + 1):
+            twice = i != j
+            squares += summed(limb * limbs[j], 2) << (_LIMB_BITS * (i + j) + twice)
+    unit = Fraction(2) ** (lowest - 53)
+    return total * unit, squares * unit**2

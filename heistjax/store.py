@@ -1,0 +1,231 @@
+"""A sweep's episodes as a folder of Parquet parts. docs/sweeps.md describes the format.
+
+Every part says which sweep it belongs to, so the folder needs no index and is valid at any moment.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from heistjax import __version__
+from heistjax.errors import InputError, quote
+from heistjax.files import atomic_write, describe
+from heistjax.fingerprints import fingerprint
+from heistjax.plans import Part, Plan
+
+FORMAT = "heistjax.sweep"
+VERSION = 1
+
+_KEY = b"heistjax"
+_MOST_PART_SEEDS = 2**24
+_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+
+
+class Store:
+    """A folder for one plan. Opening checks every file in it, and changes nothing."""
+
+    def __init__(self, folder: str | os.PathLike[str], plan: Plan, part_seeds: int) -> None:
+        if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
+            raise InputError(f"out must name a folder, not {quote(folder)}")
+        self.folder, self.plan = Path(folder), plan
+        self.sweep = _identity(plan)
+        self.setting_types = _setting_types(plan)
+        paths = _listing(self.folder)
+        # A folder keeps the size of part that it began with.
+        self.part_seeds = self._part_seeds(paths[0]) if paths else part_seeds
+        self.finished = {self._check(path) for path in paths}
+        if sum(len(part.seeds) for part in self.finished) < plan.episodes:
+            _require_writable(self.folder)
+
+    def path(self, part: Part) -> Path:
+        side = f"-{part.side}" if part.side else ""
+        return self.folder / f"part-{part.row:04d}{side}-{part.seeds.start:010d}.parquet"
+
+    def read(self, part: Part) -> dict[str, np.ndarray]:
+        with _opened(self.path(part)) as file:
+            table = file.read(columns=self.sweep["metrics"])
+        return {name: table[name].to_numpy() for name in self.sweep["metrics"]}
+
+    def write(self, part: Part, metrics: dict[str, np.ndarray]) -> None:
+        setup, count = self.plan.setup(part), len(part.seeds)
+        labels = {"game": setup.game.id, "team": setup.team.name, "side": part.side}
+        columns: dict[str, Any] = {"seed": _seed_column(part)}
+        columns |= {name: pa.repeat(text, count) for name, text in labels.items() if text}
+        settings = setup.settings
+        for name, kind in self.setting_types.items():
+            taken = name in metrics or name in labels or name == "seed"
+            value = pa.scalar(settings.get(name)).cast(kind)
+            columns[f"setting_{name}" if taken else name] = pa.repeat(value, count)
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "heistjax": __version__,
+            "sweep": self.sweep,
+            "part_seeds": self.part_seeds,
+            "part": {"row": part.row, "side": part.side, "first_seed": part.seeds.start},
+        }
+        table = pa.table(columns | metrics, metadata={_KEY: json.dumps(header)})
+        encoded = pa.BufferOutputStream()  # first in memory, so that a draft exists only briefly
+        pq.write_table(
+            table,
+            encoded,
+            compression="zstd",
+            use_dictionary=table.column_names[1:],
+            column_encoding={"seed": "DELTA_BINARY_PACKED"},
+            write_page_checksum=True,
+        )
+        with atomic_write(self.path(part)) as file:
+            file.write(encoded.getvalue())
+
+    def tidy(self) -> None:
+        """Once every part is in, remove the drafts of killed runs, which Polars would refuse."""
+        for draft in self.folder.glob(f".{'[0-9a-f]' * 32}.tmp"):
+            with suppress(OSError):
+                draft.unlink()
+
+    def _part_seeds(self, path: Path) -> int:
+        with _opened(path) as file:
+            size = self._header(path, file)["part_seeds"]
+            if type(size) is not int or not 1 <= size <= _MOST_PART_SEEDS:
+                raise _damaged(path)
+            return size
+
+    def _check(self, path: Path) -> Part:
+        """The part that `path` holds, after reading all of it."""
+        with _opened(path) as file:
+            header = self._header(path, file)
+            row, side, first = (header["part"][key] for key in ("row", "side", "first_seed"))
+            start = self.plan.seeds.index(first)
+            part = Part(row, side, self.plan.seeds[start : start + self.part_seeds])
+            placed = row >= 0 and side in self.plan.rows[row] and start % self.part_seeds == 0
+            if not placed or path != self.path(part) or file.metadata.num_rows != len(part.seeds):
+                raise _damaged(path)
+            table = file.read()
+            whole = all(np.isfinite(table[name].to_numpy()).all() for name in self.sweep["metrics"])
+            if not whole or not np.array_equal(table["seed"].to_numpy(), _seed_column(part)):
+                raise _damaged(path)
+            return part
+
+    def _header(self, path: Path, file: pq.ParquetFile) -> dict[str, Any]:
+        header: dict[str, Any] = json.loads((file.metadata.metadata or {}).get(_KEY, "{}"))
+        if header.get("format") != FORMAT:
+            raise _foreign(path)
+        if header["version"] > VERSION:
+            raise InputError(
+                f"{describe(path)} is in sweep format {header['version']}, and this heistjax "
+                f"reads up to {VERSION}: upgrade it, or choose another folder"
+            )
+        if difference := _difference("sweep", header["sweep"], self.sweep):
+            raise InputError(
+                f"{describe(self.folder)} holds a different sweep ({difference}): "
+                "choose another folder, or repeat that sweep as it was"
+            )
+        return header
+
+
+def _identity(plan: Plan) -> dict[str, Any]:
+    """Everything that decides the episodes. Chunks and devices do not."""
+    sides = [
+        {
+            "team": setup.team.name,
+            "settings": {k: v for k, v in setup.settings.items() if k not in plan.grid},
+            "fingerprint": fingerprint(setup.team),
+        }
+        for setup in plan.rows[0].values()
+    ]
+    return {
+        "command": "sweep" if len(sides) == 1 else "compare",
+        "game": plan.game.id,
+        "first_seed": plan.seeds.start,
+        "seeds": len(plan.seeds),
+        "grid": [[name, values] for name, values in plan.grid.items()],
+        "sides": sides,
+        "metrics": list(plan.game.metric_names),
+    }
+
+
+def _difference(name: str, there: Any, here: Any) -> str | None:
+    """The first place where a stored identity differs from this one, in words."""
+    if there == here:
+        return None
+    if name == "fingerprint":
+        return "a team's code or parameters differ"
+    if name == "sides":
+        pairs = [("side", old, new) for old, new in zip(there, here, strict=True)]
+    elif isinstance(there, dict) and isinstance(here, dict):
+        pairs = [(key, there.get(key), here.get(key)) for key in here | there]
+    else:
+        return f"{name} is {quote(there)} there and {quote(here)} here"
+    return next(filter(None, (_difference(*pair) for pair in pairs)), None)
+
+
+def _setting_types(plan: Plan) -> dict[str, pa.DataType]:
+    """One type for each setting of any side, so that all parts have the same columns."""
+    types: dict[str, pa.DataType] = {}
+    for setup in plan.rows[0].values():
+        for name, setting in setup.declared.items():
+            kind = _TYPES[setting.kind]
+            types[name] = kind if types.get(name, kind) == kind else pa.string()
+    return types
+
+
+def _seed_column(part: Part) -> np.ndarray:
+    return np.arange(part.seeds.start, part.seeds.stop, dtype=np.int64)
+
+
+def _listing(folder: Path) -> list[Path]:
+    """The folder's files, less hidden ones such as the draft of a part that was cut short."""
+    try:
+        if not os.path.lexists(folder):
+            return []
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+        for path in paths:
+            if not (path.match("part-*.parquet") and path.is_file()):
+                raise _foreign(path)
+    except OSError as error:
+        raise InputError(
+            f"cannot use {describe(folder)} as a folder: {error.strerror}. Choose another name"
+        ) from error
+    return paths
+
+
+def _require_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(
+            f"cannot write to {describe(folder)}: {describe(nearest)} is not a folder that you "
+            "can write to. Choose another place"
+        )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    """Whatever goes wrong while a part is open, in its bytes or in its header, is damage."""
+    try:
+        with path.open("rb") as raw:
+            yield pq.ParquetFile(raw, page_checksum_verification=True)
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"cannot read {describe(path)}: check its permissions") from error
+    except Exception as error:
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(
+        f"{describe(path)} is damaged or renamed: remove it, and its seeds will be played again"
+    )
+
+
+def _foreign(path: Path) -> InputError:
+    return InputError(
+        f"{describe(path)} is not part of a heistjax sweep: move it, or choose another folder"
+    )
