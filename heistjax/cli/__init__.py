@@ -13,8 +13,8 @@ from typing import Annotated, Any
 import typer
 
 from heistjax import __version__
-from heistjax.cli.common import printable
 from heistjax.errors import InputError
+from heistjax.tables import printable
 
 COMMANDS = ("games", "sweep", "compare", "watch", "parity", "verify", "bench")
 

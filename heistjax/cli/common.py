@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from heistjax.errors import InputError, quote
+from heistjax.tables import printable
 
 _COUNT = re.compile(r"(-?\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,2})?)([kmb]?)")
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
@@ -67,11 +68,6 @@ def parse_set(items: Iterable[str] | None, option: str = "--set") -> dict[str, s
             raise InputError(f"{option} gives {quote(name)} twice: keep one")
         changes[name] = value
     return changes
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control characters escaped so that a terminal shows them."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def print_json(data: Any) -> None:

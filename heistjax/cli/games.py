@@ -1,0 +1,84 @@
+"""`heistjax games`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from heistjax.cli.common import JsonOpt, print_json, start_jax
+from heistjax.registry import game_ids, make
+from heistjax.tables import assignments, spelled, table, wrapped
+
+if TYPE_CHECKING:
+    from heistjax.core import Game, Team
+
+
+def games(
+    game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="Show only this.")] = None,
+    as_json: JsonOpt = False,
+) -> None:
+    """List the games, with their settings and teams."""
+    start_jax()
+    entries = [_entry(make(name)) for name in (game_ids() if game is None else [game])]
+    if as_json:
+        print_json({"games": entries})
+    else:
+        print("\n\n".join("\n".join(_lines(entry)) for entry in entries))
+
+
+def _entry(game: Game) -> dict[str, Any]:
+    from heistjax.teams import named_teams
+
+    teams = {
+        name: {
+            "policies": {place: policy.name for place, policy in team.policies.items()},
+            "settings": _settings(team),
+        }
+        for name, team in named_teams(game).items()
+    }
+    return {
+        "id": game.id,
+        "summary": game.summary,
+        "roles": {role.name: list(role.seats) for role in game.roles},
+        "metrics": list(game.metric_names),
+        "settings": _settings(game),
+        "default_team": next(iter(teams)),
+        "teams": teams,
+    }
+
+
+def _settings(holder: Game | Team) -> dict[str, dict[str, Any]]:
+    return {
+        name: {
+            "default": holder.settings[name],
+            "allowed": setting.allowed,
+            "meaning": setting.meaning,
+            "static": setting.static,
+        }
+        for name, setting in holder.declared.items()
+    }
+
+
+def _lines(entry: dict[str, Any]) -> list[str]:
+    lines = [*wrapped(f"{entry['id']}: {entry['summary']}"), *_setting_lines(entry["settings"], 2)]
+    lines += wrapped(f"  metrics: {', '.join(entry['metrics'])}", 4)
+    for name, team in entry["teams"].items():
+        default = " (default)" if name == entry["default_team"] else ""
+        lines += wrapped(f"  team {name}{default}: {assignments(team['policies'])}", 4)
+        lines += _setting_lines(team["settings"], 4)
+    return lines
+
+
+def _setting_lines(settings: dict[str, dict[str, Any]], indent: int) -> list[str]:
+    if not settings:
+        return []
+    defaults = ["default", *(spelled(setting["default"]) for setting in settings.values())]
+    allowed = ["allowed", *(setting["allowed"] for setting in settings.values())]
+    meanings = ["meaning", *(setting["meaning"] for setting in settings.values())]
+    rows = table([["setting", *settings], defaults, allowed], left=3)
+    return [
+        line
+        for row, meaning in zip(rows, meanings, strict=True)
+        for line in wrapped(f"{' ' * indent}{row}  {meaning}", indent + len(row) + 2)
+    ]

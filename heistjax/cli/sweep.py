@@ -1,0 +1,70 @@
+"""`heistjax sweep`."""
+
+from typing import Annotated
+
+import typer
+
+from heistjax.cli.common import (
+    FirstSeedOpt,
+    GameArg,
+    JsonOpt,
+    SeedsOpt,
+    SetOpt,
+    TeamOpt,
+    count_option,
+    parse_set,
+    print_json,
+    progress,
+    start_jax,
+)
+
+GridOpt = Annotated[
+    list[str] | None,
+    typer.Option("--grid", metavar="NAME=A,B,C", help="Try each value. Repeat for a product."),
+]
+FolderOpt = Annotated[
+    str | None,
+    typer.Option("--out", metavar="DIR", help="Save one Parquet row per episode, or resume."),
+]
+ChunkOpt = Annotated[
+    int | None, count_option("--chunk", help="Episodes to run at once. Results do not change.")
+]
+
+
+def parse_grid(items: list[str] | None) -> dict[str, list[str]]:
+    axes = parse_set(items, "--grid")
+    return {name: [value.strip() for value in values.split(",")] for name, values in axes.items()}
+
+
+def sweep(
+    game: GameArg,
+    team: TeamOpt = None,
+    seeds: SeedsOpt = 10_000,
+    first_seed: FirstSeedOpt = 1,
+    changes: SetOpt = None,
+    grid: GridOpt = None,
+    out: FolderOpt = None,
+    chunk: ChunkOpt = None,
+    as_json: JsonOpt = False,
+) -> None:
+    """Play many seeds and estimate every metric."""
+    settings, axes = parse_set(changes), parse_grid(grid)
+    start_jax()
+    from heistjax import sweeps
+
+    with progress("Sweeping") as update:
+        result = sweeps.sweep(
+            game,
+            team,
+            seeds,
+            first_seed=first_seed,
+            settings=settings,
+            grid=axes,
+            out=out,
+            chunk=chunk,
+            progress=update,
+        )
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
