@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
+
+.PHONY: sweep test lint benchmark
+
+sweep: $(VENV)/installed
+	$(BIN)/heistjax sweep lighthouse --team lantern --seeds 1000000
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -n 2
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(VENV)/installed-peers
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	  echo "heistjax needs Python 3.11 or later, which $(PYTHON) is not." \
+	    "Name one that is: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 2; }
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/installed-%: pyproject.toml | $(BIN)/uv
+	$(INSTALL) '.[$*]'
+	@touch $@
