@@ -64,8 +64,11 @@ class Bits(struct.PyTreeNode):
 
     def unpack(self, size: int) -> Array:
         """bool[size]: the inverse of `pack`."""
-        rows = jnp.stack(self.words)[:, None] >> np.arange(32, dtype=np.uint32)
-        return (rows & 1).astype(bool).reshape(-1)[:size]
+        return self.flags().reshape(-1)[:size]
+
+    def flags(self) -> Array:
+        """bool[words, 32]. Work on this shape fills whole vector registers."""
+        return (jnp.stack(self.words)[:, None] >> np.arange(32, dtype=np.uint32)) & 1 == 1
 
     def __and__(self, other: Bits) -> Bits:
         return jax.tree.map(operator.and_, self, other)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, all_of, any_of, count_of, select
+from heistjax.bits import Bits, all_of, any_of, count_of, lowest_bit, select
 from heistjax.core import choose
 from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.maze import carve, dead_ends, offsets
@@ -17,7 +17,6 @@ from heistjax.games.lighthouse.xoroshiro import Generator
 from heistjax.hints import once, settle
 
 TRIES = 50
-START_GAP = 4
 KEY_GAP = 6
 POOL = 8
 
@@ -46,17 +45,24 @@ def _ascending(values: Sequence[Array]) -> tuple[Array, ...]:
     return tuple(items)
 
 
-def _start_columns(g: Generator, width: int) -> tuple[Generator, tuple[Array, ...]]:
+def _start_columns(g: Generator, width: int) -> tuple[Generator, list[Array]]:
     odd = range(1, width, 2)
 
-    def attempt(_: int, now: tuple[Generator, tuple[Array, ...], Array]) -> tuple:
-        g, mixed = xoroshiro.shuffle(now[0], odd)
-        columns = _ascending(mixed[:RUNNERS])
-        apart = all_of(b - a >= START_GAP for a, b in itertools.pairwise(columns))
-        return choose(now[2], now, (g, choose(apart, columns, now[1]), apart))
+    def attempt(_: int, now: tuple[Generator, Array]) -> tuple[Generator, Array]:
+        g, accepted = now  # columns as the bits of a word; none until a try is accepted
+        after, mixed = xoroshiro.shuffle(g, [1 << x for x in odd])
+        columns = mixed[0] | mixed[1] | mixed[2]
+        apart = columns & (columns << 2) == 0  # odd columns that are not neighbours are 4 apart
+        return choose(accepted != 0, now, (after, jnp.where(apart, columns, 0)))
 
-    spread_out = tuple(jnp.int32(x) for x in (odd[0], odd[len(odd) // 2], odd[-1]))
-    return jax.lax.fori_loop(0, TRIES, attempt, (g, spread_out, jnp.bool(False)))[:2]
+    g, columns = jax.lax.fori_loop(0, TRIES, attempt, (g, jnp.int32(0)))
+    spread_out = sum(1 << x for x in (odd[0], odd[len(odd) // 2], odd[-1]))
+    columns = jnp.where(columns == 0, spread_out, columns)
+    ascending = []
+    for _ in range(RUNNERS):
+        ascending.append(lowest_bit(columns))
+        columns &= columns - 1
+    return g, ascending
 
 
 def _keys(

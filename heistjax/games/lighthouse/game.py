@@ -56,10 +56,7 @@ class Lighthouse(Game):
         )
 
     def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
-        return {
-            "keeper": [views.keeper_view(state, rules, self.width, self.height)],
-            "runner": views.runner_views(state, rules, self.width),
-        }
+        return views.observe(state, rules, self.width, self.height)
 
     def _step(
         self, state: State, actions: dict[str, Sequence[Action]], rules: Rules

@@ -39,7 +39,7 @@ class Lantern(Policy):
         obs, width = view.obs, view.obs["map"].shape[1]
         floor = Bits.pack(obs["map"].reshape(-1) != r.WALL)
         runners, keys = _tiles(obs["positions"], width), _tiles(obs["keys"], width)
-        trunks = routes(floor, width, _tiles(obs["exit"], width)[0], runners + keys)
+        trunks = routes(floor, width, _tile(obs["exit"], width), runners + keys)
         places = tuple(map(Place, runners, trunks))
         return Notes(places, trunks[r.RUNNERS :], obs["waterline"], obs["gate_open"])
 
@@ -48,7 +48,7 @@ class Lantern(Policy):
         water = obs["waterline"].astype(jnp.int32) * width
         runners = once(tuple(map(_walk, memory.runners, _tiles(obs["positions"], width))))
         keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
-        (gate,) = _tiles(obs["exit"], width)
+        gate = _tile(obs["exit"], width)
 
         orders = []
         for runner, match in zip(runners, once(_match(runners, keys, water)), strict=True):
@@ -67,9 +67,13 @@ class Lantern(Policy):
         return notes._replace(gate_was_open=obs["gate_open"]), action
 
 
+def _tile(pair: Array, width: int) -> Array:
+    x, y = unstack(pair, 2)
+    return y.astype(jnp.int32) * width + x
+
+
 def _tiles(pairs: Array, width: int) -> list[Array]:
-    flat = [value.astype(jnp.int32) for value in unstack(pairs.reshape(-1), pairs.size)]
-    return [y * width + x for x, y in zip(flat[::2], flat[1::2], strict=True)]
+    return [_tile(pair, width) for pair in unstack(pairs, len(pairs))]
 
 
 def _walk(place: Place, tile: Array) -> Place:

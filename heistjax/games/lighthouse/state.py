@@ -59,4 +59,4 @@ def waterline(clock: Array, height: int, rules: Rules) -> Array:
 def score(keys: Any, key_count: int, escaped: Any, clock: Any, flood_clock: Any) -> Any:
     """Works on JAX and NumPy arrays alike, so that the host can repeat it in 64 bits."""
     time_left = (1 - clock / flood_clock).clip(min=0)
-    return 6 * keys / key_count + 10 * escaped + (escaped == RUNNERS) * 6 * time_left
+    return 6 * (keys / key_count) + 10 * escaped + (escaped == RUNNERS) * 6 * time_left

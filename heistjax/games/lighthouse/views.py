@@ -1,8 +1,9 @@
 """What the keeper and the runners see."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -11,21 +12,21 @@ from heistjax.core import View
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.rules import Rules
 from heistjax.games.lighthouse.state import State
-
-_CENTRE = 4
+from heistjax.hints import once
 
 
 def coordinates(tiles: Iterable[Array], width: int) -> Array:
     """int8[n, 2]: each tile as (x, y), or (-1, -1) if it is negative."""
-    pairs = []
-    for tile in tiles:
-        y = (tile.astype(jnp.uint32) // width).astype(jnp.int32)
-        pairs += [jnp.where(tile < 0, -1, axis) for axis in (tile - y * width, y)]
-    return _bytes(pairs).reshape(-1, 2)
+    return jnp.stack([_pair(tile, width) for tile in tiles])
+
+
+def _pair(tile: Array, width: int) -> Array:
+    y = (tile.astype(jnp.uint32) // width).astype(jnp.int32)
+    return _bytes(jnp.where(tile < 0, -1, axis) for axis in (tile - y * width, y))
 
 
 def _bytes(values: Iterable[Array]) -> Array:
-    return jnp.stack([value.astype(jnp.int8) for value in values])
+    return jnp.stack(once([value.astype(jnp.int8) for value in values]))
 
 
 def _as_int8(features: dict[str, Any]) -> dict[str, Array]:
@@ -37,20 +38,33 @@ def _key_tiles(state: State) -> list[Array]:
     return [jnp.where(left, tile, -1) for tile, left in pairs]
 
 
-def _draw(state: State, tiles: Any, floor: Array, width: int) -> Array:
+class _Marks(NamedTuple):
+    """What is drawn on the floor, as tiles of the narrowest type that holds them."""
+
+    keys: list[Array]
+    water: Array  # the first flooded tile
+    exit: Array
+    runners: list[Array]
+    gate: Array  # the exit's code
+
+
+def _marks(state: State, width: int) -> _Marks:
+    gate = jnp.where(state.gate_open, r.EXIT_OPEN, r.EXIT_SHUT)
+    runners = [runner.tile for runner in state.runners]
+    marks = _Marks(_key_tiles(state), state.waterline * width, state.board.exit, runners, gate)
+    narrow = jnp.int8 if len(state.board.floor.words) <= 4 else jnp.int16
+    return once(jax.tree.map(lambda x: x.astype(narrow), marks))
+
+
+def _draw(marks: _Marks, tiles: Any, floor: Array) -> Array:
     """The codes of `tiles`, given which of them are floor. Later layers cover earlier ones."""
-
-    def narrow(value: Array) -> Array:
-        return value.astype(tiles.dtype)
-
     drawn = jnp.full(tiles.shape, r.FLOOR, jnp.int8)
-    for key in _key_tiles(state):
-        drawn = jnp.where(tiles == narrow(key), r.KEY, drawn)
-    drawn = jnp.where(tiles >= narrow(state.waterline * width), r.WATER, drawn)
-    gate = jnp.where(state.gate_open, r.EXIT_OPEN, r.EXIT_SHUT).astype(jnp.int8)
-    drawn = jnp.where(tiles == narrow(state.board.exit), gate, drawn)
+    for key in marks.keys:
+        drawn = jnp.where(tiles == key, r.KEY, drawn)
+    drawn = jnp.where(tiles >= marks.water, r.WATER, drawn)
+    drawn = jnp.where(tiles == marks.exit, marks.gate.astype(jnp.int8), drawn)
     for seat in reversed(range(r.RUNNERS)):
-        drawn = jnp.where(tiles == narrow(state.runners[seat].tile), r.FIRST_RUNNER + seat, drawn)
+        drawn = jnp.where(tiles == marks.runners[seat], r.FIRST_RUNNER + seat, drawn)
     return jnp.where(floor, drawn, r.WALL)
 
 
@@ -64,12 +78,18 @@ def _known_to_all(state: State, rules: Rules) -> dict[str, Any]:
     }
 
 
-def keeper_view(state: State, rules: Rules, width: int, height: int) -> View:
-    size, runners = width * height, state.runners
-    tiles = np.arange(size, dtype=np.int8 if size < 128 else np.int16)
+def _map(state: State, marks: _Marks, width: int, height: int) -> Array:
+    floor = state.board.floor.flags()
+    tiles = np.arange(floor.size, dtype=marks.exit.dtype)
+    drawn = once(_draw(marks, tiles.reshape(floor.shape), floor))
+    return drawn.reshape(-1)[: width * height].reshape(height, width)
+
+
+def _keeper_view(state: State, marks: _Marks, rules: Rules, width: int, height: int) -> View:
+    runners = state.runners
     obs = {
-        "map": _draw(state, tiles, state.board.floor.unpack(size), width).reshape(height, width),
-        "exit": coordinates([state.board.exit], width)[0],
+        "map": _map(state, marks, width, height),
+        "exit": _pair(state.board.exit, width),
         "keys": coordinates(_key_tiles(state), width),
         "positions": coordinates((runner.tile for runner in runners), width),
         "status": _bytes(runner.status for runner in runners),
@@ -86,22 +106,27 @@ def keeper_view(state: State, rules: Rules, width: int, height: int) -> View:
     return View(_as_int8(obs | _known_to_all(state, rules)), legal, jnp.bool(True))
 
 
-def _window(state: State, centre: Array, width: int) -> Array:
-    cells = []
-    for dy in (-1, 0, 1):
-        left = centre + dy * width - 1
-        row = jnp.where(centre < 0, 0, state.board.floor.word_at(left))
-        cells += [_draw(state, left + dx, row >> dx & 1 == 1, width) for dx in range(3)]
-    cells[_CENTRE] = jnp.where(centre < 0, r.WALL, r.SELF)
-    return _bytes(cells).reshape(3, 3)
+def _window(state: State, marks: _Marks, seat: int, width: int) -> Array:
+    centre = state.runners[seat].tile
+    starts = [centre + dy * width - 1 for dy in (-1, 0, 1)]
+    floor = [jnp.where(centre < 0, 0, state.board.floor.word_at(start)) for start in starts]
+    floor = once([row.astype(jnp.uint8) for row in floor])
+
+    def cell(dx: int, dy: int) -> Array:
+        if dx == dy == 0:
+            return jnp.where(centre < 0, r.WALL, r.SELF)
+        tile = marks.runners[seat] + (dy * width + dx)
+        return _draw(marks, tile, floor[dy + 1] & (1 << dx + 1) != 0)
+
+    return jnp.stack([_bytes(cell(dx, dy) for dx in (-1, 0, 1)) for dy in (-1, 0, 1)])
 
 
-def runner_views(state: State, rules: Rules, width: int) -> Sequence[View]:
+def _runner_views(state: State, marks: _Marks, rules: Rules, width: int) -> Sequence[View]:
     views = []
     for seat, runner in enumerate(state.runners):
         active = runner.status == r.ACTIVE
         obs = {
-            "window": _window(state, runner.tile, width),
+            "window": _window(state, marks, seat, width),
             "seat": seat,
             "keys_held": runner.keys_held,
             "team_keys": state.keys_taken,
@@ -109,6 +134,14 @@ def runner_views(state: State, rules: Rules, width: int) -> Sequence[View]:
             "last_move": runner.last_move,
             "blocked": runner.blocked,
         }
-        legal = {"move": active | (np.arange(len(r.MOVES)) == r.WAIT)}
+        legal = {"move": jnp.stack([active | (move == r.WAIT) for move in range(len(r.MOVES))])}
         views.append(View(_as_int8(obs | _known_to_all(state, rules)), legal, active))
     return views
+
+
+def observe(state: State, rules: Rules, width: int, height: int) -> dict[str, Sequence[View]]:
+    marks = _marks(state, width)
+    return {
+        "keeper": [_keeper_view(state, marks, rules, width, height)],
+        "runner": _runner_views(state, marks, rules, width),
+    }

@@ -8,7 +8,7 @@ from heistjax.core import Action, Policy, View, unstack
 from heistjax.games.lighthouse import rules as r
 
 STALE_AFTER = 3
-_SIDES = (1, 5, 7, 3)  # north, east, south and west among the window's nine tiles
+_SIDES = ((1, 0), (2, 1), (1, 2), (0, 1))  # north, east, south and west in the window
 _AHEAD, _RIGHT, _BACK, _LEFT = range(4)
 
 
@@ -27,10 +27,10 @@ class Wallhug(Policy):
         order = select(obs["seat"], unstack(obs["orders"], r.RUNNERS)).astype(jnp.int32)
         ordered = (order != r.NO_ORDER) & (obs["message_age"] <= STALE_AFTER)
 
-        tiles = unstack(obs["window"].reshape(-1), 9)
+        tiles = [unstack(row, 3) for row in unstack(obs["window"], 3)]
         ways = sum(
-            ((tiles[side] != r.WALL) & (tiles[side] != r.WATER)).astype(jnp.int32) << direction
-            for direction, side in enumerate(_SIDES)
+            ((tiles[y][x] != r.WALL) & (tiles[y][x] != r.WATER)).astype(jnp.int32) << direction
+            for direction, (x, y) in enumerate(_SIDES)
         )
         obeying = _first_open(ways, order - 1, (_AHEAD, _RIGHT, _LEFT, _BACK))
         obeying = jnp.where(order - 1 == r.WAIT, r.WAIT, obeying)
