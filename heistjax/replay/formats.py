@@ -1,0 +1,108 @@
+"""The formats that episodes are kept in: telling them apart, reading them and saving them."""
+
+import gzip
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from heistjax import files, registry
+from heistjax.core import Game, Plain
+from heistjax.errors import InputError, quote, unknown
+from heistjax.replay import lighthouse_replay, traces
+from heistjax.replay.differences import Mismatch
+from heistjax.replay.reading import Entry, read_objects
+
+
+class Recorded(Protocol):
+    """An episode from a file: enough to play it again, and what the file says happened."""
+
+    game: Game
+    seed: int
+    actions: list[Plain]  # one entry for each tick, every choice in range
+    line: int
+    size: int  # characters in the file
+    left_out: set[str]  # fields that `check` has found the file not to hold
+
+    def check(
+        self, board: Plain, before: Plain | None, frame: Plain
+    ) -> tuple[int, Mismatch] | None:
+        """The tick and place where the file disagrees with an engine's next frame, if it does."""
+
+
+class Format(NamedTuple):
+    mark: tuple[str, str]  # the field and value that an episode's first object has
+    suffix: str
+    game: str | None  # it holds only this game and its variants
+    read: Callable[[Entry, Iterator[Entry]], Recorded]
+    write: Callable[[traces.Trace], str]
+
+    def holds(self, game: Game) -> bool:
+        return self.game is None or _package(self.game) == _package(game.id)
+
+
+FORMATS = {
+    "trace": Format(("format", traces.FORMAT), ".jsonl", None, traces.RecordedTrace, traces.write),
+    lighthouse_replay.PROTOCOL: Format(
+        ("protocol", lighthouse_replay.PROTOCOL),
+        ".json",
+        lighthouse_replay.GAME,
+        lambda entry, _: lighthouse_replay.RecordedReplay(entry),
+        lighthouse_replay.write,
+    ),
+}
+
+
+def _package(game_id: str) -> str:
+    return registry.GAMES[game_id].package
+
+
+def read(path: Path) -> Iterator[Recorded]:
+    """Every episode in a file, in any of the formats."""
+    entries, empty = read_objects(path), True
+    try:
+        for entry in entries:
+            yield _format_of(entry).read(entry, entries)
+            empty = False
+        if empty:
+            raise InputError("it is empty: give a trace or a replay")
+    except InputError as error:
+        raise InputError(f"{files.describe(path)}: {error}") from error
+
+
+def _format_of(entry: Entry) -> Format:
+    for form in FORMATS.values():
+        if entry.fields.get(form.mark[0]) == form.mark[1]:
+            return form
+    marks = dict(form.mark for form in FORMATS.values())
+    found = [f" ({name} is {quote(entry.fields[name])})" for name in marks if name in entry.fields]
+    raise InputError(
+        f"line {entry.line} starts no trace or replay{''.join(found)}: an episode opens with "
+        + " or ".join(f'"{name}": "{value}"' for name, value in marks.items())
+    )
+
+
+def choose(game: Game, path: Path, name: str | None = None) -> Format:
+    """The format called `name`, or else the one that the file's name implies."""
+    usable = {key: form for key, form in FORMATS.items() if form.holds(game)}
+    if name is not None:
+        if name not in usable:
+            raise unknown(f"format for {game.id}", name, usable)
+        return usable[name]
+    for form in usable.values():
+        if path.name.lower().removesuffix(".gz").endswith(form.suffix):
+            return form
+    endings = " or ".join(f"{form.suffix} ({key})" for key, form in usable.items())
+    raise InputError(
+        f"cannot tell a format from the name {files.describe(path)}: end it in {endings}, "
+        "with or without .gz, or name the format"
+    )
+
+
+def save(
+    trace: traces.Trace, path: str | Path, format: str | None = None, *, overwrite: bool = False
+) -> None:
+    """Write `trace` in the format named, or the one that `path` implies. `.gz` compresses it."""
+    path = Path(path)
+    data = choose(trace.game, path, format).write(trace).encode()
+    with files.atomic_write(path, overwrite=overwrite) as file:
+        file.write(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)

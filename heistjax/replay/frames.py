@@ -1,0 +1,148 @@
+"""Both engines as sources of frames: plain data, in the layout that traces hold."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax import registry, rollouts
+from heistjax.core import Action, Game, Memory, Plain, State, Team, View, unstack
+
+# Every batch is padded to this width, so one compilation of a board size serves every caller.
+LANES = 128
+
+JAX, REFERENCE = "the JAX engine", "the reference engine"
+
+
+class Batch:
+    """Up to `LANES` episodes in the JAX engine. Only the current tick is kept."""
+
+    def __init__(self, game: Game, seeds: Sequence[int]) -> None:
+        self.game, self.tick = game, 0
+        self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
+        self.state, boards = _reset(game, self.seeds)
+        self.boards = by_lane(boards, range(len(seeds)))
+        self._snapshot, self.views = _look(game, self.state)
+        self._actions: Any = None
+        self._outcome: Any = None
+        self._memories: Any = None
+
+    def decide(self, team: Team) -> dict[str, Action]:
+        """What `team` chooses now. Ask once on every tick, for one team: its seats remember."""
+        if self._memories is None:
+            self._memories = _start(self.game, team, self.views)
+        episodes = rollouts.Episode(self.state, self._memories)
+        self._memories, actions = _decide(self.game, team, episodes, self.views)
+        return actions
+
+    def step(self, actions: Any) -> None:
+        """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
+        self.state, outcome = _step(self.game, self.state, actions)
+        self._snapshot, self.views = _look(self.game, self.state)
+        metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
+        self._actions, self._outcome = actions, outcome._replace(metrics=metrics)
+        self.tick += 1
+
+    def frames(self, lanes: Sequence[int]) -> list[Plain]:
+        parts = {
+            "tick": np.full(LANES, self.tick),
+            "actions": self._actions,
+            "state": self._snapshot,
+            "views": self.views,
+            "outcome": self._outcome,
+        }
+        return by_lane(parts, lanes)
+
+
+class Reference:
+    """One episode in the reference engine."""
+
+    def __init__(self, game: Game, seed: int) -> None:
+        self._engine = registry.make_reference(game, seed)
+        self.board = self._engine.board()
+        self.frame = self._frame(0, None, None)
+
+    def step(self, actions: Plain) -> None:
+        self.frame = self._frame(self.frame["tick"] + 1, actions, self._engine.step(actions))
+
+    def _frame(self, tick: int, actions: Plain | None, outcome: Plain | None) -> Plain:
+        return {
+            "tick": tick,
+            "actions": actions,
+            "state": self._engine.snapshot(),
+            "views": self._engine.observe(),
+            "outcome": outcome,
+        }
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Frames are many small lists with no cycles. Searching for cycles doubles a run's time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def ended(frame: Plain) -> bool:
+    outcome = frame["outcome"]
+    return outcome is not None and bool(outcome["terminated"] or outcome["truncated"])
+
+
+def by_lane(tree: Any, lanes: Sequence[int]) -> list[Any]:
+    """A tree of batched arrays as plain data, one copy for each of `lanes`."""
+    index = np.array(lanes, np.intp)
+
+    def split(node: Any) -> list[Any]:
+        if node is None:
+            return [None] * len(index)
+        node = node._asdict() if isinstance(node, tuple) else node  # type: ignore[attr-defined]
+        if isinstance(node, dict):
+            rows = zip(*map(split, node.values()), strict=True) if node else [()] * len(index)
+            return [dict(zip(node, row, strict=True)) for row in rows]
+        return np.asarray(node)[index].tolist()
+
+    return split(tree)
+
+
+@jax.jit
+def _reset(game: Game, seeds: Array) -> tuple[State, dict[str, Array]]:
+    states = jax.vmap(lambda seed: game.reset(seed, game.rules))(seeds)
+    return states, jax.vmap(game.board)(states)
+
+
+@jax.jit
+def _look(game: Game, states: State) -> tuple[dict[str, Array], dict[str, View]]:
+    return jax.vmap(lambda s: (game.snapshot(s, game.rules), game.observe(s, game.rules)))(states)
+
+
+@jax.jit
+def _step(game: Game, states: State, actions: Any) -> tuple[State, Any]:
+    return jax.vmap(lambda state, chosen: game.step(state, chosen, game.rules))(states, actions)
+
+
+@jax.jit
+def _start(game: Game, team: Team, views: dict[str, View]) -> dict[str, Memory]:
+    """The memories of `rollouts.begin`, without compiling the board generator for each team."""
+
+    def start(one: dict[str, View]) -> dict[str, Memory]:
+        return {
+            seat: team.policy(role, seat).start(view)
+            for role in game.roles
+            for seat, view in zip(role.seats, unstack(one[role.name], len(role.seats)), strict=True)
+        }
+
+    return jax.tree.map(lambda x: jnp.asarray(x, x.dtype), jax.vmap(start)(views))
+
+
+@jax.jit
+def _decide(game: Game, team: Team, episodes: rollouts.Episode, views: dict[str, View]) -> Any:
+    return jax.vmap(lambda one, seen: rollouts.decide(game, team, one, seen))(episodes, views)

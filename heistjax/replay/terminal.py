@@ -1,0 +1,69 @@
+"""A recorded episode as text, in colour where the console has it."""
+
+import itertools
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from heistjax.core import Plain, Scene
+from heistjax.replay.traces import Trace
+
+_TERRAIN = {"#": "bright_black", ".": "dim", "~": "blue"}
+_PALETTE = ("yellow", "red", "green", "cyan", "magenta", "bright_yellow", "bright_cyan")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
+    """The first frame, each `every`-th after it and the last, with every message between them."""
+    game = trace.game
+    pieces = [glyph for glyphs in game.legend for glyph in glyphs if glyph not in _TERRAIN]
+    colours = dict(zip(pieces, itertools.cycle(f"bold {c}" for c in _PALETTE))) | _TERRAIN
+    yield Text(printable(f"{game.id}, seed {trace.seed}, team {trace.team}"), "bold")
+    messages: list[str] = []
+    for frame in trace.frames:
+        scene = game.draw(trace.board, frame)
+        messages += [f"  {frame['tick'] - 1:>3}  {message}" for message in scene.messages]
+        if frame["tick"] % every == 0 or frame is trace.frames[-1]:
+            yield Text()
+            yield Text(f"tick {frame['tick']}", "bold")
+            yield from _scene(scene, colours)
+            yield from (Text(printable(message), "italic") for message in messages)
+            messages = []
+    yield Text()
+    yield Text(_ending(trace.frames[-1], game.metric_names), "bold")
+    yield Text("  ").join(
+        _glyphs(glyphs, colours) + f" {meaning}" for glyphs, meaning in game.legend.items()
+    )
+
+
+def _glyphs(row: str, colours: dict[str, str]) -> Text:
+    return Text.assemble(*((glyph, colours.get(glyph, "")) for glyph in printable(row)))
+
+
+def _scene(scene: Scene, colours: dict[str, str]) -> Iterator[Text]:
+    """The board, with the gauges beside it. The heading has already given the tick."""
+    gauges = {name: value for name, value in scene.gauges.items() if name != "tick"}
+    blank, width = " " * len(scene.board[0]), max(map(len, gauges), default=0)
+    for row, gauge in itertools.zip_longest(scene.board, gauges.items()):
+        line = Text("  ") + _glyphs(row or blank, colours)
+        if gauge:
+            line.append(f"   {printable(gauge[0]):<{width}}  ", "dim").append(printable(gauge[1]))
+        yield line
+
+
+def _ending(last: Plain, names: tuple[str, ...]) -> str:
+    if last["outcome"] is None:
+        return "not begun"
+    how = next((flag for flag in ("terminated", "truncated") if last["outcome"][flag]), "stopped")
+    metrics = last["outcome"]["metrics"]
+    return f"{how}: " + ", ".join(f"{name} {_number(metrics[name])}" for name in names)
+
+
+def _number(value: float) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.2f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,153 @@
+"""Our own format for recorded episodes. docs/traces.md defines it."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from heistjax import __version__, registry
+from heistjax.core import Game, Plain
+from heistjax.errors import LAST_SEED, InputError, quote, unknown, whole_number
+from heistjax.replay.differences import Mismatch, mismatch
+from heistjax.replay.reading import Entry, require, require_list
+
+FORMAT = "heistjax.trace"
+VERSION = 1
+EPISODE_LIMIT = 64 * 2**20  # characters
+
+_HEADER = ("format", "version", "game", "settings", "seed", "board")
+_UNCHECKED = ("team", "team_settings", "heistjax", "notes")
+_EVIDENCE = ("state", "views", "outcome")
+
+
+@dataclasses.dataclass(frozen=True)
+class Trace:
+    """One episode as plain data. `frames[t]` is the game after `t` ticks."""
+
+    game: Game
+    seed: int
+    team: str
+    team_settings: Plain
+    board: Plain
+    frames: list[Plain]
+
+
+def write(trace: Trace) -> str:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "game": trace.game.id,
+        "settings": trace.game.settings,
+        "seed": trace.seed,
+        "team": trace.team,
+        "team_settings": trace.team_settings,
+        "heistjax": __version__,
+        "board": trace.board,
+    }
+    lines = (header, *trace.frames, {"end": FORMAT, "frames": len(trace.frames)})
+    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+
+
+def as_played(game: Game, actions: Plain) -> Plain:
+    """`actions` as the engines take them: a choice out of range idles."""
+    played: Plain = {role.name: {} for role in game.roles}
+    for role in game.roles:
+        by_head = require(actions, role.name, dict)
+        for head in role.heads:
+            choices = require_list(by_head, head.name, int, len(role.seats))
+            valid = range(len(head.choices))
+            played[role.name][head.name] = [int(x) if x in valid else head.idle for x in choices]
+    return played
+
+
+class RecordedTrace:
+    """One episode of a trace file, read from its header to its closing line."""
+
+    def __init__(self, header: Entry, rest: Iterator[Entry]) -> None:
+        self.line, self.size = header.line, header.size
+        self.actions: list[Plain] = []
+        self.left_out: set[str] = set()
+        self._frames: list[Plain] = []
+        self._located(self._read_header, header)
+        for entry in rest:
+            if "format" in entry.fields:
+                break
+            if "end" in entry.fields:
+                self._located(self._read_closing, entry)
+                return
+            self.size += entry.size
+            self._located(self._read_frame, entry)
+        raise InputError(
+            f"the trace that starts on line {self.line} is cut off after {len(self._frames)} "
+            "frames, with no closing line: copy or record it again"
+        )
+
+    @staticmethod
+    def _located(read: Any, entry: Entry) -> None:
+        try:
+            read(entry.fields)
+        except InputError as error:
+            raise InputError(f"line {entry.line}: {error}") from error
+
+    def _read_header(self, header: Plain) -> None:
+        version = whole_number("version", require(header, "version", int), 1, 2**63)
+        if version > VERSION:
+            raise InputError(
+                f"this is a trace of version {version}, and heistjax {__version__} reads only "
+                f"version {VERSION}: upgrade heistjax"
+            )
+        for name in header:
+            if name not in _HEADER + _UNCHECKED:
+                raise unknown("header field", name, _HEADER + _UNCHECKED)
+        settings = require(header, "settings", dict) if "settings" in header else {}
+        self.game = registry.make(require(header, "game", str), **settings)
+        self.seed = whole_number("seed", require(header, "seed", int), 0, LAST_SEED)
+        self._start = {"board": header["board"]} if "board" in header else {}
+
+    def _read_frame(self, frame: Plain) -> None:
+        if self.size > EPISODE_LIMIT:
+            raise InputError(
+                f"the episode is longer than {EPISODE_LIMIT >> 20} MiB: leave out its views"
+            )
+        require(frame, "tick", int)
+        if self._frames:
+            self.actions.append(as_played(self.game, require(frame, "actions", dict)))
+            if not any(_holds_evidence(frame.get(part)) for part in _EVIDENCE):
+                raise InputError("the frame has nothing to check: add its state, views or outcome")
+        self._frames.append({name: value for name, value in frame.items() if name != "notes"})
+
+    def _read_closing(self, closing: Plain) -> None:
+        expected = {"end": FORMAT, "frames": len(self._frames)}
+        if closing != expected:
+            raise InputError(
+                f"the closing line is {quote(closing)}, where the frames before it call for "
+                f"{expected}: lines are lost or repeated, so copy or record it again"
+            )
+        if not self.actions:
+            raise InputError("the trace has nothing to check: record at least one tick")
+
+    def check(
+        self, board: Plain, before: Plain | None, frame: Plain
+    ) -> tuple[int, Mismatch] | None:
+        found = self._frames[frame["tick"]]
+        if before is None:
+            found, frame = self._start | found, {"board": board} | frame
+        if found == frame:
+            return None
+        self.left_out.update(_left_out(found, frame))
+        wrong = mismatch(found, frame, partial=True)
+        return (frame["tick"], wrong) if wrong else None
+
+
+def _holds_evidence(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(_holds_evidence(item) for name, item in value.items() if name != "tick")
+    return value is not None
+
+
+def _left_out(found: Plain, expected: Plain, prefix: str = "") -> Iterator[str]:
+    for name, value in expected.items():
+        if name not in found and value is not None:
+            yield prefix + name
+        elif isinstance(value, dict) and isinstance(found[name], dict):
+            yield from _left_out(found[name], value, f"{prefix}{name}.")
