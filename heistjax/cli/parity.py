@@ -1,0 +1,68 @@
+"""`heistjax parity`: the JAX engine against the reference engine."""
+
+from dataclasses import asdict
+
+import typer
+
+from heistjax.cli.common import (
+    FirstSeedOpt,
+    GameArg,
+    JsonOpt,
+    SeedsOpt,
+    SetOpt,
+    TeamOpt,
+    parse_set,
+    print_json,
+    printable,
+    progress,
+    start_jax,
+)
+from heistjax.errors import seed_range
+
+
+def parity(
+    game: GameArg,
+    seeds: SeedsOpt = 100,
+    first_seed: FirstSeedOpt = 1,
+    team: TeamOpt = None,
+    changes: SetOpt = None,
+    as_json: JsonOpt = False,
+) -> None:
+    """Compare the JAX engine with the reference engine at every tick.
+
+    Each seed is played three ways: scripted, random and mixed. Exits with 1 at a difference.
+    """
+    last_seed = seed_range(first_seed, seeds)[-1]
+    start_jax()
+    from heistjax.replay import check_parity
+    from heistjax.teams import configure_both
+
+    played, players = configure_both(game, team, parse_set(changes))
+    with progress(f"parity of {played.id}") as update:
+        result = check_parity(played, seeds, first_seed=first_seed, team=players, progress=update)
+    tallies = {play: asdict(tally) for play, tally in result.plays.items()}
+    totals = {key: sum(row[key] for row in tallies.values()) for key in ("episodes", "ticks")}
+    if as_json:
+        print_json(
+            {
+                "game": played.id,
+                "settings": played.settings,
+                "team": players.name,
+                "first_seed": first_seed,
+                "seeds": seeds,
+                **totals,
+                "plays": tallies,
+                "equal": result.difference is None,
+                "difference": result.difference and result.difference.as_json(),
+            }
+        )
+    elif result.difference:
+        print(f"{played.id}: the engines differ in {result.difference}")
+    else:
+        print(printable(f"{played.id}, team {players.name}, seeds {first_seed} to {last_seed}"))
+        print(f"{'play':<8}" + "".join(f"{key:>12}" for key in next(iter(tallies.values()))))
+        for play, row in tallies.items():
+            print(f"{play:<8}" + "".join(f"{count:>12,}" for count in row.values()))
+        print(f"The engines agree on {totals['episodes']:,} episodes, {totals['ticks']:,} ticks.")
+    if result.difference:
+        raise typer.Exit(1)

@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from heistjax import replay
+from heistjax.cli import main
+
+
+def watch(*arguments):
+    return main(["watch", "lighthouse", "--seed", "7", *map(str, arguments)])
+
+
+@pytest.fixture(autouse=True)
+def _scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def test_piped_output_is_plain(capsys):
+    assert watch("--every", "100") == 0
+    out = capsys.readouterr().out
+    assert "#1..#2...3#" in out
+    assert "terminated: score 38.88, success yes" in out
+    assert "K key" in out
+    assert "\x1b" not in out
+
+
+def test_a_terminal_gets_colour(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    assert watch("--every", "100") == 0
+    assert "\x1b[34m~" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"),
+    [
+        (["a b.jsonl"], b'{"format"'),
+        (["new/é.JSONL.GZ"], b"\x1f\x8b"),
+        (["a.json"], b'{"protocol"'),
+        (["a.json", "--format", "trace"], b'{"format"'),
+        (["a.txt", "--format", "lighthouse.replay.v1"], b'{"protocol"'),
+    ],
+)
+def test_what_is_saved_verifies(tmp_path, arguments, start):
+    assert watch("--out", *arguments) == 0
+    assert (tmp_path / arguments[0]).read_bytes().startswith(start)
+    assert main(["verify", arguments[0]]) == 0
+
+
+def test_overwrite_replaces_a_file_and_settings_are_recorded(tmp_path):
+    (tmp_path / "a.jsonl").write_text("old")
+    assert watch("--out", "a.jsonl", "--overwrite", "--set", "tidePeriod=2") == 0
+    header = json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])
+    assert (header["settings"]["tide_period"], header["team"]) == (2, "lantern")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--out", "kept.jsonl"], "already exists"),
+        (["--out", "a.txt"], "end it in .jsonl"),
+        (["--out", "a.json", "--format", "trase"], "did you mean trace"),
+        (["--format", "trace"], "add --out"),
+        (["--every", "0"], "--every must be"),
+        (["--seed", "4294967296"], "--seed must be"),
+        (["--set", "width=10"], "width must be odd"),
+        (["--team", "lanturn"], "did you mean lantern"),
+    ],
+)
+def test_bad_input_is_refused_before_playing(tmp_path, capsys, monkeypatch, arguments, cause):
+    monkeypatch.setattr(replay, "record", lambda *_: pytest.fail("it played"))
+    (tmp_path / "kept.jsonl").write_text("old")
+    assert watch(*arguments) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
