@@ -80,8 +80,9 @@ def _open(value: Any) -> tuple[str, list[Any]]:
 def _is_users(thing: Any) -> bool:
     """Whether a module, class or function is the user's own. A policy is, even once installed."""
     module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or "__main__"
-    package = module.partition(".")[0]
-    if package == "heistjax" or (package in sys.stdlib_module_names and package != "__main__"):
+    if module == "__main__":
+        return True
+    if module.partition(".")[0] in {"heistjax", *sys.stdlib_module_names}:
         return False
     home = sys.modules.get(module)
     if "-packages" not in (getattr(home, "__file__", None) or ""):
