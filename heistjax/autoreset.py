@@ -7,12 +7,19 @@ from flax import struct
 
 from heistjax.core import Actions, Game, Outcome, State, View, as_seed
 from heistjax.errors import whole_number
+from heistjax.hints import once
 from heistjax.lanes import Pool, open_lanes, refill
+from heistjax.packing import Packed, pack
 
 
 class Batch(NamedTuple):
-    states: State  # one unfinished episode in each lane
+    packed: Packed
     pool: Pool
+
+    @property
+    def states(self) -> State:
+        """One unfinished episode in each lane."""
+        return self.packed.unpack()
 
 
 class Transition(NamedTuple):
@@ -44,11 +51,12 @@ class AutoReset(struct.PyTreeNode):
         """Call it under `jit`. A choice out of range idles."""
         game = self.game
         stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
-        batch = Batch(*refill(self._fresh, stepped, stepped.done, batch.pool))
+        packed = once(pack(stepped, game.spans))
+        batch = Batch(*refill(self._fresh, packed, packed.unpack().done, batch.pool))
         return batch, Transition(outcome, self._observe(stepped), self._observe(batch.states))
 
-    def _fresh(self, seed: jax.Array) -> State:
-        return self.game.reset(seed, self.game.rules)
+    def _fresh(self, seed: jax.Array) -> Packed:
+        return pack(self.game.reset(seed, self.game.rules), self.game.spans)
 
     def _observe(self, states: State) -> dict[str, View]:
         return jax.vmap(self.game.observe, (0, None))(states, self.game.rules)

@@ -19,6 +19,7 @@ from jax import Array
 
 from heistjax import settings
 from heistjax.errors import LAST_SEED, InputError, unknown, whole_number
+from heistjax.packing import WHOLE
 from heistjax.settings import Setting, Value
 
 Tree = TypeVar("Tree")
@@ -180,6 +181,11 @@ class Game(struct.PyTreeNode):
     def teams(self) -> dict[str, Team]:
         """The game's own teams. The first is the default."""
         raise NotImplementedError
+
+    @property
+    def spans(self) -> Any:
+        """A state-shaped tree of each number's greatest value, by which loops pack states."""
+        return WHOLE
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         raise NotImplementedError

@@ -24,6 +24,7 @@ def spread(function: Callable[[Any, Any], Any]) -> Any:
     """
     mesh, split = Mesh(np.array(jax.local_devices()), ("lanes",)), PartitionSpec("lanes")
     in_specs = (PartitionSpec(), split)
-    return jax.jit(
-        jax.shard_map(function, mesh=mesh, in_specs=in_specs, out_specs=split, check_vma=False)
-    )
+    shared = jax.shard_map(function, mesh=mesh, in_specs=in_specs, out_specs=split, check_vma=False)
+    # With a device on each core, splitting single kernels among threads only adds hand-overs.
+    options = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"} if mesh.size > 1 else {}
+    return jax.jit(shared, compiler_options=options)

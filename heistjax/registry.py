@@ -26,7 +26,7 @@ GAMES = {
     "lighthouse-spring-tide-v0": Entry("lighthouse", {"tide_period": 5}),
     "lighthouse-large-v0": Entry(
         "lighthouse",
-        {"width": 15, "height": 13, "tide_delay": 40, "tide_period": 7, "max_ticks": 55},
+        {"width": 15, "height": 13, "tide_delay": 40, "tide_period": 8},
     ),
 }
 

@@ -11,6 +11,7 @@ from heistjax import rng
 from heistjax.core import Action, Game, Memory, Outcome, Role, State, Team, View, stack, unstack
 from heistjax.errors import InputError, quote
 from heistjax.hints import once
+from heistjax.packing import pack
 
 
 class Episode(NamedTuple):
@@ -36,11 +37,15 @@ def _seats(game: Game, views: dict[str, View]) -> Iterator[tuple[Role, str, View
             yield role, seat, view
 
 
+def first_memories(game: Game, team: Team, views: dict[str, View]) -> dict[str, Memory]:
+    seats = _seats(game, views)
+    memories = {seat: team.policy(role, seat).start(view) for role, seat, view in seats}
+    return jax.tree.map(_strongly_typed, memories)
+
+
 def begin(game: Game, team: Team, seed: Any) -> Episode:
     state = game.reset(seed, game.rules)
-    seats = _seats(game, game.observe(state, game.rules))
-    memories = {seat: team.policy(role, seat).start(view) for role, seat, view in seats}
-    return Episode(state, jax.tree.map(_strongly_typed, memories))
+    return Episode(state, first_memories(game, team, game.observe(state, game.rules)))
 
 
 def _strongly_typed(leaf: Any) -> Array:
@@ -94,9 +99,16 @@ def rollout(game: Game, team: Team, seed: Any, ticks: int | None = None) -> Tick
 
 def play_out(game: Game, team: Team, seeds: Array) -> dict[str, Array]:
     """The final metrics of one episode for each of `seeds`. It stops when the last one ends."""
+
+    def packed(episode: Episode) -> Episode:
+        return episode._replace(state=pack(episode.state, game.spans))
+
+    def turn(episode: Episode) -> Episode:
+        return packed(advance(game, team, episode._replace(state=episode.state.unpack()))[0])
+
     episodes = jax.lax.while_loop(
-        lambda now: ~now.state.done.all(),
-        jax.vmap(lambda one: advance(game, team, one)[0]),
-        jax.vmap(lambda seed: begin(game, team, seed))(seeds),
+        lambda now: ~now.state.unpack().done.all(),
+        jax.vmap(turn),
+        jax.vmap(lambda seed: packed(begin(game, team, seed)))(seeds),
     )
-    return jax.vmap(lambda state: game.metrics(state, game.rules))(episodes.state)
+    return jax.vmap(lambda state: game.metrics(state, game.rules))(episodes.state.unpack())

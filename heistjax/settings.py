@@ -1,6 +1,6 @@
 """Named, range-checked values: a game's sizes, its rules and a policy's options.
 
-All three are dataclass fields made by `setting`, so one piece of code lists, parses and checks them.
+All three are dataclass fields made by `setting`, so one piece of code lists and checks them.
 """
 
 import dataclasses

@@ -6,17 +6,14 @@ Modules here import JAX only inside their commands, which keeps `--help` quick.
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
 
 from heistjax import __version__
+from heistjax.cli import bench, compare, games, parity, sweep, verify, watch
 from heistjax.errors import InputError
 from heistjax.tables import printable
-
-COMMANDS = ("games", "sweep", "compare", "watch", "parity", "verify", "bench")
 
 # Typer has no public name for this class, whose home differs between its versions.
 _UsageError: Any = typer.BadParameter.__base__
@@ -26,9 +23,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in COMMANDS:
-    if find_spec(f"heistjax.cli.{_name}"):
-        app.command()(getattr(import_module(f"heistjax.cli.{_name}"), _name))
+app.command()(games.games)
+app.command()(sweep.sweep)
+app.command()(compare.compare)
+app.command()(watch.watch)
+app.command()(parity.parity)
+app.command()(verify.verify)
+app.command()(bench.bench)
 
 
 def _show_version(wanted: bool) -> None:

@@ -32,12 +32,18 @@ class Recorded(Protocol):
 class Format(NamedTuple):
     mark: tuple[str, str]  # the field and value that an episode's first object has
     suffix: str
-    game: str | None  # it holds only this game and its variants
+    game: str | None  # it holds only this game, and variants with settings that it allows
     read: Callable[[Entry, Iterator[Entry]], Recorded]
     write: Callable[[traces.Trace], str]
 
     def holds(self, game: Game) -> bool:
-        return self.game is None or _package(self.game) == _package(game.id)
+        if self.game is None:
+            return True
+        try:
+            registry.make(self.game, **game.settings)
+        except InputError:
+            return False
+        return _package(self.game) == _package(game.id)
 
 
 FORMATS = {

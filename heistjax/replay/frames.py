@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from heistjax import registry, rollouts
-from heistjax.core import Action, Game, Memory, Plain, State, Team, View, unstack
+from heistjax.core import Action, Game, Memory, Plain, State, Team, View
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -27,9 +26,9 @@ class Batch:
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
         self.state, boards = _reset(game, self.seeds)
         self.boards = by_lane(boards, range(len(seeds)))
-        self._snapshot, self.views = _look(game, self.state)
+        self._snapshot, self.views = look(game, self.state)
         self._actions: Any = None
-        self._outcome: Any = None
+        self.outcome: Any = None
         self._memories: Any = None
 
     def decide(self, team: Team) -> dict[str, Action]:
@@ -42,10 +41,10 @@ class Batch:
 
     def step(self, actions: Any) -> None:
         """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
-        self.state, outcome = _step(self.game, self.state, actions)
-        self._snapshot, self.views = _look(self.game, self.state)
+        self.state, outcome = step_all(self.game, self.state, actions)
+        self._snapshot, self.views = look(self.game, self.state)
         metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
-        self._actions, self._outcome = actions, outcome._replace(metrics=metrics)
+        self._actions, self.outcome = actions, outcome._replace(metrics=metrics)
         self.tick += 1
 
     def frames(self, lanes: Sequence[int]) -> list[Plain]:
@@ -54,7 +53,7 @@ class Batch:
             "actions": self._actions,
             "state": self._snapshot,
             "views": self.views,
-            "outcome": self._outcome,
+            "outcome": self.outcome,
         }
         return by_lane(parts, lanes)
 
@@ -120,27 +119,18 @@ def _reset(game: Game, seeds: Array) -> tuple[State, dict[str, Array]]:
 
 
 @jax.jit
-def _look(game: Game, states: State) -> tuple[dict[str, Array], dict[str, View]]:
+def look(game: Game, states: State) -> tuple[dict[str, Array], dict[str, View]]:
     return jax.vmap(lambda s: (game.snapshot(s, game.rules), game.observe(s, game.rules)))(states)
 
 
 @jax.jit
-def _step(game: Game, states: State, actions: Any) -> tuple[State, Any]:
+def step_all(game: Game, states: State, actions: Any) -> tuple[State, Any]:
     return jax.vmap(lambda state, chosen: game.step(state, chosen, game.rules))(states, actions)
 
 
 @jax.jit
 def _start(game: Game, team: Team, views: dict[str, View]) -> dict[str, Memory]:
-    """The memories of `rollouts.begin`, without compiling the board generator for each team."""
-
-    def start(one: dict[str, View]) -> dict[str, Memory]:
-        return {
-            seat: team.policy(role, seat).start(view)
-            for role in game.roles
-            for seat, view in zip(role.seats, unstack(one[role.name], len(role.seats)), strict=True)
-        }
-
-    return jax.tree.map(lambda x: jnp.asarray(x, x.dtype), jax.vmap(start)(views))
+    return jax.vmap(lambda seen: rollouts.first_memories(game, team, seen))(views)
 
 
 @jax.jit

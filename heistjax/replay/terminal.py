@@ -7,14 +7,10 @@ from rich.text import Text
 
 from heistjax.core import Plain, Scene
 from heistjax.replay.traces import Trace
+from heistjax.tables import printable
 
 _TERRAIN = {"#": "bright_black", ".": "dim", "~": "blue"}
 _PALETTE = ("yellow", "red", "green", "cyan", "magenta", "bright_yellow", "bright_cyan")
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that it cannot drive a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def lines(trace: Trace, every: int = 1) -> Iterator[Text]:

@@ -11,7 +11,7 @@ from jax import Array
 from heistjax.bits import Bits, all_of, any_of, count_of, lowest_bit, select
 from heistjax.core import choose
 from heistjax.games.lighthouse import xoroshiro
-from heistjax.games.lighthouse.maze import carve, dead_ends, offsets
+from heistjax.games.lighthouse.maze import carve, dead_ends, offsets, rooms
 from heistjax.games.lighthouse.rules import RUNNERS
 from heistjax.games.lighthouse.xoroshiro import Generator
 from heistjax.hints import once, settle
@@ -82,13 +82,21 @@ def _depth(floor: Bits, exit_tile: Array, width: int, height: int) -> tuple[Bits
     """Maze distance from the exit, in binary: entry i is the tiles whose distance has bit i set."""
     longest = 2 * (width // 2) * (height // 2) - 1
 
-    def wave(distance: Array, now: tuple[Bits, tuple[Bits, ...]]) -> tuple:
-        reached = now[0].grow(width) & floor
-        new = reached - now[0]
-        return reached, tuple(p | new.when(distance >> i & 1 == 1) for i, p in enumerate(now[1]))
+    def four_waves(count: Array, now: tuple[Bits, Bits, tuple[Bits, ...]]) -> tuple:
+        before, twos, higher = now
+        near = once(spread(spread(before) | floor.only(exit_tile)))
+        far = once(spread(spread(near)))
+        higher = tuple(p | (far - before).when(count >> i & 1 == 1) for i, p in enumerate(higher))
+        return far, twos | (far - near), higher
 
-    planes = (Bits.of(width * height),) * longest.bit_length()
-    return jax.lax.fori_loop(1, longest + 1, wave, (floor.only(exit_tile), planes))[1]
+    def spread(tiles: Bits) -> Bits:
+        return tiles.grow(width) & floor
+
+    none = Bits.of(width * height)
+    start = (none, none, (none,) * (longest.bit_length() - 2))
+    _, twos, higher = jax.lax.fori_loop(0, longest // 4 + 1, four_waves, start)
+    odd = Bits.of(width * height, rooms(width, height))
+    return odd, twos, *higher
 
 
 def _best(tiles: Bits, depth: Sequence[Bits], farthest: bool) -> Array:

@@ -13,7 +13,7 @@ from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.rules import Rules
-from heistjax.games.lighthouse.state import Runner, State, score, waterline
+from heistjax.games.lighthouse.state import Runner, State, score, spans, waterline
 from heistjax.hints import once
 from heistjax.settings import setting
 
@@ -34,6 +34,10 @@ class Lighthouse(Game):
     @property
     def teams(self) -> dict[str, Team]:
         return teams.teams(self.roles[0])
+
+    @property
+    def spans(self) -> State:
+        return spans(self.width, self.height)
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         board = make_board(seed, self.width, self.height, self.key_count)

@@ -21,6 +21,10 @@ def offsets(width: int) -> tuple[int, int, int, int]:
     return -width, 1, width, -1
 
 
+def rooms(width: int, height: int) -> list[int]:
+    return [y * width + x for y in range(1, height, 2) for x in range(1, width, 2)]
+
+
 class _Walk(NamedTuple):
     g: Generator
     floor: Bits
@@ -35,13 +39,13 @@ def _shuffled_directions(g: Generator) -> tuple[Generator, Array]:
 
 
 def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
-    """A depth-first maze. Each turn of the loop enters a new room or backs out of a finished one."""
+    """A depth-first maze. Each turn enters a new room or backs out of a finished one."""
     size, steps = width * height, offsets(width)
-    rooms = [y * width + x for y in range(1, height, 2) for x in range(1, width, 2)]
+    every_room = rooms(width, height)
 
     def turn(_: int, walk: _Walk) -> _Walk:
         # Two steps off the side of the board is a border tile, so no step needs a bounds check.
-        fresh = Bits.of(size, rooms) - walk.floor
+        fresh = Bits.of(size, every_room) - walk.floor
         ways = sum(fresh.has(walk.room + 2 * s).astype(jnp.int32) << d for d, s in enumerate(steps))
         way = walk.order >> 6
         for place in (4, 2, 0):
@@ -63,8 +67,10 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
 
     first = (height - 2) * width + 1
     g, order = _shuffled_directions(g)
-    walk = _Walk(g, Bits.of(size, [first]), jnp.int32(first), order, Bits.of(_FRAME * len(rooms)))
-    walk = jax.lax.fori_loop(0, 2 * len(rooms) - 3, turn, walk)
+    walk = _Walk(
+        g, Bits.of(size, [first]), jnp.int32(first), order, Bits.of(_FRAME * len(every_room))
+    )
+    walk = jax.lax.fori_loop(0, 2 * len(every_room) - 3, turn, walk)
     return walk.g, walk.floor
 
 

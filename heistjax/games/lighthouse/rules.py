@@ -8,7 +8,7 @@ from heistjax.core import Feature, Head, Role
 from heistjax.settings import setting
 
 RUNNERS = 3
-MOST_TICKS = 55
+MOST_TICKS = 100
 
 MOVES = ("N", "E", "S", "W", "WAIT")  # turning right adds 1, modulo 4
 NORTH, EAST, SOUTH, WEST, WAIT = range(5)
@@ -34,7 +34,13 @@ class Rules(struct.PyTreeNode):
 
     tide_delay: int = setting(10, "clock units before the tide starts counting", low=0, high=40)
     tide_period: int = setting(7, "clock units for each flooded row", low=1, high=12)
-    max_ticks: int = setting(45, "most ticks in an episode", low=4, high=MOST_TICKS)
+    max_ticks: int = setting(45, "most ticks in an episode", low=4, high=55)
+
+
+class LongRules(Rules):
+    """For the large board, which the original's longest episode is too short to finish."""
+
+    max_ticks: int = setting(MOST_TICKS, "most ticks in an episode", low=4, high=MOST_TICKS)
 
 
 def flood_clock(height: int, rules: Rules) -> Any:
@@ -67,7 +73,7 @@ def roles(width: int, height: int, key_count: int) -> tuple[Role, Role]:
             Feature("keys_held", (RUNNERS,), 0, key_count),
             Feature("last_move", (RUNNERS,), 0, WAIT),
             Feature("blocked", (RUNNERS,), 0, 1),
-            Feature("clock", (), 0, 2 * MOST_TICKS),
+            Feature("clock", (), 0, 2 * MOST_TICKS, "int16"),
             Feature("waterline", (), 0, height),
             Feature("tide_delay", (), 0, 40),
             Feature("tide_period", (), 1, 12),

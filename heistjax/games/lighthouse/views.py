@@ -26,7 +26,7 @@ def _pair(tile: Array, width: int) -> Array:
 
 
 def _bytes(values: Iterable[Array]) -> Array:
-    return jnp.stack(once([value.astype(jnp.int8) for value in values]))
+    return jnp.stack([value.astype(jnp.int8) for value in values])
 
 
 def _as_int8(features: dict[str, Any]) -> dict[str, Array]:
@@ -96,14 +96,14 @@ def _keeper_view(state: State, marks: _Marks, rules: Rules, width: int, height: 
         "keys_held": _bytes(runner.keys_held for runner in runners),
         "last_move": _bytes(runner.last_move for runner in runners),
         "blocked": _bytes(runner.blocked for runner in runners),
-        "clock": state.clock,
         "waterline": state.waterline,
         "tide_delay": rules.tide_delay,
         "tide_period": rules.tide_period,
     }
     legal = {"transmit": jnp.ones(2, bool)}
     legal |= {head: jnp.ones(len(r.ORDERS), bool) for head in r.ORDER_HEADS}
-    return View(_as_int8(obs | _known_to_all(state, rules)), legal, jnp.bool(True))
+    obs = _as_int8(obs | _known_to_all(state, rules)) | {"clock": state.clock.astype(jnp.int16)}
+    return View(obs, legal, jnp.bool(True))
 
 
 def _window(state: State, marks: _Marks, seat: int, width: int) -> Array:
@@ -118,7 +118,8 @@ def _window(state: State, marks: _Marks, seat: int, width: int) -> Array:
         tile = marks.runners[seat] + (dy * width + dx)
         return _draw(marks, tile, floor[dy + 1] & (1 << dx + 1) != 0)
 
-    return jnp.stack([_bytes(cell(dx, dy) for dx in (-1, 0, 1)) for dy in (-1, 0, 1)])
+    cells = once([[cell(dx, dy).astype(jnp.int8) for dx in (-1, 0, 1)] for dy in (-1, 0, 1)])
+    return jnp.stack([jnp.stack(row) for row in cells])
 
 
 def _runner_views(state: State, marks: _Marks, rules: Rules, width: int) -> Sequence[View]:

@@ -67,7 +67,7 @@ class Engine:
         self.key_count = _checked("key_count", key_count, range(1, 6))
         self.tide_delay = _checked("tide_delay", tide_delay, range(41))
         self.tide_period = _checked("tide_period", tide_period, range(1, 13))
-        self.max_ticks = _checked("max_ticks", max_ticks, range(4, 56))
+        self.max_ticks = _checked("max_ticks", max_ticks, range(4, 101))
         self.seed = _checked("seed", seed, range(2**32))
         self.layout = make_board(self.seed, self.width, self.height, self.key_count)
 

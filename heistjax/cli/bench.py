@@ -1,0 +1,47 @@
+"""`heistjax bench`."""
+
+from typing import Annotated
+
+import typer
+
+from heistjax.cli.common import (
+    GameArg,
+    JsonOpt,
+    SetOpt,
+    count_option,
+    parse_set,
+    print_json,
+    start_jax,
+)
+
+
+def bench(
+    game: GameArg,
+    changes: SetOpt = None,
+    batch: Annotated[
+        int | None, count_option("--batch", help="Episodes at once. Default: 1024, then 4096.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(help="The least time for each repeat.")] = 1.0,
+    repeats: Annotated[int, typer.Option(help="The best of this many is reported.")] = 3,
+    as_json: JsonOpt = False,
+) -> None:
+    """Time random play, with auto-reset and every seat's view."""
+    settings = parse_set(changes)
+    start_jax()
+    from heistjax import benchmark, devices, registry
+
+    played = registry.make(game, **settings)
+    batches = benchmark.BATCHES if batch is None else [batch]
+    speeds = benchmark.measure(
+        lambda lanes: benchmark.random_play(played, lanes), batches, repeats, seconds
+    )
+    if as_json:
+        about = {"game": played.id, "settings": played.settings, "device": devices.describe()}
+        print_json(about | max(speeds)._asdict() | {"runs": [s._asdict() for s in speeds]})
+        return
+    print(f"{played.id} on {devices.describe()}")
+    for speed in speeds:
+        print(
+            f"batch {speed.batch:>6,}: {speed.steps_per_s:>12,.0f} steps/s "
+            f"(worst repeat {speed.worst_steps_per_s:,.0f}; compiled in {speed.compile_seconds:.1f} s)"
+        )

@@ -1,0 +1,85 @@
+"""Recorded play for the conformance checks, through the programs that parity compiles too."""
+
+import hashlib
+import json
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+import heistjax
+from heistjax.registry import GAMES
+from heistjax.replay import frames
+from heistjax.replay.frames import LANES, Batch
+
+# The first id of each package stands for it where a check is about code that its ids share.
+FIRST_IDS = list({entry.package: name for name, entry in reversed(GAMES.items())}.values())[::-1]
+
+step = frames.step_all
+
+
+class Moment(NamedTuple):
+    state: object
+    views: dict
+    actions: dict
+    after: object
+    outcome: object
+
+
+def observe(game, states):
+    return frames.look(game, states)[1]
+
+
+def blind_actions(game, random):
+    """Any choice in range, whatever the masks say."""
+    return {
+        role.name: {
+            head.name: random.integers(len(head.choices), size=(LANES, len(role.seats)), dtype="i4")
+            for head in role.heads
+        }
+        for role in game.roles
+    }
+
+
+def record(game, first_seed=1):
+    """Every tick of `LANES` episodes, and two ticks past the last one's end.
+
+    A quarter of the lanes follow the default team, a quarter play blindly, and the rest mix both.
+    """
+    batch, team = Batch(game, range(first_seed, first_seed + LANES)), heistjax.make_team(game)
+    random, noise = np.random.default_rng(0), np.resize([0, 0.05, 0.3, 1], LANES)[:, None]
+    moments, spare = [], 2
+    while spare:
+        spare -= bool(np.all(batch.state.done))
+        strays = random.random((LANES, 1)) < noise
+        actions = jax.tree.map(
+            lambda meant, blind, strays=strays: np.where(strays, blind, meant),
+            batch.decide(team),
+            blind_actions(game, random),
+        )
+        state, views = batch.state, batch.views
+        batch.step(actions)
+        moments.append(jax.device_get(Moment(state, views, actions, batch.state, batch.outcome)))
+        assert len(moments) <= game.rules.max_ticks + 2, "an episode outlasts the tick limit"
+    return moments
+
+
+def digest(game):
+    """A hash of boards, states and views under fixed actions. No policy has a say in it."""
+    batch, lanes = Batch(game, [0, *range(1, 15), 2**32 - 1]), range(16)
+    hashed = hashlib.sha256(json.dumps(batch.boards, sort_keys=True).encode())
+    for tick in range(40):
+        actions = {
+            role.name: {
+                head.name: np.int32(
+                    (np.arange(LANES * len(role.seats)) * 7 + tick * tick // 3 + place)
+                    % len(head.choices)
+                ).reshape(LANES, -1)
+                for place, head in enumerate(role.heads)
+            }
+            for role in game.roles
+        }
+        batch.step(actions)
+        for frame in batch.frames(lanes):
+            hashed.update(json.dumps([frame["state"], frame["views"]], sort_keys=True).encode())
+    return hashed.hexdigest()[:16]
