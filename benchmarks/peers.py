@@ -38,7 +38,7 @@ def _workload(
 def _jaxmarl(name: str, lanes: int) -> Workload:
     import jaxmarl
 
-    env = jaxmarl.make(name)
+    env: Any = jaxmarl.make(name)
 
     def step(key: Array, state: Any, actions: Array) -> tuple[Any, Any]:
         obs, state, reward, *_ = env.step(key, state, dict(zip(env.agents, actions, strict=True)))

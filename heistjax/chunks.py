@@ -1,14 +1,13 @@
 """Playing any number of seeds, one fixed-size chunk at a time."""
 
-import functools
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import jax
 import numpy as np
+from jax import Array
 
-from heistjax import devices
+from heistjax import devices, programs
 from heistjax.core import Game
 from heistjax.errors import InputError, whole_number
 from heistjax.plans import Setup
@@ -20,9 +19,8 @@ MOST_LANES = 2**18
 Metrics = dict[str, np.ndarray]  # by name: bool, int64 or float64, one for each episode
 
 
-@functools.cache
-def _program() -> Any:
-    return devices.spread(lambda setup, seeds: play_out(setup.game, setup.team, seeds))
+def _play(setup: Setup, seeds: Array) -> dict[str, Array]:
+    return play_out(setup.game, setup.team, seeds)
 
 
 class Player:
@@ -60,10 +58,9 @@ class Player:
     def _compile(self, setup: Setup, lanes: np.ndarray) -> Callable[[np.ndarray], Any]:
         """JAX caches every stage, so this is quick unless a shape or a static setting is new."""
         began = time.perf_counter()
-        setup = jax.device_get(setup)  # a policy's arrays may be tied to one device
-        compiled = _program().lower(setup, lanes).compile()
+        compiled = programs.compile_spread(_play, setup, lanes)
         self.compile_seconds += time.perf_counter() - began
-        return functools.partial(compiled, jax.device_put(setup, compiled.input_shardings[0][0]))
+        return compiled
 
 
 def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:

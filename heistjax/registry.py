@@ -38,6 +38,8 @@ def game_ids() -> list[str]:
 
 def make(game: str | Game, /, **settings: Any) -> Game:
     """A game by id, with any settings changed. A name with no version means the newest."""
+    if not hasattr(game, "configure"):
+        game = str(game)
     if isinstance(game, str):
         newest = {game_id.rpartition("-v")[0]: game_id for game_id in GAMES}
         game_id = newest.get(game, game)

@@ -50,7 +50,7 @@ class Setting:
             if truth is None:
                 raise InputError(f"{name} must be true or false, not {quote(value)}")
             return truth
-        number = _parse_number(value) if isinstance(value, str) else value
+        number: Any = _parse_number(value) if isinstance(value, str) else value
         if self.kind is int:
             whole = whole_number(name, number, int(self.low), int(self.high))
             if self.odd and whole % 2 == 0:

@@ -43,5 +43,6 @@ def bench(
     for speed in speeds:
         print(
             f"batch {speed.batch:>6,}: {speed.steps_per_s:>12,.0f} steps/s "
-            f"(worst repeat {speed.worst_steps_per_s:,.0f}; compiled in {speed.compile_seconds:.1f} s)"
+            f"(worst repeat {speed.worst_steps_per_s:,.0f}; "
+            f"compiled in {speed.compile_seconds:.1f} s)"
         )

@@ -102,9 +102,12 @@ def start_jax() -> None:
     """Cache compiled code between runs and use every core, unless the user chose otherwise."""
     import jax
 
+    from heistjax import programs
+
     chosen = jax.config.values
     if chosen["jax_compilation_cache_dir"] is None and (folder := _cache_folder()):
         jax.config.update("jax_compilation_cache_dir", str(folder))
+        programs.folder = folder
     flagged = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
     if chosen["jax_num_cpu_devices"] == -1 and not flagged:
         with suppress(RuntimeError):  # raised once JAX has started, when its devices are fixed

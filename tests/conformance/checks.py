@@ -4,6 +4,7 @@ import chex
 import jax
 import numpy as np
 
+from heistjax.packing import pack
 from tests.conformance.contract import contract_of
 from tests.conformance.episodes import observe, step
 
@@ -94,7 +95,18 @@ def hidden_state_stays_hidden(game, moments):
     assert changed, "the contract's disguise changes nothing"
 
 
+def packing_loses_nothing(game, moments):
+    for moment in moments:
+        chex.assert_trees_all_equal(_repacked(game, moment.after), moment.after)
+
+
+@jax.jit
+def _repacked(game, states):
+    return pack(states, game.spans).unpack()
+
+
 ALL = (
+    packing_loses_nothing,
     endings_are_kept_apart,
     finished_states_are_frozen,
     rewards_add_up_to_what_was_achieved,

@@ -102,8 +102,8 @@ def _keeper_view(state: State, marks: _Marks, rules: Rules, width: int, height: 
     }
     legal = {"transmit": jnp.ones(2, bool)}
     legal |= {head: jnp.ones(len(r.ORDERS), bool) for head in r.ORDER_HEADS}
-    obs = _as_int8(obs | _known_to_all(state, rules)) | {"clock": state.clock.astype(jnp.int16)}
-    return View(obs, legal, jnp.bool(True))
+    wide = {"clock": state.clock.astype(jnp.int16)}
+    return View(_as_int8(obs | _known_to_all(state, rules)) | wide, legal, jnp.bool(True))
 
 
 def _window(state: State, marks: _Marks, seat: int, width: int) -> Array:

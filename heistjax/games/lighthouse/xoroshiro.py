@@ -86,7 +86,7 @@ def shuffle(
     for last in range(len(mixed) - 1, 0, -1):
         after, other = pick(g, last)
         if count is not None:
-            after, other = choose(last < count, (after, other), (g, last))
+            after, other = choose(last < count, (after, other), (g, jnp.int32(last)))
         g, moved = after, mixed[last]
         mixed[last] = select(other, mixed[:last], moved)
         mixed[:last] = [jnp.where(other == i, moved, mixed[i]) for i in range(last)]
