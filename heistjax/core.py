@@ -208,7 +208,7 @@ class Game(struct.PyTreeNode):
         """On the host: `metrics`, with real values worked out again in 64 bits from whole ones."""
         return metrics
 
-    def board(self, state: State) -> dict[str, Array]:
+    def describe_board(self, state: State) -> dict[str, Array]:
         """What the seed fixed, unpacked as the reference engine and traces hold it."""
         raise NotImplementedError
 
@@ -237,7 +237,13 @@ def stack(items: Sequence[Tree]) -> Tree:
     vectors. XLA cancels a `stack` against the `unstack` that follows it, so the seat axis of the
     public interface costs nothing inside a rollout.
     """
-    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *items)
+
+    def join(first: Array, *rest: Array) -> Array:
+        if rest and all(leaf is first for leaf in rest):
+            return jnp.broadcast_to(first, (1 + len(rest), *first.shape))
+        return jnp.stack([first, *rest])
+
+    return jax.tree.map(join, *items)
 
 
 def unstack(tree: Tree, count: int) -> list[Tree]:

@@ -115,7 +115,7 @@ def by_lane(tree: Any, lanes: Sequence[int]) -> list[Any]:
 @jax.jit
 def _reset(game: Game, seeds: Array) -> tuple[State, dict[str, Array]]:
     states = jax.vmap(lambda seed: game.reset(seed, game.rules))(seeds)
-    return states, jax.vmap(game.board)(states)
+    return states, jax.vmap(game.describe_board)(states)
 
 
 @jax.jit

@@ -67,7 +67,7 @@ def test_100000_boards_are_sound_even_and_independent(game):
     @jax.vmap
     def draw(seed):
         state = game.reset(seed, game.rules)
-        return game.board(state), state.done
+        return game.describe_board(state), state.done
 
     contract, values = contract_of(game), []
     for seeds in np.arange(100_000, dtype=np.uint32).reshape(50, -1):

@@ -97,7 +97,7 @@ class Lighthouse(Game):
         flood_clock = r.flood_clock(self.height, self.rules)
         return metrics | {"score": score(keys, self.key_count, escaped, clock, flood_clock)}
 
-    def board(self, state: State) -> dict[str, Array]:
+    def describe_board(self, state: State) -> dict[str, Array]:
         board = state.board
         floor = board.floor.unpack(self.width * self.height).astype(jnp.int8)
         return {

@@ -123,6 +123,8 @@ def _window(state: State, marks: _Marks, seat: int, width: int) -> Array:
 
 
 def _runner_views(state: State, marks: _Marks, rules: Rules, width: int) -> Sequence[View]:
+    team = {"team_keys": state.keys_taken, "key_count": len(state.keys_left)}
+    shared = _as_int8(team | _known_to_all(state, rules))
     views = []
     for seat, runner in enumerate(state.runners):
         active = runner.status == r.ACTIVE
@@ -130,13 +132,11 @@ def _runner_views(state: State, marks: _Marks, rules: Rules, width: int) -> Sequ
             "window": _window(state, marks, seat, width),
             "seat": seat,
             "keys_held": runner.keys_held,
-            "team_keys": state.keys_taken,
-            "key_count": len(state.keys_left),
             "last_move": runner.last_move,
             "blocked": runner.blocked,
         }
         legal = {"move": jnp.stack([active | (move == r.WAIT) for move in range(len(r.MOVES))])}
-        views.append(View(_as_int8(obs | _known_to_all(state, rules)), legal, active))
+        views.append(View(_as_int8(obs) | shared, legal, active))
     return views
 
 

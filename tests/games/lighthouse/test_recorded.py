@@ -172,12 +172,12 @@ class Jax:
             return rollouts.Episode(state, memories), frame | {"outcome": outcome._asdict()}
 
         start = rollouts.begin(game, team, seed)
-        return game.board(start.state), jax.lax.scan(play, start, script)[1]
+        return game.describe_board(start.state), jax.lax.scan(play, start, script)[1]
 
     @staticmethod
     def boards(seeds):
         game = heistjax.make("lighthouse")
-        make = jax.jit(jax.vmap(lambda seed: game.board(game.reset(seed, game.rules))))
+        make = jax.jit(jax.vmap(lambda seed: game.describe_board(game.reset(seed, game.rules))))
         return rows_of(make(np.array(seeds, np.uint32)))
 
     @staticmethod
