@@ -1,0 +1,51 @@
+"""Tiles, and walking between them."""
+
+from collections.abc import Container, Iterable
+
+from heistjax.reference.heist32.codes import SIGHT
+
+Tile = tuple[int, int]  # (x, y), with y = 0 at the top
+
+NOWHERE = (-1, -1)
+
+_OFFSETS = ((0, -1), (0, 1), (1, 0), (-1, 0), (0, 0), (0, 0))  # by act
+
+
+def moved(tile: Tile, act: int) -> Tile:
+    dx, dy = _OFFSETS[act]
+    return tile[0] + dx, tile[1] + dy
+
+
+def neighbours(tile: Tile) -> list[Tile]:
+    """North, south, east and west: the order of the moves."""
+    x, y = tile
+    return [(x, y - 1), (x, y + 1), (x + 1, y), (x - 1, y)]
+
+
+def manhattan(one: Tile, other: Tile) -> int:
+    return abs(one[0] - other[0]) + abs(one[1] - other[1])
+
+
+def in_view(one: Tile, other: Tile) -> bool:
+    return abs(one[0] - other[0]) <= SIGHT and abs(one[1] - other[1]) <= SIGHT
+
+
+def around(tiles: Iterable[Tile]) -> set[Tile]:
+    """All that differs from one of `tiles` by at most 1 in both x and y."""
+    return {(x + dx, y + dy) for x, y in tiles for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
+
+
+def reading_order(tile: Tile) -> tuple[int, int]:
+    return tile[1], tile[0]
+
+
+def distances(origin: Tile, passable: Container[Tile]) -> dict[Tile, int]:
+    """The fewest steps from `origin` to each tile that it can reach."""
+    steps = {origin: 0}
+    queue = [origin]
+    for tile in queue:
+        for neighbour in neighbours(tile):
+            if neighbour in passable and neighbour not in steps:
+                steps[neighbour] = steps[tile] + 1
+                queue.append(neighbour)
+    return steps

@@ -1,0 +1,24 @@
+"""The ticks on which the timelock lets the vault open."""
+
+from heistjax.reference.heist32.board import pick
+from heistjax.reference.rng import draw
+
+OPEN_TICKS, EXTRA_TICK = 9, 10  # streams of the seed
+OPEN_BELOW = 2**27  # one draw in 32
+PROMISED = range(128, 288)  # at least one of these ticks is open
+PREVIEW = 3  # in ticks
+
+
+class Timelock:
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.extra_tick = -1
+        if not any(self.is_open(tick) for tick in PROMISED):
+            self.extra_tick = PROMISED[pick(seed, EXTRA_TICK, 0, len(PROMISED))]
+
+    def is_open(self, tick: int) -> bool:
+        return tick == self.extra_tick or draw(self.seed, OPEN_TICKS, tick) < OPEN_BELOW
+
+    def preview(self, tick: int) -> int:
+        """The ticks from `tick` until the next open one, or -1 if that is too far off to see."""
+        return next((wait for wait in range(PREVIEW + 1) if self.is_open(tick + wait)), -1)
