@@ -34,13 +34,16 @@ def winning_plan(engine: Engine) -> list[Plain] | None:
 
 def _break_ins(engine: Engine) -> Iterator[list[Plain]]:
     """Ways onto the switches, each ending in a double press on the first tick that allows it."""
-    for switches in permutations([engine.places.switch_a, engine.places.switch_b]):
-        for jobs in _door_jobs(engine):
-            for acts in _walk_both(engine, jobs, switches):
-                ready = engine.tick + max(map(len, acts))
-                press = next(filter(engine.is_open, range(ready, engine.max_ticks)), None)
-                if press is not None:
-                    yield _actions([[*_padded(own, press - engine.tick), USE] for own in acts])
+    plain = list(_door_jobs(engine))
+    # On a text board the loot may lie outside the vault, and be cheapest to take on the way in.
+    looting = [jobs for door_jobs in plain for jobs in _with_loot(engine, door_jobs)]
+    sides = permutations([engine.places.switch_a, engine.places.switch_b])
+    for jobs, switches in product(plain + looting, sides):
+        for acts in _walk_both(engine, jobs, switches):
+            ready = engine.tick + max(map(len, acts))
+            press = next(filter(engine.is_open, range(ready, engine.max_ticks)), None)
+            if press is not None:
+                yield _actions([[*_padded(own, press - engine.tick), USE] for own in acts])
 
 
 def _getaways(engine: Engine) -> Iterator[list[Plain]]:
