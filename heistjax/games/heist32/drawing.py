@@ -1,0 +1,89 @@
+"""A recorded frame as a person reads it: the whole board, which no thief ever sees."""
+
+from heistjax.core import Plain, Scene
+from heistjax.reference.heist32.radio import Token
+
+LEGEND = {
+    "#": "wall",
+    ".": "floor",
+    "AB": "switches",
+    "k": "keycard",
+    "+": "door, locked",
+    "/": "door, open",
+    "V": "vault, shut",
+    "v": "vault, breached",
+    "$": "loot",
+    "E": "exit",
+    "g": "patrol",
+    "1": "thief 1",
+    "2": "thief 2",
+    "&": "both thieves",
+}
+
+PHASES = ("searching", "keycard taken", "door open", "vault breached", "loot lifted", "both out")
+ENDINGS = ("running", "escaped", "empty-handed", "busted", "timeout")
+
+
+def draw(board: Plain, frame: Plain) -> Scene:
+    state = frame["state"]
+    return Scene(_rows(board, state), _gauges(frame), _messages(state))
+
+
+def _rows(board: Plain, state: Plain) -> list[str]:
+    places = [
+        "A",
+        "B",
+        "." if state["card_taken"] else "k",
+        "/" if state["door_open"] else "+",
+        "v" if state["vault_open"] else "V",
+        "." if state["loot_taken"] else "$",
+        "E",
+    ]
+    first, second = state["positions"]
+    layers = [  # each covers those before it
+        *zip(board["places"], places, strict=True),
+        *((patrol, "g") for patrol in state["patrols"]),
+        (first, "1"),
+        (second, "&" if first == second else "2"),
+    ]
+    rows = [["." if floor else "#" for floor in row] for row in board["floor"]]
+    for (x, y), glyph in layers:
+        if x >= 0:
+            rows[y][x] = glyph
+    return ["".join(row) for row in rows]
+
+
+def _gauges(frame: Plain) -> dict[str, str]:
+    state = frame["state"]
+    presses, patrols = sum(state["press_alarm"]), sum(state["patrol_alarm"])
+    gauges = {
+        "tick": str(state["tick"]),
+        "phase": PHASES[state["phase"]],
+        "alarm": f"{presses + patrols} (presses {presses}, patrols {patrols})",
+        "thief 1": _thief(frame, 0),
+        "thief 2": _thief(frame, 1),
+    }
+    if state["ending"]:
+        gauges["ending"] = ENDINGS[state["ending"]]
+    return gauges
+
+
+def _thief(frame: Plain, seat: int) -> str:
+    state, views = frame["state"], frame["views"]["thief"]
+    notes = {
+        f"{_chars(views['obs']['budget'][seat])} left": True,
+        "keycard": state["has_card"][seat],
+        "loot": state["has_loot"][seat],
+        "out": not views["active"][seat],
+    }
+    return ", ".join(note for note, applies in notes.items() if applies)
+
+
+def _messages(state: Plain) -> list[str]:
+    """Read from the state, which holds what was really sent: a dropped token is not there."""
+    texts = [Token(*sent).text for sent in state["sent"]]
+    return [f"thief {n}: {text} ({_chars(len(text))})" for n, text in enumerate(texts, 1) if text]
+
+
+def _chars(count: int) -> str:
+    return "1 char" if count == 1 else f"{count} chars"
