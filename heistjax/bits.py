@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -16,6 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import Array
+
+from heistjax.hints import lanes_last, once
 
 _ONES = np.uint32(0xFFFFFFFF)
 
@@ -40,9 +42,23 @@ def count_of(flags: Iterable[Array]) -> Array:
     return functools.reduce(operator.add, (flag.astype(jnp.int32) for flag in flags))
 
 
+def narrowest(count: int) -> type:
+    """The smallest signed type for indices below `count`. More of those fit a vector register."""
+    return np.int8 if count <= 128 else np.int16
+
+
 def lowest_bit(word: Array) -> Array:
     """The place of a word's lowest set bit, or 32 if it has none."""
     return jax.lax.population_count(~word & (word - 1)).astype(jnp.int32)
+
+
+def nth_bit(word: Array, rank: Array) -> Array:
+    """The place of the set bit that has `rank` set bits below it."""
+    place = jnp.zeros_like(word)
+    for half in (16, 8, 4, 2, 1):
+        lower = jax.lax.population_count((word >> place) & (2**half - 1)).astype(jnp.int32)
+        place, rank = jnp.where(rank >= lower, place + half, place), rank - lower * (rank >= lower)
+    return place.astype(jnp.int32)
 
 
 class Bits(struct.PyTreeNode):
@@ -64,11 +80,29 @@ class Bits(struct.PyTreeNode):
 
     def unpack(self, size: int) -> Array:
         """bool[size]: the inverse of `pack`."""
-        return self.flags().reshape(-1)[:size]
+        rows = jnp.stack(self.words)[:, None] >> np.arange(32, dtype=np.uint32)
+        return (rows & 1 == 1).reshape(-1)[:size]
 
-    def flags(self) -> Array:
-        """bool[words, 32]. Work on this shape fills whole vector registers."""
-        return (jnp.stack(self.words)[:, None] >> np.arange(32, dtype=np.uint32)) & 1 == 1
+    def paint(
+        self, shape: tuple[int, int], colour: Callable[[Array, Array, Any], Array], marks: Any
+    ) -> Array:
+        """A picture whose cell i, in reading order, is `colour(i, whether i is a member, marks)`.
+
+        `colour` must be elementwise. It gets i in the narrowest signed type that holds it.
+        """
+        size = shape[0] * shape[1]
+        starts = range(0, size, 8)
+        octets = once([(self.words[at // 32] >> at % 32).astype(jnp.uint8) for at in starts])
+        cells = np.arange(8 * len(starts), dtype=narrowest(size)).reshape(-1, 8)
+
+        def picture(cells: Array, octets: list[Array], bits: Array, marks: Any) -> Array:
+            flat = colour(
+                cells, jnp.stack(jnp.broadcast_arrays(*octets))[:, None] & bits != 0, marks
+            )
+            return flat.reshape(-1, *flat.shape[2:])[:size].reshape(*shape, *flat.shape[2:])
+
+        bits = np.uint8(1) << np.arange(8, dtype=np.uint8)
+        return lanes_last(picture, cells, octets, bits, marks)
 
     def __and__(self, other: Bits) -> Bits:
         return jax.tree.map(operator.and_, self, other)
@@ -140,6 +174,16 @@ class Bits(struct.PyTreeNode):
             )
         return base + lowest_bit(word)
 
+    def nth(self, rank: Array) -> Array:
+        """The member with `rank` members below it, or -1 if there are too few."""
+        word, base, skip = jnp.uint32(0), jnp.int32(-1), rank
+        for index, mine in enumerate(self.words):
+            here = rank >= 0
+            word, base = jnp.where(here, mine, word), jnp.where(here, 32 * index, base)
+            skip = jnp.where(here, rank, skip)
+            rank = rank - jax.lax.population_count(mine).astype(jnp.int32)
+        return jnp.where(rank < 0, base + nth_bit(word, skip), -1)
+
     def neighbours(self, width: int) -> tuple[Bits, Bits, Bits, Bits]:
         """On a walled board with tile = y * width + x: this set moved north, east, south, west."""
         return self.shift(-width), self.shift(1), self.shift(width), self.shift(-1)
@@ -147,3 +191,9 @@ class Bits(struct.PyTreeNode):
     def grow(self, width: int) -> Bits:
         """These tiles and their four neighbours."""
         return functools.reduce(operator.or_, self.neighbours(width), self)
+
+
+def dead_ends(tiles: Bits, width: int) -> Bits:
+    """Those of `tiles` with at most one neighbour among them."""
+    a, b, c, d = tiles.neighbours(width)
+    return tiles - ((a & b) | (c & d) | ((a | b) & (c | d)))

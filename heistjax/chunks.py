@@ -13,14 +13,16 @@ from heistjax.errors import InputError, whole_number
 from heistjax.plans import Setup
 from heistjax.rollouts import play_out
 
-LANES_PER_DEVICE = 4096
+LANES_PER_DEVICE = 2048
 MOST_LANES = 2**18
+ROUNDS = 16  # episodes for each lane in one call to the device
 
 Metrics = dict[str, np.ndarray]  # by name: bool, int64 or float64, one for each episode
 
 
-def _play(setup: Setup, seeds: Array) -> dict[str, Array]:
-    return play_out(setup.game, setup.team, seeds)
+def _play(setup: Setup, share: tuple[Array, Array]) -> dict[str, Array]:
+    seeds, (count,) = share
+    return play_out(setup.game, setup.team, seeds, count, len(seeds) // ROUNDS)
 
 
 class Player:
@@ -38,29 +40,38 @@ class Player:
     ) -> Iterator[Metrics]:
         """The metrics of each run in turn. `advance` is told how many episodes each chunk held."""
         pieces = []
-        for game, output, count, last in _one_ahead(self._dispatch(runs)):
-            pieces.append({name: np.asarray(lanes)[:count] for name, lanes in output.items()})
-            advance(count)
+        for game, output, played, last in _one_ahead(self._dispatch(runs)):
+            pieces.append({name: np.asarray(values)[played] for name, values in output.items()})
+            advance(int(played.sum()))
             if last:
                 yield _joined(game, pieces)
                 pieces = []
 
     def _dispatch(self, runs: Iterable[tuple[Setup, range]]) -> Iterator[tuple[Any, ...]]:
-        offsets = np.arange(self.lanes, dtype=np.uint32)
+        size = self.lanes * ROUNDS
         for setup, seeds in runs:
-            start_chunk = self._compile(setup, offsets)
-            for first in seeds[:: self.lanes]:
-                count = min(self.lanes, seeds.stop - first)
-                # Spare lanes repeat the last seed: they cannot pass 2**32 - 1, nor outlast it.
-                output = start_chunk(np.minimum(offsets, count - 1) + np.uint32(first))
-                yield setup.game, output, count, first + count == seeds.stop
+            start_chunk = self._compile(setup, _shares(range(0), size)[:2])
+            for first in seeds[::size]:
+                stop = min(first + size, seeds.stop)
+                *shares, played = _shares(range(first, stop), size)
+                yield setup.game, start_chunk(tuple(shares)), played, stop == seeds.stop
 
-    def _compile(self, setup: Setup, lanes: np.ndarray) -> Callable[[np.ndarray], Any]:
+    def _compile(self, setup: Setup, shares: Any) -> Callable[[Any], Any]:
         """JAX caches every stage, so this is quick unless a shape or a static setting is new."""
         began = time.perf_counter()
-        compiled = programs.compile_spread(_play, setup, lanes)
+        compiled = programs.compile_spread(_play, setup, shares)
         self.compile_seconds += time.perf_counter() - began
         return compiled
+
+
+def _shares(seeds: range, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`seeds` dealt evenly into `size` places: the places, each device's count, and which are used."""
+    count = devices.device_count()
+    counts = np.diff(np.arange(count + 1) * len(seeds) // count).astype(np.uint32)
+    used = (np.arange(size // count) < counts[:, None]).ravel()
+    places = np.zeros(size, np.uint32)
+    places[used] = np.arange(seeds.start, seeds.stop)
+    return places, counts, used
 
 
 def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:

@@ -19,6 +19,7 @@ from jax import Array
 
 from heistjax import settings
 from heistjax.errors import LAST_SEED, InputError, unknown, whole_number
+from heistjax.hints import lanes_last, once
 from heistjax.packing import WHOLE
 from heistjax.settings import Setting, Value
 
@@ -237,13 +238,11 @@ def stack(items: Sequence[Tree]) -> Tree:
     vectors. XLA cancels a `stack` against the `unstack` that follows it, so the seat axis of the
     public interface costs nothing inside a rollout.
     """
+    return jax.tree.map(lambda *leaves: lanes_last(_join, *leaves), *items)
 
-    def join(first: Array, *rest: Array) -> Array:
-        if rest and all(leaf is first for leaf in rest):
-            return jnp.broadcast_to(first, (1 + len(rest), *first.shape))
-        return jnp.stack([first, *rest])
 
-    return jax.tree.map(join, *items)
+def _join(*leaves: Array) -> Array:
+    return jnp.stack(jnp.broadcast_arrays(*leaves))
 
 
 def unstack(tree: Tree, count: int) -> list[Tree]:
@@ -313,4 +312,4 @@ def _step(
         ]
         for role in game.roles
     }
-    return game._step(state, by_seat, rules)
+    return game._step(state, once(by_seat), rules)

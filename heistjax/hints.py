@@ -1,7 +1,7 @@
 """Hints to the compiler. None of them changes a result."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -48,3 +48,21 @@ def _across_lanes(size: int, batched: list[bool], flags: Array) -> tuple[Array, 
 def settle(unfinished: Callable[[Tree], Array], step: Callable[[Tree], Tree], tree: Tree) -> Tree:
     """Repeat `step` while `unfinished`. Once finished, a further `step` must not matter."""
     return jax.lax.while_loop(lambda now: in_any_lane(unfinished(now)), step, tree)
+
+
+def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
+    """`function(*arguments)`, which under `vmap` gets the lanes as a last axis of every array.
+
+    `vmap` puts lanes first, which leaves a picture's few columns as the axis that XLA vectorises.
+    `function` must treat trailing axes alike, as broadcasting and slicing from the front do.
+    """
+    wrapped = jax.custom_batching.custom_vmap(function)
+
+    @wrapped.def_vmap
+    def across(size: int, batched: list[Any], *arguments: Any) -> tuple[Array, bool]:
+        def last(array: Array, has_lanes: bool) -> Array:
+            return jnp.moveaxis(array, 0, -1) if has_lanes else array[..., None]
+
+        return jnp.moveaxis(function(*jax.tree.map(last, arguments, tuple(batched))), -1, 0), True
+
+    return wrapped(*jax.tree.map(jnp.asarray, arguments))

@@ -12,6 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from heistjax.bits import nth_bit
+
 Fresh = Callable[[Array], Any]  # from one seed to one new episode
 
 _SHARE = 16  # one pass of `refill` serves this fraction of the lanes
@@ -41,12 +43,7 @@ def first_true(flags: Array, count: int) -> Array:
     ends = jnp.cumsum(sizes, dtype=jnp.int32)
     rank = jnp.arange(count, dtype=jnp.int32)
     index = jnp.searchsorted(ends, rank, side="right").astype(jnp.int32)
-    word, skip = words[index], rank - (ends - sizes)[index]
-    bit = jnp.zeros(count, jnp.uint32)
-    for half in (16, 8, 4, 2, 1):
-        lower = jax.lax.population_count((word >> bit) & (2**half - 1)).astype(jnp.int32)
-        bit, skip = jnp.where(skip >= lower, bit + half, bit), skip - lower * (skip >= lower)
-    return 32 * index + bit.astype(jnp.int32)
+    return 32 * index + nth_bit(words[index], rank - (ends - sizes)[index])
 
 
 def refill(fresh: Fresh, episodes: Any, done: Array, pool: Pool) -> tuple[Any, Pool]:

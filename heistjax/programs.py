@@ -28,7 +28,7 @@ def compile_spread(function: Callable[[Any, Any], Any], shared: Any, lanes: Any)
     leaves, structure = jax.tree.flatten(jax.device_get(shared))
     program = _traced(function, structure)
     if folder and _is_ours(structure):
-        kinds = tuple(str(jax.typeof(x)) for x in (*leaves, lanes))
+        kinds = tuple(str(jax.typeof(x)) for x in jax.tree.leaves((leaves, lanes)))
         key = (function.__module__, function.__qualname__, str(structure), kinds)
         path = folder / f"{_fingerprint(key)}.program"
         if path not in _loaded:

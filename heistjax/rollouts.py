@@ -10,8 +10,8 @@ from jax import Array
 from heistjax import rng
 from heistjax.core import Action, Game, Memory, Outcome, Role, State, Team, View, stack, unstack
 from heistjax.errors import InputError, quote
-from heistjax.hints import once
-from heistjax.packing import pack
+from heistjax.lanes import Pool, refill
+from heistjax.packing import Packed, pack
 
 
 class Episode(NamedTuple):
@@ -74,7 +74,7 @@ def decide(
     for index, (role, seat, view) in enumerate(_seats(game, views)):
         random = rng.draw(episode.state.seed, rng.POLICY_STREAMS + index, episode.state.tick)
         memories[seat], action = team.policy(role, seat).act(episode.memories[seat], view, random)
-        chosen[role.name].append(once(_checked(action, role, seat)))
+        chosen[role.name].append(_checked(action, role, seat))
     return memories, {role: stack(actions) for role, actions in chosen.items()}
 
 
@@ -97,18 +97,54 @@ def rollout(game: Game, team: Team, seed: Any, ticks: int | None = None) -> Tick
     return jax.lax.scan(lambda now, _: advance(game, team, now), episode, length=length)[1]
 
 
-def play_out(game: Game, team: Team, seeds: Array) -> dict[str, Array]:
-    """The final metrics of one episode for each of `seeds`. It stops when the last one ends."""
+class _Lane(NamedTuple):
+    index: Array  # of its episode among the seeds
+    state: Packed
+    memories: dict[str, Memory]
 
-    def packed(episode: Episode) -> Episode:
-        return episode._replace(state=pack(episode.state, game.spans))
 
-    def turn(episode: Episode) -> Episode:
-        return packed(advance(game, team, episode._replace(state=episode.state.unpack()))[0])
+def play_out(
+    game: Game, team: Team, seeds: Array, count: Any = None, lanes: int | None = None
+) -> dict[str, Array]:
+    """The final metrics of one episode for each of the first `count` of `seeds`.
 
-    episodes = jax.lax.while_loop(
-        lambda now: ~now.state.unpack().done.all(),
-        jax.vmap(turn),
-        jax.vmap(lambda seed: packed(begin(game, team, seed)))(seeds),
-    )
-    return jax.vmap(lambda state: game.metrics(state, game.rules))(episodes.state.unpack())
+    `lanes` episodes run at once, and finished ones give way to the next seeds. By default every
+    seed is played, each in a lane of its own.
+    """
+    room, lanes = len(seeds), lanes or len(seeds)
+    count = jnp.asarray(room if count is None else count).astype(jnp.uint32)
+
+    def fresh(index: Array) -> _Lane:
+        state, memories = begin(game, team, jnp.asarray(seeds)[jnp.minimum(index, room - 1)])
+        return _Lane(index, pack(state, game.spans), memories)
+
+    def turn(lane: _Lane) -> _Lane:
+        state, memories = advance(game, team, Episode(lane.state.unpack(), lane.memories))[0]
+        return _Lane(lane.index, pack(state, game.spans), memories)
+
+    def measure(lane: _Lane) -> dict[str, Array]:
+        return game.metrics(lane.state.unpack(), game.rules)
+
+    def live(batch: _Lane) -> Array:
+        return (batch.index < count) & ~batch.state.unpack().done
+
+    def stretch(now: tuple[_Lane, Pool, Any]) -> tuple[_Lane, Pool, Any]:
+        batch, pool = refill(fresh, now[0], ~live(now[0]), now[1])
+        # Refilling has a fixed cost, so it waits until an eighth of the lanes are idle.
+        least = jnp.where(pool.next_seed < count, lanes * 7 // 8, 0)
+        batch = jax.lax.while_loop(lambda b: live(b).sum() > least, jax.vmap(turn), batch)
+        # An unfinished episode's entry is written again when it has ended.
+        metrics = jax.vmap(measure)(batch)
+        results = {k: v.at[batch.index].set(metrics[k], mode="drop") for k, v in now[2].items()}
+        return batch, pool, results
+
+    def blank(shapes: Any, size: int) -> Any:
+        return jax.tree.map(lambda x: jnp.zeros((size, *x.shape), x.dtype), shapes)
+
+    one = jax.eval_shape(fresh, jnp.uint32(0))
+    empty = blank(one, lanes)._replace(index=jnp.full(lanes, room, jnp.uint32))
+    pool = Pool(empty, jnp.int32(lanes), jnp.uint32(0))
+    start = (empty, pool, blank(jax.eval_shape(measure, one), room))
+    return jax.lax.while_loop(
+        lambda now: live(now[0]).any() | (now[1].next_seed < count), stretch, start
+    )[2]

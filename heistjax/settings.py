@@ -6,7 +6,7 @@ All three are dataclass fields made by `setting`, so one piece of code lists and
 import dataclasses
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from heistjax.errors import InputError, quote, unknown, whole_number
@@ -28,6 +28,7 @@ class Setting:
     high: float
     odd: bool
     static: bool  # a change compiles again
+    tidy: Callable[[str], str]  # checks a text, and gives its standard form
 
     @property
     def allowed(self) -> str:
@@ -44,7 +45,7 @@ class Setting:
         if self.kind is str:
             if not isinstance(value, str):
                 raise InputError(f"{name} must be text, not {quote(value)}")
-            return value
+            return self.tidy(value)
         if self.kind is bool:
             truth = _TRUTH.get(str(value).strip().lower())
             if truth is None:
@@ -79,10 +80,11 @@ def setting(
     high: float = 1e9,
     odd: bool = False,
     static: bool = False,
+    tidy: Callable[[str], str] = str,
 ) -> Any:
     """A dataclass field that `--set` and `--grid` can change. It is traced unless `static`."""
     static = static or isinstance(default, str)
-    spec = Setting(type(default), meaning, low, high, odd, static)
+    spec = Setting(type(default), meaning, low, high, odd, static, tidy)
     return dataclasses.field(default=default, metadata={"setting": spec, "pytree_node": not static})
 
 

@@ -26,6 +26,7 @@ def test_bits_behave_like_sets(a, b, n):
     assert members(x.below(at)) == {i for i in a if i < n}
     assert members(Bits.pack(x.unpack(SIZE))) == a
     assert (x.has(at), x.any(), x.count()) == (n in a, bool(a), len(a))
+    assert x.nth(abs(at)) == [*sorted(a), -1][min(abs(n), len(a))]
     assert x.first() == min(a, default=-1)
     assert int(x.word_at(at)) == sum(1 << i for i in range(32) if n + i in a)
 

@@ -55,12 +55,12 @@ def test_only_static_settings_compile_again():
     Dice.traces.clear()
     sweep(game, seeds=10, grid={"target": [5, 6], "faces": [6, 4], "least": [1, 2]})
     sweep(game, seeds=20_001, first_seed=77, settings={"max_ticks": 3})
-    assert Dice.traces == [6, 4]
+    assert Dice.traces == [6, 6, 4, 4]  # a compile asks for shapes first, then traces
 
 
 def test_progress_counts_up_to_the_total():
     calls = []
-    sweep(DICE, seeds=100, grid={"least": [1, 2]}, chunk=64, progress=lambda *x: calls.append(x))
+    sweep(DICE, seeds=100, grid={"least": [1, 2]}, chunk=4, progress=lambda *x: calls.append(x))
     assert calls[0][0] < 100
     assert calls == sorted(set(calls))
     assert calls[-1] == (200, 200)

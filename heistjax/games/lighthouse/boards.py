@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, all_of, any_of, count_of, lowest_bit, select
+from heistjax.bits import Bits, all_of, any_of, count_of, dead_ends, lowest_bit, select
 from heistjax.core import choose
 from heistjax.games.lighthouse import xoroshiro
-from heistjax.games.lighthouse.maze import carve, dead_ends, offsets, rooms
+from heistjax.games.lighthouse.maze import carve, offsets, rooms
 from heistjax.games.lighthouse.rules import RUNNERS
 from heistjax.games.lighthouse.xoroshiro import Generator
 from heistjax.hints import once, settle

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, any_of, select
+from heistjax.bits import Bits, any_of, dead_ends, select
 from heistjax.core import choose
 from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.xoroshiro import Generator
@@ -72,12 +72,6 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
     )
     walk = jax.lax.fori_loop(0, 2 * len(every_room) - 3, turn, walk)
     return walk.g, walk.floor
-
-
-def dead_ends(tiles: Bits, width: int) -> Bits:
-    """Those of `tiles` with at most one neighbour among them."""
-    a, b, c, d = tiles.neighbours(width)
-    return tiles - ((a & b) | (c & d) | ((a | b) & (c | d)))
 
 
 def routes(floor: Bits, width: int, goal: Array, tiles: Sequence[Array]) -> tuple[Bits, ...]:

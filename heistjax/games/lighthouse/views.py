@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from heistjax.core import View
+from heistjax.bits import narrowest
+from heistjax.core import View, stack
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.rules import Rules
 from heistjax.games.lighthouse.state import State
@@ -17,7 +17,7 @@ from heistjax.hints import once
 
 def coordinates(tiles: Iterable[Array], width: int) -> Array:
     """int8[n, 2]: each tile as (x, y), or (-1, -1) if it is negative."""
-    return jnp.stack([_pair(tile, width) for tile in tiles])
+    return stack([_pair(tile, width) for tile in tiles])
 
 
 def _pair(tile: Array, width: int) -> Array:
@@ -26,7 +26,7 @@ def _pair(tile: Array, width: int) -> Array:
 
 
 def _bytes(values: Iterable[Array]) -> Array:
-    return jnp.stack([value.astype(jnp.int8) for value in values])
+    return stack([value.astype(jnp.int8) for value in values])
 
 
 def _as_int8(features: dict[str, Any]) -> dict[str, Array]:
@@ -48,15 +48,15 @@ class _Marks(NamedTuple):
     gate: Array  # the exit's code
 
 
-def _marks(state: State, width: int) -> _Marks:
+def _marks(state: State, width: int, height: int) -> _Marks:
     gate = jnp.where(state.gate_open, r.EXIT_OPEN, r.EXIT_SHUT)
     runners = [runner.tile for runner in state.runners]
     marks = _Marks(_key_tiles(state), state.waterline * width, state.board.exit, runners, gate)
-    narrow = jnp.int8 if len(state.board.floor.words) <= 4 else jnp.int16
+    narrow = narrowest(width * height)
     return once(jax.tree.map(lambda x: x.astype(narrow), marks))
 
 
-def _draw(marks: _Marks, tiles: Any, floor: Array) -> Array:
+def _draw(tiles: Array, floor: Array, marks: _Marks) -> Array:
     """The codes of `tiles`, given which of them are floor. Later layers cover earlier ones."""
     drawn = jnp.full(tiles.shape, r.FLOOR, jnp.int8)
     for key in marks.keys:
@@ -78,17 +78,10 @@ def _known_to_all(state: State, rules: Rules) -> dict[str, Any]:
     }
 
 
-def _map(state: State, marks: _Marks, width: int, height: int) -> Array:
-    floor = state.board.floor.flags()
-    tiles = np.arange(floor.size, dtype=marks.exit.dtype)
-    drawn = once(_draw(marks, tiles.reshape(floor.shape), floor))
-    return drawn.reshape(-1)[: width * height].reshape(height, width)
-
-
 def _keeper_view(state: State, marks: _Marks, rules: Rules, width: int, height: int) -> View:
     runners = state.runners
     obs = {
-        "map": _map(state, marks, width, height),
+        "map": state.board.floor.paint((height, width), _draw, marks),
         "exit": _pair(state.board.exit, width),
         "keys": coordinates(_key_tiles(state), width),
         "positions": coordinates((runner.tile for runner in runners), width),
@@ -116,10 +109,10 @@ def _window(state: State, marks: _Marks, seat: int, width: int) -> Array:
         if dx == dy == 0:
             return jnp.where(centre < 0, r.WALL, r.SELF)
         tile = marks.runners[seat] + (dy * width + dx)
-        return _draw(marks, tile, floor[dy + 1] & (1 << dx + 1) != 0)
+        return _draw(tile, floor[dy + 1] & (1 << dx + 1) != 0, marks)
 
     cells = once([[cell(dx, dy).astype(jnp.int8) for dx in (-1, 0, 1)] for dy in (-1, 0, 1)])
-    return jnp.stack([jnp.stack(row) for row in cells])
+    return stack([stack(row) for row in cells])
 
 
 def _runner_views(state: State, marks: _Marks, rules: Rules, width: int) -> Sequence[View]:
@@ -135,13 +128,13 @@ def _runner_views(state: State, marks: _Marks, rules: Rules, width: int) -> Sequ
             "last_move": runner.last_move,
             "blocked": runner.blocked,
         }
-        legal = {"move": jnp.stack([active | (move == r.WAIT) for move in range(len(r.MOVES))])}
+        legal = {"move": stack([active | (move == r.WAIT) for move in range(len(r.MOVES))])}
         views.append(View(_as_int8(obs) | shared, legal, active))
     return views
 
 
 def observe(state: State, rules: Rules, width: int, height: int) -> dict[str, Sequence[View]]:
-    marks = _marks(state, width)
+    marks = _marks(state, width, height)
     return {
         "keeper": [_keeper_view(state, marks, rules, width, height)],
         "runner": _runner_views(state, marks, rules, width),
