@@ -61,7 +61,7 @@ def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
     @wrapped.def_vmap
     def across(size: int, batched: list[Any], *arguments: Any) -> tuple[Array, bool]:
         def last(array: Array, has_lanes: bool) -> Array:
-            return jnp.moveaxis(array, 0, -1) if has_lanes else array[..., None]
+            return jnp.moveaxis(array, 0, -1) if has_lanes else jnp.asarray(array)[..., None]
 
         return jnp.moveaxis(function(*jax.tree.map(last, arguments, tuple(batched))), -1, 0), True
 

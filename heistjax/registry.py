@@ -28,6 +28,8 @@ GAMES = {
         "lighthouse",
         {"width": 15, "height": 13, "tide_delay": 40, "tide_period": 8},
     ),
+    "heist32-v0": Entry("heist32", {}),
+    "heist32-timelock-v0": Entry("heist32", {"timelock": True}),
 }
 
 

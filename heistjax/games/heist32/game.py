@@ -1,0 +1,230 @@
+"""HEIST/32: the rules of a tick, in the order that `docs/heist32.md` gives them."""
+
+from collections.abc import Iterable, Sequence
+
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax.bits import any_of, select
+from heistjax.core import Action, Game, Outcome, Plain, Role, Scene, Team, View, choose, stack
+from heistjax.games.heist32 import drawing, orbits, radio, teams, tiles, timelock, views
+from heistjax.games.heist32 import rules as r
+from heistjax.games.heist32.boards import make_board
+from heistjax.games.heist32.rules import Rules
+from heistjax.games.heist32.state import State, Thief, spans
+from heistjax.hints import once
+from heistjax.reference.heist32 import notation
+from heistjax.settings import setting
+
+_PER_THIEF = ("press_alarm", "patrol_alarm", "fact_chars", "control_chars")
+
+
+class Heist32(Game):
+    timelock: bool = setting(False, "the vault opens only on ticks that A foresees", static=True)
+    board: str = setting("", "a board as text, or @FILE; none draws one", tidy=notation.normalise)
+
+    summary = "Two thieves press two switches on one tick, and pay for each character they radio"
+    legend = drawing.LEGEND
+    metric_names = (
+        *("success", "breached", "busted", "empty_handed"),
+        *("timeout", "timeout_orbit", "timeout_other", "phase", "ticks", *_PER_THIEF),
+    )
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return (r.role(self.timelock),)
+
+    @property
+    def teams(self) -> dict[str, Team]:
+        return teams.teams()
+
+    @property
+    def spans(self) -> State:
+        return spans()
+
+    def _reset(self, seed: Array, rules: Rules) -> State:
+        board = make_board(seed, notation.parse(self.board) if self.board else None)
+        zero, no = jnp.int32(0), jnp.bool(False)
+        return State(
+            seed=seed,
+            board=board,
+            extra_tick=timelock.extra_tick(seed) if self.timelock else jnp.int32(-1),
+            orbit_ticks=orbits.stretch(board),
+            orbit_hash=jnp.uint32(0),
+            thieves=tuple(
+                Thief(t, no, no, zero, zero, zero, zero, radio.silence()) for t in board.starts
+            ),
+            patrol_steps=tuple(patrol.first_step for patrol in board.patrols),
+            card_taken=no,
+            door_open=no,
+            vault_open=no,
+            loot_taken=no,
+            tick=zero,
+            ending=jnp.int32(r.RUNNING),
+        )
+
+    def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
+        return {"thief": views.observe(state, rules, self.roles[0], self.timelock)}
+
+    def _step(
+        self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
+    ) -> tuple[State, Outcome]:
+        acts = [action["act"] for action in actions["thief"]]
+        after = _radio(state, actions["thief"], rules)
+        after = _pick_up(_move(after, acts))
+        after, presses = _use(after, acts)
+        after = _vault(after, presses, self.timelock, rules)
+        after = _end(_patrol(after, rules), rules)
+        after = choose(state.done, state, orbits.note_positions(after, rules))
+
+        reward = {"thief": jnp.full(r.THIEVES, _reward(state, after, rules))}
+        truncated = after.ending == r.TIMEOUT
+        return after, Outcome(
+            reward, after.done & ~truncated, truncated, self.metrics(after, rules)
+        )
+
+    def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
+        timeout, (first, second) = state.ending == r.TIMEOUT, state.thieves
+        return {
+            "success": state.ending == r.ESCAPED,
+            "breached": state.vault_open,
+            "busted": state.ending == r.BUSTED,
+            "empty_handed": state.ending == r.EMPTY_HANDED,
+            "timeout": timeout,
+            "timeout_orbit": timeout & orbits.is_orbit(state),
+            "timeout_other": timeout & ~orbits.is_orbit(state),
+            "phase": state.phase,
+            "ticks": state.tick,
+        } | {name: getattr(first, name) + getattr(second, name) for name in _PER_THIEF}
+
+    def describe_board(self, state: State) -> dict[str, Array]:
+        board = state.board
+        return {
+            "floor": board.floor.unpack(r.SIZE).astype(jnp.int8).reshape(r.HEIGHT, r.WIDTH),
+            "places": _pairs(board.places),
+            "starts": _pairs(board.starts),
+            "routes": jnp.stack([_pairs(patrol.route) for patrol in board.patrols]),
+            "first_steps": jnp.stack([patrol.first_step for patrol in board.patrols]),
+            "extra_tick": state.extra_tick,
+        }
+
+    def snapshot(self, state: State, rules: Rules) -> dict[str, Array]:
+        thieves = stack(state.thieves)
+        shared = ("tick", "card_taken", "door_open", "vault_open", "loot_taken", "phase", "ending")
+        return {
+            "positions": _pairs(thieves.tile),
+            "patrols": _pairs(state.patrol_tiles),
+            "sent": jnp.stack(thieves.sent, axis=1),
+            **{name: getattr(thieves, name) for name in ("has_card", "has_loot", *_PER_THIEF)},
+            **{name: getattr(state, name) for name in shared},
+        }
+
+    def draw(self, board: Plain, frame: Plain) -> Scene:
+        return drawing.draw(board, frame)
+
+
+def _pairs(spots: Iterable[Array]) -> Array:
+    return jnp.stack(tiles.coordinates(jnp.stack(list(spots))), axis=1)
+
+
+def _radio(state: State, actions: Sequence[Action], rules: Rules) -> State:
+    """Tokens are billed, and wait in `sent` for the partner's next view."""
+
+    def send(thief: Thief, action: Action) -> Thief:
+        token = radio.compose(action, state.tick)
+        allowed = (thief.tile >= 0) & (token.cost <= thief.budget(rules))
+        token = choose(allowed, token, radio.silence())
+        fact = jnp.where(token.kind >= r.FIRST_FACT, token.cost, 0)
+        return thief._replace(
+            sent=token,
+            fact_chars=thief.fact_chars + fact,
+            control_chars=thief.control_chars + token.cost - fact,
+        )
+
+    return state._replace(thieves=tuple(map(send, state.thieves, actions)))
+
+
+def _move(state: State, acts: Sequence[Array]) -> State:
+    def step(thief: Thief, act: Array) -> Thief:
+        goal = thief.tile + select(act, r.STEPS)
+        moves = (thief.tile >= 0) & state.can_enter(goal)
+        return thief._replace(tile=once(jnp.where(moves, goal, thief.tile)))
+
+    return state._replace(thieves=tuple(map(step, state.thieves, acts)))
+
+
+def _pick_up(state: State) -> State:
+    """Thief 1 goes first, so it wins a tie."""
+    thieves, card_taken, loot_taken = [], state.card_taken, state.loot_taken
+    for thief in state.thieves:
+        card = (thief.tile == state.board.places[r.CARD]) & ~card_taken
+        loot = (thief.tile == state.board.places[r.LOOT]) & ~loot_taken
+        thieves.append(
+            thief._replace(has_card=thief.has_card | card, has_loot=thief.has_loot | loot)
+        )
+        card_taken, loot_taken = card_taken | card, loot_taken | loot
+    return state._replace(thieves=tuple(thieves), card_taken=card_taken, loot_taken=loot_taken)
+
+
+def _use(state: State, acts: Sequence[Array]) -> tuple[State, list[Array]]:
+    """The state with the door opened and leavers gone, and which thieves pressed a switch."""
+    thieves, presses, door_open = [], [], state.door_open
+    for thief, act in zip(state.thieves, acts, strict=True):
+        opens, pressed, leaves = (effect & (act == r.USE) for effect in state.uses(thief))
+        thieves.append(thief._replace(tile=jnp.where(leaves, -1, thief.tile)))
+        presses.append(pressed)
+        door_open |= opens
+    return state._replace(thieves=tuple(thieves), door_open=door_open), presses
+
+
+def _vault(state: State, presses: Sequence[Array], locked: bool, rules: Rules) -> State:
+    opens = presses[0] & presses[1] & (state.thieves[0].tile != state.thieves[1].tile)
+    if locked:
+        opens &= timelock.is_open(state.seed, state.extra_tick, state.tick)
+    thieves = tuple(
+        thief._replace(
+            press_alarm=thief.press_alarm + jnp.where(pressed & ~opens, rules.press_points, 0)
+        )
+        for thief, pressed in zip(state.thieves, presses, strict=True)
+    )
+    return state._replace(thieves=thieves, vault_open=state.vault_open | opens)
+
+
+def _patrol(state: State, rules: Rules) -> State:
+    walks = zip(state.board.patrols, state.patrol_steps, strict=True)
+    state = state._replace(
+        patrol_steps=tuple(jnp.where(s + 1 < p.period, s + 1, 0) for p, s in walks)
+    )
+    patrols = once(state.patrol_tiles)
+
+    def spot(thief: Thief) -> Thief:
+        seen = any_of(tiles.beside(thief.tile, patrol) for patrol in patrols)
+        return thief._replace(
+            patrol_alarm=thief.patrol_alarm + jnp.where(seen, rules.patrol_points, 0)
+        )
+
+    return state._replace(thieves=tuple(map(spot, state.thieves)))
+
+
+def _end(state: State, rules: Rules) -> State:
+    tick = state.tick + 1
+    ending = jnp.where(tick >= rules.max_ticks, r.TIMEOUT, r.RUNNING)
+    ending = jnp.where(
+        state.both_out, jnp.where(state.loot_taken, r.ESCAPED, r.EMPTY_HANDED), ending
+    )
+    ending = jnp.where(state.alarm >= rules.alarm_limit, r.BUSTED, ending)
+    return state._replace(tick=tick, ending=ending.astype(jnp.int32))
+
+
+def _reward(before: State, after: State, rules: Rules) -> Array:
+    bonuses = (
+        rules.keycard_bonus,
+        rules.door_bonus,
+        rules.vault_bonus,
+        rules.loot_bonus,
+        rules.out_bonus,
+    )
+    reward = jnp.where(~before.done & (after.ending == r.ESCAPED), rules.escape_reward, 0)
+    for bonus, old, new in zip(bonuses, before.milestones, after.milestones, strict=True):
+        reward += jnp.where(new & ~old, bonus, 0)
+    return reward.astype(jnp.float32)

@@ -1,0 +1,182 @@
+"""How every scripted thief gets about: its own map, its next goal, and the step towards it.
+
+The thief with the keycard opens the door and takes switch B. The other takes A, and afterwards the
+loot. That split needs no radio, since a thief finds out by looking that the keycard has gone.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax.bits import Bits, lowest_bit, select
+from heistjax.core import choose, unstack
+from heistjax.games.heist32 import rules as r
+from heistjax.games.heist32 import tiles
+from heistjax.games.heist32.rules import SIGHT, STEPS, WIDTH, WINDOW
+from heistjax.hints import once, settle
+
+_BEAT_COST = 4  # a step where a patrol has been seen counts as about this many
+_CORNER = SIGHT * WIDTH + SIGHT
+_ALL = 0x1111111
+
+Obs = dict[str, Array]
+
+
+class Chart(NamedTuple):
+    """What one thief has learnt."""
+
+    seen: Bits
+    floor: Bits
+    beat: Bits  # where patrols have been
+    places: tuple[Array, ...]  # -1 until seen or heard of
+    door_open: Array
+    card_gone: Array
+    loot_gone: Array
+    paused: Array  # on the last tick, for a patrol
+
+
+def blank_chart() -> Chart:
+    none, no = Bits.of(r.SIZE), jnp.bool(False)
+    return Chart(none, none, none, (jnp.int32(-1),) * len(r.PLACES), no, no, no, no)
+
+
+def position(obs: Obs) -> Array:
+    x, y = unstack(obs["position"], 2)
+    return y.astype(jnp.int32) * WIDTH + x
+
+
+def _on_board(rows: list[Array], centre: Array) -> Bits:
+    """Rows of the window, as bits, put in their place. Only wall ever lies beyond the board."""
+    local = none = Bits.of(WINDOW * WIDTH)
+    for index, row in enumerate(rows):
+        local |= Bits((row, *none.words[1:])).shift(index * WIDTH)
+    local = once(local)
+    return once(Bits(tuple(local.word_at(at + _CORNER - centre) for at in range(0, r.SIZE, 32))))
+
+
+def look(chart: Chart, obs: Obs) -> tuple[Chart, Bits]:
+    """The chart with this view added, and the patrols in view."""
+    here, window = position(obs), obs["window"]
+    shifted = window.astype(jnp.uint32) << 4 * np.arange(WINDOW, dtype=np.uint32)
+    rows = once(unstack(shifted.sum(1, dtype=jnp.uint32), WINDOW))
+
+    def showing(code: int) -> Array:
+        """The tile in view that shows `code`, or -1."""
+        found = jnp.int32(-1)
+        for index, row in enumerate(rows):
+            cells = _cells(row, code)
+            found = jnp.where(cells != 0, index * WIDTH + (lowest_bit(cells) >> 2), found)
+        return jnp.where(found < 0, -1, here - _CORNER + found)
+
+    floor = _on_board([_squeeze(_cells(row, r.WALL) ^ _ALL) for row in rows], here)
+    patrols = _on_board([_squeeze(_cells(row, r.PATROL)) for row in rows], here)
+    in_view = once(tiles.around(tiles.only(here), SIGHT) - patrols)
+
+    shown = [showing(r.FIRST_PLACE + place) for place in range(len(r.PLACES))]
+    shown, open_door = once((shown, showing(r.OPEN_DOOR)))
+    places = tuple(map(jnp.maximum, chart.places, shown))
+    door_open = chart.door_open | (open_door >= 0)
+
+    def vanished(place: int) -> Array:
+        return in_view.has(places[place]) & (shown[place] < 0)
+
+    chart = Chart(
+        seen=chart.seen | in_view,
+        floor=chart.floor | floor,
+        beat=chart.beat | patrols,
+        places=places,
+        door_open=door_open,
+        card_gone=chart.card_gone | vanished(r.CARD) | door_open,
+        loot_gone=chart.loot_gone | vanished(r.LOOT),
+        paused=chart.paused,
+    )
+    return once(chart), patrols
+
+
+def _cells(row: Array, code: int) -> Array:
+    """A row has four bits for each cell. This sets the lowest of them where the cell is `code`."""
+    differs = row ^ code * _ALL
+    differs |= differs >> 1
+    return ~(differs | differs >> 2) & _ALL
+
+
+def _squeeze(cells: Array) -> Array:
+    """From one bit in every four to one bit for each cell."""
+    cells = (cells | cells >> 3) & 0x03030303
+    cells = (cells | cells >> 6) & 0x000F000F
+    return (cells | cells >> 12) & 0xFF
+
+
+def errand(chart: Chart, obs: Obs) -> Array:
+    """The place to go to next."""
+    # B lies behind the door on a drawn board, so heading for B finds a door not yet seen.
+    to_switch = chart.door_open | (
+        (chart.places[r.DOOR] < 0) & ~chart.seen.has(chart.places[r.SWITCH_B])
+    )
+    holder = jnp.where(to_switch, r.SWITCH_B, r.DOOR)
+    before = jnp.where(obs["has_card"], holder, jnp.where(chart.card_gone, r.SWITCH_A, r.CARD))
+    after = jnp.where((obs["has_card"] == 1) | chart.loot_gone, r.EXIT, r.LOOT)
+    return jnp.where(obs["vault_open"], after, before).astype(jnp.int32)
+
+
+def walk(chart: Chart, patrols: Bits, obs: Obs) -> tuple[Chart, Array, Array]:
+    """The chart, the act that furthers the errand, and whether the thief is on its switch."""
+    here, place = position(obs), errand(chart, obs)
+    goal = once(select(place, chart.places, -1))
+    unseen = tiles.where(lambda x, y: True) - chart.seen
+    shut_door = jnp.where(chart.door_open, -1, chart.places[r.DOOR])
+    shut = tiles.only(
+        jnp.where(obs["has_card"], -1, shut_door),
+        jnp.where(obs["vault_open"], -1, chart.places[r.VAULT]),
+    )
+    goals = choose(goal >= 0, tiles.only(goal), unseen).when(here >= 0)
+    move = _first_step(here, goals, (chart.floor | unseen) - shut, chart.beat)
+
+    ahead, arrived = here + select(move, STEPS), (here == goal) & (here >= 0)
+    pause = (move != r.WAIT) & ~arrived & ~chart.paused & _out_of_step(ahead, patrols, chart.floor)
+    act = jnp.where(arrived | pause, r.WAIT, move)
+    act = jnp.where(((ahead == shut_door) & ~arrived) | (arrived & (place == r.EXIT)), r.USE, act)
+
+    # With nowhere left to look, what is missing must be with the partner.
+    lost = (move == r.WAIT) & ~arrived
+    chart = chart._replace(
+        paused=pause,
+        card_gone=chart.card_gone | (lost & (place == r.CARD)),
+        loot_gone=chart.loot_gone | (lost & (place == r.LOOT)),
+    )
+    return chart, *once((act.astype(jnp.int32), arrived & (place <= r.SWITCH_B)))
+
+
+def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:
+    """The move towards the nearest goal, or WAIT if none can be reached.
+
+    Waves spread from the goals, and enter a patrol's beat only on every fourth turn. When a tile is
+    reached does not depend on the thief, so each step is progress and no walk can loop.
+    """
+    near, passable, quiet = once((tiles.only(here).grow(WIDTH), passable, passable - beat))
+
+    def waves(now: tuple[Bits, Array]) -> tuple[Bits, Array]:
+        reached = now[0]
+        for allowed in (passable, *[quiet] * (_BEAT_COST - 1)):
+            far = once(~(reached & near).any())
+            reached = once(reached | (reached.grow(WIDTH) & allowed).when(far))
+        return reached, (reached - now[0]).any()
+
+    reached = settle(lambda now: now[1], waves, (goals, jnp.bool(True)))[0]
+    move = jnp.int32(r.WAIT)
+    for direction, step in enumerate(STEPS):
+        move = jnp.where(reached.has(here + step), direction, move)
+    return once(move)
+
+
+def _out_of_step(ahead: Array, patrols: Bits, floor: Bits) -> Array:
+    """Whether a step to `ahead` would leave a nearby patrol an odd distance away.
+
+    While both keep moving the distance keeps its parity. At an even one, passing costs one alarm
+    point at most; at an odd one, two or more. One pause puts that right, so a thief never waits for
+    a patrol to leave and cannot fall into an orbit with it.
+    """
+    beside = (tiles.only(ahead).grow(WIDTH) & floor) - tiles.only(ahead)
+    return ((beside.grow(WIDTH) - beside) & patrols).any()
