@@ -65,7 +65,7 @@ class Player:
 
 
 def _shares(seeds: range, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`seeds` dealt evenly into `size` places: the places, each device's count, and which are used."""
+    """`seeds` dealt evenly into `size` places, each device's count, and the places used."""
     count = devices.device_count()
     counts = np.diff(np.arange(count + 1) * len(seeds) // count).astype(np.uint32)
     used = (np.arange(size // count) < counts[:, None]).ravel()

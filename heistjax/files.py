@@ -1,5 +1,6 @@
-"""Writing files so that a crash or a mistake loses nothing."""
+"""Reading files as people save them, and writing them so that a crash or a mistake loses nothing."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
@@ -13,6 +14,24 @@ from heistjax.errors import InputError, quote
 def describe(path: Path) -> str:
     """A path for a message."""
     return quote(str(path), 300)
+
+
+def read_text(path: Path, limit: int = 2**20) -> str:
+    """A small text file in UTF-8 or UTF-16, with or without a byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise InputError(f"{describe(path)} is larger than {limit:,} bytes: check the path")
+        return data.decode(json.detect_encoding(data))
+    except UnicodeError as error:
+        raise InputError(
+            f"{describe(path)} is not UTF-8 or UTF-16 text: save it as UTF-8"
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"cannot read {describe(path)}: {error.strerror}. Check the path"
+        ) from error
 
 
 def refuse_existing(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Plain-text tables that fit a terminal."""
 
 import textwrap
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -25,12 +26,14 @@ def wrapped(text: str, indent: int = 2) -> list[str]:
 
 
 def spelled(value: Any) -> str:
-    """A setting's value as `--set` takes it."""
+    """A setting's value as `--set` takes it. A text of several lines goes by its checksum."""
+    if isinstance(value, str) and "\n" in value:
+        return f"text:{zlib.crc32(value.encode()):08x}"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def assignments(settings: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={spelled(value)}" for name, value in settings.items())
+    return " ".join(f"{name}={spelled(value)}" for name, value in settings.items() if value != "")
 
 
 def table(columns: Sequence[Column], left: int = 1) -> list[str]:

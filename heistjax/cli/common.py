@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from heistjax.errors import InputError, quote
+from heistjax.files import read_text
 from heistjax.tables import printable
 
 _COUNT = re.compile(r"(-?\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,2})?)([kmb]?)")
@@ -67,7 +68,12 @@ def parse_set(items: Iterable[str] | None, option: str = "--set") -> dict[str, s
         if name in changes:
             raise InputError(f"{option} gives {quote(name)} twice: keep one")
         changes[name] = value
-    return changes
+    return changes if option == "--grid" else {k: expand(v) for k, v in changes.items()}
+
+
+def expand(value: str) -> str:
+    """`value`, or for `@FILE` the text in that file."""
+    return read_text(Path(value[1:]).expanduser()) if value.startswith("@") else value
 
 
 def print_json(data: Any) -> None:

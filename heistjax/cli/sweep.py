@@ -12,6 +12,7 @@ from heistjax.cli.common import (
     SetOpt,
     TeamOpt,
     count_option,
+    expand,
     parse_set,
     print_json,
     progress,
@@ -33,7 +34,10 @@ ChunkOpt = Annotated[
 
 def parse_grid(items: list[str] | None) -> dict[str, list[str]]:
     axes = parse_set(items, "--grid")
-    return {name: [value.strip() for value in values.split(",")] for name, values in axes.items()}
+    return {
+        name: [expand(value.strip()) for value in values.split(",")]
+        for name, values in axes.items()
+    }
 
 
 def sweep(

@@ -12,8 +12,9 @@ from jax import Array
 
 from heistjax.bits import Bits, lowest_bit, select
 from heistjax.core import choose, unstack
+from heistjax.games.heist32 import dodging, tiles
 from heistjax.games.heist32 import rules as r
-from heistjax.games.heist32 import tiles
+from heistjax.games.heist32.dodging import Watch
 from heistjax.games.heist32.rules import SIGHT, STEPS, WIDTH, WINDOW
 from heistjax.hints import once, settle
 
@@ -29,17 +30,16 @@ class Chart(NamedTuple):
 
     seen: Bits
     floor: Bits
-    beat: Bits  # where patrols have been
+    patrols: Watch
     places: tuple[Array, ...]  # -1 until seen or heard of
     door_open: Array
     card_gone: Array
     loot_gone: Array
-    paused: Array  # on the last tick, for a patrol
 
 
 def blank_chart() -> Chart:
     none, no = Bits.of(r.SIZE), jnp.bool(False)
-    return Chart(none, none, none, (jnp.int32(-1),) * len(r.PLACES), no, no, no, no)
+    return Chart(none, none, dodging.blank_watch(), (jnp.int32(-1),) * len(r.PLACES), no, no, no)
 
 
 def position(obs: Obs) -> Array:
@@ -56,8 +56,8 @@ def _on_board(rows: list[Array], centre: Array) -> Bits:
     return once(Bits(tuple(local.word_at(at + _CORNER - centre) for at in range(0, r.SIZE, 32))))
 
 
-def look(chart: Chart, obs: Obs) -> tuple[Chart, Bits]:
-    """The chart with this view added, and the patrols in view."""
+def look(chart: Chart, obs: Obs) -> Chart:
+    """The chart with this view added."""
     here, window = position(obs), obs["window"]
     shifted = window.astype(jnp.uint32) << 4 * np.arange(WINDOW, dtype=np.uint32)
     rows = once(unstack(shifted.sum(1, dtype=jnp.uint32), WINDOW))
@@ -82,17 +82,16 @@ def look(chart: Chart, obs: Obs) -> tuple[Chart, Bits]:
     def vanished(place: int) -> Array:
         return in_view.has(places[place]) & (shown[place] < 0)
 
-    chart = Chart(
-        seen=chart.seen | in_view,
+    chart = chart._replace(
+        seen=chart.seen | in_view | tiles.only(here),  # a patrol cannot hide what is underfoot
         floor=chart.floor | floor,
-        beat=chart.beat | patrols,
+        patrols=dodging.observe(chart.patrols, patrols),
         places=places,
         door_open=door_open,
         card_gone=chart.card_gone | vanished(r.CARD) | door_open,
         loot_gone=chart.loot_gone | vanished(r.LOOT),
-        paused=chart.paused,
     )
-    return once(chart), patrols
+    return once(chart)
 
 
 def _cells(row: Array, code: int) -> Array:
@@ -121,7 +120,7 @@ def errand(chart: Chart, obs: Obs) -> Array:
     return jnp.where(obs["vault_open"], after, before).astype(jnp.int32)
 
 
-def walk(chart: Chart, patrols: Bits, obs: Obs) -> tuple[Chart, Array, Array]:
+def walk(chart: Chart, obs: Obs) -> tuple[Chart, Array, Array]:
     """The chart, the act that furthers the errand, and whether the thief is on its switch."""
     here, place = position(obs), errand(chart, obs)
     goal = once(select(place, chart.places, -1))
@@ -132,17 +131,18 @@ def walk(chart: Chart, patrols: Bits, obs: Obs) -> tuple[Chart, Array, Array]:
         jnp.where(obs["vault_open"], -1, chart.places[r.VAULT]),
     )
     goals = choose(goal >= 0, tiles.only(goal), unseen).when(here >= 0)
-    move = _first_step(here, goals, (chart.floor | unseen) - shut, chart.beat)
+    move = _first_step(here, goals, (chart.floor | unseen) - shut, chart.patrols.beat)
 
     ahead, arrived = here + select(move, STEPS), (here == goal) & (here >= 0)
-    pause = (move != r.WAIT) & ~arrived & ~chart.paused & _out_of_step(ahead, patrols, chart.floor)
-    act = jnp.where(arrived | pause, r.WAIT, move)
+    watch, act = dodging.dodge(
+        chart.patrols, chart.floor - shut, here, jnp.where(arrived, r.WAIT, move)
+    )
     act = jnp.where(((ahead == shut_door) & ~arrived) | (arrived & (place == r.EXIT)), r.USE, act)
 
     # With nowhere left to look, what is missing must be with the partner.
     lost = (move == r.WAIT) & ~arrived
     chart = chart._replace(
-        paused=pause,
+        patrols=watch,
         card_gone=chart.card_gone | (lost & (place == r.CARD)),
         loot_gone=chart.loot_gone | (lost & (place == r.LOOT)),
     )
@@ -169,14 +169,3 @@ def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:
     for direction, step in enumerate(STEPS):
         move = jnp.where(reached.has(here + step), direction, move)
     return once(move)
-
-
-def _out_of_step(ahead: Array, patrols: Bits, floor: Bits) -> Array:
-    """Whether a step to `ahead` would leave a nearby patrol an odd distance away.
-
-    While both keep moving the distance keeps its parity. At an even one, passing costs one alarm
-    point at most; at an odd one, two or more. One pause puts that right, so a thief never waits for
-    a patrol to leave and cannot fall into an orbit with it.
-    """
-    beside = (tiles.only(ahead).grow(WIDTH) & floor) - tiles.only(ahead)
-    return ((beside.grow(WIDTH) - beside) & patrols).any()

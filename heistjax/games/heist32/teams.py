@@ -27,7 +27,7 @@ class _Mute(Policy):
         return navigation.blank_chart()
 
     def act(self, memory: Chart, view: View, random: Array) -> tuple[Chart, Action]:
-        chart, act, ready = navigation.walk(*navigation.look(memory, view.obs), view.obs)
+        chart, act, ready = navigation.walk(navigation.look(memory, view.obs), view.obs)
         return chart, _speech() | {"act": jnp.where(ready & self.presses(view.obs), r.USE, act)}
 
     def presses(self, obs: Obs) -> Array:
@@ -67,7 +67,7 @@ class Talk(NamedTuple):
 
 
 class Planner(Policy):
-    """Shares what it finds, and agrees on a tick by radio: `R` from each thief, then `P` from A's."""
+    """Shares what it finds, and agrees on a tick by radio: `R` from each, then one `P`."""
 
     reserve: int = setting(24, "characters kept back from facts", low=0, high=r.MOST_BUDGET)
 
@@ -80,7 +80,7 @@ class Planner(Policy):
     ) -> tuple[tuple[Chart, Talk], Action]:
         obs = view.obs
         chart, talk = _listen(*memory, obs)
-        chart, act, ready = navigation.walk(*navigation.look(chart, obs), obs)
+        chart, act, ready = navigation.walk(navigation.look(chart, obs), obs)
         act = jnp.where(ready & (obs["tick"] == talk.press_at), r.USE, act)
         talk, speech = self._speak(chart, talk, obs, ready)
         return (chart, talk), speech | {"act": act}
