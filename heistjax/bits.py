@@ -93,7 +93,7 @@ class Bits(struct.PyTreeNode):
         size = shape[0] * shape[1]
         starts = range(0, size, 8)
         octets = once([(self.words[at // 32] >> at % 32).astype(jnp.uint8) for at in starts])
-        cells = np.arange(8 * len(starts), dtype=narrowest(size)).reshape(-1, 8)
+        cells: np.ndarray = np.arange(8 * len(starts), dtype=narrowest(size)).reshape(-1, 8)
 
         def picture(cells: Array, octets: list[Array], bits: Array, marks: Any) -> Array:
             flat = colour(

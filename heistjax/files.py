@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing them so that a crash or a mistake loses nothing."""
+"""Reading files as people save them, and writing them so that nothing is lost."""
 
 import json
 import os

@@ -98,7 +98,7 @@ def rollout(game: Game, team: Team, seed: Any, ticks: int | None = None) -> Tick
 
 
 class _Lane(NamedTuple):
-    index: Array  # of its episode among the seeds
+    place: Array  # of its episode among the seeds
     state: Packed
     memories: dict[str, Memory]
 
@@ -120,13 +120,13 @@ def play_out(
 
     def turn(lane: _Lane) -> _Lane:
         state, memories = advance(game, team, Episode(lane.state.unpack(), lane.memories))[0]
-        return _Lane(lane.index, pack(state, game.spans), memories)
+        return _Lane(lane.place, pack(state, game.spans), memories)
 
     def measure(lane: _Lane) -> dict[str, Array]:
         return game.metrics(lane.state.unpack(), game.rules)
 
     def live(batch: _Lane) -> Array:
-        return (batch.index < count) & ~batch.state.unpack().done
+        return (batch.place < count) & ~batch.state.unpack().done
 
     def stretch(now: tuple[_Lane, Pool, Any]) -> tuple[_Lane, Pool, Any]:
         batch, pool = refill(fresh, now[0], ~live(now[0]), now[1])
@@ -135,14 +135,14 @@ def play_out(
         batch = jax.lax.while_loop(lambda b: live(b).sum() > least, jax.vmap(turn), batch)
         # An unfinished episode's entry is written again when it has ended.
         metrics = jax.vmap(measure)(batch)
-        results = {k: v.at[batch.index].set(metrics[k], mode="drop") for k, v in now[2].items()}
+        results = {k: v.at[batch.place].set(metrics[k], mode="drop") for k, v in now[2].items()}
         return batch, pool, results
 
     def blank(shapes: Any, size: int) -> Any:
         return jax.tree.map(lambda x: jnp.zeros((size, *x.shape), x.dtype), shapes)
 
     one = jax.eval_shape(fresh, jnp.uint32(0))
-    empty = blank(one, lanes)._replace(index=jnp.full(lanes, room, jnp.uint32))
+    empty = blank(one, lanes)._replace(place=jnp.full(lanes, room, jnp.uint32))
     pool = Pool(empty, jnp.int32(lanes), jnp.uint32(0))
     start = (empty, pool, blank(jax.eval_shape(measure, one), room))
     return jax.lax.while_loop(

@@ -135,8 +135,8 @@ def _maze(seed: Array) -> Bits:
     def turn(_: int, walk: _Walk) -> _Walk:
         fresh = _rooms() - walk.floor
         ways = jnp.uint32(0)
-        for direction, step in enumerate(STEPS):
-            ways |= fresh.has(walk.room + 2 * step).astype(jnp.uint32) << direction
+        for direction, offset in enumerate(STEPS):
+            ways |= fresh.has(walk.room + 2 * offset).astype(jnp.uint32) << direction
         rank = rng.below(rng.draw(seed, _MAZE, walk.entered), jax.lax.population_count(ways))
         way = once(jnp.where(ways == 0, -1, nth_bit(ways, rank)))
 
