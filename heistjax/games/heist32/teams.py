@@ -47,8 +47,8 @@ class Convention(_Mute):
     Under the timelock the thief on A holds back when the lock is shut, so a miss costs one press.
     """
 
-    first_press: int = setting(150, "the first tick to press on", low=0, high=r.MOST_TICKS)
-    press_every: int = setting(50, "ticks between presses", low=1, high=r.MOST_TICKS)
+    first_press: int = setting(130, "the first tick to press on", low=0, high=r.MOST_TICKS)
+    press_every: int = setting(25, "ticks between presses", low=1, high=r.MOST_TICKS)
 
     def presses(self, obs: Obs) -> Array:
         since = obs["tick"].astype(jnp.int32) - self.first_press
