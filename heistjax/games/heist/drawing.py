@@ -1,0 +1,83 @@
+"""A recorded frame as a person reads it: the whole board, with what is still in fog marked so."""
+
+from heistjax.core import Plain, Scene
+from heistjax.reference.heist.codes import HACKS_NEEDED, ROLES
+from heistjax.reference.heist.fog import WORD
+
+LEGEND = {
+    "#": "wall",
+    ".": "floor",
+    "%": "wall, in fog",
+    ",": "floor, in fog",
+    "T": "terminal",
+    "t": "terminal, disabled",
+    "$": "loot",
+    "E": "exit",
+    "G": "guard",
+    "z": "guard, knocked out",
+    "S": "scout",
+    "H": "hacker",
+    "M": "muscle",
+    "X": "extractor",
+    "&": "several agents",
+}
+
+AGENTS = "SHMX"  # in seat order
+GROUND = ("%,", "#.")  # by whether a tile is revealed, then whether it is floor
+ENDINGS = ("running", "won", "alarm", "timeout")
+
+
+def draw(board: Plain, frame: Plain) -> Scene:
+    return Scene(_rows(board, frame["state"]), _gauges(board, frame), [])
+
+
+def _rows(board: Plain, state: Plain) -> list[str]:
+    rows = [
+        [GROUND[words[x // WORD] >> x % WORD & 1][floor] for x, floor in enumerate(row)]
+        for row, words in zip(board["floor"], state["revealed"], strict=True)
+    ]
+    positions, guards = state["positions"], list(zip(state["guards"], state["stun"], strict=True))
+    layers = [  # each covers those before it, as in a view
+        (board["terminal"], "t" if state["hacks"] == HACKS_NEEDED else "T"),
+        *([] if state["secured"] else [(board["loot"], "$")]),
+        (board["exit"], "E"),
+        *((guard, "z") for guard, stun in guards if stun),
+        *(
+            (position, glyph if positions.count(position) == 1 else "&")
+            for position, glyph in zip(positions, AGENTS, strict=True)
+        ),
+        *((guard, "G") for guard, stun in guards if not stun),
+    ]
+    for (x, y), glyph in layers:
+        rows[y][x] = glyph
+    return ["".join(row) for row in rows]
+
+
+def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
+    state, outcome = frame["state"], frame["outcome"]
+    on_exit = [position == board["exit"] for position in state["positions"]]
+    gauges = {
+        "tick": str(state["tick"]),
+        "terminal": _terminal(state),
+        "loot": "secured" if state["secured"] else "in place",
+        "on exit": _names(on_exit) or "nobody",
+    }
+    if state["guards"]:
+        gauges["knockouts"] = str(state["knockouts"])
+    for role in ROLES:
+        earned = outcome["metrics"][f"return_{role}"] if outcome else 0.0
+        gauges[role] = f"return {earned:+z.2f}"
+    if state["ending"]:
+        caught = _names(state["caught"])
+        gauges["ending"] = ENDINGS[state["ending"]] + (f" ({caught} caught)" if caught else "")
+    return gauges
+
+
+def _terminal(state: Plain) -> str:
+    if state["hacks"] == HACKS_NEEDED:
+        return "disabled"
+    return f"tagged, {state['hacks']} of {HACKS_NEEDED} hacks" if state["tagged"] else "untouched"
+
+
+def _names(flags: list[bool]) -> str:
+    return ", ".join(role for role, flag in zip(ROLES, flags, strict=True) if flag)
