@@ -20,6 +20,11 @@ class Entry(NamedTuple):
     settings: dict[str, Any]  # where this id differs from the package's defaults
 
 
+def _heist(*size: int) -> Entry:
+    names = ("side", "min_rooms", "max_rooms", "guards", "max_ticks")
+    return Entry("heist", dict(zip(names, size, strict=True)))
+
+
 # Versions of a name are listed oldest first.
 GAMES = {
     "lighthouse-v0": Entry("lighthouse", {}),
@@ -30,6 +35,11 @@ GAMES = {
     ),
     "heist32-v0": Entry("heist32", {}),
     "heist32-timelock-v0": Entry("heist32", {"timelock": True}),
+    "heist-tiny-v0": _heist(11, 1, 2, 0, 100),
+    "heist-small-v0": _heist(17, 2, 4, 1, 200),
+    "heist-medium-v0": _heist(25, 3, 5, 2, 300),
+    "heist-large-v0": _heist(35, 5, 8, 3, 400),
+    "heist-v0": _heist(50, 8, 12, 4, 500),
 }
 
 

@@ -1,0 +1,198 @@
+"""From a seed to a board, by the steps of `docs/heist.md`."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from heistjax import rng
+from heistjax.bits import nth_bit, select
+from heistjax.core import choose, unstack
+from heistjax.games.heist import grids
+from heistjax.games.heist.rules import AGENTS, STRIDE
+from heistjax.hints import lanes_last, once, settle
+
+_COUNT, _PLOT, _WIDTH, _LEFT, _HEIGHT, _TOP, _TURN, _THING, _GUARD = range(9)  # streams
+ATTEMPTS = 16
+THINGS = 3 + len(AGENTS)
+
+Pick = Callable[[int, ArrayLike, ArrayLike], Array]  # from a stream, a counter and a count
+
+
+class Size(NamedTuple):
+    side: int
+    min_rooms: int
+    max_rooms: int
+    guards: int
+
+
+class Board(NamedTuple):
+    floor: Array  # a grid
+    terminal: Array
+    loot: Array
+    exit: Array
+    starts: tuple[Array, ...]
+    guard_starts: tuple[Array, ...]
+    rooms: Array
+
+
+class _Box(NamedTuple):
+    """Rectangles of floor, with inclusive edges. Each field has one entry for each."""
+
+    left: Array
+    right: Array
+    top: Array
+    bottom: Array
+
+
+def plots_across(rooms: int) -> int:
+    return math.isqrt(rooms - 1) + 1
+
+
+def make_board(seed: Array, size: Size) -> Board:
+    if not size.guards:
+        return _attempt(seed, jnp.int32(0), size)[0]
+
+    def again(now: tuple[Board, Array, Array]) -> tuple[Board, Array, Array]:
+        board, settled, attempt = now
+        new, fits = _attempt(seed, attempt, size)
+        return choose(fits & ~settled, new, board), settled | fits, attempt + 1
+
+    start = (_fixed_board(size), jnp.bool(False), jnp.int32(0))
+    return settle(lambda now: ~now[1] & (now[2] < ATTEMPTS), again, start)[0]
+
+
+def _fixed_board(size: Size) -> Board:
+    rows = np.zeros((size.side, grids.words(size.side)), np.uint32)
+    rows[1:9, 0] = 0b111111110
+    spots = ((8, 1), (1, 8), (4, 4), (1, 1), (2, 1), (1, 2), (2, 2), (8, 8))
+    terminal, loot, way_out, *starts, corner = (jnp.int32(y * STRIDE + x) for x, y in spots)
+    floor = grids.with_margin(jnp.asarray(rows))
+    return Board(
+        floor, terminal, loot, way_out, tuple(starts), (corner,) * size.guards, jnp.int32(1)
+    )
+
+
+def _attempt(seed: Array, attempt: Array, size: Size) -> tuple[Board, Array]:
+    """A board, and whether it has a place for its guards."""
+
+    def pick(stream: int, counter: ArrayLike, count: ArrayLike) -> Array:
+        return rng.below(rng.draw(seed, stream, 256 * attempt + counter), count)
+
+    count = once(size.min_rooms + pick(_COUNT, 0, size.max_rooms - size.min_rooms + 1))
+    rooms = _rooms(pick, count, size)
+    floor = _dig(pick, rooms, count, size.side)
+    terminal, loot, way_out, *starts = _things(pick, rooms, count)
+    guards, fits = _guards(pick, floor, starts, size) if size.guards else ((), jnp.bool(True))
+    return Board(
+        grids.with_margin(floor), terminal, loot, way_out, tuple(starts), guards, count
+    ), fits
+
+
+def _rooms(pick: Pick, count: Array, size: Size) -> _Box:
+    """`max_rooms` rooms. Those from `count` on are meaningless."""
+    shapes = [(plots_across(n), -(-n // plots_across(n))) for n in range(1, size.max_rooms + 1)]
+    more, fewer = (select(count - 1, axis) for axis in zip(*shapes, strict=True))
+    columns, rows = once(choose(pick(_COUNT, 1, 2) == 1, (fewer, more), (more, fewer)))
+
+    def extent(index: Array, plot: Array, plots: Array, stream: int) -> tuple[Array, Array]:
+        first = 1 + plot * (size.side - 1) // plots
+        room = (plot + 1) * (size.side - 1) // plots - first
+        length = 4 + pick(stream, index, room.clip(max=8) - 3)
+        first += pick(stream + 1, index, room - length + 1)
+        return first, first + length - 1
+
+    def place(free: Array, index: Array) -> tuple[Array, _Box]:
+        plot = once(nth_bit(free, pick(_PLOT, index, jax.lax.population_count(free))))
+        across, down = (
+            extent(index, plot % columns, columns, _WIDTH),
+            extent(index, plot // columns, rows, _HEIGHT),
+        )
+        return free & ~grids.shifted(1, plot), _Box(*across, *down)
+
+    every_plot = grids.shifted(1, columns * rows) - 1
+    return jax.lax.scan(place, every_plot, jnp.arange(size.max_rooms, dtype=jnp.int32))[1]
+
+
+def _dig(pick: Pick, rooms: _Box, count: Array, side: int) -> Array:
+    """The floor's rows: each room, and the corridor that leads to it."""
+
+    def dig(now: tuple[Array, Array, Array], step: tuple[Array, _Box]) -> tuple[tuple, None]:
+        (floor, last_x, last_y), (index, room) = now, step
+        x, y = (room.left + room.right + 1) >> 1, (room.top + room.bottom + 1) >> 1
+        last_x, last_y = choose(index == 0, (x, y), (last_x, last_y))
+        turn_x, turn_y = choose(pick(_TURN, index, 2) == 1, (last_x, y), (x, last_y))
+        along = _Box(jnp.minimum(x, last_x), jnp.maximum(x, last_x), turn_y, turn_y)
+        down = _Box(turn_x, turn_x, jnp.minimum(y, last_y), jnp.maximum(y, last_y))
+        boxes = once(
+            [
+                box._replace(top=jnp.where(index < count, box.top, side))
+                for box in (room, along, down)
+            ]
+        )
+        return (floor | lanes_last(_cover, _places(side), boxes), x, y), None
+
+    start = (jnp.zeros((side, grids.words(side)), jnp.uint32), jnp.int32(0), jnp.int32(0))
+    return jax.lax.scan(dig, start, (jnp.arange(len(rooms.left), dtype=jnp.int32), rooms))[0][0]
+
+
+def _places(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each word of a board's rows: the x of its bit 0, and its y."""
+    return 32 * np.arange(grids.words(side), dtype=np.int32), np.arange(side, dtype=np.int32)[
+        :, None
+    ]
+
+
+def _cover(places: tuple[Array, Array], boxes: list[_Box]) -> Array:
+    x, y = places
+    rows = jnp.uint32(0)
+    for box in boxes:
+        rows |= jnp.where(
+            (box.top <= y) & (y <= box.bottom), grids.run(box.left - x, box.right - x), 0
+        )
+    return rows
+
+
+def _things(pick: Pick, rooms: _Box, count: Array) -> list[Array]:
+    def place(taken: tuple[Array, ...], index: Array) -> tuple[tuple[Array, ...], Array]:
+        number = index % count
+        room = jax.tree.map(lambda edges: edges[number], rooms)
+        width, height = room.right - room.left + 1, room.bottom - room.top + 1
+        rank = once(pick(_THING, index, width * height - index // count))
+        # Earlier things are kept as room and cell. Each one at or before the cell pushes it on.
+        cell = rank
+        for _ in range(THINGS - 1):
+            cell = rank + sum((spot >> 6 == number) & (spot & 63 <= cell) for spot in taken)
+        cell = once(cell.astype(jnp.int32))
+        tile = (room.top + cell // width) * STRIDE + room.left + cell % width
+        return (*taken[1:], number << 6 | cell), tile
+
+    none = (jnp.int32(-1),) * (THINGS - 1)
+    return unstack(jax.lax.scan(place, none, jnp.arange(THINGS, dtype=jnp.int32))[1], THINGS)
+
+
+def _guards(
+    pick: Pick, floor: Array, starts: list[Array], size: Size
+) -> tuple[tuple[Array, ...], Array]:
+    too_near = max(4, min(6, size.side // 3)) - 1
+
+    def near(places: tuple[Array, Array], starts: list[Array]) -> Array:
+        rows = jnp.uint32(0)
+        for x, y in map(grids.coordinates, starts):
+            reach = too_near - abs(places[1] - y)
+            rows |= grids.run(x - reach - places[0], x + reach - places[0])
+        return rows
+
+    far = once(floor & ~lanes_last(near, _places(size.side), starts)).reshape(-1)
+    counts = jax.lax.population_count(far).astype(jnp.int32)
+    ends = jnp.cumsum(counts, dtype=jnp.int32)
+    ranks = pick(_GUARD, np.arange(size.guards, dtype=np.int32), ends[-1])
+    index = (ends <= ranks[:, None]).sum(1, dtype=jnp.int32).clip(max=len(far) - 1)
+    bit = nth_bit(far[index], ranks - ends[index] + counts[index])
+    y, word = divmod(index, floor.shape[1])
+    return tuple(unstack(y * STRIDE + 32 * word + bit, size.guards)), ends[-1] > 0

@@ -1,0 +1,80 @@
+"""A bit for each tile, read and written a small square at a time.
+
+A grid is uint32[rows, words]: one word for each row, or two on a board wider than 32. It has MARGIN
+empty rows above and below, so a square's rows are always one contiguous slice. What a tick costs
+therefore follows the number of squares, and not the board's area.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from heistjax.games.heist.rules import SCOUT_SIGHT, STRIDE
+
+MARGIN = SCOUT_SIGHT
+_ONES = np.uint32(0xFFFFFFFF)
+
+
+def coordinates(tile: Array) -> tuple[Array, Array]:
+    return tile & STRIDE - 1, tile >> STRIDE.bit_length() - 1
+
+
+def distance(a: Array, b: Array) -> Array:
+    (ax, ay), (bx, by) = coordinates(a), coordinates(b)
+    return abs(ax - bx) + abs(ay - by)
+
+
+def words(side: int) -> int:
+    return -(-side // 32)
+
+
+def with_margin(rows: Array) -> Array:
+    return jnp.pad(rows, ((MARGIN, MARGIN), (0, 0)))
+
+
+def without_margin(grid: Array) -> Array:
+    return grid[MARGIN:-MARGIN]
+
+
+def unpack(grid: Array) -> Array:
+    """bool[side, side]."""
+    rows = without_margin(grid)
+    bits = rows[:, :, None] >> np.arange(32, dtype=np.uint32) & 1 == 1
+    return bits.reshape(len(rows), -1)[:, : len(rows)]
+
+
+def shifted(word: ArrayLike, by: Array) -> Array:
+    """`word` shifted left, or right if `by` is negative. XLA gives 0 for a shift of 32 or more."""
+    bits = jnp.asarray(word, jnp.uint32)
+    return bits << by.astype(jnp.uint32) | bits >> (-by).astype(jnp.uint32)
+
+
+def run(first: Array, last: Array) -> Array:
+    """The word with bits `first` to `last` set, of those that it has."""
+    return shifted(_ONES, first.clip(min=0)) & shifted(_ONES, (last - 31).clip(max=0))
+
+
+def _slice(grid: Array, y: Array, radius: int) -> tuple[Array, Array]:
+    top = (y + MARGIN - radius).astype(jnp.uint32)
+    return jax.lax.dynamic_slice_in_dim(grid, top, 2 * radius + 1), top
+
+
+def read(grid: Array, tile: Array, radius: int) -> Array:
+    """The square around `tile`, as a word for each row. Bit 0 is its left column."""
+    x, y = coordinates(tile)
+    rows = _slice(grid, y, radius)[0]
+    square = shifted(rows[:, 0], radius - x)
+    if grid.shape[1] > 1:
+        square |= shifted(rows[:, 1], 32 + radius - x)
+    return square & (2 << 2 * radius) - 1
+
+
+def add(grid: Array, tile: Array, square: Array) -> Array:
+    """`grid` with the bits of a square around `tile` set. They must all lie on the board."""
+    x, y = coordinates(tile)
+    radius = len(square) // 2
+    rows, top = _slice(grid, y, radius)
+    new = shifted(square[:, None], x - radius - 32 * np.arange(grid.shape[1], dtype=np.int32))
+    return jax.lax.dynamic_update_slice_in_dim(grid, rows | new, top, 0)
