@@ -52,7 +52,8 @@ def _transposed(square: Array) -> Array:
 
 
 def _sweep(floor: Array) -> Array:
-    radius = len(floor) // 2
+    # One kernel for each row gathers the lanes together, whatever layout the square came in.
+    floor, radius = once(jnp.stack(once(list(floor)))), len(floor) // 2
     turned = _transposed(floor)
     rows = [
         jnp.stack([grid[radius + way * row] for grid in (floor, turned) for way in (-1, 1)])[None]
@@ -75,7 +76,7 @@ def _sweep(floor: Array) -> Array:
         return jnp.stack([*(x[cone] for x in lit[::-1]), centre, *(x[cone + 1] for x in lit)])
 
     lit = once(lit)
-    return square(0) | _transposed(once(square(2)))
+    return once(square(0) | _transposed(once(square(2))))
 
 
 def revealed(floor: Array) -> Array:

@@ -11,7 +11,19 @@ from jax import Array
 
 from heistjax import rng
 from heistjax.bits import all_of, any_of, nth_bit, select
-from heistjax.core import Action, Game, Outcome, Plain, Role, Scene, Team, View, choose, unstack
+from heistjax.core import (
+    Action,
+    Feature,
+    Game,
+    Outcome,
+    Plain,
+    Role,
+    Scene,
+    Team,
+    View,
+    choose,
+    unstack,
+)
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, teams, views
 from heistjax.games.heist import rules as r
@@ -62,6 +74,10 @@ class Heist(Game):
     @property
     def spans(self) -> State:
         return spans(self.guards)
+
+    @property
+    def state_features(self) -> tuple[Feature, ...]:
+        return r.state_features(self.side, self.max_rooms, self.guards)
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         board = make_board(seed, Size(self.side, self.min_rooms, self.max_rooms, self.guards))
@@ -188,7 +204,7 @@ def _patrol(state: State) -> State:
 
     def walk(number: int, guard: Guard) -> Guard:
         above, level, below = unstack(grids.read(state.board.floor, guard.tile, 1), 3)
-        ways = above >> 1 & 1 | below & 2 | (level & 1) << 2 | (level & 4) << 1
+        ways = once(above >> 1 & 1 | below & 2 | (level & 1) << 2 | (level & 4) << 1)
         random = rng.draw(state.seed, _WALKS + number, state.tick)
         way = nth_bit(ways, rng.below(random, jax.lax.population_count(ways)))
         moved = Guard(guard.tile + select(way, r.STEPS), guard.stun)
