@@ -8,6 +8,7 @@ a jitted function compiles once for every value of those settings.
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -29,6 +30,7 @@ Rules = Any  # a game's own traced settings; every one has `max_ticks`
 Memory = Any
 Action = dict[str, Array]  # one seat's choice for each head
 Actions = Mapping[str, Mapping[str, Any]]  # role -> head -> one choice for each seat
+Word = dict[str, int]  # a choice for some of a role's heads; the others idle
 Plain = dict[str, Any]  # JSON-like data: nested lists and Python numbers
 
 
@@ -43,13 +45,15 @@ class Head:
 
 @dataclasses.dataclass(frozen=True)
 class Feature:
-    """One array of a seat's observation. Both bounds are inclusive."""
+    """One array of a seat's observation, or of the state. Both bounds are inclusive."""
 
     name: str
     shape: tuple[int, ...]
     low: int
     high: int
     dtype: str = "int8"
+    categorical: bool = False  # its values are codes, whose order means nothing
+    packed: bool = False  # state only: its last axis is held in 32-bit words, lowest bit first
 
 
 @dataclasses.dataclass(frozen=True)
@@ -187,6 +191,17 @@ class Game(struct.PyTreeNode):
     def spans(self) -> Any:
         """A state-shaped tree of each number's greatest value, by which loops pack states."""
         return WHOLE
+
+    @property
+    def state_features(self) -> tuple[Feature, ...]:
+        """The shape and range of every field of `describe_board` and `snapshot`."""
+        raise NotImplementedError
+
+    def vocabulary(self, role: Role) -> list[Word]:
+        """What each number means where a seat has one discrete action. An id's never changes."""
+        names = [head.name for head in role.heads]
+        choices = itertools.product(*(range(len(head.choices)) for head in role.heads))
+        return [dict(zip(names, word, strict=True)) for word in choices]
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         raise NotImplementedError

@@ -45,8 +45,32 @@ class Rules(struct.PyTreeNode):
 
 
 _FEATURES = (
-    Feature("observation", (WINDOW, WINDOW), FOG, KNOCKED_OUT),
+    Feature("observation", (WINDOW, WINDOW), FOG, KNOCKED_OUT, categorical=True),
     Feature("action_mask", (len(ACTIONS),), 0, 1),
     Feature("global_state", (4,), 0, MOST_TICKS, "int16"),
 )
 ROLES = tuple(Role(name, (name,), (Head("action", ACTIONS, WAIT),), _FEATURES) for name in AGENTS)
+
+
+def state_features(side: int, max_rooms: int, guards: int) -> tuple[Feature, ...]:
+    def tiles(name: str, *count: int) -> Feature:
+        return Feature(name, (*count, 2), 0, side - 1)
+
+    return (
+        Feature("floor", (side, side), 0, 1),
+        *map(tiles, ("terminal", "loot", "exit")),
+        tiles("starts", len(AGENTS)),
+        tiles("guard_starts", guards),
+        Feature("rooms", (), 0, max_rooms),
+        Feature("tick", (), 0, MOST_TICKS, "int16"),
+        tiles("positions", len(AGENTS)),
+        tiles("guards", guards),
+        Feature("stun", (guards,), 0, STUN),
+        Feature("tagged", (), 0, 1),
+        Feature("hacks", (), 0, HACKS),
+        Feature("secured", (), 0, 1),
+        Feature("knockouts", (), 0, MOST_TICKS, "int16"),
+        Feature("caught", (len(AGENTS),), 0, 1),
+        Feature("revealed", (side, side), 0, 1, packed=True),
+        Feature("ending", (), 0, TIMEOUT, categorical=True),
+    )

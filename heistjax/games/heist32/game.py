@@ -6,7 +6,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax.bits import any_of, select
-from heistjax.core import Action, Game, Outcome, Plain, Role, Scene, Team, View, choose, stack
+from heistjax.core import (
+    Action,
+    Feature,
+    Game,
+    Outcome,
+    Plain,
+    Role,
+    Scene,
+    Team,
+    View,
+    Word,
+    choose,
+    stack,
+)
 from heistjax.games.heist32 import drawing, orbits, radio, teams, tiles, timelock, views
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.boards import make_board
@@ -41,6 +54,13 @@ class Heist32(Game):
     @property
     def spans(self) -> State:
         return spans()
+
+    @property
+    def state_features(self) -> tuple[Feature, ...]:
+        return r.STATE_FEATURES
+
+    def vocabulary(self, role: Role) -> list[Word]:
+        return r.words()
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         board = make_board(seed, notation.parse(self.board) if self.board else None)

@@ -2,7 +2,7 @@
 
 from flax import struct
 
-from heistjax.core import Feature, Head, Role
+from heistjax.core import Feature, Head, Role, Word
 from heistjax.settings import setting
 
 WIDTH, HEIGHT = 15, 11
@@ -72,7 +72,7 @@ HEADS = (
 
 def role(timelock: bool) -> Role:
     features = (
-        Feature("window", (WINDOW, WINDOW), 0, PATROL),
+        Feature("window", (WINDOW, WINDOW), 0, PATROL, categorical=True),
         Feature("position", (2,), -1, WIDTH - 2),
         Feature("seat", (), 0, 1),
         Feature("tick", (), 0, MOST_TICKS, "int16"),
@@ -81,10 +81,39 @@ def role(timelock: bool) -> Role:
         Feature("budget", (), 0, MOST_BUDGET, "int16"),
         Feature("alarm", (), 0, MOST_POINTS, "int16"),
         Feature("vault_open", (), 0, 1),
-        Feature("heard", (), 0, len(TOKENS) - 1),
+        Feature("heard", (), 0, len(TOKENS) - 1, categorical=True),
         Feature("heard_column", (), 0, WIDTH - 2),
         Feature("heard_row", (), 0, HEIGHT - 2),
         Feature("heard_tick", (), 0, MOST_TICKS + LONGEST_DELAY, "int16"),
     )
-    preview = (Feature("timelock", (), -1, PREVIEW),) if timelock else ()
+    preview = (Feature("timelock", (), -1, PREVIEW, categorical=True),) if timelock else ()
     return Role("thief", ("thief_1", "thief_2"), HEADS, features + preview)
+
+
+def words() -> list[Word]:
+    """Each act with each control token. `P` reaches as far ahead as the timelock shows."""
+    tokens = [{"token": token} for token in range(PRESS_AT)]
+    tokens += [{"token": PRESS_AT, "delay": delay} for delay in range(1, PREVIEW + 1)]
+    return [{"act": act, **token} for token in tokens for act in range(len(ACTS))]
+
+
+STATE_FEATURES = (
+    Feature("floor", (HEIGHT, WIDTH), 0, 1),
+    Feature("places", (len(PLACES), 2), 0, WIDTH - 2),
+    Feature("starts", (THIEVES, 2), 0, WIDTH - 2),
+    Feature("routes", (PATROLS, LONGEST_ROUTE, 2), -1, WIDTH - 2),
+    Feature("first_steps", (PATROLS,), 0, 2 * LONGEST_ROUTE - 3),
+    Feature("extra_tick", (), -1, MOST_TICKS, "int16"),
+    Feature("tick", (), 0, MOST_TICKS, "int16"),
+    Feature("positions", (THIEVES, 2), -1, WIDTH - 2),
+    Feature("patrols", (PATROLS, 2), -1, WIDTH - 2),
+    *(Feature(name, (THIEVES,), 0, 1) for name in ("has_card", "has_loot")),
+    *(Feature(name, (), 0, 1) for name in ("card_taken", "door_open", "vault_open", "loot_taken")),
+    Feature("press_alarm", (THIEVES,), 0, MOST_POINTS, "int16"),
+    Feature("patrol_alarm", (THIEVES,), 0, MOST_POINTS, "int16"),
+    Feature("fact_chars", (THIEVES,), 0, MOST_BUDGET, "int16"),
+    Feature("control_chars", (THIEVES,), 0, MOST_BUDGET, "int16"),
+    Feature("sent", (THIEVES, 4), 0, MOST_TICKS + LONGEST_DELAY, "int16"),
+    Feature("phase", (), 0, 5, categorical=True),
+    Feature("ending", (), 0, TIMEOUT, categorical=True),
+)

@@ -7,7 +7,19 @@ import numpy as np
 from jax import Array
 
 from heistjax.bits import any_of, count_of, select
-from heistjax.core import Action, Game, Outcome, Plain, Role, Scene, Team, View, choose
+from heistjax.core import (
+    Action,
+    Feature,
+    Game,
+    Outcome,
+    Plain,
+    Role,
+    Scene,
+    Team,
+    View,
+    Word,
+    choose,
+)
 from heistjax.games.lighthouse import drawing, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board
@@ -38,6 +50,13 @@ class Lighthouse(Game):
     @property
     def spans(self) -> State:
         return spans(self.width, self.height)
+
+    @property
+    def state_features(self) -> tuple[Feature, ...]:
+        return r.state_features(self.width, self.height, self.key_count)
+
+    def vocabulary(self, role: Role) -> list[Word]:
+        return r.keeper_words() if role.name == "keeper" else super().vocabulary(role)
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         board = make_board(seed, self.width, self.height, self.key_count)

@@ -1,10 +1,11 @@
 """Lighthouse's settings, codes and roles."""
 
+import itertools
 from typing import Any
 
 from flax import struct
 
-from heistjax.core import Feature, Head, Role
+from heistjax.core import Feature, Head, Role, Word
 from heistjax.settings import setting
 
 RUNNERS = 3
@@ -54,7 +55,7 @@ def roles(width: int, height: int, key_count: int) -> tuple[Role, Role]:
         Feature("tick", (), 0, MOST_TICKS),
         Feature("max_ticks", (), 4, MOST_TICKS),
         Feature("gate_open", (), 0, 1),
-        Feature("orders", (RUNNERS,), 0, len(ORDERS) - 1),  # the standing message
+        Feature("orders", (RUNNERS,), 0, len(ORDERS) - 1, categorical=True),  # the standing message
         Feature("message_age", (), -1, MOST_TICKS),  # 1 while in the inbox; -1 before any message
     )
     keeper = Role(
@@ -65,13 +66,13 @@ def roles(width: int, height: int, key_count: int) -> tuple[Role, Role]:
             *(Head(name, ORDERS, idle=NO_ORDER) for name in ORDER_HEADS),
         ),
         features=(
-            Feature("map", (height, width), 0, SELF - 1),
+            Feature("map", (height, width), 0, SELF - 1, categorical=True),
             Feature("exit", (2,), 0, side),
             Feature("keys", (key_count, 2), -1, side),  # (-1, -1) once picked up
             Feature("positions", (RUNNERS, 2), -1, side),  # (-1, -1) once off the board
-            Feature("status", (RUNNERS,), 0, DROWNED),
+            Feature("status", (RUNNERS,), 0, DROWNED, categorical=True),
             Feature("keys_held", (RUNNERS,), 0, key_count),
-            Feature("last_move", (RUNNERS,), 0, WAIT),
+            Feature("last_move", (RUNNERS,), 0, WAIT, categorical=True),
             Feature("blocked", (RUNNERS,), 0, 1),
             Feature("clock", (), 0, 2 * MOST_TICKS, "int16"),
             Feature("waterline", (), 0, height),
@@ -85,14 +86,44 @@ def roles(width: int, height: int, key_count: int) -> tuple[Role, Role]:
         seats=tuple(f"runner_{runner + 1}" for runner in range(RUNNERS)),
         heads=(Head("move", MOVES, idle=WAIT),),
         features=(
-            Feature("window", (3, 3), 0, SELF),
-            Feature("seat", (), 0, RUNNERS - 1),
+            Feature("window", (3, 3), 0, SELF, categorical=True),
+            Feature("seat", (), 0, RUNNERS - 1, categorical=True),
             Feature("keys_held", (), 0, key_count),
             Feature("team_keys", (), 0, key_count),
             Feature("key_count", (), 1, 5),
-            Feature("last_move", (), 0, WAIT),
+            Feature("last_move", (), 0, WAIT, categorical=True),
             Feature("blocked", (), 0, 1),
             *known_to_all,
         ),
     )
     return keeper, runner
+
+
+def keeper_words() -> list[Word]:
+    """Silence, then every message: orders that are not transmitted mean nothing."""
+    messages = itertools.product(range(len(ORDERS)), repeat=RUNNERS)
+    return [{}, *(dict(zip(ORDER_HEADS, orders, strict=True), transmit=1) for orders in messages)]
+
+
+def state_features(width: int, height: int, key_count: int) -> tuple[Feature, ...]:
+    side = max(width, height) - 1
+    return (
+        Feature("floor", (height, width), 0, 1),
+        Feature("exit", (2,), 0, side),
+        Feature("starts", (RUNNERS, 2), 0, side),
+        Feature("keys", (key_count, 2), 0, side),
+        Feature("tick", (), 0, MOST_TICKS),
+        Feature("clock", (), 0, 2 * MOST_TICKS, "int16"),
+        Feature("waterline", (), 0, height),
+        Feature("positions", (RUNNERS, 2), -1, side),
+        Feature("status", (RUNNERS,), 0, DROWNED, categorical=True),
+        Feature("last_move", (RUNNERS,), 0, WAIT, categorical=True),
+        Feature("blocked", (RUNNERS,), 0, 1),
+        Feature("keys_held", (RUNNERS,), 0, key_count),
+        Feature("keys_left", (key_count,), 0, 1),
+        Feature("gate_open", (), 0, 1),
+        Feature("orders", (RUNNERS,), 0, len(ORDERS) - 1, categorical=True),
+        Feature("message_age", (), -1, MOST_TICKS),
+        Feature("messages", (), 0, MOST_TICKS),
+        Feature("ending", (), 0, TIMEUP, categorical=True),
+    )
