@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from heistjax.core import Game as Game
     from heistjax.core import Outcome as Outcome
     from heistjax.core import Policy as Policy
+    from heistjax.core import PrivilegedPolicy as PrivilegedPolicy
     from heistjax.core import Team as Team
     from heistjax.core import View as View
     from heistjax.errors import InputError as InputError
@@ -30,6 +31,7 @@ _HOMES = {
     "InputError": "errors",
     "Outcome": "core",
     "Policy": "core",
+    "PrivilegedPolicy": "core",
     "Team": "core",
     "View": "core",
     "compare": "sweeps",

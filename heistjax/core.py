@@ -23,6 +23,7 @@ from heistjax.errors import LAST_SEED, InputError, unknown, whole_number
 from heistjax.hints import lanes_last, once
 from heistjax.packing import WHOLE
 from heistjax.settings import Setting, Value
+from heistjax.tables import labelled
 
 Tree = TypeVar("Tree")
 State = Any  # a game's own record; every one has `seed`, `tick` and `done`
@@ -91,6 +92,16 @@ class Scene(NamedTuple):
     messages: list[str]  # what was said on the tick that led to this frame
 
 
+class Duty(NamedTuple):
+    """What `credit` needs to know of a role, in terms of the game's metrics."""
+
+    returned: str  # the metric that holds its return
+    final: dict[str, float]  # what the episode's ending pays it, as a weight for each metric
+    task: str | None = None  # the metric that says whether it finished its task
+    bonus: float = 0.0  # what that task pays
+    ability: tuple[str, str] | None = None  # a head, and a choice that it can be made to do without
+
+
 class Policy(struct.PyTreeNode):
     """How one seat plays. It is given its own view and memory, and nothing else.
 
@@ -102,6 +113,10 @@ class Policy(struct.PyTreeNode):
     def name(self) -> str:
         return type(self).__name__.lower()
 
+    @property
+    def privileged(self) -> bool:
+        return False
+
     def start(self, view: View) -> Memory:
         """The memory to begin with, given the view that the first `act` will also get."""
         return ()
@@ -109,6 +124,44 @@ class Policy(struct.PyTreeNode):
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
         """The new memory and a choice for each head. `random` is a fresh uint32."""
         raise NotImplementedError
+
+    def overruled(self, memory: Memory, action: Action) -> Memory:
+        """The memory that `act` has just returned, given that `action` is played in the end."""
+        return memory
+
+
+class PrivilegedPolicy(Policy):
+    """A policy that is also given the whole state and the rules, and is labelled for it."""
+
+    @property
+    def privileged(self) -> bool:
+        return True
+
+    def start_with(self, view: View, state: State, rules: Rules) -> Memory:
+        """Called in place of `start`."""
+        return ()
+
+    def act_with(
+        self, memory: Memory, view: View, random: Array, state: State, rules: Rules
+    ) -> tuple[Memory, Action]:
+        """Called in place of `act`."""
+        raise NotImplementedError
+
+
+def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
+    """Any policy's first memory. Only a privileged one gets the state."""
+    if isinstance(policy, PrivilegedPolicy):
+        return policy.start_with(view, state, rules)
+    return policy.start(view)
+
+
+def act_seat(
+    policy: Policy, memory: Memory, view: View, random: Array, state: State, rules: Rules
+) -> tuple[Memory, Action]:
+    """Any policy's next memory and action. Only a privileged one gets the state."""
+    if isinstance(policy, PrivilegedPolicy):
+        return policy.act_with(memory, view, random, state, rules)
+    return policy.act(memory, view, random)
 
 
 class Team(struct.PyTreeNode):
@@ -119,6 +172,14 @@ class Team(struct.PyTreeNode):
 
     def policy(self, role: Role, seat: str) -> Policy:
         return self.policies[seat if seat in self.policies else role.name]
+
+    @property
+    def privileged(self) -> bool:
+        return any(policy.privileged for policy in self.policies.values())
+
+    @property
+    def label(self) -> str:
+        return labelled(self.name, self.privileged)
 
     @property
     def declared(self) -> dict[str, Setting]:
@@ -186,6 +247,11 @@ class Game(struct.PyTreeNode):
     def teams(self) -> dict[str, Team]:
         """The game's own teams. The first is the default."""
         raise NotImplementedError
+
+    @property
+    def duties(self) -> dict[str, Duty]:
+        """By role, in a game where credit can be measured."""
+        return {}
 
     @property
     def spans(self) -> Any:

@@ -1,12 +1,26 @@
 """Policies that can take any seat of any game."""
 
+import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
 from heistjax import rng
-from heistjax.core import Action, Head, Memory, Policy, View, choose
-from heistjax.settings import setting
+from heistjax.core import (
+    Action,
+    Head,
+    Memory,
+    Policy,
+    PrivilegedPolicy,
+    Rules,
+    State,
+    View,
+    act_seat,
+    choose,
+    start_seat,
+)
+
+_STRAY, _CHANCE = 2**31, 2**31 + 1  # splits of a seat's random word that no policy would take
 
 
 def random_legal(legal: Array, random: Array) -> Array:
@@ -38,16 +52,43 @@ class Idle(Policy):
         return memory, {head.name: jnp.int32(head.idle) for head in self.heads}
 
 
-class Noisy(Policy):
-    """Another policy, with some of its actions replaced by random legal ones."""
+class Noisy(PrivilegedPolicy):
+    """Another policy, already configured, with some of its actions replaced by random legal ones.
+
+    It only passes the state on, so it is as privileged as that policy. With no noise and nothing
+    barred, it plays exactly as that policy does.
+    """
 
     policy: Policy
-    noise: float = setting(0.1, "chance of a random action on each tick", low=0, high=1)
+    noise: float  # the chance of a random action on each tick
+    # By head: a choice that is made illegal, or -1, and the idle choice that stands in for it.
+    barred: dict[str, tuple[int, int]] = struct.field(default_factory=dict)
 
-    def start(self, view: View) -> Memory:
-        return self.policy.start(view)
+    @property
+    def privileged(self) -> bool:
+        return self.policy.privileged
 
-    def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
-        memory, meant = self.policy.act(memory, view, rng.split(random, 0))
-        _, stray = Random().act((), view, rng.split(random, 1))
-        return memory, choose(rng.chance(rng.split(random, 2), self.noise), stray, meant)
+    def start_with(self, view: View, state: State, rules: Rules) -> Memory:
+        return start_seat(self.policy, self._narrowed(view), state, rules)
+
+    def act_with(
+        self, memory: Memory, view: View, random: Array, state: State, rules: Rules
+    ) -> tuple[Memory, Action]:
+        view = self._narrowed(view)
+        memory, meant = act_seat(self.policy, memory, view, random, state, rules)
+        stray = Random().act((), view, rng.split(random, _STRAY))[1]
+        if jax.tree.structure(meant) != jax.tree.structure(stray):
+            return memory, meant  # the rollout says what is wrong with it
+        played = choose(rng.chance(rng.split(random, _CHANCE), self.noise), stray, meant)
+        for head, (choice, idle) in self.barred.items():
+            played[head] = jnp.where(played[head] == choice, idle, played[head])
+        return self.overruled(memory, played), played
+
+    def overruled(self, memory: Memory, action: Action) -> Memory:
+        return self.policy.overruled(memory, action)
+
+    def _narrowed(self, view: View) -> View:
+        legal = dict(view.legal)
+        for head, (choice, _) in self.barred.items():
+            legal[head] &= jnp.arange(len(legal[head])) != choice
+        return view._replace(legal=legal)

@@ -7,7 +7,7 @@ from typing import Any
 
 from heistjax.settings import Value
 from heistjax.stats import Estimate
-from heistjax.tables import Column, assignments, panels, spelled, table, wrapped
+from heistjax.tables import Column, assignments, labelled, panels, spelled, table, wrapped
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,11 +68,14 @@ class Sweep(_Result):
     """A row for each point of the grid, with its last setting changing fastest."""
 
     team: str
+    privileged: bool
     rows: list[Row]
 
     def __repr__(self) -> str:
         first = self.rows[0]
-        lines = wrapped(f"{self.game}, team {self.team}, {self._seeds()}")
+        lines = wrapped(
+            f"{self.game}, team {labelled(self.team, self.privileged)}, {self._seeds()}"
+        )
         lines += [*wrapped(assignments(_without(first.settings, self.grid))), ""]
         if self.grid:
             keys = [[key, *(spelled(row.settings[key]) for row in self.rows)] for key in self.grid]
@@ -91,14 +94,16 @@ class Comparison(_Result):
 
     a: str
     b: str
+    privileged: dict[str, bool]  # by side
     rows: list[PairedRow]
 
     def __repr__(self) -> str:
         a, b = (_without(side.settings, self.grid) for side in (self.rows[0].a, self.rows[0].b))
         shared = {name: value for name, value in a.items() if b.get(name) == value}
         lines = wrapped(f"{self.game}, {self._seeds()}") + wrapped(assignments(shared))
-        lines += wrapped(f"a: {self.a} {assignments(_without(a, shared))}")
-        lines += wrapped(f"b: {self.b} {assignments(_without(b, shared))}")
+        for side, team, own in (("a", self.a, a), ("b", self.b, b)):
+            label = labelled(team, self.privileged[side])
+            lines += wrapped(f"{side}: {label} {assignments(_without(own, shared))}")
         for row in self.rows:
             lines += ["", *wrapped(assignments({key: row.a.settings[key] for key in self.grid}))]
             xs = row.difference.values()

@@ -8,7 +8,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import rng
-from heistjax.core import Action, Game, Memory, Outcome, Role, State, Team, View, stack, unstack
+from heistjax.core import (
+    Action,
+    Game,
+    Memory,
+    Outcome,
+    Role,
+    State,
+    Team,
+    View,
+    act_seat,
+    stack,
+    start_seat,
+    unstack,
+)
 from heistjax.errors import InputError, quote
 from heistjax.lanes import Pool, refill
 from heistjax.packing import Packed, pack
@@ -37,15 +50,19 @@ def _seats(game: Game, views: dict[str, View]) -> Iterator[tuple[Role, str, View
             yield role, seat, view
 
 
-def first_memories(game: Game, team: Team, views: dict[str, View]) -> dict[str, Memory]:
-    seats = _seats(game, views)
-    memories = {seat: team.policy(role, seat).start(view) for role, seat, view in seats}
+def first_memories(
+    game: Game, team: Team, state: State, views: dict[str, View]
+) -> dict[str, Memory]:
+    memories = {
+        seat: start_seat(team.policy(role, seat), view, state, game.rules)
+        for role, seat, view in _seats(game, views)
+    }
     return jax.tree.map(_strongly_typed, memories)
 
 
 def begin(game: Game, team: Team, seed: Any) -> Episode:
     state = game.reset(seed, game.rules)
-    return Episode(state, first_memories(game, team, game.observe(state, game.rules)))
+    return Episode(state, first_memories(game, team, state, game.observe(state, game.rules)))
 
 
 def _strongly_typed(leaf: Any) -> Array:
@@ -68,12 +85,14 @@ def _checked(action: Any, role: Role, seat: str) -> Action:
 def decide(
     game: Game, team: Team, episode: Episode, views: dict[str, View]
 ) -> tuple[dict[str, Memory], dict[str, Action]]:
-    """Every seat's new memory and action, each from its own view alone."""
+    """Every seat's new memory and action, each from its own view alone unless it is privileged."""
     memories = {}
     chosen: dict[str, list[Action]] = {role.name: [] for role in game.roles}
     for index, (role, seat, view) in enumerate(_seats(game, views)):
         random = rng.draw(episode.state.seed, rng.POLICY_STREAMS + index, episode.state.tick)
-        memories[seat], action = team.policy(role, seat).act(episode.memories[seat], view, random)
+        memories[seat], action = act_seat(
+            team.policy(role, seat), episode.memories[seat], view, random, episode.state, game.rules
+        )
         chosen[role.name].append(_checked(action, role, seat))
     return memories, {role: stack(actions) for role, actions in chosen.items()}
 

@@ -55,7 +55,7 @@ class Store:
 
     def write(self, part: Part, metrics: dict[str, np.ndarray]) -> None:
         setup, count = self.plan.setup(part), len(part.seeds)
-        labels = {"game": setup.game.id, "team": setup.team.name, "side": part.side}
+        labels = {"game": setup.game.id, "team": setup.team.label, "side": part.side}
         columns: dict[str, Any] = {"seed": _seed_column(part)}
         columns |= {name: pa.repeat(text, count) for name, text in labels.items() if text}
         settings = setup.settings

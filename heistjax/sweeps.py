@@ -48,7 +48,8 @@ def sweep(
     for part, metrics in run.parts():
         run.add(part.row, "", metrics)
     rows = [run.row(index, "") for index in range(len(plan.rows))]
-    return Sweep(team=plan.rows[0][""].team.name, rows=rows, **run.facts())
+    players = plan.rows[0][""].team
+    return Sweep(team=players.name, privileged=players.privileged, rows=rows, **run.facts())
 
 
 def compare(
@@ -87,8 +88,11 @@ def compare(
             for name, estimate in run.estimates(index, "a - b").items()
         }
         rows.append(PairedRow(row_a, row_b, difference))
-    names = {side: setup.team.name for side, setup in plan.rows[0].items()}
-    return Comparison(a=names["a"], b=names["b"], rows=rows, **run.facts())
+    teams = {side: setup.team for side, setup in plan.rows[0].items()}
+    privileged = {side: team.privileged for side, team in teams.items()}
+    return Comparison(
+        a=teams["a"].name, b=teams["b"].name, privileged=privileged, rows=rows, **run.facts()
+    )
 
 
 def _minus(a: np.ndarray, b: np.ndarray) -> np.ndarray:

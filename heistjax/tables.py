@@ -15,6 +15,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def labelled(team: str, privileged: bool) -> str:
+    """A team's name as it is shown."""
+    return f"{team} (privileged)" if privileged else team
+
+
 def wrapped(text: str, indent: int = 2) -> list[str]:
     return textwrap.wrap(
         printable(text),

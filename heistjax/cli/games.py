@@ -8,7 +8,7 @@ import typer
 
 from heistjax.cli.common import JsonOpt, print_json, start_jax
 from heistjax.registry import game_ids, make
-from heistjax.tables import assignments, spelled, table, wrapped
+from heistjax.tables import assignments, labelled, spelled, table, wrapped
 
 if TYPE_CHECKING:
     from heistjax.core import Game, Team
@@ -33,6 +33,7 @@ def _entry(game: Game) -> dict[str, Any]:
     teams = {
         name: {
             "policies": {place: policy.name for place, policy in team.policies.items()},
+            "privileged": team.privileged,
             "settings": _settings(team),
         }
         for name, team in named_teams(game).items()
@@ -65,7 +66,8 @@ def _lines(entry: dict[str, Any]) -> list[str]:
     lines += wrapped(f"  metrics: {', '.join(entry['metrics'])}", 4)
     for name, team in entry["teams"].items():
         default = " (default)" if name == entry["default_team"] else ""
-        lines += wrapped(f"  team {name}{default}: {assignments(team['policies'])}", 4)
+        label = labelled(name, team["privileged"])
+        lines += wrapped(f"  team {label}{default}: {assignments(team['policies'])}", 4)
         lines += _setting_lines(team["settings"], 4)
     return lines
 

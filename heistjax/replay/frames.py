@@ -34,7 +34,7 @@ class Batch:
     def decide(self, team: Team) -> dict[str, Action]:
         """What `team` chooses now. Ask once on every tick, for one team: its seats remember."""
         if self._memories is None:
-            self._memories = _start(self.game, team, self.views)
+            self._memories = _start(self.game, team, self.state, self.views)
         episodes = rollouts.Episode(self.state, self._memories)
         self._memories, actions = _decide(self.game, team, episodes, self.views)
         return actions
@@ -129,8 +129,8 @@ def step_all(game: Game, states: State, actions: Any) -> tuple[State, Any]:
 
 
 @jax.jit
-def _start(game: Game, team: Team, views: dict[str, View]) -> dict[str, Memory]:
-    return jax.vmap(lambda seen: rollouts.first_memories(game, team, seen))(views)
+def _start(game: Game, team: Team, states: State, views: dict[str, View]) -> dict[str, Memory]:
+    return jax.vmap(lambda one, seen: rollouts.first_memories(game, team, one, seen))(states, views)
 
 
 @jax.jit

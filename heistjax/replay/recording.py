@@ -20,4 +20,4 @@ def record(game: str | Game, seed: int, team: teams.TeamSpec = None) -> Trace:
         batch.step(jax.device_get(batch.decide(players)))
         (frame,) = batch.frames([0])
         frames.append(frame | {"actions": as_played(game, frame["actions"])})
-    return Trace(game, seed, players.name, players.settings, batch.boards[0], frames)
+    return Trace(game, seed, players.label, players.settings, batch.boards[0], frames)
