@@ -21,10 +21,12 @@ def quote(value: object, limit: int = 60) -> str:
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that is not among `valid`, with the nearest ones first."""
     names = list(valid)
-    near = difflib.get_close_matches(str(name)[:100].lower(), names, n=3, cutoff=0.6)
-    hint = f"did you mean {' or '.join(near)}? " if near else ""
+    typed = str(name)[:100].lower()
+    near = difflib.get_close_matches(typed, names, n=3, cutoff=0.6)
+    near = near or [known for known in names if typed and typed in known][:3]
+    hint = f": did you mean {' or '.join(near)}? " if near else ". "
     choices = f"Choose from: {', '.join(names)}" if names else "There are none to choose from"
-    return InputError(f"unknown {kind} {quote(name)}: {hint}{choices}")
+    return InputError(f"unknown {kind} {quote(name)}{hint}{choices}")
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
