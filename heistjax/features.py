@@ -1,0 +1,66 @@
+"""Whole-number features as network input: one vector of floats from 0 to 1."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax.core import Feature, Role, View
+
+_WIDEST_LINEAR = 64  # the greatest span of a count that is only scaled
+
+
+def encode_view(role: Role, view: View) -> Array:
+    """float32[..., view_size(role)]: the features, then `active`. Leading axes are kept."""
+    active = jnp.asarray(view.active, jnp.float32)[..., None]
+    return jnp.concatenate([encode(role.features, view.obs), active], axis=-1)
+
+
+def view_size(role: Role) -> int:
+    return size(role.features) + 1
+
+
+def encode(features: Sequence[Feature], values: Mapping[str, Any]) -> Array:
+    """float32[..., size(features)], in the order of `features`. Leading axes are kept."""
+    parts = []
+    for feature in features:
+        value = jnp.asarray(unpacked(feature, values[feature.name]), jnp.int32)
+        leading = value.shape[: value.ndim - len(feature.shape)]
+        parts.append(_expand(feature, value).reshape(*leading, size([feature])))
+    return jnp.concatenate(parts, axis=-1)
+
+
+def size(features: Sequence[Feature]) -> int:
+    return sum(math.prod(feature.shape) * _width(feature) for feature in features)
+
+
+def unpacked(feature: Feature, value: Any) -> Any:
+    """A NumPy or JAX array in the feature's own shape."""
+    if not feature.packed:
+        return value
+    bits = value[..., None] >> np.arange(32, dtype=np.uint32) & 1
+    return bits.reshape(*value.shape[:-1], -1)[..., : feature.shape[-1]]
+
+
+def _width(feature: Feature) -> int:
+    span = feature.high - feature.low
+    if feature.categorical:
+        return span + 1
+    return 1 if span <= _WIDEST_LINEAR else 1 + span.bit_length()
+
+
+def _expand(feature: Feature, value: Array) -> Array:
+    """`value` with a last axis of `_width(feature)` floats."""
+    offset, span = value[..., None] - feature.low, feature.high - feature.low
+    if feature.categorical:
+        return (offset == np.arange(span + 1, dtype=np.int32)).astype(jnp.float32)
+    if span <= _WIDEST_LINEAR:
+        return (offset.astype(jnp.float32) / max(span, 1)).clip(max=1)
+    # A wide range is mostly unused, as by a budget of 32 out of 5,000, so scaling alone would
+    # leave neighbouring values all but equal. The logarithm gives the size and the digits the rest.
+    scale = (jnp.log1p(offset.astype(jnp.float32)) / math.log1p(span)).clip(max=1)
+    digits = offset >> np.arange(span.bit_length(), dtype=np.int32) & 1
+    return jnp.concatenate([scale, digits.astype(jnp.float32)], axis=-1)

@@ -1,0 +1,117 @@
+"""A board of glyphs as a picture, with NumPy alone.
+
+Pieces take Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+Nothing rests on hue: pieces carry their glyphs, and terrain differs in lightness or pattern.
+"""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from heistjax.core import Game
+
+_FLOOR, _WALL, _WATER, _INK, _FOG = "f3efe6", "39404e", "3f8fc4", "14171c", "6f7684"
+_THINGS = ("e69f00", "f0e442", "009e73", "d55e00", "cc79a7", "56b4e9", "8a8f99")
+_AGENTS = ("0072b2", "56b4e9", "cc79a7", _INK, "009e73")
+_CROWD = "&"  # several agents on one tile
+_TERRAIN = {"floor": _FLOOR, "wall": _WALL, "water": _WATER}  # by a meaning's first word
+_SAMPLES = 4  # along each side of a pixel, to smooth edges
+
+# A letter is five dots by seven. Each row is one digit in base 32, with its highest bit leftmost.
+_FONT = {
+    **{"0": "ehjlphe", "1": "4c4444e", "2": "eh1248v", "3": "u11e11u", "4": "26aiv22"},
+    **{"5": "vgu11he", "6": "68guhhe", "7": "v124888", "8": "ehhehhe", "9": "ehhf12c"},
+    **{"A": "ehhvhhh", "B": "uhhuhhu", "C": "ehggghe", "D": "uhhhhhu", "E": "vgguggv"},
+    **{"F": "vgguggg", "G": "ehgnhhf", "H": "hhhvhhh", "I": "e44444e", "J": "72222ic"},
+    **{"K": "hikokih", "L": "ggggggv", "M": "hrllhhh", "N": "hhpljhh", "O": "ehhhhhe"},
+    **{"P": "uhhuggg", "Q": "ehhhlid", "R": "uhhukih", "S": "fgge11u", "T": "v444444"},
+    **{"U": "hhhhhhe", "V": "hhhhha4", "W": "hhhllrh", "X": "hha4ahh", "Y": "hha4444"},
+    **{"Z": "v1248gv", "g": "0fhhf1e", "k": "ggikoki", "t": "88s8896", "v": "00hhha4"},
+    **{"z": "00v248v", "$": "4fke5u4", "&": "cik8lid", "+": "044v440", "/": "11248gg"},
+    "?": "eh12404",
+}
+
+
+def paint(game: "Game", board: Sequence[str], tile: int | None = None) -> np.ndarray:
+    """uint8[height, width, 3] for the board of one of `game`'s scenes. Agents are the discs.
+
+    `tile` is a tile's side in pixels. It is 32 by default, or 16 on boards of over 25 tiles a side.
+    """
+    tile = tile or (32 if max(len(board), len(board[0])) <= 25 else 16)
+    seats = tuple(seat.replace("_", " ") for role in game.roles for seat in role.seats)
+    glyphs, sprites = _sprites(tuple(game.legend.items()), seats, tile)
+    tiles = sprites[np.array([[glyphs.index(glyph) for glyph in row] for row in board])]
+    return tiles.swapaxes(1, 2).reshape(len(board) * tile, -1, 3)
+
+
+@functools.lru_cache(maxsize=16)
+def _sprites(
+    legend: tuple[tuple[str, str], ...], seats: tuple[str, ...], side: int
+) -> tuple[str, np.ndarray]:
+    """Every glyph, and its square. Meanings that are alike up to a comma share a colour."""
+    things, agents = itertools.cycle(_THINGS), itertools.cycle(_AGENTS)
+    colours: dict[str, str] = {}
+    squares = {}
+    for glyphs, meaning in legend:
+        thing = meaning.partition(",")[0]
+        if thing in _TERRAIN:
+            squares |= dict.fromkeys(glyphs, _terrain(thing, meaning.endswith("in fog"), side))
+            continue
+        # A thing's second glyph, such as an open door's, is drawn as an outline.
+        hollow = thing in colours
+        disc = thing in seats or glyphs == _CROWD
+        colour = colours[thing] = colours.get(thing) or next(agents if disc else things)
+        squares |= {glyph: _piece(glyph, colour, disc, hollow, side) for glyph in glyphs}
+    return "".join(squares), np.stack(list(squares.values())).round().astype(np.uint8)
+
+
+def _rgb(colour: str) -> np.ndarray:
+    return np.array(list(bytes.fromhex(colour)), float)
+
+
+def _points(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sample points' x and y, from -1 to 1 across a tile."""
+    line = (np.arange(side * _SAMPLES) + 0.5) / (side * _SAMPLES) * 2 - 1
+    return line[None, :], line[:, None]
+
+
+def _cover(square: np.ndarray, inside: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    side = len(square)
+    share = inside.reshape(side, _SAMPLES, side, _SAMPLES).mean((1, 3))[..., None]
+    return square + share * (colour - square)
+
+
+def _terrain(kind: str, fogged: bool, side: int) -> np.ndarray:
+    square = np.tile(_rgb(_TERRAIN[kind]), (side, side, 1))
+    if kind == "floor":
+        square[-1, :] = square[:, -1] = square[0, 0] * 0.93
+    if kind == "water":
+        x, y = _points(side)
+        waves = abs((y + 0.1 * np.sin(2 * np.pi * x)) % 1 - 0.5) < 0.06
+        square = _cover(square, waves, _rgb("a8d4f0"))
+    return square + 0.68 * (_rgb(_FOG) - square) if fogged else square
+
+
+def _piece(glyph: str, colour: str, disc: bool, hollow: bool, side: int) -> np.ndarray:
+    x, y = _points(side)
+    power = 2 if disc else 5
+    radius = (abs(x) ** power + abs(y) ** power) ** (1 / power)
+    edge, fill = 0.96 if disc else 0.88, _rgb(colour)
+    square = _cover(_terrain("floor", False, side), radius < edge, fill * (1 if hollow else 0.7))
+    square = _cover(
+        square, radius < edge - (0.16 if hollow else 0.07), _rgb(_FLOOR) if hollow else fill
+    )
+
+    rows = _FONT.get(glyph) or _FONT.get(glyph.upper(), _FONT["?"])
+    dots = np.array([[int(row, 32) >> bit & 1 for bit in range(4, -1, -1)] for row in rows], bool)
+    dot = max(1, side // 14)
+    ys, xs = np.nonzero(dots.repeat(dot, 0).repeat(dot, 1))
+    dark = not hollow and fill @ (0.3, 0.59, 0.11) < 128
+    square[ys + (side - 7 * dot) // 2, xs + (side - 5 * dot) // 2] = _rgb(
+        "ffffff" if dark else _INK
+    )
+    return square
