@@ -1,0 +1,239 @@
+"""JaxMARL's `MultiAgentEnv` interface, over the JAX engines."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from heistjax import features, registry
+from heistjax.adapters.common import Vocabulary, extra, require_agents
+from heistjax.core import Game, State, View, choose, unstack
+from heistjax.errors import InputError, whole_number
+from heistjax.hints import once, settle
+from heistjax.packing import Packed, pack
+
+with extra("jaxmarl"):
+    import jaxmarl
+    from jaxmarl.environments.multi_agent_env import MultiAgentEnv
+    from jaxmarl.environments.spaces import Box, Discrete
+
+__all__ = ["make", "register"]
+
+ByAgent = dict[str, Array]
+Step = tuple[ByAgent, "_Lane", ByAgent, ByAgent, dict[str, Any]]
+
+
+def make(game: str | Game, /, *, last_obs: bool = False, **settings: Any) -> MultiAgentEnv:
+    """`game`, with any `settings` changed.
+
+    With `last_obs`, `info["last_obs"]` holds the observations from before any auto-reset. It is off
+    by default because JaxMARL's baselines take every leaf of `info` to be one number an agent.
+    """
+    return _Env(registry.make(game, **settings), last_obs)
+
+
+def register() -> None:
+    """Make `jaxmarl.make` accept every game id. Call it before `from jaxmarl import make`.
+
+    JaxMARL has a fixed list of branches in place of a registry, so this wraps the function.
+    """
+    ids, theirs = registry.game_ids(), jaxmarl.make
+    if set(ids) <= set(jaxmarl.registered_envs):
+        return
+
+    @functools.wraps(theirs)
+    def either(env_id: str, **options: Any) -> MultiAgentEnv:
+        return make(env_id, **options) if env_id in ids else theirs(env_id, **options)
+
+    jaxmarl.registered_envs.extend(ids)
+    for module in (jaxmarl, jaxmarl.registration):
+        vars(module)["make"] = either
+
+
+class _Lane(struct.PyTreeNode):
+    """An episode, and a spare one that is ready to follow it if its seed is the next."""
+
+    current: Packed
+    spare: Packed
+
+    @property
+    def episode(self) -> State:
+        """The game's own state."""
+        return self.current.unpack()
+
+    @property
+    def done(self) -> Array:
+        return self.episode.done
+
+    @property
+    def step(self) -> Array:
+        return self.episode.tick
+
+
+class _Env(MultiAgentEnv):
+    """Every agent is done when the episode is: one who has left the board still earns."""
+
+    def __init__(self, game: Game, last_obs: bool) -> None:
+        super().__init__(sum(len(role.seats) for role in game.roles))
+        self.game, self._last_obs = game, last_obs
+        self._roles = {seat: role for role in game.roles for seat in role.seats}
+        self.agents = list(self._roles)
+        self._vocabularies = {role.name: Vocabulary(game, role) for role in game.roles}
+        self._actions = max(vocabulary.size for vocabulary in self._vocabularies.values())
+
+        # Roles that see different things get different columns, so an input has one meaning.
+        widths = {role.features: features.view_size(role) for role in game.roles}
+        self._width = sum(widths.values())
+        self._columns = dict(zip(widths, np.cumsum([0, *widths.values()]).tolist(), strict=False))
+
+        shape = (self._width + self.num_agents,)
+        self.observation_spaces = {agent: Box(0.0, 1.0, shape) for agent in self.agents}
+        self.action_spaces = {agent: Discrete(self._actions) for agent in self.agents}
+        # The names that JaxMARL's MAPPO reads to give its critic `obs["world_state"]`.
+        self.state_size, self.num_allies = features.size(game.state_features), self.num_agents
+
+    @property
+    def name(self) -> str:
+        # Only for a name with "smax" in it does `CTRolloutManager` use legal actions and the world
+        # state. It then takes the first agent's reward for the team's, so that must be shared.
+        shared = self.game.settings.get("shared_reward", True)
+        return f"{self.game.id} (SMAX conventions)" if shared else self.game.id
+
+    @property
+    def agent_classes(self) -> dict[str, list[str]]:
+        return {role.name: list(role.seats) for role in self.game.roles}
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def reset(self, key: Array) -> tuple[ByAgent, _Lane]:
+        """Begin the episode of a seed drawn from `key`."""
+        return self.reset_to(jax.random.bits(key, dtype=jnp.uint32))
+
+    def reset_to(self, seed: Any) -> tuple[ByAgent, _Lane]:
+        """Begin the episode of game seed `seed`."""
+        first = self._fresh(seed)
+        lane = _Lane(first, first)
+        return self.get_obs(lane), lane
+
+    def step(  # type: ignore[override,unused-ignore]
+        self, key: Array, state: _Lane, actions: ByAgent, reset_state: _Lane | None = None
+    ) -> Step:
+        """Play one tick. An episode that ends gives way to `reset_state`, or the next seed's."""
+        return self._step(state, self._admit(actions), reset_state)
+
+    def step_env(  # type: ignore[override,unused-ignore]
+        self, key: Array, state: _Lane, actions: ByAgent
+    ) -> Step:
+        """Play one tick, with no reset. The seed decides everything, so `key` is not used."""
+        return self._play(state, self._admit(actions))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def get_obs(self, state: _Lane) -> ByAgent:
+        episode, obs = state.episode, {}
+        names = np.eye(self.num_agents, dtype=np.float32)
+        for name, (agent, view) in zip(names, self._views(episode).items(), strict=True):
+            role = self._roles[agent]
+            seen, first = features.encode_view(role, view), self._columns[role.features]
+            padded = jnp.pad(seen, (first, self._width - first - len(seen)))
+            obs[agent] = jnp.concatenate([padded, name])
+        fields = self.game.describe_board(episode) | self.game.snapshot(episode, self.game.rules)
+        return obs | {"world_state": features.encode(self.game.state_features, fields)}
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def get_avail_actions(self, state: _Lane) -> ByAgent:
+        masks = {}
+        for agent, view in self._views(state.episode).items():
+            legal = self._vocabularies[self._roles[agent].name].legal(view.legal)
+            masks[agent] = jnp.pad(legal, (0, self._actions - len(legal)))
+        return masks
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _step(self, lane: _Lane, actions: ByAgent, reset_state: _Lane | None) -> Step:
+        _, lane, rewards, dones, info = self._play(lane, actions)
+        done = dones["__all__"]
+        lane = self._renew(lane, done) if reset_state is None else choose(done, reset_state, lane)
+        return self.get_obs(lane), lane, rewards, dones, info
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _play(self, lane: _Lane, actions: ByAgent) -> Step:
+        game = self.game
+        episode, outcome = game.step(lane.episode, self._decode(actions), game.rules)
+        lane = lane.replace(current=once(pack(episode, game.spans)))
+        obs, done = self.get_obs(lane), outcome.terminated | outcome.truncated
+        rewards = {
+            agent: outcome.reward[role.name][role.seats.index(agent)]
+            for agent, role in self._roles.items()
+        }
+        news = {
+            name: jnp.where(done, value.astype(jnp.float32), 0)
+            for name, value in outcome.metrics.items()
+        }
+        news |= {"terminated": outcome.terminated, "truncated": outcome.truncated}
+        info: dict[str, Any] = {name: jnp.full(self.num_agents, x) for name, x in news.items()}
+        if self._last_obs:
+            info["last_obs"] = obs
+        return obs, lane, rewards, dict.fromkeys([*self.agents, "__all__"], done), info
+
+    def _renew(self, lane: _Lane, done: Array) -> _Lane:
+        """`lane`, with the next seed's episode if `done`.
+
+        Under `vmap`, boards are drawn only when a finished lane has no spare, and then for every
+        lane. A spare depends on its own lane's seed alone, so when it is drawn does not matter.
+        """
+        seed = lane.episode.seed + jnp.uint32(1)
+        spare = settle(
+            lambda spare: done & (spare.unpack().seed != seed),
+            lambda _: self._fresh(seed),
+            lane.spare,
+        )
+        return _Lane(choose(done, spare, lane.current), spare)
+
+    def _fresh(self, seed: Any) -> Packed:
+        return pack(self.game.reset(seed, self.game.rules), self.game.spans)
+
+    def _views(self, episode: State) -> dict[str, View]:
+        views = self.game.observe(episode, self.game.rules)
+        return {
+            seat: view
+            for role in self.game.roles
+            for seat, view in zip(
+                role.seats, unstack(views[role.name], len(role.seats)), strict=True
+            )
+        }
+
+    def _admit(self, actions: ByAgent) -> ByAgent:
+        """Each action as a scalar, checked if it is known. Some baselines send shape (1,)."""
+        require_agents(actions, self.agents)
+        admitted = {}
+        for agent in self.agents:
+            traced = isinstance(actions[agent], jax.core.Tracer)
+            action: Any = actions[agent] if traced else np.asarray(actions[agent])
+            if action.size != 1 or action.dtype.kind not in "iu":
+                raise InputError(
+                    f"the action of {agent} must be one whole number, "
+                    f"not {action.dtype} of shape {action.shape}"
+                )
+            if not traced:
+                whole_number(f"the action of {agent}", action.item(), 0, self._actions - 1)
+            admitted[agent] = jnp.asarray(action.reshape(()), jnp.int32)
+        return admitted
+
+    def _decode(self, actions: ByAgent) -> dict[str, dict[str, Array]]:
+        """A number out of range idles.
+
+        A short vocabulary repeats to fill the range. If the padding idled instead, a runner whose
+        learner ignores masks would move on one tick in fifty, and never find a reward.
+        """
+        chosen: dict[str, dict[str, Array]] = {}
+        for role in self.game.roles:
+            vocabulary = self._vocabularies[role.name]
+            numbers = jnp.stack([actions[seat] for seat in role.seats])
+            valid, words = (numbers >= 0) & (numbers < self._actions), numbers % vocabulary.size
+            chosen[role.name] = {
+                h.name: jnp.where(valid, jnp.asarray(vocabulary.choices[h.name])[words], h.idle)
+                for h in role.heads
+            }
+        return chosen

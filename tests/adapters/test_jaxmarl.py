@@ -1,0 +1,181 @@
+import dataclasses
+import runpy
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import jaxmarl
+import numpy as np
+import pytest
+from jaxmarl.wrappers.baselines import CTRolloutManager, LogWrapper
+
+import heistjax
+from heistjax import InputError, features
+from heistjax.adapters import heist_tiny_v0
+from heistjax.adapters.jaxmarl import make, register
+
+pytestmark = pytest.mark.xdist_group("jaxmarl")
+
+KEY = jax.random.key(0)
+LANES, TICKS = 4, 40
+SETTINGS = {"guards": 2, "max_ticks": 9, "shared_reward": False}
+
+
+@pytest.fixture(scope="module")
+def env():
+    return make("heist-tiny", last_obs=True, **SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def played(env):
+    """Lanes from seeds 100, 200 and so on. Actions ignore masks, and some are out of range."""
+    draws = []
+    fresh = env._fresh
+
+    def counted(seed):
+        jax.debug.callback(lambda seed: draws.append(int(seed)), seed)
+        return fresh(seed)
+
+    def tick(state, numbers):
+        legal = env.get_avail_actions(state)
+        actions = {agent: numbers[i, None] for i, agent in enumerate(env.agents)}
+        obs, state, rewards, dones, info = env.step(KEY, state, actions)
+        return state, (numbers, legal, obs, rewards, dones, info)
+
+    def lane(seed, numbers):
+        return jax.lax.scan(tick, env.reset_to(seed)[1], numbers)[1]
+
+    numbers = np.random.default_rng(1).integers(-1, 7, (LANES, TICKS, 4), np.int32)
+    env._fresh = counted
+    ticks = jax.device_get(jax.jit(jax.vmap(lane))(100 * np.arange(1, LANES + 1), numbers))
+    jax.effects_barrier()
+    del env._fresh
+    return ticks, draws
+
+
+def test_lanes_play_the_reference_engines_episodes_of_consecutive_seeds(env, played):
+    twin, role = heist_tiny_v0.parallel_env(**SETTINGS), env.game.roles[0]
+    encode = jax.jit(lambda seen: features.encode(role.features, seen))
+    whole = [dataclasses.replace(f, packed=False) for f in env.game.state_features]
+    encode_state = jax.jit(lambda fields: features.encode(whole, fields))
+
+    def check(obs, seen):
+        for agent, name in zip(env.agents, np.eye(4), strict=True):
+            assert np.allclose(obs[agent], np.concatenate([encode(seen[agent]), [1], name]))
+        parts = np.split(twin.state(), np.cumsum([np.prod(f.shape, dtype=int) for f in whole]))
+        fields = {f.name: part.reshape(f.shape) for f, part in zip(whole, parts, strict=False)}
+        assert np.allclose(obs["world_state"], encode_state(fields))
+
+    endings = set()
+    for lane in range(LANES):
+        seen, _ = twin.reset(seed=100 * (lane + 1))
+        for tick in range(TICKS):
+            numbers, legal, obs, rewards, dones, info = jax.tree.map(
+                lambda x, place=(lane, tick): x[place], played[0]
+            )
+            assert all(np.array_equal(legal[a], seen[a]["action_mask"]) for a in env.agents)
+            actions = dict(
+                zip(env.agents, np.where(np.isin(numbers, [-1, 6]), 4, numbers), strict=True)
+            )
+            seen, earned, terminated, truncated, infos = twin.step(actions)
+            assert rewards == pytest.approx(earned)
+            assert dones == dict.fromkeys([*env.agents, "__all__"], not twin.agents)
+            check(info.pop("last_obs"), seen)
+            expected = dict.fromkeys(env.game.metric_names, 0) | infos["scout"]
+            expected |= {"terminated": terminated["scout"], "truncated": truncated["scout"]}
+            assert info.keys() == expected.keys()
+            assert all(np.allclose(info[name], value) for name, value in expected.items())
+            if not twin.agents:
+                endings.add(truncated["scout"])
+                seen, _ = twin.reset(seed=twin.game_seed + 1)
+            check(obs, seen)
+    assert endings == {False, True}
+
+
+def test_boards_are_drawn_on_fewer_ticks_than_episodes_end_on(played):
+    (*_, dones, _), draws = played
+    passes = len(draws) // LANES - 1
+    assert 0 < passes < dones["__all__"].any(0).sum() < TICKS
+
+
+def test_the_example_plays_through_jaxmarls_wrappers():
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "jaxmarl_rollout.py"))
+    means = example["play"]("lighthouse-v0", lanes=8, ticks=90)
+    assert means["episodes"] >= 16
+    assert means["returned_episode_returns"] == pytest.approx(means["score"])
+    assert means["returned_episode_lengths"] == pytest.approx(means["ticks"])
+    assert means["score"] > 0
+    assert means["messages"] > 0.9 * means["ticks"]
+
+
+@pytest.mark.parametrize("game_id", ["lighthouse-large-v0", "heist32-timelock-v0", "heist-v0"])
+def test_shapes_are_those_that_the_baselines_assume(game_id):
+    env = make(game_id)
+    assert env.agents == [seat for role in env.game.roles for seat in role.seats]
+    (shape,) = {env.observation_space(agent).shape for agent in env.agents}
+    (count,) = {env.action_space(agent).n for agent in env.agents}
+    first, state = jax.eval_shape(env.reset, KEY)
+    actions = dict.fromkeys(env.agents, jnp.zeros(1, int))
+    obs, after, rewards, dones, info = jax.eval_shape(env.step, KEY, state, actions)
+
+    def shapes(tree):
+        return {name: leaf.shape for name, leaf in tree.items()}
+
+    assert (obs, after) == (first, state)
+    assert shapes(obs) == dict.fromkeys(env.agents, shape) | {"world_state": (env.state_size,)}
+    assert shapes(jax.eval_shape(env.get_avail_actions, state)) == dict.fromkeys(
+        env.agents, (count,)
+    )
+    assert shapes(rewards) == dict.fromkeys(env.agents, ())
+    assert shapes(dones) == dict.fromkeys([*env.agents, "__all__"], ())
+    names = [*env.game.metric_names, "terminated", "truncated"]
+    assert shapes(info) == dict.fromkeys(names, (env.num_agents,))
+
+
+def test_a_short_vocabulary_repeats_and_a_number_out_of_range_idles():
+    env = make("lighthouse")
+    numbers = {"keeper": 217, "runner_1": 3, "runner_2": 216, "runner_3": 217}
+    chosen = jax.jit(env._decode)(numbers)
+    assert chosen["runner"]["move"].tolist() == [3, 1, 4]
+    assert chosen["keeper"]["transmit"].tolist() == [0]
+
+
+@pytest.mark.parametrize(("shared", "reward"), [(True, 1), (False, 4)])
+def test_qmix_gets_the_teams_reward(shared, reward):
+    manager = CTRolloutManager(LogWrapper(make("heist-tiny", shared_reward=shared)), 2)
+    assert manager.global_reward(dict.fromkeys(manager.agents, 1)) == reward
+
+
+def test_an_ended_episode_gives_way_to_reset_state():
+    env = make("heist-tiny", max_ticks=1)
+    (_, state), (chosen_obs, chosen) = env.reset_to(1), env.reset_to(50)
+    obs, after, *_ = env.step(KEY, state, dict.fromkeys(env.agents, 4), chosen)
+    assert (after.episode.seed, after.step, after.done) == (50, 0, False)
+    assert np.array_equal(obs["world_state"], chosen_obs["world_state"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"thief": 0}, "unknown agent 'thief'"),
+        ({"muscle": 6}, "action of muscle must be a whole number from 0 to 5"),
+        (
+            {"muscle": np.zeros(2, int)},
+            r"muscle must be one whole number, not int64 of shape \(2,\)",
+        ),
+        ({"muscle": 0.5}, "muscle must be one whole number, not float64"),
+    ],
+)
+def test_bad_actions_are_refused(env, change, message):
+    with pytest.raises(InputError, match=message):
+        env.step(KEY, None, dict.fromkeys(env.agents, 4) | change)
+
+
+def test_register_adds_every_id_once_and_keeps_jaxmarls_own():
+    register()
+    register()
+    assert [jaxmarl.registered_envs.count(name) for name in heistjax.game_ids()] == [1] * len(
+        heistjax.game_ids()
+    )
+    assert jaxmarl.make("heist32-v0", budget=3).game.rules.budget == 3
+    assert jaxmarl.make("switch_riddle").name == "SwitchRiddle"
