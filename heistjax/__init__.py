@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from heistjax.core import PrivilegedPolicy as PrivilegedPolicy
     from heistjax.core import Team as Team
     from heistjax.core import View as View
+    from heistjax.dilution import credit as credit
     from heistjax.errors import InputError as InputError
     from heistjax.registry import game_ids as game_ids
     from heistjax.registry import make as make
@@ -35,6 +36,7 @@ _HOMES = {
     "Team": "core",
     "View": "core",
     "compare": "sweeps",
+    "credit": "dilution",
     "game_ids": "registry",
     "make": "registry",
     "make_team": "teams",

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -61,6 +62,35 @@ def wilson(hits: int, count: int) -> tuple[float, float]:
     centre = (hits + z * z / 2) / (count + z * z)
     margin = z * math.sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z)
     return 0.0 if hits == 0 else centre - margin, 1.0 if hits == count else centre + margin
+
+
+def paired_rates(only_a: int, only_b: int, count: int) -> tuple[float, float, float]:
+    """The difference a - b of two rates on the same episodes, and its 95% interval.
+
+    The interval is Agresti and Min's, which keeps some width where no episode differs.
+    """
+    gap, total = only_a - only_b, count + 2
+    margin = float(ndtri(_QUANTILE)) * math.sqrt(only_a + only_b + 1 - gap**2 / total)
+    return gap / count, max((gap - margin) / total, -1.0), min((gap + margin) / total, 1.0)
+
+
+def correlation(counts: Mapping[tuple[float, float], int]) -> tuple[float, float, float]:
+    """Pearson's r over counted pairs, both of whose members vary, and its 95% interval.
+
+    The interval is the delta method's on Fisher's scale. Fisher's own variance holds only for
+    normal values.
+    """
+    total = sum(counts.values())
+    weights = np.array(list(counts.values())) / total
+    centred = np.array(list(counts), float).T
+    centred -= (centred @ weights)[:, None]
+    x, y = centred / np.sqrt(centred**2 @ weights)[:, None]
+    r = float(x * y @ weights)
+    if abs(r) > 1 - 1e-12:
+        return (math.copysign(1, r),) * 3
+    se = math.sqrt((x * y - r * (x**2 + y**2) / 2) ** 2 @ weights / total)
+    margin = float(ndtri(_QUANTILE)) * se / (1 - r * r)
+    return r, math.tanh(math.atanh(r) - margin), math.tanh(math.atanh(r) + margin)
 
 
 def _sums(values: np.ndarray) -> tuple[Fraction, Fraction]:

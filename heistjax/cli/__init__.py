@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from heistjax import __version__
-from heistjax.cli import bench, compare, games, parity, sweep, verify, watch
+from heistjax.cli import bench, compare, credit, games, parity, sweep, verify, watch
 from heistjax.errors import InputError
 from heistjax.tables import printable
 
@@ -30,6 +30,7 @@ app.command()(watch.watch)
 app.command()(parity.parity)
 app.command()(verify.verify)
 app.command()(bench.bench)
+app.command()(credit.credit)
 
 
 def _show_version(wanted: bool) -> None:

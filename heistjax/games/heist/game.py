@@ -13,6 +13,7 @@ from heistjax import rng
 from heistjax.bits import all_of, any_of, nth_bit, select
 from heistjax.core import (
     Action,
+    Duty,
     Feature,
     Game,
     Outcome,
@@ -28,7 +29,7 @@ from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, teams, views
 from heistjax.games.heist import rules as r
 from heistjax.games.heist.boards import Size, make_board, plots_across
-from heistjax.games.heist.rewards import earnings
+from heistjax.games.heist.rewards import duties, earnings
 from heistjax.games.heist.rules import AGENTS, Rules
 from heistjax.games.heist.state import Agent, Guard, State, spans, window_bits
 from heistjax.hints import once
@@ -70,6 +71,10 @@ class Heist(Game):
     @property
     def teams(self) -> dict[str, Team]:
         return teams.teams(self.side)
+
+    @property
+    def duties(self) -> dict[str, Duty]:
+        return duties(self.rules)
 
     @property
     def spans(self) -> State:

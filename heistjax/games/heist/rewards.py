@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from heistjax.core import Duty
 from heistjax.games.heist.rules import AGENTS, Rules
 
 TASKS = {"scout": "tagged", "hacker": "disabled", "extractor": "secured"}  # as metrics
@@ -12,6 +13,19 @@ def bonuses(rules: Rules) -> dict[str, float]:
     """What each role's task pays."""
     amounts = (rules.tag_bonus, rules.disable_bonus, rules.secure_bonus)
     return dict(zip(TASKS, amounts, strict=True))
+
+
+def duties(rules: Rules) -> dict[str, Duty]:
+    """The muscle has no task, so it is measured by what the team loses without its blows."""
+
+    def duty(agent: str) -> Duty:
+        blamed = "alarm" if rules.shared_reward else f"caught_{agent}"
+        pay = Duty(f"return_{agent}", {"success": rules.win_reward, blamed: -rules.alarm_penalty})
+        if agent in TASKS:
+            return pay._replace(task=TASKS[agent], bonus=bonuses(rules)[agent])
+        return pay._replace(ability=("action", "interact"))
+
+    return {agent: duty(agent) for agent in AGENTS}
 
 
 def earnings(events: Mapping[str, Any], rules: Rules) -> dict[str, Any]:

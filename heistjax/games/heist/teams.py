@@ -1,9 +1,15 @@
 """HEIST's scripted teams."""
 
 from heistjax.core import Team
-from heistjax.games.heist.rules import ROLES
+from heistjax.games.heist.crew import Crew
+from heistjax.games.heist.oracle import Oracle
+from heistjax.games.heist.rules import AGENTS, ROLES
 from heistjax.policies import Idle
 
 
 def teams(side: int) -> dict[str, Team]:
-    return {"hide": Team("hide", {role.name: Idle(role.heads) for role in ROLES})}
+    return {
+        "crew": Team("crew", {name: Crew(seat, side) for seat, name in enumerate(AGENTS)}),
+        "oracle": Team("oracle", {name: Oracle(seat) for seat, name in enumerate(AGENTS)}),
+        "hide": Team("hide", {role.name: Idle(role.heads) for role in ROLES}),
+    }

@@ -1,0 +1,71 @@
+"""`heistjax credit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heistjax.cli.common import (
+    FirstSeedOpt,
+    GameArg,
+    JsonOpt,
+    SeedsOpt,
+    SetOpt,
+    TeamOpt,
+    parse_set,
+    print_json,
+    progress,
+    start_jax,
+)
+from heistjax.cli.sweep import ChunkOpt
+from heistjax.errors import InputError
+from heistjax.files import atomic_write, describe, refuse_existing
+
+
+def credit(
+    game: GameArg,
+    team: TeamOpt = None,
+    seeds: SeedsOpt = 10_000,
+    first_seed: FirstSeedOpt = 1,
+    changes: SetOpt = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE.png", help="Save a plot.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace --out if it exists.")
+    ] = False,
+    chunk: ChunkOpt = None,
+    as_json: JsonOpt = False,
+) -> None:
+    """Measure credit dilution for each role."""
+    settings = parse_set(changes)
+    if out is None and overwrite:
+        raise InputError("--overwrite is about the plot: add --out FILE.png")
+    if out is not None and out.suffix.lower() != ".png":
+        raise InputError(f"the plot is a PNG, and {describe(out)} is not: end its name in .png")
+    if out is not None and not overwrite:
+        refuse_existing(out)
+    start_jax()
+    from heistjax import dilution
+
+    with progress("Measuring") as update:
+        result = dilution.credit(
+            game,
+            team,
+            seeds,
+            first_seed=first_seed,
+            settings=settings,
+            chunk=chunk,
+            progress=update,
+        )
+    try:  # the figures come first, and neither they nor the plot are lost if the other fails
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            print(result)
+    finally:
+        if out is not None:
+            from heistjax.dilution_plot import plot
+
+            with atomic_write(out, overwrite=overwrite) as file:
+                plot(result).savefig(file, format="png")

@@ -1,0 +1,106 @@
+"""Shortest ways, searched a few steps on each tick, so that a tick's cost is fixed.
+
+A plane is uint32[side, words], a bit for each tile. It wraps around both ways, so that an agent
+that does not know where it started can keep a map in one.
+"""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax import rng
+from heistjax.bits import all_of
+from heistjax.core import unstack
+from heistjax.games.heist import grids
+from heistjax.hints import lanes_last, once
+
+WAVES = 8  # steps searched on a tick: a multiple of 4, which keeps distances right modulo 4
+NOWHERE = -1
+WAYS = ((0, -1), (0, 1), (-1, 0), (1, 0), (0, 0))  # of the four moves, and of waiting
+DX, DY = np.array(WAYS, np.int32).T
+
+# A route is four planes: the floor as the search began, the tiles reached, and the two low bits
+# of their distance from the nearest goal.
+_GROUND, _REACHED, _ONES, _TWOS = range(4)
+
+
+def blank(planes: int, side: int) -> Array:
+    return jnp.zeros((planes, side, grids.words(side)), jnp.uint32)
+
+
+def _grow(plane: Array) -> Array:
+    beside = jnp.roll(plane, 1, 1) >> 31 | jnp.roll(plane, -1, 1) << 31 | plane << 1 | plane >> 1
+    return plane | beside | jnp.roll(plane, 1, 0) | jnp.roll(plane, -1, 0)
+
+
+def search(
+    route: Array, restart: Array, floor: Array, goals: Sequence[Array], known: Array | None = None
+) -> Array:
+    """`route` taken `WAVES` steps further, from scratch if `restart`.
+
+    Goals are tiles or `NOWHERE`. With none, they are the floor at the edge of what is `known`.
+    """
+
+    def further(
+        route: Array, restart: Array, floor: Array, goals: list[Array], known: Array | None
+    ) -> Array:
+        rows, words = (jax.lax.broadcasted_iota(jnp.int32, floor.shape, axis) for axis in (0, 1))
+        seeds = jnp.zeros_like(floor)
+        if known is not None:
+            seeds = jnp.where(all_of(goal < 0 for goal in goals), floor & _grow(~known), 0)
+        for x, y in map(grids.coordinates, goals):
+            seeds |= jnp.where(rows == y, grids.shifted(1, x - 32 * words), 0)
+        planes = zip((floor, seeds, 0, 0), route, strict=True)
+        ground, *start = jnp.broadcast_arrays(*(jnp.where(restart, *pair) for pair in planes))
+
+        # A tile flips in every wave from the one that reaches it, which counts its distance.
+        def wave(index: Array, now: tuple[Array, ...]) -> tuple[Array, ...]:
+            reached, ones, twos = now
+            return _grow(reached) & ground, ones ^ reached, twos ^ jnp.where(index & 1, reached, 0)
+
+        reached, ones, twos = jax.lax.fori_loop(0, WAVES, wave, tuple(start))
+        return jnp.stack([ground, reached, ones, twos])
+
+    return lanes_last(further, route, *once((restart, floor, list(goals))), known)
+
+
+def _around(planes: Array, tile: Array) -> Array:
+    """Each plane's bits for where the five ways lead: int32[planes, 5]."""
+    x, y = grids.coordinates(tile)
+    columns, rows = (x + DX) % (32 * planes.shape[2]), (y + DY) % planes.shape[1]
+    words = planes.at[:, rows, columns >> 5].get(mode="promise_in_bounds")
+    return (words >> (columns & 31).astype(jnp.uint32) & 1).astype(jnp.int32)
+
+
+def covers(route: Array, tile: Array) -> Array:
+    """Whether `tile` was known to be floor when the search began."""
+    return _around(route, tile)[_GROUND, -1] == 1
+
+
+def is_empty(route: Array) -> Array:
+    return ~route[_REACHED].any()
+
+
+def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:
+    """Whether the search has come to `tile`, and if so what each way adds to its distance."""
+    bits = _around(route, tile)
+    marks = once(unstack(bits[_REACHED] << 2 | bits[_TWOS] << 1 | bits[_ONES], len(WAYS)))
+    here = marks[-1]
+    # The last wave's tiles have not flipped yet, and their distance is a multiple of 4.
+    rises = [jnp.where(mark >= 4, (mark - here + 1 & 3) - 1, 1) for mark in marks]
+    return here >= 4, [
+        jnp.where(here >= 4, rise, int(way != (0, 0)))
+        for rise, way in zip(rises, WAYS, strict=True)
+    ]
+
+
+def cheapest(costs: Sequence[Array], legal: Array, random: Array) -> Array:
+    """The legal way of least cost. Chance settles a tie, so that no two agents stay in step."""
+    dice, best = once(rng.split(random, 0)), jnp.int32(2**30)
+    for way, cost in enumerate(costs):
+        rank = (cost << 4 | (dice >> 4 * way & 15).astype(jnp.int32)) << 3 | way
+        best = jnp.where(legal[way], jnp.minimum(best, rank), best)
+    return best & 7
