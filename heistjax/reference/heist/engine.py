@@ -319,8 +319,8 @@ def _sizes(side: int, min_rooms: int, max_rooms: int, guards: int) -> tuple[int,
 
 
 def _amount(name: str, value: float) -> float:
-    if isinstance(value, bool) or not hasattr(value, "__float__") or not -100 <= value <= 100:
-        raise InputError(f"{name} must be a number from -100 to 100, not {quote(value)}")
+    if isinstance(value, bool) or not hasattr(value, "__float__") or not -1000 <= value <= 1000:
+        raise InputError(f"{name} must be a number from -1000 to 1000, not {quote(value)}")
     return float(value)
 
 
