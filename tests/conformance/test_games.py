@@ -1,6 +1,7 @@
 """Faults that users of other simulators have met, checked for every registered game."""
 
 import functools
+import re
 
 import chex
 import jax
@@ -158,7 +159,8 @@ def test_sweeps_lower_for_accelerators(game, platform):
     traced = jax.jit(play_out).trace(game, heistjax.make_team(game), seeds)
     text = traced.lower(lowering_platforms=(platform,)).as_text()
     assert "stablehlo.while" in text
-    assert not any(word in text for word in ("callback", "xi64>", "xui64>", "xf64>"))
+    operations = re.sub(r"padding = dense<[^>]*> : tensor<[^>]*>", "", text)  # a mere attribute
+    assert re.findall(r"callback|tensor<[^>]*[if]64>", operations) == []
 
 
 def _limit_as_termination(moment):
