@@ -1,6 +1,6 @@
 """A board of glyphs as a picture, with NumPy alone.
 
-Pieces take Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+Pieces take a grey and Okabe and Ito's colours, chosen for the common kinds of colour blindness.
 Nothing rests on hue: pieces carry their glyphs, and terrain differs in lightness or pattern.
 """
 
@@ -55,7 +55,7 @@ def _sprites(
     """Every glyph, and its square. Meanings that are alike up to a comma share a colour."""
     things, agents = itertools.cycle(_THINGS), itertools.cycle(_AGENTS)
     colours: dict[str, str] = {}
-    squares = {}
+    squares: dict[str, np.ndarray] = {}
     for glyphs, meaning in legend:
         thing = meaning.partition(",")[0]
         if thing in _TERRAIN:

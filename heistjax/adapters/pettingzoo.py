@@ -219,6 +219,8 @@ def _text(scene: Scene) -> str:
 class _InTurn(parallel_to_aec_wrapper):
     """The usual conversion, which alone would find a bad action only on the last agent's turn."""
 
+    agent_selection: str
+
     def step(self, action: Any) -> None:
         self.require_turn()
         agent = self.agent_selection

@@ -13,6 +13,8 @@ import heistjax
 from heistjax import InputError, features
 from heistjax.adapters import heist_tiny_v0
 from heistjax.adapters.jaxmarl import make, register
+from heistjax.core import Feature
+from tests import dice
 
 pytestmark = pytest.mark.xdist_group("jaxmarl")
 
@@ -141,17 +143,33 @@ def test_a_short_vocabulary_repeats_and_a_number_out_of_range_idles():
 
 
 @pytest.mark.parametrize(("shared", "reward"), [(True, 1), (False, 4)])
-def test_qmix_gets_the_teams_reward(shared, reward):
+def test_qmix_gets_the_teams_reward_and_a_state(shared, reward):
     manager = CTRolloutManager(LogWrapper(make("heist-tiny", shared_reward=shared)), 2)
     assert manager.global_reward(dict.fromkeys(manager.agents, 1)) == reward
+    obs = dict.fromkeys(manager.agents, np.zeros(1)) | {"world_state": np.ones(1)}
+    assert manager.global_state(obs, None).tolist() == ([1] if shared else [0] * 4)
 
 
-def test_an_ended_episode_gives_way_to_reset_state():
-    env = make("heist-tiny", max_ticks=1)
-    (_, state), (chosen_obs, chosen) = env.reset_to(1), env.reset_to(50)
-    obs, after, *_ = env.step(KEY, state, dict.fromkeys(env.agents, 4), chosen)
-    assert (after.episode.seed, after.step, after.done) == (50, 0, False)
-    assert np.array_equal(obs["world_state"], chosen_obs["world_state"])
+class OpenDice(dice.Dice):
+    state_features = (Feature("total", (), 0, 200),)
+
+    def describe_board(self, state):
+        return {}
+
+    def snapshot(self, state, rules):
+        return {"total": state.total}
+
+
+def test_an_ended_episode_gives_way_to_the_next_seed_or_reset_state_but_not_in_step_env():
+    env, take = make(OpenDice("dice-v0", dice.Rules(max_ticks=1))), {"thrower": 1}
+    (_, state), (_, chosen) = env.reset_to(2**32 - 1), env.reset_to(50)
+    results = (
+        env.step(KEY, state, take),
+        env.step(KEY, state, take, chosen),
+        env.step_env(KEY, state, take),
+    )
+    after = [(int(s.episode.seed), int(s.step), bool(s.done)) for _, s, *_ in results]
+    assert after == [(0, 0, False), (50, 0, False), (2**32 - 1, 1, True)]
 
 
 @pytest.mark.parametrize(
