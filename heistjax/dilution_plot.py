@@ -16,7 +16,9 @@ def plot(credit: Credit) -> Figure:
         f"{name},\nno {x.ability}": x.ability_importance for name, x in roles if x.ability
     }
     figure = Figure(figsize=(10, 6), dpi=110, layout="constrained")
-    finished, diluted, drop, index = figure.subplots(2, 2).flat
+    finished, diluted, drop, index = figure.subplots(
+        2, 2, gridspec_kw={"wspace": 0.08, "hspace": 0.08}
+    ).flat
     _bars(finished, {name: x.finished for name, x in roles}, 100, 1)
     finished.set(title="Task finished", xlabel="% of episodes", xlim=(0, 100))
     _bars(diluted, {name: x.diluted for name, x in roles}, 100, 1)

@@ -52,7 +52,7 @@ class Oracle(PrivilegedPolicy):
         risks = _risks(state, me.tile, legal[r.INTERACT] if self.seat == r.MUSCLE else True)
         alone = grids.distance(me.tile, state.agents[r.MUSCLE].tile) > _CLOSE
         wary = alone & any_of(
-            [False, *(grids.distance(g.tile, me.tile) <= 4 for g in state.guards)]
+            [jnp.bool(False), *(grids.distance(g.tile, me.tile) <= 4 for g in state.guards)]
         )
         costs = [
             16 * risk + 2 * slope - wary * _room(me.floor, *way)

@@ -53,7 +53,8 @@ def search(
             seeds = jnp.where(all_of(goal < 0 for goal in goals), floor & _grow(~known), 0)
         for x, y in map(grids.coordinates, goals):
             seeds |= jnp.where(rows == y, grids.shifted(1, x - 32 * words), 0)
-        planes = zip((floor, seeds, 0, 0), route, strict=True)
+        none = jnp.uint32(0)
+        planes = zip((floor, seeds, none, none), route, strict=True)
         ground, *start = jnp.broadcast_arrays(*(jnp.where(restart, *pair) for pair in planes))
 
         # A tile flips in every wave from the one that reaches it, which counts its distance.
