@@ -82,14 +82,13 @@ def _budgets(runs: Runs, with_original: bool) -> str:
     return _table(heads, rows, labels=0)
 
 
-def _reserves(runs: Runs, with_original: bool) -> str:
+def _reserves(runs: Runs) -> str:
     rows = []
     for budget, theirs in published.BY_RESERVE.items():
         rates = (runs.success(budget=budget, reserve=reserve) for reserve in RESERVES)
         rows.append([f"`planner`, budget {budget}", *map(_rate, rates)])
-        if with_original:
-            cells = (f"*{theirs[reserve]}*" if reserve in theirs else "" for reserve in RESERVES)
-            rows.append([f"*original planner, budget {budget}*", *cells])
+        cells = (f"*{theirs[reserve]}*" if reserve in theirs else "" for reserve in RESERVES)
+        rows.append([f"*original planner, budget {budget}*", *cells])
     rows.append(["`convention`", *[_rate(runs.success("convention"))] * len(RESERVES)])
     return _table(["reserve", *map(str, RESERVES)], rows)
 
@@ -137,21 +136,15 @@ def tables(standard: Runs, locked: Runs) -> dict[str, str]:
         "boards": _boards(standard, locked),
         "teams": _teams(standard, with_original=True),
         "budgets": _budgets(standard, with_original=True),
-        "reserves": _reserves(standard, with_original=True),
+        "reserves": _reserves(standard),
         "timelock-teams": _teams(locked, with_original=False),
         "timelock-budgets": _budgets(locked, with_original=False),
-        "timelock-reserves": _reserves(locked, with_original=False),
         "gaps": _team_gaps(standard, locked),
         "failures": _failures(standard, locked),
-        "saturation": _contrasts(
-            standard,
-            *(((high, 24), (low, 24)) for high, low in [(4, 3), (5, 4), (32, 5), (400, 32)]),
-        ),
+        "saturation": _contrasts(standard, ((4, 24), (3, 24)), ((400, 24), (4, 24))),
         "allocation": _contrasts(standard, *(((b, 24), (b, 0)) for b in (8, 16, 24, 32))),
         "optimum": _contrasts(
-            standard,
-            *(((32, a), (32, b)) for a, b in [(24, 0), (24, 12), (24, 40), (5, 0), (5, 40)]),
-            *(((16, 5), (16, b)) for b in (0, 40)),
+            standard, ((32, 24), (32, 0)), ((32, 24), (32, 40)), ((16, 5), (16, 40))
         ),
     }
 

@@ -4,7 +4,6 @@ import argparse
 import functools
 import os
 import sys
-from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
 
 import jax
@@ -12,7 +11,6 @@ from peers import PEERS
 
 import heistjax
 from heistjax import benchmark, devices
-from heistjax.benchmark import Workload
 from heistjax.cli.common import start_jax
 
 YARDSTICKS = ("overcooked", "RobotWarehouse-v0")
@@ -28,7 +26,7 @@ def _arguments(names: list[str]) -> argparse.Namespace:
 
 
 def main() -> None:
-    builders: dict[str, tuple[str, Callable[[int], Workload]]] = {
+    builders: dict[str, tuple[str, benchmark.Build]] = {
         peer.name: (peer.library, functools.partial(peer.build, peer.name)) for peer in PEERS
     }
     args = _arguments([*heistjax.game_ids(), *builders])
@@ -42,12 +40,9 @@ def main() -> None:
     table = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
-    best = {}
-    for name in args.only:
-        best[name] = max(
-            benchmark.measure(builders[name][1], args.batch, args.repeats, args.seconds)
-        )
-        print(f"{name}: {best[name].steps_per_s:,.0f} steps/s", file=sys.stderr)
+    builds = [builders[name][1] for name in args.only]
+    speeds = benchmark.measure_together(builds, args.batch, args.repeats, args.seconds)
+    best = dict(zip(args.only, map(max, speeds), strict=True))
 
     yardsticks = [name for name in YARDSTICKS if name in best]
     heads = ["library", "game", "steps/s", "worst repeat", "batch", "compile s"]

@@ -1,5 +1,6 @@
 """Steps a second under random play. `docs/speed.md` gives the method."""
 
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -23,6 +24,9 @@ class Workload(NamedTuple):
 
     start: Callable[[Array], Any]  # from the device's number to its carry
     tick: Callable[[Any], tuple[Any, Any]]  # the next carry, and what agents receive in each lane
+
+
+Build = Callable[[int], Workload]  # from the lanes on one device
 
 
 class Speed(NamedTuple):
@@ -87,31 +91,49 @@ def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
     return scan.lower(None, carry).compile(), carry
 
 
-def measure(
-    build: Callable[[int], Workload],
-    batches: Sequence[int] = BATCHES,
-    repeats: int = 3,
-    seconds: float = 1.0,
-) -> list[Speed]:
-    """Time `build(lanes on one device)` at each batch. A repeat lasts at least `seconds`."""
+class _Stopwatch:
+    """A workload, compiled at one batch and warmed up."""
+
+    def __init__(self, build: Build, lanes: int) -> None:
+        began = time.perf_counter()
+        self.scan, carry = compile_workload(build(lanes), lanes)
+        self.compile_seconds = time.perf_counter() - began
+        self.batch, self.carry = lanes * devices.device_count(), self.scan(None, carry)
+        self.checksum = float(np.asarray(self.carry[1]).sum(dtype=np.float64))
+        self.rates: list[float] = []
+
+    def repeat(self, seconds: float) -> None:
+        calls, began = 0, time.perf_counter()
+        while not calls or time.perf_counter() - began < seconds:
+            self.carry, calls = jax.block_until_ready(self.scan(None, self.carry)), calls + 1
+        self.rates.append(calls * SCAN * self.batch / (time.perf_counter() - began))
+
+    def speed(self) -> Speed:
+        best, worst = max(self.rates), min(self.rates)
+        return Speed(best, worst, self.compile_seconds, self.batch, self.checksum)
+
+
+def measure_together(
+    builds: Sequence[Build], batches: Sequence[int], repeats: int, seconds: float
+) -> list[list[Speed]]:
+    """Time each of `builds` at each batch. A repeat lasts at least `seconds`.
+
+    They take turns, so that a slow minute on the machine does not fall on one of them alone.
+    """
     count = devices.device_count()
     whole_number("repeats", repeats, 1, 1000)
     if not 0 < seconds <= 3600:
         raise InputError(f"seconds must be above 0 and at most 3600, not {seconds}")
     shares = [-(-whole_number("a batch", batch, 1, 2**20) // count) for batch in batches]
 
-    speeds = []
-    for lanes in shares:
-        began = time.perf_counter()
-        scan, carry = compile_workload(build(lanes), lanes)
-        compile_seconds = time.perf_counter() - began
-        carry = scan(None, carry)
-        total = float(np.asarray(carry[1]).sum(dtype=np.float64))
-        rates = []
-        for _ in range(repeats):
-            calls, began = 0, time.perf_counter()
-            while not calls or time.perf_counter() - began < seconds:
-                carry, calls = jax.block_until_ready(scan(None, carry)), calls + 1
-            rates.append(calls * SCAN * lanes * count / (time.perf_counter() - began))
-        speeds.append(Speed(max(rates), min(rates), compile_seconds, lanes * count, total))
-    return speeds
+    watches = [[_Stopwatch(build, lanes) for lanes in shares] for build in builds]
+    for _ in range(repeats):
+        for watch in itertools.chain(*watches):
+            watch.repeat(seconds)
+    return [[watch.speed() for watch in own] for own in watches]
+
+
+def measure(
+    build: Build, batches: Sequence[int] = BATCHES, repeats: int = 3, seconds: float = 1.0
+) -> list[Speed]:
+    return measure_together([build], batches, repeats, seconds)[0]

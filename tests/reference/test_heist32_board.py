@@ -78,12 +78,13 @@ def test_a_route_runs_through_the_beat_until_it_is_long_enough_or_stuck(boards):
         allowed = beat(board)
         for number, patrol in enumerate(board.patrols):
             route = patrol.route
-            assert 2 <= len(set(route)) == len(route) <= 8
+            assert 3 <= len(set(route)) == len(route) <= 8
             assert set(route) <= allowed
             assert all(manhattan(*pair) == 1 for pair in pairwise(route))
             assert len(route) == 8 or allowed.intersection(neighbours(route[-1])) <= set(route)
             assert patrol.first_step == below(draw(seed, 8, number), 2 * len(route) - 2)
             assert patrol.position(-patrol.first_step) == route[0]
+            allowed = {tile for tile in allowed if all(apart(tile, step) > 1 for step in route)}
 
 
 # What a text leaves out.
@@ -111,11 +112,12 @@ def test_drawn_starts_keep_away_from_a_listed_route_which_begins_at_step_0():
     assert {board.patrols[0].position(0) for board in boards} == {(3, 1)}
 
 
-def test_a_patrol_is_drawn_only_where_two_tiles_of_the_beat_meet():
+def test_a_patrol_is_drawn_only_where_three_free_tiles_of_the_beat_meet():
     for corridor, routes in {
-        "##&...": {((5, 1), (6, 1)), ((6, 1), (5, 1))},
-        "###&..": {()},
+        "#&....": {((4, 1), (5, 1), (6, 1)), ((6, 1), (5, 1), (4, 1))},
+        "##&...": {()},
     }.items():
         boards = drawn(CORRIDOR.format(corridor))
-        assert {patrol.route for board in boards for patrol in board.patrols} == routes
+        assert {board.patrols[0].route for board in boards} == routes
+        assert {board.patrols[1].route for board in boards} == {()}
     assert {patrol.first_step for board in boards for patrol in board.patrols} == {0}

@@ -27,7 +27,9 @@ def won(seed=1, **settings):
 
 @pytest.mark.parametrize("timelock", [False, True])
 def test_drawn_boards_can_be_won(timelock):
-    assert [seed for seed in range(100) if not won(seed, timelock=timelock)] == []
+    # Routes that were shorter, or that touched, would shut the last six for good.
+    seeds = [*range(100), 1895, 4640, 9440, 13122, 15729, 49463]
+    assert [seed for seed in seeds if not won(seed, timelock=timelock)] == []
 
 
 @pytest.mark.parametrize(

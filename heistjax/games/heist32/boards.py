@@ -70,8 +70,9 @@ def make_board(seed: Array, layout: Layout | None) -> Board:
 
     posts = (places[r.SWITCH_A], places[r.SWITCH_B], places[r.EXIT], first, second)
     beat = once(hall - tiles.around(tiles.only(*posts), 1))
-    walking = tuple(given or _patrol(seed, index, beat) for index, given in enumerate(patrols))
-    return Board(floor, places, (first, second), walking)
+    one = patrols[0] or _patrol(seed, 0, beat)
+    other = patrols[1] or _patrol(seed, 1, once(beat - tiles.around(tiles.only(*one.route), 1)))
+    return Board(floor, places, (first, second), (one, other))
 
 
 def _tile(pair: Sequence[int]) -> Array:
@@ -165,9 +166,12 @@ def _patrol(seed: Array, index: int, beat: Bits) -> Patrol:
         options, unused, route = now
         tile = _choose(options, seed, _ROUTES + index, number)
         unused -= tiles.only(tile)
-        return tiles.only(tile).grow(WIDTH) & unused, unused, (*route[1:], tile)
+        onward = tiles.only(tile).grow(WIDTH) & (unused - ends.when(number == 0))
+        return onward, unused, (*route[1:], tile)
 
-    north, east, south, west = beat.neighbours(WIDTH)
+    # A route's second tile is no dead end of the beat, so there is always a third.
+    ends = once(dead_ends(beat, WIDTH))
+    north, east, south, west = (beat - ends).neighbours(WIDTH)
     start = (beat & (north | east | south | west), beat, (jnp.int32(-1),) * r.LONGEST_ROUTE)
     patrol = Patrol(jax.lax.fori_loop(0, r.LONGEST_ROUTE, extend, start)[2], jnp.int32(0))
     return patrol._replace(first_step=rng.below(rng.draw(seed, _FIRST_STEPS, index), patrol.period))

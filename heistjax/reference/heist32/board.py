@@ -8,6 +8,7 @@ from heistjax.reference.heist32.layout import Layout, Places, Route
 from heistjax.reference.heist32.tiles import (
     NOWHERE,
     Tile,
+    around,
     distances,
     in_view,
     moved,
@@ -58,11 +59,11 @@ def make_board(seed: int, layout: Layout | None = None) -> Board:
     layout = layout or _draw_layout(seed)
     starts = _draw_starts(seed, layout)
     beat = layout.beat(starts)
-    patrols = tuple(
-        _draw_patrol(seed, number, beat) if route is None else Patrol(route)
-        for number, route in enumerate(layout.routes)
-    )
-    return Board(layout.floor, layout.places, starts, patrols)
+    patrols = []
+    for number, route in enumerate(layout.routes):
+        patrols.append(_draw_patrol(seed, number, beat) if route is None else Patrol(route))
+        beat -= around(patrols[-1].route)
+    return Board(layout.floor, layout.places, starts, tuple(patrols))
 
 
 def pick(seed: int, stream: int, counter: int, count: int) -> int:
@@ -127,8 +128,9 @@ def _draw_starts(seed: int, layout: Layout) -> tuple[Tile, ...]:
 
 def _draw_patrol(seed: int, number: int, beat: frozenset[Tile]) -> Patrol:
     route: Route = ()
-    options = [tile for tile in beat if not beat.isdisjoint(neighbours(tile))]
+    through = {tile for tile in beat if len(beat.intersection(neighbours(tile))) >= 2}
+    options = {tile for tile in beat if not through.isdisjoint(neighbours(tile))}
     while options and len(route) < LONGEST_ROUTE:
         route += (_choose(seed, ROUTES + number, len(route), options),)
-        options = [tile for tile in neighbours(route[-1]) if tile in beat and tile not in route]
+        options = set(neighbours(route[-1])) & (through if len(route) == 1 else beat - {*route})
     return Patrol(route, pick(seed, FIRST_STEPS, number, Patrol(route).period))

@@ -39,7 +39,7 @@ def sound(game, boards):
         ~((_mask(beats) | _mask(starts)) & ~hall).any(1),
         (abs(beats[:, :, None] - posts[:, None]).max(-1) > 1).all((1, 2)),
         ((strides == 1) | (routes[:, :, 1:, 0] < 0)).all((1, 2)),
-        (routes[:, :, 1, 0] >= 0).all(1),
+        (routes[:, :, 2, 0] >= 0).all(1),
         (extra == -1) | (game.timelock & (extra >= 128) & (extra < 288)),
     ]
     return np.all(promises, 0)
