@@ -22,20 +22,25 @@ _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 class Setting:
     """What values a field takes. Its type is that of its default."""
 
-    kind: type
-    meaning: str
-    low: float
-    high: float
-    odd: bool
-    static: bool  # a change compiles again
-    tidy: Callable[[str], str]  # checks a text, and gives its standard form
+    default: Value
+    meaning: str = ""
+    low: float = -1e9
+    high: float = 1e9
+    odd: bool = False
+    static: bool = False  # a change compiles again
+    tidy: Callable[[str], str] = str  # checks a text, and gives its standard form
+    choices: tuple[str, ...] = ()  # the only texts that it takes, if there are any
+
+    @property
+    def kind(self) -> type:
+        return type(self.default)
 
     @property
     def allowed(self) -> str:
         if self.kind is bool:
             return "true or false"
         if self.kind is str:
-            return "text"
+            return ", ".join(self.choices) or "text"
         return f"{'odd, ' if self.odd else ''}{self.low:g} to {self.high:g}"
 
     def check(self, name: str, value: Any) -> Value:
@@ -45,6 +50,8 @@ class Setting:
         if self.kind is str:
             if not isinstance(value, str):
                 raise InputError(f"{name} must be text, not {quote(value)}")
+            if self.choices and value not in self.choices:
+                raise unknown(name, value, self.choices)
             return self.tidy(value)
         if self.kind is bool:
             truth = _TRUTH.get(str(value).strip().lower())
@@ -84,8 +91,17 @@ def setting(
 ) -> Any:
     """A dataclass field that `--set` and `--grid` can change. It is traced unless `static`."""
     static = static or isinstance(default, str)
-    spec = Setting(type(default), meaning, low, high, odd, static, tidy)
-    return dataclasses.field(default=default, metadata={"setting": spec, "pytree_node": not static})
+    return _field(Setting(default, meaning, low, high, odd, static, tidy))
+
+
+def choice(meaning: str, *names: str) -> Any:
+    """A setting that is one of `names`, and by default the first."""
+    return _field(Setting(names[0], meaning, static=True, choices=names))
+
+
+def _field(spec: Setting) -> Any:
+    metadata = {"setting": spec, "pytree_node": not spec.static}
+    return dataclasses.field(default=spec.default, metadata=metadata)
 
 
 def declared(holder: Any) -> dict[str, Setting]:

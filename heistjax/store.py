@@ -38,6 +38,8 @@ class Store:
         self.sweep = _identity(plan)
         self.setting_types = _setting_types(plan)
         paths = _listing(self.folder)
+        if paths:
+            self._leave_out_newer_settings(paths[0])
         # A folder keeps the size of part that it began with.
         self.part_seeds = self._part_seeds(paths[0]) if paths else part_seeds
         self.finished = {self._check(path) for path in paths}
@@ -90,6 +92,17 @@ class Store:
             with suppress(OSError):
                 draft.unlink()
 
+    def _leave_out_newer_settings(self, path: Path) -> None:
+        """A folder from before a setting existed still fits, while that is at its default."""
+        with _opened(path) as file:
+            stored = _any_header(path, file)["sweep"]["sides"]
+            known = {name for side in stored for name in side["settings"]}
+        for side, setup in zip(self.sweep["sides"], self.plan.rows[0].values(), strict=True):
+            for name in side["settings"].keys() - known:
+                if side["settings"][name] == setup.declared[name].default:
+                    del side["settings"][name]
+                    self.setting_types.pop(name, None)
+
     def _part_seeds(self, path: Path) -> int:
         with _opened(path) as file:
             size = self._header(path, file)["part_seeds"]
@@ -114,20 +127,25 @@ class Store:
             return part
 
     def _header(self, path: Path, file: pq.ParquetFile) -> dict[str, Any]:
-        header: dict[str, Any] = json.loads((file.metadata.metadata or {}).get(_KEY, "{}"))
-        if header.get("format") != FORMAT:
-            raise _foreign(path)
-        if header["version"] > VERSION:
-            raise InputError(
-                f"{describe(path)} is in sweep format {header['version']}, and this heistjax "
-                f"reads up to {VERSION}: upgrade it, or choose another folder"
-            )
+        header = _any_header(path, file)
         if difference := _difference("sweep", header["sweep"], self.sweep):
             raise InputError(
                 f"{describe(self.folder)} holds a different sweep ({difference}): "
                 "choose another folder, or repeat that sweep as it was"
             )
         return header
+
+
+def _any_header(path: Path, file: pq.ParquetFile) -> dict[str, Any]:
+    header: dict[str, Any] = json.loads((file.metadata.metadata or {}).get(_KEY, "{}"))
+    if header.get("format") != FORMAT:
+        raise _foreign(path)
+    if header["version"] > VERSION:
+        raise InputError(
+            f"{describe(path)} is in sweep format {header['version']}, and this heistjax "
+            f"reads up to {VERSION}: upgrade it, or choose another folder"
+        )
+    return header
 
 
 def _identity(plan: Plan) -> dict[str, Any]:

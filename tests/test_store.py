@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from heistjax import InputError, Team, __version__, compare, setting, sweep, sweeps
+from heistjax.policies import Idle
 from tests.dice import DICE, Picky, expected
 
 SAMPLE = Path(__file__).parent / "samples" / "sweep-v1"
@@ -171,3 +172,18 @@ def test_a_folder_in_the_first_format_still_opens_and_resumes(tmp_path):
     assert (result.episodes_read, result.episodes_played) == (12, 12)
     assert result.rows == sweep(DICE, **arguments).rows
     assert len({pq.read_schema(path).remove_metadata() for path in out.iterdir()}) == 1
+
+
+def test_a_folder_outlives_a_new_setting_of_its_team(tmp_path):
+    def team(*fields):
+        # As heistjax's own policies do, this one counts by its name and its fields.
+        body = {"__module__": "heistjax", "__annotations__": dict.fromkeys(fields, int)}
+        policy = type("Ours", (Idle,), body | {name: setting(2) for name in fields})
+        return Team("ours", {"thrower": policy(DICE.roles[0].heads)})
+
+    sweep(DICE, team(), 100, out=tmp_path)
+    (tmp_path / "part-0000-0000000041.parquet").unlink()
+    assert sweep(DICE, team("newer"), 100, out=tmp_path).episodes_read == 60
+    assert len({pq.read_schema(path).remove_metadata() for path in tmp_path.iterdir()}) == 1
+    with pytest.raises(InputError, match="different sweep"):
+        sweep(DICE, team("newer"), 100, settings={"newer": 3}, out=tmp_path)
