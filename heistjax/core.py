@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import jax
@@ -102,6 +102,15 @@ class Duty(NamedTuple):
     ability: tuple[str, str] | None = None  # a head, and a choice that it can be made to do without
 
 
+class Explainer(NamedTuple):
+    """How a game accounts for what the seats of one role did, for `explain`."""
+
+    role: str
+    columns: dict[str, tuple[str, ...] | None]  # each one's words, if it is no number; has "cause"
+    # From every tick's views and the last, and each seat's intents: [tick, seat], or -1 for none.
+    rows: Callable[[dict[str, View], dict[str, dict[str, Array]]], dict[str, Array]]
+
+
 class Policy(struct.PyTreeNode):
     """How one seat plays. It is given its own view and memory, and nothing else.
 
@@ -128,6 +137,10 @@ class Policy(struct.PyTreeNode):
     def overruled(self, memory: Memory, action: Action) -> Memory:
         """The memory that `act` has just returned, given that `action` is played in the end."""
         return memory
+
+    def intent(self, memory: Memory, view: View) -> dict[str, Array]:
+        """What it means to do, for `explain`, given the memory that `act` has just returned."""
+        return {}
 
 
 class PrivilegedPolicy(Policy):
@@ -252,6 +265,19 @@ class Game(struct.PyTreeNode):
     def duties(self) -> dict[str, Duty]:
         """By role, in a game where credit can be measured."""
         return {}
+
+    @property
+    def explainer(self) -> Explainer | None:
+        return None
+
+    @property
+    def silence(self) -> dict[str, dict[str, int]]:
+        """By role that listens: the features that carry messages, as they are before any."""
+        return {}
+
+    def held_out(self, state: State) -> Array:
+        """Whether training must pass over this board, in a game with so few that seeds repeat."""
+        return jnp.bool(False)
 
     @property
     def spans(self) -> Any:

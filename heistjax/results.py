@@ -82,9 +82,7 @@ class Sweep(_Result):
             series = {name: [row.metrics[name] for row in self.rows] for name in first.metrics}
             lines += panels(keys, [[_means(name, xs), _errors(xs)] for name, xs in series.items()])
         else:
-            xs = first.metrics.values()
-            names = ["metric", *first.metrics]
-            lines += table([names, _means("mean", xs), _errors(xs), _intervals(xs)])
+            lines += table([["metric", *first.metrics], *estimate_columns(first.metrics.values())])
         return "\n".join(lines + self._footer())
 
 
@@ -106,11 +104,14 @@ class Comparison(_Result):
             lines += wrapped(f"{side}: {label} {assignments(_without(own, shared))}")
         for row in self.rows:
             lines += ["", *wrapped(assignments({key: row.a.settings[key] for key in self.grid}))]
-            xs = row.difference.values()
             sides = _means("a", row.a.metrics.values()), _means("b", row.b.metrics.values())
             names = ["metric", *row.difference]
-            lines += table([names, *sides, _means("a - b", xs), _errors(xs), _intervals(xs)])
+            lines += table([names, *sides, *estimate_columns(row.difference.values(), "a - b")])
         return "\n".join(lines + self._footer())
+
+
+def estimate_columns(estimates: Collection[Estimate], heading: str = "mean") -> list[Column]:
+    return [_means(heading, estimates), _errors(estimates), _intervals(estimates)]
 
 
 def _episodes(count: int) -> str:

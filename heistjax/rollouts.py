@@ -44,7 +44,8 @@ class Tick(NamedTuple):
     live: Array  # bool: false for the padding after the episode's end
 
 
-def _seats(game: Game, views: dict[str, View]) -> Iterator[tuple[Role, str, View]]:
+def seats(game: Game, views: dict[str, View]) -> Iterator[tuple[Role, str, View]]:
+    """Each seat, with its role and its own view."""
     for role in game.roles:
         for seat, view in zip(role.seats, unstack(views[role.name], len(role.seats)), strict=True):
             yield role, seat, view
@@ -55,7 +56,7 @@ def first_memories(
 ) -> dict[str, Memory]:
     memories = {
         seat: start_seat(team.policy(role, seat), view, state, game.rules)
-        for role, seat, view in _seats(game, views)
+        for role, seat, view in seats(game, views)
     }
     return jax.tree.map(_strongly_typed, memories)
 
@@ -88,7 +89,7 @@ def decide(
     """Every seat's new memory and action, each from its own view alone unless it is privileged."""
     memories = {}
     chosen: dict[str, list[Action]] = {role.name: [] for role in game.roles}
-    for index, (role, seat, view) in enumerate(_seats(game, views)):
+    for index, (role, seat, view) in enumerate(seats(game, views)):
         random = rng.draw(episode.state.seed, rng.POLICY_STREAMS + index, episode.state.tick)
         memories[seat], action = act_seat(
             team.policy(role, seat), episode.memories[seat], view, random, episode.state, game.rules

@@ -16,6 +16,9 @@ def watch(
     team: TeamOpt = None,
     changes: SetOpt = None,
     every: Annotated[int, count_option("--every", help="Draw the board every N ticks.")] = 1,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Say why each runner moved, and why it was lost.")
+    ] = False,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -50,7 +53,7 @@ def watch(
     played, players = configure_both(game, team, parse_set(changes))
     if out is not None:
         formats.choose(played, out, format_name)
-    trace = record(played, seed, players)
+    trace = record(played, seed, players, explain=explain)
     if out is not None:  # before showing it, which a closed pipe may cut short
         formats.save(trace, out, format_name, overwrite=overwrite)
     console = Console(soft_wrap=True, highlight=False)

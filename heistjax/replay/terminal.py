@@ -7,7 +7,7 @@ from rich.text import Text
 
 from heistjax.core import Plain, Scene
 from heistjax.replay.traces import Trace
-from heistjax.tables import printable
+from heistjax.tables import printable, table
 
 _TERRAIN = {"#": "bright_black", ".": "dim", "~": "blue"}
 _PALETTE = ("yellow", "red", "green", "cyan", "magenta", "bright_yellow", "bright_cyan")
@@ -20,15 +20,19 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
     colours = dict(zip(pieces, itertools.cycle(f"bold {c}" for c in _PALETTE))) | _TERRAIN
     yield Text(printable(f"{game.id}, seed {trace.seed}, team {trace.team}"), "bold")
     messages: list[str] = []
+    rows: list[Plain] = []
     for frame in trace.frames:
         scene = game.draw(trace.board, frame)
         messages += [f"  {frame['tick'] - 1:>3}  {message}" for message in scene.messages]
+        explained = frame.get("notes", {}).get("explain", [])
+        rows += [{"tick": frame["tick"] - 1} | row for row in explained]
         if frame["tick"] % every == 0 or frame is trace.frames[-1]:
             yield Text()
             yield Text(f"tick {frame['tick']}", "bold")
             yield from _scene(scene, colours)
             yield from (Text(printable(message), "italic") for message in messages)
-            messages = []
+            yield from _explanations(rows)
+            messages, rows = [], []
     yield Text()
     yield Text(_ending(trace.frames[-1], game.metric_names), "bold")
     yield Text("  ").join(
@@ -49,6 +53,22 @@ def _scene(scene: Scene, colours: dict[str, str]) -> Iterator[Text]:
         if gauge:
             line.append(f"   {printable(gauge[0]):<{width}}  ", "dim").append(printable(gauge[1]))
         yield line
+
+
+def _explanations(rows: list[Plain]) -> Iterator[Text]:
+    """A table of what the seats did, then a line for each that was lost."""
+    if not rows:
+        return
+    cells = {
+        name: ["-" if row[name] is None else str(row[name]) for row in rows] for name in rows[0]
+    }
+    columns = [[name.rpartition("_")[2], *cells[name]] for name in cells if name != "cause"]
+    heading, *body = table(columns, left=len(columns))
+    yield Text(heading.rstrip(), "dim")
+    yield from (Text(line.rstrip()) for line in body)
+    for row in rows:
+        if row["cause"]:
+            yield Text(printable(f"{row['seat']} is lost: {row['cause']}"), "bold red")
 
 
 def _ending(last: Plain, names: tuple[str, ...]) -> str:

@@ -18,7 +18,8 @@ def test_version_1_stays_readable(sample):
 
 def test_what_is_written_is_version_1(lines):
     written = traces.write(record(heistjax.make("lighthouse", max_ticks=4), 7))
-    lines[0]["heistjax"] = heistjax.__version__
+    settings = heistjax.make_team(heistjax.make("lighthouse")).settings
+    lines[0] |= {"heistjax": heistjax.__version__, "team_settings": settings}
     assert [json.loads(line) for line in written.splitlines()] == lines
 
 

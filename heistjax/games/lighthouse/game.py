@@ -6,9 +6,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from heistjax import rng
 from heistjax.bits import any_of, count_of, select
 from heistjax.core import (
     Action,
+    Explainer,
     Feature,
     Game,
     Outcome,
@@ -20,7 +22,7 @@ from heistjax.core import (
     Word,
     choose,
 )
-from heistjax.games.lighthouse import drawing, teams, views
+from heistjax.games.lighthouse import causes, drawing, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board
 from heistjax.games.lighthouse.maze import offsets
@@ -45,7 +47,22 @@ class Lighthouse(Game):
 
     @property
     def teams(self) -> dict[str, Team]:
-        return teams.teams(self.roles[0])
+        return teams.teams(self.roles[0], self.width, self.height)
+
+    @property
+    def explainer(self) -> Explainer:
+        return causes.explainer(self.key_count)
+
+    @property
+    def silence(self) -> dict[str, dict[str, int]]:
+        return {"runner": {"orders": r.NO_ORDER, "message_age": -1}}
+
+    def held_out(self, state: State) -> Array:
+        """One maze in eight, by a hash of its floor without the exit."""
+        floor, digest = state.board.floor, jnp.uint32(0)
+        for word in (floor - floor.only(state.board.exit)).words:
+            digest = rng.draw(digest, 0, word)
+        return digest >> 29 == 0
 
     @property
     def spans(self) -> State:

@@ -66,6 +66,14 @@ class Lantern(Policy):
         action["transmit"] = _transmits(notes, obs, orders, water, width).astype(jnp.int32)
         return notes._replace(gate_was_open=obs["gate_open"]), action
 
+    def intent(self, memory: Notes, view: View) -> dict[str, Array]:
+        obs, width = view.obs, view.obs["map"].shape[1]
+        keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
+        matches = jnp.stack(
+            _match(memory.runners, keys, obs["waterline"].astype(jnp.int32) * width)
+        )
+        return {"target": jnp.where(matches < 0, len(keys), matches)}
+
 
 def _tile(pair: Array, width: int) -> Array:
     x, y = unstack(pair, 2)

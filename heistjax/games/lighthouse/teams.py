@@ -1,13 +1,19 @@
 """Lighthouse's scripted teams."""
 
 from heistjax.core import Role, Team
+from heistjax.games.lighthouse.bound import Navigator
 from heistjax.games.lighthouse.lantern import Lantern
+from heistjax.games.lighthouse.pilot import Pilot
 from heistjax.games.lighthouse.wallhug import Wallhug
 from heistjax.policies import Idle
 
 
-def teams(keeper: Role) -> dict[str, Team]:
-    return {
-        "lantern": Team("lantern", {"keeper": Lantern(), "runner": Wallhug()}),
-        "silent": Team("silent", {"keeper": Idle(keeper.heads), "runner": Wallhug()}),
+def teams(keeper: Role, width: int, height: int) -> dict[str, Team]:
+    silent = Idle(keeper.heads)
+    seats = {
+        "lantern": (Lantern(), Wallhug()),
+        "pilot": (Pilot(), Wallhug()),
+        "silent": (silent, Wallhug()),
+        "bound": (silent, Navigator(width, height)),
     }
+    return {name: Team(name, {"keeper": a, "runner": b}) for name, (a, b) in seats.items()}

@@ -1,0 +1,103 @@
+"""Distance fields that carry the flood, made from the keeper's view.
+
+A *target* is a key, by its place in reading order, or the exit, which comes after the keys.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from heistjax.games.lighthouse import rules as r
+from heistjax.games.lighthouse.maze import offsets, rooms
+from heistjax.hints import lanes_last
+
+Obs = dict[str, Array]
+
+NEVER = 255  # later than any flood
+_FAR = 255  # more steps than any route has
+_HASTE = 10  # low bits of a field under construction: `NEVER` minus the latest clock to set out
+
+
+class Spot(NamedTuple):
+    """What is known of a tile, on the way to one target."""
+
+    distance: Array
+    latest: Array  # the last clock at which a runner here gets there dry, if nothing is said
+    way: Array  # the next move; WAIT on the target
+    sides: Array  # a bit for each direction that is floor
+    flood: Array  # the clock at which this tile floods
+
+
+class Chart(struct.PyTreeNode):
+    spots: Array  # uint32[targets * tiles]: each a packed `Spot`
+    targets: Array  # their tiles
+    period: Array  # of the tide; 0 where it is ignored
+    width: int = struct.field(pytree_node=False)
+
+    @property
+    def key_count(self) -> int:
+        return len(self.targets) - 1
+
+    def at(self, target: Array | int, tile: Array) -> Spot:
+        size = len(self.spots) // len(self.targets)
+        word = self.spots.at[target * size + tile].get(mode="promise_in_bounds")
+        fields = [word >> 24, word >> 16 & 255, word >> 12 & 7, word >> 8 & 15, word & 255]
+        distance, latest, *rest = (field.astype(jnp.int32) for field in fields)
+        return Spot(distance, latest - 1, *rest)
+
+    def water(self, spot: Spot, clock: Array) -> Array:
+        """A bit for each flooded side of a dry tile. Only the south can be."""
+        return spot.sides & (clock >= spot.flood - self.period).astype(jnp.int32) << r.SOUTH
+
+    def keys_on(self, tile: Array) -> Array:
+        """A bit for the key that began on `tile`, if one did."""
+        found = [(tile == self.targets[k]).astype(jnp.int32) << k for k in range(self.key_count)]
+        return sum(found[1:], found[0])
+
+
+def tiles_of(pairs: Array, width: int) -> Array:
+    """(x, y) on the last axis, as tiles. What is off the board comes out as tile 0."""
+    return (pairs[..., 1].astype(jnp.int32) * width + pairs[..., 0]).clip(min=0)
+
+
+def survey(obs: Obs, foresee: Array | bool = True) -> Chart:
+    """The chart of a keeper's first view. Without `foresee`, the tide never comes."""
+    height, width = obs["map"].shape
+    targets = tiles_of(jnp.concatenate([obs["keys"], obs["exit"][None]]), width)
+    period = jnp.where(foresee, obs["tide_period"].astype(jnp.int32), 0)
+    rows_to_come = height - np.arange(height * width, dtype=np.int32) // width
+    flood = jnp.where(foresee, obs["tide_delay"] + rows_to_come * period, NEVER)
+    waves = 2 * len(rooms(width, height))
+
+    def fields(floor: Array, flood: Array, goals: Array) -> Array:
+        def beside(field: Array, beyond: int) -> list[Array]:
+            """Each tile's four neighbours. The tiles are the field's second axis."""
+            edges = [(0, 0), (width, width), *[(0, 0)] * (field.ndim - 2)]
+            padded = jnp.pad(field, edges, constant_values=beyond)
+            return [padded[:, width + step :][:, : field.shape[1]] for step in offsets(width)]
+
+        far, low = _FAR << _HASTE, 2**_HASTE - 1
+
+        def wave(_: int, field: Array) -> Array:
+            north, east, south, west = beside(field, far)
+            onward = jnp.minimum(jnp.minimum(north, east), jnp.minimum(south, west)) + low + 2
+            onward = onward & ~low | jnp.maximum(onward & low, NEVER + 1 - flood)
+            return jnp.where(floor, jnp.minimum(field, onward), far)
+
+        # A target may flood as it is entered: a key still counts, and the next leg is too late.
+        field = jax.lax.fori_loop(0, waves, wave, jnp.where(goals, NEVER - flood, far))
+        distance, way, sides = field >> _HASTE, jnp.int32(r.WAIT), jnp.int32(0)
+        for direction, other in enumerate(beside(field, far)):
+            way = jnp.where(other >> _HASTE < distance, direction, way)
+            sides |= (other < far).astype(jnp.int32) << direction
+        latest = (NEVER + 1 - (field & low)).clip(0, NEVER)
+        packed = latest << 16 | way << 12 | sides << 8 | flood
+        return distance.astype(jnp.uint32) << 24 | packed.astype(jnp.uint32)
+
+    goals = targets[:, None] == np.arange(height * width, dtype=np.int32)
+    spots = lanes_last(fields, obs["map"].reshape(1, -1) != r.WALL, flood[None], goals)
+    return Chart(spots.reshape(-1), targets, period, width)
