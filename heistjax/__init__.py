@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from heistjax.core import View as View
     from heistjax.dilution import credit as credit
     from heistjax.errors import InputError as InputError
+    from heistjax.evaluation import evaluate as evaluate
+    from heistjax.explanations import explain as explain
+    from heistjax.learn.training import train as train
     from heistjax.registry import game_ids as game_ids
     from heistjax.registry import make as make
     from heistjax.rollouts import rollout as rollout
@@ -37,12 +40,15 @@ _HOMES = {
     "View": "core",
     "compare": "sweeps",
     "credit": "dilution",
+    "evaluate": "evaluation",
+    "explain": "explanations",
     "game_ids": "registry",
     "make": "registry",
     "make_team": "teams",
     "rollout": "rollouts",
     "setting": "settings",
     "sweep": "sweeps",
+    "train": "learn.training",
 }
 __all__ = list(_HOMES)
 

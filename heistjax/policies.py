@@ -77,7 +77,7 @@ class Noisy(PrivilegedPolicy):
         view = self._narrowed(view)
         memory, meant = act_seat(self.policy, memory, view, random, state, rules)
         stray = Random().act((), view, rng.split(random, _STRAY))[1]
-        if jax.tree.structure(meant) != jax.tree.structure(stray):
+        if len({jax.tree.structure(meant), jax.tree.structure(stray)}) > 1:
             return memory, meant  # the rollout says what is wrong with it
         played = choose(rng.chance(rng.split(random, _CHANCE), self.noise), stray, meant)
         for head, (choice, idle) in self.barred.items():

@@ -1,13 +1,16 @@
 """From what a user calls a team to the team itself."""
 
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from heistjax import learned
 from heistjax.core import Game, Policy, Role, Team
 from heistjax.errors import InputError, quote, unknown
+from heistjax.files import describe
 from heistjax.policies import Idle, Random
 from heistjax.registry import make
 from heistjax.settings import canonical
@@ -20,12 +23,17 @@ def named_teams(game: Game) -> dict[str, Team]:
     return game.teams | {"random": Team("random", {role.name: Random() for role in game.roles})}
 
 
+def team_names(game: Game) -> list[str]:
+    """Those of `named_teams`, then the trained teams that come with the package."""
+    return [*named_teams(game), *learned.shipped_teams(game)]
+
+
 def make_team(game: Game, team: TeamSpec = None, /, **settings: Any) -> Team:
     """A team for `game`, with any of its settings changed.
 
-    `team` is a name, `module:attribute`, `role=policy,role=policy`, a dictionary of the same, one
-    policy for every seat, or a `Team`. A seat's name may stand where a role's does. Roles left
-    out are played as in the game's default team, which is also what `None` gives.
+    `team` is a name, a training run's folder, `module:attribute`, `role=policy,role=policy`, a
+    dictionary of the same, one policy for every seat, or a `Team`. A seat's name may stand where a
+    role's does. Roles left out are played as in the game's default team, which `None` also gives.
     """
     built = _build(game, team)
     places = _places(game)
@@ -69,12 +77,19 @@ def _build(game: Game, spec: TeamSpec) -> Team:
         return _mix(game, spec)
     if not isinstance(spec, str):
         raise InputError(f"{quote(spec)} is no team: give a name, a Team, a Policy or a dictionary")
+    if spec in team_names(game) and (Path(spec) / learned.FIRST_RUN).is_file():
+        raise InputError(
+            f"{quote(spec)} is both one of the game's teams and a run's folder: "
+            f"write ./{spec} for the folder, or rename it"
+        )
+    if spec not in teams and (path := _trained(game, spec)):
+        return _mix(game, _stored(game, path, game.roles)).replace(name=spec)
     if "=" in spec:
         return _mix(game, _parse_mix(spec))
     if ":" in spec:
         return _build(game, _load(spec)).replace(name=spec)
     if spec not in teams:
-        raise unknown("team", spec, teams)
+        raise unknown("team", spec, team_names(game))
     return teams[spec]
 
 
@@ -107,16 +122,41 @@ def _policy(game: Game, role: Role, place: str, part: Policy | str) -> Policy:
         return part
     if not isinstance(part, str):
         raise InputError(f"{quote(part)} is no policy for {place}: give a name or a Policy")
-    if ":" in part:
-        loaded = _load(part)
-        if isinstance(loaded, Policy):
-            return loaded
-        return make_team(game, loaded).policy(role, place)
+    known = _scripted(game, role, place)
+    if part in known:
+        return known[part]
+    if path := _trained(game, part):
+        return _policy(game, role, place, _stored(game, path, [role])[role.name])
+    if ":" not in part:
+        raise unknown(f"{role.name} policy", part, [*known, *learned.shipped_teams(game)])
+    loaded = _load(part)
+    return loaded if isinstance(loaded, Policy) else make_team(game, loaded).policy(role, place)
+
+
+def _trained(game: Game, spec: str) -> Path | None:
+    """The file or folder of trained networks that `spec` names, if any."""
+    if shipped := learned.shipped_teams(game).get(spec):
+        return shipped
+    exists = os.path.exists(spec)  # noqa: PTH110, as `Path.exists` raises on long text
+    return Path(spec) if exists else None
+
+
+def _scripted(game: Game, role: Role, place: str) -> dict[str, Policy]:
     known = {name: team.policy(role, place) for name, team in named_teams(game).items()}
-    known = {policy.name: policy for policy in known.values()} | known | {"idle": Idle(role.heads)}
-    if part not in known:
-        raise unknown(f"{role.name} policy", part, known)
-    return known[part]
+    return {policy.name: policy for policy in known.values()} | known | {"idle": Idle(role.heads)}
+
+
+def _stored(game: Game, path: Path, needed: Sequence[Role]) -> dict[str, Policy | str]:
+    """Only a scripted policy's name is followed: a file never makes us import or open anything."""
+    policies = learned.load(path, game)
+    for role in needed:
+        held = policies.get(role.name, "")
+        if isinstance(held, str) and held not in _scripted(game, role, role.name):
+            raise InputError(
+                f"{describe(path)} was trained beside a {role.name} that it does not hold: "
+                f"write the team as role=policy for each role"
+            )
+    return policies
 
 
 def _load(spec: str) -> Team | Policy | Mapping[str, Policy | str]:

@@ -11,7 +11,19 @@ from typing import Annotated, Any
 import typer
 
 from heistjax import __version__
-from heistjax.cli import bench, compare, credit, games, parity, sweep, verify, watch
+from heistjax.cli import (
+    bench,
+    compare,
+    credit,
+    evaluate,
+    explain,
+    games,
+    parity,
+    sweep,
+    train,
+    verify,
+    watch,
+)
 from heistjax.errors import InputError
 from heistjax.tables import printable
 
@@ -31,6 +43,9 @@ app.command()(parity.parity)
 app.command()(verify.verify)
 app.command()(bench.bench)
 app.command()(credit.credit)
+app.command()(explain.explain)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
 
 
 def _show_version(wanted: bool) -> None:

@@ -45,7 +45,7 @@ def set_option(name: str, help: str) -> Any:
     return typer.Option(name, metavar="NAME=VALUE", help=f"{help} Repeat for more.")
 
 
-TEAM_FORMS = "a name, module:attribute, or role=policy,role=policy"
+TEAM_FORMS = "a name, a training run's folder, module:attribute, or role=policy,role=policy"
 
 GameArg = Annotated[str, typer.Argument(metavar="GAME", help="A game from `heistjax games`.")]
 TeamOpt = Annotated[
@@ -82,9 +82,9 @@ def print_json(data: Any) -> None:
 
 @contextmanager
 def progress(label: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """A bar on standard error, if that is a terminal. Yields `update(done, total=None)`."""
+    """A bar on standard error, if that is a terminal. Yields `update(done, total, note)`."""
     if not sys.stderr.isatty():
-        yield lambda done, total=None: None
+        yield lambda done, total=None, note="": None
         return
     from rich import progress as bars
     from rich.console import Console
@@ -101,7 +101,9 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[..., Non
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task(printable(label), total=total)
-        yield lambda done, total=None: bar.update(task, completed=done, total=total)
+        yield lambda done, total=None, note="": bar.update(
+            task, completed=done, total=total, description=printable(f"{label} {note}".strip())
+        )
 
 
 def start_jax() -> None:

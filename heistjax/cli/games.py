@@ -28,7 +28,7 @@ def games(
 
 
 def _entry(game: Game) -> dict[str, Any]:
-    from heistjax.teams import named_teams
+    from heistjax.teams import make_team, team_names
 
     teams = {
         name: {
@@ -36,7 +36,7 @@ def _entry(game: Game) -> dict[str, Any]:
             "privileged": team.privileged,
             "settings": _settings(team),
         }
-        for name, team in named_teams(game).items()
+        for name, team in ((name, make_team(game, name)) for name in team_names(game))
     }
     return {
         "id": game.id,

@@ -198,7 +198,7 @@ def _knock_out(state: State, strikes: Array) -> tuple[Guard, ...]:
         jnp.where(target, grids.distance(guard.tile, state.agents[r.MUSCLE].tile) << 3 | number, 99)
         for number, (guard, target) in enumerate(zip(state.guards, state.targets, strict=True))
     ]
-    hit = once(jnp.where(strikes, functools.reduce(jnp.minimum, ranks, 99) & 7, -1))
+    hit = once(jnp.where(strikes, functools.reduce(jnp.minimum, ranks, jnp.int32(99)) & 7, -1))
     return tuple(
         g._replace(stun=jnp.where(hit == i, r.STUN, g.stun)) for i, g in enumerate(state.guards)
     )

@@ -52,6 +52,10 @@ class Heist32(Game):
         return teams.teams()
 
     @property
+    def silence(self) -> dict[str, dict[str, int]]:
+        return {"thief": dict.fromkeys(("heard", "heard_column", "heard_row", "heard_tick"), 0)}
+
+    @property
     def spans(self) -> State:
         return spans()
 

@@ -1,6 +1,6 @@
 """HEIST/32's scripted teams. They walk alike, and differ in how they settle on a tick."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -90,7 +90,7 @@ class Planner(Policy):
         tick, holder = obs["tick"].astype(jnp.int32), obs["has_card"] == 1
         chosen = (talk, _speech())
 
-        def offer(wanted: Array, keep: Array | int, speech: Action, **said: object) -> None:
+        def offer(wanted: Array, keep: Array | int, speech: Action, **said: Any) -> None:
             nonlocal chosen
             affordable = obs["budget"] - radio.compose(speech, tick).cost >= keep
             chosen = choose(wanted & affordable, (talk._replace(**said), speech), chosen)

@@ -1,0 +1,75 @@
+"""`heistjax train`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from heistjax.cli.common import (
+    JsonOpt,
+    parse_count,
+    parse_set,
+    print_json,
+    progress,
+    set_option,
+    start_jax,
+)
+from heistjax.tables import printable, table
+
+
+def train(
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A name, or a TOML file.")],
+    out: Annotated[str, typer.Option("--out", metavar="DIR", help="A new folder for the run.")],
+    changes: Annotated[
+        list[str] | None, set_option("--set", "Change an option, steps, or a game setting.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the last checkpoint.")
+    ] = False,
+    tensorboard: Annotated[
+        bool, typer.Option("--tensorboard", help="Also write TensorBoard events.")
+    ] = False,
+    as_json: JsonOpt = False,
+) -> None:
+    """Train a team on the device, then judge it on seeds that it never saw."""
+    settings: dict[str, Any] = parse_set(changes)
+    if "steps" in settings:
+        settings["steps"] = parse_count(settings["steps"])
+    start_jax()
+    from heistjax.learn import training
+
+    with progress("Training") as update:
+
+        def show(rows: list[dict[str, Any]], total: int) -> None:
+            note = f"{sum(row['steps_per_s'] for row in rows):,.0f} steps/s"
+            if rates := [row["metrics"]["success"] for row in rows if row["episodes"]]:
+                note += f", success {sum(rates) / len(rates):.1%}"
+            update(rows[0]["steps"], total, note)
+
+        result = training.train(
+            recipe, out, settings=settings, resume=resume, tensorboard=tensorboard, progress=show
+        )
+    if as_json:
+        print_json(result)
+    else:
+        path = shlex.quote(out if len(Path(out).parts) > 1 else f"./{Path(out)}")
+        print("\n".join(_lines(result)))
+        print(printable(f"Trained in {result['train_seconds']:.0f} s. Play it with --team {path}"))
+
+
+def _lines(result: dict[str, Any]) -> list[str]:
+    """One run has intervals over its episodes, and several have them over the runs."""
+    runs, leading = result["runs"], next(iter(result["metrics"]))
+    if len(runs) > 1:
+        heading, key, figures = f"IQM of {len(runs)} runs", "iqm", dict(result["metrics"])
+        losses = result["losses"]
+    else:
+        heading, key, figures = "mean", "mean", dict(runs[0]["metrics"])
+        losses = {name: check["loss"] for name, check in runs[0]["checks"].items()}
+    figures |= {f"{leading} lost: {name}": loss[leading] for name, loss in losses.items()}
+    xs = figures.values()
+    spans = ("-" if x["low"] is None else f"{x['low']:.4f} to {x['high']:.4f}" for x in xs)
+    columns = [["metric", *figures], [heading, *(f"{x[key]:.4f}" for x in xs)]]
+    title = f"{result['game']}, standard rules, {result['seeds']:,} unseen seeds"
+    return [title, "", *table([*columns, ["95% interval", *spans]]), ""]

@@ -1,0 +1,1 @@
+"""Training teams wholly on the device."""

@@ -1,0 +1,65 @@
+"""Summing up trained teams over their runs, and drawing how they got there."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import trim_mean
+
+from heistjax.core import Team
+from heistjax.evaluation import evaluate
+from heistjax.files import atomic_write
+from heistjax.learn.recipes import Recipe
+
+_RESAMPLES = 10_000
+
+
+def across_runs(means: Sequence[float]) -> dict[str, float | None]:
+    """The interquartile mean, with a 95% bootstrap interval if there are several runs."""
+    low = high = None
+    if len(means) > 1:
+        resampled = np.random.default_rng(0).choice(means, (_RESAMPLES, len(means)))
+        low, high = np.quantile(trim_mean(resampled, 0.25, axis=1), [0.025, 0.975]).tolist()
+    return {"iqm": float(trim_mean(means, 0.25)), "low": low, "high": high}
+
+
+def judge(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
+    """Each run under the game's standard rules, and in cross-play with the next."""
+    game, seeds, runs = recipe.game, recipe.options.eval_seeds, []
+    for number, team in enumerate(teams):
+        partners = [teams[(number + 1) % len(teams)]] if len(teams) > 1 else []
+        run = evaluate(game, team, seeds, partners=partners).to_dict()
+        checks = {"cross-play" if k.startswith("with ") else k: v for k, v in run["checks"].items()}
+        runs.append(run | {"checks": checks})
+
+    def summed(parts: list[Any]) -> dict[str, Any]:
+        return {name: across_runs([p[name]["mean"] for p in parts]) for name in game.metric_names}
+
+    return {
+        "game": game.id,
+        "seeds": seeds,
+        "metrics": summed([run["metrics"] for run in runs]),
+        "losses": {k: summed([run["checks"][k]["loss"] for run in runs]) for k in checks},
+        "runs": runs,
+    }
+
+
+def draw_curves(path: Path, recipe: Recipe, rows: list[dict[str, Any]]) -> None:
+    """A line for each run, of the game's leading metric during training."""
+    from matplotlib.figure import Figure
+
+    metric, figure = recipe.game.metric_names[0], Figure((7, 4), layout="constrained")
+    axes = figure.subplots()
+    for run in range(recipe.options.runs):
+        own = [row for row in rows if row["run"] == run and row["episodes"]]
+        points = [row["steps"] / 1e6 for row in own], [row["metrics"][metric] for row in own]
+        axes.plot(*points, color="#0072B2", alpha=max(0.3, recipe.options.runs**-0.5))
+    for start in np.cumsum([stage.steps for stage in recipe.stages])[:-1]:
+        axes.axvline(start / 1e6, color="grey", linestyle=":")
+    title = f"{recipe.game.id}, {recipe.options.learner.upper()}"
+    label = "million steps" + (" (dotted lines part the stages)" if recipe.stages[1:] else "")
+    axes.set(title=title, xlabel=label, ylabel=f"{metric}, in training episodes")
+    axes.grid(alpha=0.3)
+    with atomic_write(path, overwrite=True) as file:
+        figure.savefig(file, format="png", dpi=120)

@@ -1,0 +1,80 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import heistjax
+from heistjax.learn.experience import lambda_returns
+from heistjax.learn.trainer import Trainer
+from heistjax.networks import by_head
+from tests.learn import puzzles
+
+pytestmark = pytest.mark.optimised
+
+
+def solved(**changes):
+    """By puzzle, how often each run's trained team gets it right."""
+    trainer = Trainer(puzzles.recipe(**changes))
+    carry = trainer.start(trainer.blocks[0])
+    for block in trainer.blocks:
+        carry, _ = trainer.run(carry, block)
+    rates = {name: [] for name in puzzles.NAMES}
+    for run in range(trainer.recipe.options.runs):
+        team, grid = trainer.policies(carry, run), {"puzzle": range(4)}
+        rows = heistjax.sweep(puzzles.PUZZLES, team, 256, grid=grid, chunk=64).rows
+        for name, row in zip(puzzles.NAMES, rows, strict=True):
+            rates[name].append(row.metrics["success"].mean)
+    return rates
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"critic": "central", "shared": True}], ids=["ippo", "mappo"]
+)
+def test_ppo_solves_every_puzzle(changes):
+    rates = solved(**changes)
+    assert np.min(list(rates.values())) > 0.95, rates
+
+
+def test_qmix_solves_every_puzzle():
+    """About one run in four settles on a teller who always says the same, so this takes four."""
+    changes = {"trace_decay": 0.8, "buffer": 4, "exploration": 0.1, "exploration_share": 0.1}
+    rates = solved(learner="qmix", runs=4, steps=150_000, **changes)
+    assert np.min(list(rates.values()), axis=0).max() > 0.95, rates
+    assert np.median([rates[name] for name in ("memory", "masks", "limit")], 1).min() > 0.95, rates
+
+
+@pytest.mark.slow
+def test_memory_and_messages_are_needed():
+    rates = solved(recurrent=False, fixed={"teller": "random"}, optimiser="adam")
+    assert max(rates["memory"] + rates["message"]) < 0.6, rates
+    assert min(rates["masks"] + rates["limit"]) > 0.95, rates
+
+
+def test_a_teacher_is_imitated_against_the_reward_and_held_out_boards_are_never_played():
+    lessons = {"teacher": {"team": "honest", "swap": True}, "imitation": {"doer": 1}}
+    changes = {"settings": {"puzzle": puzzles.MASKS}, "takeover": [1, 0], "steps": 40_000}
+    changes |= {"fixed": {"teller": "idle"}, "optimiser": "adam", "recurrent": False}
+    trainer = Trainer(puzzles.recipe(puzzles.HALF_HELD_OUT, **lessons, **changes))
+    carry = trainer.start(trainer.blocks[0])
+    for block in trainer.blocks:
+        carry, sums = trainer.run(carry, block)
+        assert sums["totals"]["success"] < 0.01 * sums["totals"]["episodes"]
+    assert sums["losses"]["imitation_loss"] < 0.01
+    # It has only met coin 0, and was taught to say 1. So it is right on just the held-out boards.
+    team = trainer.policies(carry, 0)
+    result = heistjax.evaluate(puzzles.HALF_HELD_OUT, team, 256, settings=changes["settings"])
+    assert result.metrics["success"].mean > 0.95
+
+
+@pytest.mark.parametrize(("terminated", "expected"), [(True, [2.5, 2]), (False, [3.75, 7])])
+def test_only_truncation_bootstraps_and_never_from_the_next_episode(terminated, expected):
+    # Two ticks of one episode, the tick that shows its last view, and one tick of the next.
+    reward, values = jnp.array([1.0, 2, 0, 100]), jnp.array([0.0, 4, 10, 1000, 1000])
+    live, ends = jnp.array([1, 1, 0, 1], bool), jnp.array([0, terminated, terminated, 0], bool)
+    targets = lambda_returns(reward[:, None], values[:, None], live, ends, 0.5, 0.5)
+    np.testing.assert_allclose(targets[:2, 0], expected)
+
+
+def test_a_row_with_nothing_legal_stays_finite():
+    scores = by_head(puzzles.HEADS, jnp.ones(3), {"pick": jnp.zeros(3, bool)})["pick"]
+    assert np.isfinite(jax.nn.log_softmax(scores)).all()

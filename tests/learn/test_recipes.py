@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+import heistjax
+from heistjax import learned, settings
+from heistjax.cli import main
+from heistjax.learn import recipes
+from heistjax.learn.trainer import plan_blocks
+
+BASE = 'game = "heist-tiny"\nsteps = 1000\n'
+
+
+@pytest.mark.parametrize("name", recipes.shipped())
+def test_every_shipped_recipe_loads_and_survives_its_own_record(name):
+    recipe = recipes.load(name)
+    assert recipes.parse(json.loads(json.dumps(recipe.to_dict()))) == recipe
+
+
+def test_changes_reach_options_steps_and_every_stage(tmp_path):
+    text = 'game = "heist-small"\n[[stages]]\ngame = "heist-tiny"\nsteps = 100\n'
+    text += "[[stages]]\nsteps = 300\nanneal.alarm_penalty = [0, 10]\n"
+    path = tmp_path / "two stages.toml"
+    path.write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+    recipe = recipes.load(path, {"lanes": "64", "steps": 40, "step_cost": "0"})
+    assert recipe.options.lanes == 64
+    assert [(s.game.id, s.steps) for s in recipe.stages] == [
+        ("heist-tiny-v0", 10),
+        ("heist-small-v0", 30),
+    ]
+    assert recipe.stages[1].game_at(0.25).rules.alarm_penalty == 2.5
+    assert [s.game.rules.step_cost for s in recipe.stages] == [0, 0]
+    assert recipe.game.rules.step_cost == 0.01
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BASE + "lerning_rate = 0.1", "did you mean learning_rate"),
+        (BASE + 'lanes = "64"', "lanes is '64': make it a number"),
+        (BASE + "recurrent = 1", "make it true or false"),
+        (BASE + "lanes = 100", "minibatches, 8, must divide lanes, 100: try lanes = 104"),
+        (BASE + 'critic = "centre"', "did you mean central"),
+        (BASE + "version = 2", "upgrade heistjax"),
+        (BASE + "settings.guard = 1", "did you mean guards"),
+        (BASE + "anneal.side = [11, 12]", "unknown rule to anneal"),
+        (BASE + "anneal.step_cost = [1, 2, 3]", "write a number, or [first, last]"),
+        (BASE + "networks.scout.unit = 8", "did you mean units"),
+        (BASE + "networks.scoot.units = 8", "did you mean scout"),
+        (BASE + "imitation.scout = 1", "need a teacher"),
+        (BASE + 'teacher.team = "crew"\ntakeover = 2', "takeover must be a number from 0 to 1"),
+        (BASE + 'teacher.team = "crew"\nlearner = "qmix"', "only PPO"),
+        (BASE + 'teacher.team = "planner"', "unknown team"),
+        (BASE + 'fixed.scout = "lantern"', "unknown scout policy"),
+        (BASE + "[[stages]]\nsteps = 5", "steps is given beside stages"),
+        ('game = "heist-tiny"', "steps is missing"),
+        ('game = "heist-tiny"\n[[stages]]\nsteps = 5\ngame = "heist32"', "other views or actions"),
+        ('game = "lighthouse"\nsteps = 5\nshared = true', "set shared = false"),
+        ('game = "heist32"\nsteps = 5\nfixed.thief = "solo"', "nothing would learn"),
+        (BASE + 'learner = "qmix"\nbuffer = 5000', "horizon * buffer is 40,960,000 ticks"),
+        ("game = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_recipe_is_refused_before_anything_is_written(text, message, tmp_path, capsys):
+    (tmp_path / "r.toml").write_text(text)
+    assert main(["train", str(tmp_path / "r.toml"), "--out", str(tmp_path / "run")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("path", sorted(learned.SHIPPED.glob("*.npz")), ids=lambda path: path.stem)
+def test_every_shipped_team_has_its_recipe_and_is_named_for_its_game_alone(path):
+    recipe = recipes.load(path.stem)
+    team = heistjax.make_team(recipe.game, path.stem)
+    assert {role: policy.shape for role, policy in team.policies.items()} == recipe.shapes
+    other = heistjax.make("lighthouse-large")
+    with pytest.raises(heistjax.InputError, match="unknown team"):
+        heistjax.make_team(other, path.stem)
+    with pytest.raises(heistjax.InputError, match="see or do other things"):
+        heistjax.make_team(other, str(path))
+
+
+@pytest.mark.parametrize("game", heistjax.game_ids())
+def test_no_option_shares_its_name_with_a_setting(game):
+    options = settings.declared(recipes.Options) | settings.declared(recipes.Shape)
+    assert not options.keys() & heistjax.make(game).declared.keys()
+
+
+def test_a_short_stage_still_anneals_to_its_end():
+    stages = [{"steps": 20_000, "anneal": {"step_cost": [1, 0]}}, {"steps": 10**7}]
+    blocks = plan_blocks(recipes.parse({"game": "heist-tiny", "stages": stages}))
+    assert [block.share for block in blocks if block.stage == 0] == [0, 1]
+
+
+def test_a_size_holds_for_judging_and_a_rule_does_not():
+    table = {"game": "lighthouse", "steps": 1, "settings": {"width": 9, "tide_period": 12}}
+    recipe = recipes.parse(table, {"key_count": "2"})
+    assert recipe.game == heistjax.make("lighthouse", width=9, key_count=2)
+    assert recipe.stages[0].game == recipe.game.configure(tide_period=12)
