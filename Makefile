@@ -4,12 +4,15 @@ BIN := $(VENV)/bin
 # Without bytecode, importing JAX takes seconds on every run where Python may not write its own.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 
-.PHONY: sweep test lint benchmark
+.PHONY: sweep test test-all lint benchmark
 
 sweep: $(VENV)/installed
 	$(BIN)/heistjax sweep lighthouse --team lantern --seeds 1000000
 
 test: $(VENV)/installed-dev
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow'
+
+test-all: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: $(VENV)/installed-dev

@@ -3,6 +3,7 @@ import shutil
 import tempfile
 
 import jax
+import pytest
 
 # Compiling is most of the suite's time. One cache for the run lets its workers and the commands
 # that it starts share programs, and keeps the tests out of the user's own cache.
@@ -10,8 +11,25 @@ _OWNS_CACHE = "JAX_COMPILATION_CACHE_DIR" not in os.environ
 if _OWNS_CACHE:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="heistjax-tests-")
 jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
+jax.config.update("jax_disable_most_optimizations", True)
+
+# Ids that run the same code as others of their game, at another size.
+_MIDDLE_SIZES = ("lighthouse-large-v0", "heist-medium-v0", "heist-large-v0")
 
 
 def pytest_unconfigure():
     if _OWNS_CACHE:
         shutil.rmtree(os.environ["JAX_COMPILATION_CACHE_DIR"], ignore_errors=True)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(mark.args[0] in _MIDDLE_SIZES for mark in item.iter_markers("xdist_group")):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True)
+def _compile_quickly(request):
+    """Unoptimised code compiles in half the time, and most tests play too little to notice."""
+    quickly = request.node.get_closest_marker("optimised") is None
+    jax.config.update("jax_disable_most_optimizations", quickly)

@@ -39,9 +39,7 @@ def test_seeds_are_dealt_in_order_and_boards_are_drawn_only_as_needed():
     assert dealt <= len(drawn) <= 1.1 * dealt + 50
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in episodes.FIRST_IDS]
-)
+@pytest.mark.parametrize("name", episodes.first_ids(quick="lighthouse-v0"))
 def test_the_last_views_survive_a_reset(name):
     game = heistjax.make(name, max_ticks=5)
     env, random = heistjax.AutoReset(game, episodes.LANES), np.random.default_rng(0)

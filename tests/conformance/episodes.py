@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+import pytest
 
 import heistjax
 from heistjax.registry import GAMES
@@ -16,6 +17,14 @@ from heistjax.replay.frames import LANES, Batch
 FIRST_IDS = list({entry.package: name for name, entry in reversed(GAMES.items())}.values())[::-1]
 
 step = frames.step_all
+
+
+def first_ids(quick):
+    """`FIRST_IDS` as parameters of a costly test, which is slow for all but `quick`."""
+    slow = {name: [] if name == quick else [pytest.mark.slow] for name in FIRST_IDS}
+    return [
+        pytest.param(k, marks=[pytest.mark.xdist_group(k), *marks]) for k, marks in slow.items()
+    ]
 
 
 class Moment(NamedTuple):

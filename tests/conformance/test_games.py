@@ -141,7 +141,7 @@ def test_a_change_of_rules_traces_nothing_again(game):
         traced.trace(game.configure(max_ticks=ticks), blank_state(game))
 
 
-@every_package
+@pytest.mark.parametrize("game", episodes.first_ids(quick="heist-tiny-v0"), indirect=True)
 def test_jax_settings_and_batch_size_change_no_episode(game):
     team, seeds = heistjax.make_team(game), np.arange(1, 8, dtype=np.uint32)
     with jax.enable_x64(True), jax.default_prng_impl("rbg"), jax.threefry_partitionable(False):

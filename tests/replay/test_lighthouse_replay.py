@@ -9,6 +9,7 @@ from heistjax.replay import lighthouse_replay, record, save, verify_file
 from tests import shared_data
 
 
+@pytest.mark.slow
 def test_every_recorded_replay_verifies():
     verdict = verify_file(shared_data.path("lighthouse/replays.jsonl.gz"))
     assert (verdict.difference, verdict.episodes, verdict.unfinished) == (None, 60, 0)

@@ -125,6 +125,7 @@ def test_the_engines_agree_on_fog_and_guards_among_clutter(game_id):
     play_among_clutter(heistjax.make(game_id))
 
 
+@pytest.mark.slow
 def test_the_engines_agree_at_the_greatest_size():
     game = heistjax.make("heist", **CONTRACT.other_size)
     pair, dice = Pair(game, range(24)), np.random.default_rng(0)

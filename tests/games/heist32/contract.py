@@ -86,7 +86,7 @@ def reorder(game, state, actions):
 
 
 CONTRACT = Contract(
-    digests={"heist32-v0": "9a25cf80e1233ddc", "heist32-timelock-v0": "95ba66ca9de5c362"},
+    digests={"heist32-v0": "b739db2bc931b771", "heist32-timelock-v0": "56034b687a2df4c4"},
     returns=lambda game, metrics: game.rules.escape_reward * metrics["success"],
     sound=sound,
     even_draw=even_draw,

@@ -31,7 +31,9 @@ def test_single_seeds(seed, score):
 
 
 @pytest.mark.parametrize(
-    "size", [{}, {"width": 25, "height": 15, "key_count": 5}], ids=["standard", "largest"]
+    "size",
+    [{}, pytest.param({"width": 25, "height": 15, "key_count": 5}, marks=pytest.mark.slow)],
+    ids=["standard", "largest"],
 )
 def test_seeds_that_need_all_32_bits(size):
     game = heistjax.make("lighthouse", **size)

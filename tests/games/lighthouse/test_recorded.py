@@ -23,6 +23,8 @@ from heistjax.games.lighthouse.rules import (
 from heistjax.reference.lighthouse import POLICIES, Engine, text
 from tests import shared_data
 
+pytestmark = pytest.mark.xdist_group("lighthouse-v0")
+
 # Width, height and key count: what the JAX engine must compile anew for.
 SIZES = [(11, 9, 3), (11, 9, 1), (11, 9, 2), (9, 9, 3), (9, 9, 5), (13, 11, 3), (15, 13, 3)]
 SETTINGS = {
@@ -332,8 +334,14 @@ def test_the_sizes_cover_every_recorded_episode():
     assert {size_of(episode) for episode in all_episodes()} == set(SIZES)
 
 
-@both_engines
-@pytest.mark.parametrize("size", SIZES, ids=lambda size: "{}x{}-{}keys".format(*size))
+def at(engine, size):
+    marks = [pytest.mark.slow] if engine is Jax and size != SIZES[0] else []
+    return pytest.param(
+        engine, size, marks=marks, id="{}x{}-{}keys-".format(*size) + engine.__name__
+    )
+
+
+@pytest.mark.parametrize(("engine", "size"), [at(e, x) for x in SIZES for e in (Reference, Jax)])
 def test_episodes(engine, size):
     episodes = [episode for episode in all_episodes() if size_of(episode) == size]
     for episode, (board, frames) in zip(episodes, engine.replays(episodes), strict=True):
