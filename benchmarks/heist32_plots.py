@@ -7,14 +7,11 @@ import heist32_published as published
 from heist32_runs import Runs
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from pages import STYLES
 
 from heistjax.stats import Estimate, wilson
 
-# Okabe and Ito's colours. Markers and dashes differ too, so that grey print loses nothing.
-_OURS = {"color": "#0072B2", "marker": "o"}
-_LOCKED = {"color": "#009E73", "marker": "^"}
-_THEIRS = {"color": "#D55E00", "marker": "s", "linestyle": "--"}
-_NO_RESERVE = {"color": "#CC79A7", "marker": "D", "linestyle": "-."}
+_OURS, _THEIRS, _LOCKED, _NO_RESERVE = STYLES
 _ORIGINAL = f"original, {published.SEEDS} seeds"
 
 

@@ -1,25 +1,13 @@
 """Measure HEIST/32's teams on paired seeds, and write docs/heist32-results.md and its plots."""
 
-import argparse
-import re
-import sys
-import tempfile
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import heist32_plots as plots
 import heist32_published as published
 import numpy as np
-from heist32_runs import Runs, estimate
-
-from heistjax import InputError, devices
-from heistjax.cli.common import parse_count, start_jax
-from heistjax.files import atomic_write, read_text
-from heistjax.stats import Estimate
-
-DOCS = Path(__file__).resolve().parent.parent / "docs"
-PAGE = "heist32-results.md"
-FULL = 100_000
+import pages
+from heist32_runs import Runs
+from pages import gap, mean, table
 
 TEAMS = ("planner", "convention", "solo", "random")
 BUDGETS = (0, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 400)
@@ -27,40 +15,25 @@ BUDGETS_WITHOUT_RESERVE = (4, 8, 12, 16, 24, 32, 64, 400)
 RESERVES = (0, 5, 12, 24, 40)
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> str:
-    rule = ["---"] * labels + ["---:"] * (len(heads) - labels)
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [heads, rule, *rows])
-
-
-def _rate(x: Estimate) -> str:
-    return f"{100 * x.mean:.2f} ± {100 * (x.se or 0):.2f}"
-
-
-def _gap(a: np.ndarray, b: np.ndarray) -> list[str]:
-    """The paired difference of two runs' wins, in points, and its interval."""
-    x = estimate(100 * (a.astype(int) - b))
-    return [f"{x.mean:+.2f}", f"{x.low:+.2f} to {x.high:+.2f}"]
-
-
 def _teams(runs: Runs, with_original: bool) -> str:
     rows = []
     for team in TEAMS:
         played = runs.play(team)
-        ours = [_rate(estimate(played[name])) for name in ("success", "breached")]
+        ours = [mean(played[name]) for name in ("success", "breached")]
         rows.append([f"`{team}`", *ours, f"{played['press_alarm'].mean():.2f}"])
         if with_original and team in published.TEAMS:
             success, breached, alarm = published.TEAMS[team]
             rows.append([f"*original {team}*", f"*{success}*", f"*{breached}*", f"*{alarm:.2f}*"])
-    return _table(["team", "success %", "breached %", "alarm from lone presses"], rows)
+    return table(["team", "success %", "breached %", "alarm from lone presses"], rows)
 
 
 def _team_gaps(*variants: Runs) -> str:
     rows = [
-        [f"`{runs.game}`", f"`planner` - `{team}`", *_gap(runs.wins(), runs.wins(team))]
+        [f"`{runs.game}`", f"`planner` - `{team}`", gap(runs.wins(), runs.wins(team))]
         for runs in variants
         for team in ("convention", "solo")
     ]
-    return _table(["game", "teams", "points of success", "95% interval"], rows, labels=2)
+    return table(["game", "teams", "points of success, with 95% interval"], rows, labels=2)
 
 
 def _budgets(runs: Runs, with_original: bool) -> str:
@@ -68,7 +41,7 @@ def _budgets(runs: Runs, with_original: bool) -> str:
     rows = []
     for budget in BUDGETS:
         played = runs.play("planner", budget=budget)
-        rates = [_rate(runs.success(budget=budget)), _rate(runs.success("convention"))]
+        rates = [mean(runs.wins(budget=budget)), mean(runs.wins("convention"))]
         spent = [f"{played[name].mean():.1f}" for name in ("fact_chars", "control_chars")]
         rows.append([str(budget), *rates, *spent])
     if with_original:
@@ -77,20 +50,20 @@ def _budgets(runs: Runs, with_original: bool) -> str:
             bare = budget in BUDGETS_WITHOUT_RESERVE
             row[2:2] = [
                 f"*{published.BY_BUDGET[budget]}*" if budget in published.BY_BUDGET else "",
-                _rate(runs.success(budget=budget, reserve=0)) if bare else "",
+                mean(runs.wins(budget=budget, reserve=0)) if bare else "",
             ]
-    return _table(heads, rows, labels=0)
+    return table(heads, rows, labels=0)
 
 
 def _reserves(runs: Runs) -> str:
     rows = []
     for budget, theirs in published.BY_RESERVE.items():
-        rates = (runs.success(budget=budget, reserve=reserve) for reserve in RESERVES)
-        rows.append([f"`planner`, budget {budget}", *map(_rate, rates)])
+        rates = (runs.wins(budget=budget, reserve=reserve) for reserve in RESERVES)
+        rows.append([f"`planner`, budget {budget}", *map(mean, rates)])
         cells = (f"*{theirs[reserve]}*" if reserve in theirs else "" for reserve in RESERVES)
         rows.append([f"*original planner, budget {budget}*", *cells])
-    rows.append(["`convention`", *[_rate(runs.success("convention"))] * len(RESERVES)])
-    return _table(["reserve", *map(str, RESERVES)], rows)
+    rows.append(["`convention`", *[mean(runs.wins("convention"))] * len(RESERVES)])
+    return table(["reserve", *map(str, RESERVES)], rows)
 
 
 def _contrasts(runs: Runs, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> str:
@@ -98,11 +71,11 @@ def _contrasts(runs: Runs, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> s
     rows = [
         [
             *(f"budget {budget}, reserve {reserve}" for budget, reserve in pair),
-            *_gap(*(runs.wins(budget=budget, reserve=reserve) for budget, reserve in pair)),
+            gap(*(runs.wins(budget=budget, reserve=reserve) for budget, reserve in pair)),
         ]
         for pair in pairs
     ]
-    return _table(["a", "b", "a - b, in points", "95% interval"], rows, labels=2)
+    return table(["a", "b", "a - b in points, with 95% interval"], rows, labels=2)
 
 
 def _failures(*variants: Runs) -> str:
@@ -116,7 +89,7 @@ def _failures(*variants: Runs) -> str:
             counts = (f"{kind.sum():,}" for kind in kinds)
             rows.append([f"`{runs.game}`", label, *counts, f"{x['patrol_alarm'].mean():.2f}"])
     heads = ["busted, vault shut", "busted, vault open", "empty-handed", "orbit", "other timeout"]
-    return _table(["game", "team", *heads, "alarm from patrols"], rows, labels=2)
+    return table(["game", "team", *heads, "alarm from patrols"], rows, labels=2)
 
 
 def _boards(*variants: Runs) -> str:
@@ -126,13 +99,11 @@ def _boards(*variants: Runs) -> str:
         unwon = [seed for seed in lost if not runs.has_plan(seed)]
         counts = (f"{runs.seeds - len(lost):,}", f"{len(lost) - len(unwon):,}")
         rows.append([f"`{runs.game}`", *counts, ", ".join(map(str, unwon)) or "none"])
-    return _table(["game", "won by `planner`", "won by a searched plan", "seeds not won"], rows)
+    return table(["game", "won by `planner`", "won by a searched plan", "seeds not won"], rows)
 
 
-def tables(standard: Runs, locked: Runs) -> dict[str, str]:
-    """By the name of the markers that each goes between."""
+def _tables(standard: Runs, locked: Runs) -> pages.Blocks:
     return {
-        "source": f"Seeds 1 to {standard.seeds:,}, on {devices.describe()}.",
         "boards": _boards(standard, locked),
         "teams": _teams(standard, with_original=True),
         "budgets": _budgets(standard, with_original=True),
@@ -149,52 +120,14 @@ def tables(standard: Runs, locked: Runs) -> dict[str, str]:
     }
 
 
-def fill(page: str, blocks: dict[str, str]) -> str:
-    """`page` with each block between its markers, and all else as it was."""
-    for name, block in blocks.items():
-        begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-        page, found = re.subn(f"{begin}.*?{end}", f"{begin}\n{block}\n{end}", page, flags=re.S)
-        if found != 1:
-            raise InputError(f"{PAGE} needs {begin} and {end}, once each")
-    return page
-
-
-def write(folder: Path, standard: Runs, locked: Runs, blocks: dict[str, str]) -> None:
-    page = fill(read_text(DOCS / PAGE), blocks)
-    figures = {
-        "teams": plots.teams(standard, locked, TEAMS),
-        "budget": plots.budgets(standard, locked, BUDGETS, BUDGETS_WITHOUT_RESERVE),
-        "reserve": plots.reserves(standard, RESERVES),
+def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
+    standard, locked = (Runs(game, seeds, folder) for game in ("heist32-v0", "heist32-timelock-v0"))
+    return _tables(standard, locked), {
+        "heist32-teams": plots.teams(standard, locked, TEAMS),
+        "heist32-budget": plots.budgets(standard, locked, BUDGETS, BUDGETS_WITHOUT_RESERVE),
+        "heist32-reserve": plots.reserves(standard, RESERVES),
     }
-    for name, figure in figures.items():
-        with atomic_write(folder / "images" / f"heist32-{name}.png", overwrite=True) as file:
-            figure.savefig(file, format="png")
-    with atomic_write(folder / PAGE, overwrite=True) as file:
-        file.write(page.encode())
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default=FULL, help="any other count than 100k is only printed")
-    parser.add_argument("--write", type=Path, metavar="DIR", help="put the page and plots here")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="save episodes here, or resume")
-    args = parser.parse_args()
-    seeds = parse_count(args.seeds)
-    if seeds < 2:
-        raise InputError("--seeds must be 2 or more, so that there are intervals")
-    start_jax()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = args.keep or Path(scratch)
-        variants = Runs("heist32-v0", seeds, folder), Runs("heist32-timelock-v0", seeds, folder)
-        blocks = tables(*variants)
-        print("\n\n".join(f"{name}\n\n{block}" for name, block in blocks.items()))
-        if args.write or seeds == FULL:
-            write(args.write or DOCS, *variants, blocks)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    pages.run("heist32-results.md", 100_000, measure)
