@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from heistjax.errors import InputError, quote
-from heistjax.files import read_text
+from heistjax.files import describe, read_text
 from heistjax.tables import printable
 
 _COUNT = re.compile(r"(-?\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,2})?)([kmb]?)")
@@ -73,7 +73,14 @@ def parse_set(items: Iterable[str] | None, option: str = "--set") -> dict[str, s
 
 def expand(value: str) -> str:
     """`value`, or for `@FILE` the text in that file."""
-    return read_text(Path(value[1:]).expanduser()) if value.startswith("@") else value
+    if not value.startswith("@"):
+        return value
+    text = read_text(path := Path(value[1:]).expanduser())
+    if not text.strip():
+        raise InputError(
+            f"{describe(path)} is empty: put the value in it, or leave the setting out"
+        )
+    return text
 
 
 def print_json(data: Any) -> None:

@@ -93,3 +93,9 @@ def test_an_unusable_cache_folder_is_passed_over(tmp_path):
     (tmp_path / "file").touch()
     flag = "--xla_force_host_platform_device_count=4"
     assert started(XDG_CACHE_HOME=str(tmp_path / "file"), XLA_FLAGS=flag) == [4, None]
+
+
+def test_an_empty_file_is_no_value(tmp_path, capsys):
+    (tmp_path / "board.txt").write_text(" \n")
+    assert main(["sweep", "heist32", "--set", f"board=@{tmp_path / 'board.txt'}"]) == 2
+    assert "is empty" in capsys.readouterr().err
