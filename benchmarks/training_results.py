@@ -15,7 +15,7 @@ TEAMS = [
     ("lighthouse", "lighthouse-mappo", "lantern"),
     ("heist32", "heist32-mappo", "planner"),
 ]
-BUDGETS = (0, 1, 2, 3, 4, 6, 8, 16, 32)
+BUDGETS = (0, 1, 2, 3, 4, 8, 32)
 
 
 def _mean(x: Estimate) -> str:
@@ -30,7 +30,7 @@ def _leading(result: Evaluation) -> str:
 def _talk(result: Evaluation) -> list[str]:
     name = _leading(result)
     losses = (_mean(check.loss[name]).replace("%", "") for check in result.checks.values())
-    return [f"`{result.team}`", _mean(result.metrics[name]), *losses]
+    return [f"`{result.team}`", _mean(result.metrics[name]), *losses, ""][:6]
 
 
 def _budgets(seeds: int) -> tuple[str, pages.Figures]:
@@ -58,10 +58,8 @@ def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
     talk: list[list[str]] = []
     for game, *teams in TEAMS:
         talks = bool(heistjax.make(game).silence)
-        results = [
-            heistjax.evaluate(game, team, seeds, partners=[other] if talks else [])
-            for team, other in (teams, teams[::-1])
-        ]
+        results = [heistjax.evaluate(game, teams[0], seeds, partners=teams[1:] if talks else [])]
+        results.append(heistjax.evaluate(game, teams[1], seeds))
         name = _leading(results[0])
         learned, scripted = (_mean(result.metrics[name]) for result in results)
         rows.append([f"`{teams[0]}`", name, learned, f"`{teams[1]}`: {scripted}"])
@@ -73,4 +71,4 @@ def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
 
 
 if __name__ == "__main__":
-    pages.run("training-results.md", 10_000, measure)
+    pages.run("training-results.md", 5000, measure)

@@ -214,7 +214,7 @@ assert not numpy.array_equal(*after.world.pool.next_seed)
 
 def test_a_checkpoint_opens_on_two_devices_which_then_keep_the_same_parameters(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
-    flags = os.environ | {"JAX_NUM_CPU_DEVICES": "2"}
+    flags = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-c", ON_TWO_DEVICES, folder], env=flags, cwd=root, check=True)
     assert [arrays(folder, run) for run in (0, 1)] == [arrays(SAMPLE, run) for run in (0, 1)]
