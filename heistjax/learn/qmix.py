@@ -14,11 +14,11 @@ from heistjax.learn.learner import Learner, Learning, Losses, Round
 from heistjax.learn.squad import Hidden, Judgement, Seen, side_by_side
 from heistjax.networks import chosen, dense
 
-_WIDTH, _MIXES = 64, 16
+_WIDTH, _MIXES = 32, 16
 
 
 class Mixer(nn.Module):
-    """The team's value, rising with each seat's, by weights that all the seats' knowledge sets."""
+    """The team's value, rising with each seat's, by weights that all the views together set."""
 
     @nn.compact
     def __call__(self, values: Array, everything: Array) -> Array:
@@ -49,7 +49,7 @@ class QMIX(Learner):
         for_actors, for_mixer = jax.random.split(key)
         actors = self.squad.init(for_actors, hidden, seen)
         judgement = self.squad.judge(actors, hidden, seen)[1]
-        mixer = Mixer().init(for_mixer, judgement.values, self._everything(judgement, seen))
+        mixer = Mixer().init(for_mixer, judgement.values, self._everything(seen))
         params, options = {"actors": actors, "mixer": mixer}, self.options
         room = options.buffer * seen.first.shape[1]
 
@@ -107,13 +107,14 @@ class QMIX(Learner):
     def _loss(self, params: Any, target: Any, hidden: Hidden, batch: Stretch) -> Array:
         options, squad, seen = self.options, self.squad, batch.seen
         active = squad.by_seat({role: view.active for role, view in seen.views.items()})
+        everything = self._everything(seen)
 
         def team_value(whose: Any, judgement: Judgement, actions: Any, ticks: slice) -> Any:
             """A seat's value is the sum over its heads, and nothing once it has left."""
             by_head = jax.tree.map(lambda x, a: chosen(x[ticks], a), judgement.scores, actions)
             values = squad.over_heads(by_head)
-            everything = self._everything(judgement, seen)[ticks]
-            return Mixer().apply(whose["mixer"], jnp.where(active[ticks], values, 0), everything)
+            values = jnp.where(active[ticks], values, 0)
+            return Mixer().apply(whose["mixer"], values, everything[ticks])
 
         now, slow = (squad.judge(whose["actors"], hidden, seen)[1] for whose in (params, target))
         best = jax.tree.map(lambda x: x.argmax(-1), now.scores)
@@ -125,7 +126,6 @@ class QMIX(Learner):
         error = team_value(params, now, batch.actions, slice(-1)) - wanted
         return masked_mean(error**2, batch.live[..., None])
 
-    def _everything(self, judgement: Judgement, seen: Seen) -> Array:
-        return jnp.concatenate(
-            [judgement.summaries, *side_by_side(self.squad.others, seen.views)], -1
-        )
+    def _everything(self, seen: Seen) -> Array:
+        roles = [*self.squad.roles, *self.squad.others]
+        return jnp.concatenate(side_by_side(roles, seen.views), -1)

@@ -3,7 +3,7 @@
 A teller and a doer each pick one of three choices on every tick. A coin is tossed for each episode.
 
 memory   The doer sees the coin on tick 0 only, and must name it on tick 3.
-message  Only the teller sees the coin. The doer hears its last choice, and must name it on tick 1.
+message  Only the teller sees the coin, on tick 0. The doer hears its choice, and must then name it.
 masks    Choice 2 would pay most, but is masked. The coin is shown, and naming it pays.
 limit    Quitting pays 0.75 and ends it. Staying pays 0.25 a tick, until a limit of two ticks that
          no view shows. At a discount of 0.9, staying for ever is worth 2.5. A learner that takes
@@ -79,7 +79,7 @@ class Puzzles(Game):
     def _observe(self, state, rules):
         shown = jnp.where(state.tick == 0, state.coin, 3)
         seen = {
-            "teller": {"cue": state.coin, "heard": 3},
+            "teller": {"cue": shown, "heard": 3},
             "doer": {
                 "cue": jnp.array([shown, 3, state.coin, 3])[state.puzzle],
                 "heard": jnp.where(state.puzzle == MESSAGE, state.said, 3),
