@@ -19,12 +19,12 @@ FIRST_IDS = list({entry.package: name for name, entry in reversed(GAMES.items())
 step = frames.step_all
 
 
-def first_ids(quick):
-    """`FIRST_IDS` as parameters of a costly test, which is slow for all but `quick`."""
-    slow = {name: [] if name == quick else [pytest.mark.slow] for name in FIRST_IDS}
-    return [
-        pytest.param(k, marks=[pytest.mark.xdist_group(k), *marks]) for k, marks in slow.items()
-    ]
+def grouped(ids, slow=()):
+    """`ids` as parameters, each on the worker that compiles that game."""
+    marks = {name: [pytest.mark.xdist_group(name)] for name in ids}
+    for name in slow:
+        marks[name].append(pytest.mark.slow)
+    return [pytest.param(name, marks=own) for name, own in marks.items()]
 
 
 class Moment(NamedTuple):

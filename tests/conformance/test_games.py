@@ -19,9 +19,8 @@ from tests.conformance import checks, episodes
 from tests.conformance.contract import contract_of
 
 
-def _over(ids):
-    marked = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in ids]
-    return pytest.mark.parametrize("game", marked, indirect=True)
+def _over(ids, slow=()):
+    return pytest.mark.parametrize("game", episodes.grouped(ids, slow), indirect=True)
 
 
 every_id, every_package = _over(GAMES), _over(episodes.FIRST_IDS)
@@ -50,7 +49,7 @@ def test_recorded_play(game, check):
     check(game, recorded(game.id))
 
 
-@every_id
+@_over(GAMES, slow=["heist-v0"])  # whose engines are also compared in its own tests
 def test_the_engines_agree(game):
     result = check_parity(game, 24)
     assert result.difference is None
@@ -141,7 +140,7 @@ def test_a_change_of_rules_traces_nothing_again(game):
         traced.trace(game.configure(max_ticks=ticks), blank_state(game))
 
 
-@pytest.mark.parametrize("game", episodes.first_ids(quick="heist-tiny-v0"), indirect=True)
+@_over(episodes.FIRST_IDS, slow=episodes.FIRST_IDS[:-1])
 def test_jax_settings_and_batch_size_change_no_episode(game):
     team, seeds = heistjax.make_team(game), np.arange(1, 8, dtype=np.uint32)
     with jax.enable_x64(True), jax.default_prng_impl("rbg"), jax.threefry_partitionable(False):

@@ -13,41 +13,38 @@ pytestmark = pytest.mark.optimised
 
 
 def solved(**changes):
-    """By puzzle, how often each run's trained team gets it right."""
+    """By puzzle, how often the trained team gets it right."""
     trainer = Trainer(puzzles.recipe(**changes))
     carry = trainer.start(trainer.blocks[0])
     for block in trainer.blocks:
         carry, _ = trainer.run(carry, block)
-    rates = {name: [] for name in puzzles.NAMES}
-    for run in range(trainer.recipe.options.runs):
-        team, grid = trainer.policies(carry, run), {"puzzle": range(4)}
-        rows = heistjax.sweep(puzzles.PUZZLES, team, 256, grid=grid, chunk=64).rows
-        for name, row in zip(puzzles.NAMES, rows, strict=True):
-            rates[name].append(row.metrics["success"].mean)
-    return rates
+    team, grid = trainer.policies(carry, 0), {"puzzle": range(4)}
+    rows = heistjax.sweep(puzzles.PUZZLES, team, 256, grid=grid, chunk=64).rows
+    return {k: row.metrics["success"].mean for k, row in zip(puzzles.NAMES, rows, strict=True)}
+
+
+QMIX = {"learner": "qmix", "trace_decay": 0.8, "buffer": 4, "steps": 200_000}
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"critic": "central", "shared": True}], ids=["ippo", "mappo"]
+    "changes",
+    [
+        {},
+        {"critic": "central", "shared": True},
+        QMIX | {"exploration": 0.1, "exploration_share": 0.1},
+    ],
+    ids=["ippo", "mappo", "qmix"],
 )
-def test_ppo_solves_every_puzzle(changes):
+def test_each_learner_solves_every_puzzle(changes):
     rates = solved(**changes)
-    assert np.min(list(rates.values())) > 0.95, rates
-
-
-def test_qmix_solves_every_puzzle():
-    """About one run in four settles on a teller who always says the same, so this takes four."""
-    changes = {"trace_decay": 0.8, "buffer": 4, "exploration": 0.1, "exploration_share": 0.1}
-    rates = solved(learner="qmix", runs=4, steps=150_000, **changes)
-    assert np.min(list(rates.values()), axis=0).max() > 0.95, rates
-    assert np.median([rates[name] for name in ("memory", "masks", "limit")], 1).min() > 0.95, rates
+    assert min(rates.values()) > 0.95, rates
 
 
 @pytest.mark.slow
 def test_memory_and_messages_are_needed():
     rates = solved(recurrent=False, fixed={"teller": "random"}, optimiser="adam")
-    assert max(rates["memory"] + rates["message"]) < 0.6, rates
-    assert min(rates["masks"] + rates["limit"]) > 0.95, rates
+    assert max(rates["memory"], rates["message"]) < 0.6, rates
+    assert min(rates["masks"], rates["limit"]) > 0.95, rates
 
 
 def test_a_teacher_is_imitated_against_the_reward_and_held_out_boards_are_never_played():

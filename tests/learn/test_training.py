@@ -212,6 +212,7 @@ assert not numpy.array_equal(*after.world.pool.next_seed)
 """
 
 
+@pytest.mark.slow
 def test_a_checkpoint_opens_on_two_devices_which_then_keep_the_same_parameters(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     flags = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}

@@ -14,7 +14,16 @@ pytestmark = pytest.mark.xdist_group("lighthouse-v0")
     [
         ("lighthouse", "lantern", 25.0864, 283514, 187629, 33765, 3414552),
         ("lighthouse", "silent", 12.2014, 275629, 66590, 1223, 4351595),
-        ("lighthouse-spring-tide", "lantern", 18.7582, 267042, 132168, 15456, 2994013),
+        pytest.param(
+            "lighthouse-spring-tide",
+            "lantern",
+            18.7582,
+            267042,
+            132168,
+            15456,
+            2994013,
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_seeds_1_to_100000(game, team, score, keys, escaped, all_out, ticks):

@@ -120,6 +120,7 @@ def test_messages_can_be_rationed_or_forced():
     assert (chatty["messages"] == chatty["ticks"]).all()
 
 
+@pytest.mark.slow
 def test_its_episodes_verify_in_the_original_layout(tmp_path):
     for seed, swept in enumerate(play("pilot")["score"][:4], 1):
         trace = replay.record("lighthouse", seed, "pilot")
