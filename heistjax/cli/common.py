@@ -55,6 +55,7 @@ TeamOpt = Annotated[
 SetOpt = Annotated[list[str] | None, set_option("--set", "Change a game or team setting.")]
 SeedsOpt = Annotated[int, count_option("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]
 FirstSeedOpt = Annotated[int, count_option("--first-seed", help="The seed to start from.")]
+OverwriteOpt = Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")]
 JsonOpt = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 
 

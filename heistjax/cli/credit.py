@@ -9,6 +9,7 @@ from heistjax.cli.common import (
     FirstSeedOpt,
     GameArg,
     JsonOpt,
+    OverwriteOpt,
     SeedsOpt,
     SetOpt,
     TeamOpt,
@@ -31,9 +32,7 @@ def credit(
     out: Annotated[
         Path | None, typer.Option("--out", metavar="FILE.png", help="Save a plot.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace --out if it exists.")
-    ] = False,
+    overwrite: OverwriteOpt = False,
     chunk: ChunkOpt = None,
     as_json: JsonOpt = False,
 ) -> None:

@@ -12,6 +12,7 @@ from heistjax.cli.common import (
     FirstSeedOpt,
     GameArg,
     JsonOpt,
+    OverwriteOpt,
     SeedsOpt,
     SetOpt,
     TeamOpt,
@@ -35,9 +36,7 @@ def explain(
         Path | None,
         typer.Option("--out", metavar="FILE.parquet", help="Save a row for each seat and tick."),
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace --out if it exists.")
-    ] = False,
+    overwrite: OverwriteOpt = False,
     as_json: JsonOpt = False,
 ) -> None:
     """Count the causes for which runners are lost."""

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from heistjax.cli.common import GameArg, SetOpt, TeamOpt, count_option, parse_set, start_jax
+from heistjax.cli.common import (
+    GameArg,
+    OverwriteOpt,
+    SetOpt,
+    TeamOpt,
+    count_option,
+    parse_set,
+    start_jax,
+)
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.files import refuse_existing
 
@@ -33,9 +41,7 @@ def watch(
             help="trace or lighthouse.replay.v1. Default: as the name of --out implies.",
         ),
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace --out if it exists.")
-    ] = False,
+    overwrite: OverwriteOpt = False,
 ) -> None:
     """Show one episode in the terminal, and save its trace."""
     whole_number("--seed", seed, 0, LAST_SEED)

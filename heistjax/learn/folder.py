@@ -55,11 +55,11 @@ class Folder:
         self.path.mkdir(parents=True, exist_ok=True)
         held.enter_context(FileLock(self.path / ".lock", timeout=0))
 
-        header = {"format": FORMAT, "version": VERSION, "heistjax": __version__}
-        header |= {"recipe": recipe.to_dict(), "weights": _borrowed_weights(recipe)}
         if begun:
             self._require_same(recipe)
         else:
+            header = {"format": FORMAT, "version": VERSION, "heistjax": __version__}
+            header |= {"recipe": recipe.to_dict(), "weights": _borrowed_weights(recipe)}
             self.write_json("run.json", header)
         # A checkpoint gets its name only once it is whole, and the older one goes only after that.
         options = ocp.CheckpointManagerOptions(

@@ -44,13 +44,13 @@ def train(
     options, trainer = recipe.options, Trainer(recipe)
     with ExitStack() as stack:
         folder = stack.enter_context(Folder(out, recipe, resume))
-        rows, listeners = folder.read_metrics(folder.reports_done), []
+        rows, add_events = folder.read_metrics(folder.reports_done), None
         if tensorboard:
             board = events.events(folder.path / "tensorboard", options.runs, rows)
-            listeners.append(stack.enter_context(board))
+            add_events = stack.enter_context(board)
         for report in _reports(trainer, folder, rows):
-            for listener in listeners:
-                listener(report)
+            if add_events:
+                add_events(report)
             if progress:
                 progress(report, trainer.rounds * options.lanes * options.horizon)
 

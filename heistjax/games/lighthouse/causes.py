@@ -16,28 +16,18 @@ NO_SAFE_ROUTE, ROUTE_FLOODED, LATE_ORDER, OLD_ORDER, TIME = range(5)
 
 
 def explainer(key_count: int) -> Explainer:
-    words = {
-        "sent": r.ORDERS,
-        "order": r.ORDERS,
+    columns = {
+        "x": None,
+        "y": None,
         "destination": (*(f"key {key + 1}" for key in range(key_count)), "exit"),
         "route": r.MOVES,
+        "sent": r.ORDERS,
+        "order": r.ORDERS,
+        "message_age": None,
         "obstruction": ("wall", "water"),
         "step": (*r.MOVES, "blocked"),
         "cause": CAUSES,
     }
-    numbers = ("x", "y", "message_age")
-    order = (
-        "x",
-        "y",
-        "destination",
-        "route",
-        "sent",
-        "order",
-        "message_age",
-        "obstruction",
-        "step",
-    )
-    columns = {name: None if name in numbers else words[name] for name in (*order, "cause")}
     return Explainer("runner", columns, _rows)
 
 
