@@ -1,8 +1,9 @@
-"""Playing any number of seeds, one fixed-size chunk at a time."""
+"""Playing any number of seeds on this host's devices, one fixed-size chunk at a time."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
@@ -13,64 +14,110 @@ from heistjax.errors import InputError, whole_number
 from heistjax.plans import Setup
 from heistjax.rollouts import play_out
 
-LANES_PER_DEVICE = 2048
-MOST_LANES = 2**18
+CPU_LANES = 2048  # on one device. More would fall out of a core's cache.
+ACCELERATOR_LANES = 65_536
+MOST_LANES = 2**20
 ROUNDS = 16  # episodes for each lane in one call to the device
 
 Metrics = dict[str, np.ndarray]  # by name: bool, int64 or float64, one for each episode
 
 
-def _play(setup: Setup, share: tuple[Array, Array]) -> dict[str, Array]:
+class _Piece(NamedTuple):
+    """As much of a run of seeds as falls in one chunk."""
+
+    seeds: range
+    ends_run: bool
+
+
+def _play(setup: Setup, share: tuple[Array, Array]) -> tuple[dict[str, Array], Array]:
     seeds, (count,) = share
-    return play_out(setup.game, setup.team, seeds, count, len(seeds) // ROUNDS)
+    metrics, turns = play_out(setup.game, setup.team, seeds, count, len(seeds) // ROUNDS)
+    return metrics, turns[None]
 
 
 class Player:
     """Plays runs of seeds. Every chunk has the same lanes, so no count of seeds compiles again."""
 
     def __init__(self, chunk: int | None = None) -> None:
-        count = devices.device_count()
-        default = min(LANES_PER_DEVICE * count, MOST_LANES)
-        wanted = whole_number("chunk", default if chunk is None else chunk, 1, MOST_LANES)
-        self.lanes = -(-wanted // count) * count
+        self._chosen = chunk is not None
+        self.lanes = CPU_LANES if devices.on_cpu() else ACCELERATOR_LANES  # on each device
+        if chunk is not None:
+            self.lanes = -(-whole_number("chunk", chunk, 1, MOST_LANES) // devices.device_count())
         self.compile_seconds = 0.0
+        self.lane_ticks = 0  # those of finished and empty lanes included
 
     def play(
-        self, runs: Iterable[tuple[Setup, range]], advance: Callable[[int], None]
+        self, runs: Iterable[tuple[Setup, range]], advance: Callable[[int], object]
     ) -> Iterator[Metrics]:
-        """The metrics of each run in turn. `advance` is told how many episodes each chunk held."""
-        pieces = []
-        for game, output, played, last in _one_ahead(self._dispatch(runs)):
-            pieces.append({name: np.asarray(values)[played] for name, values in output.items()})
-            advance(int(played.sum()))
-            if last:
-                yield _joined(game, pieces)
-                pieces = []
+        """The metrics of each run in turn. `advance` is told how many episodes each chunk held.
+
+        Neighbouring runs of one `Setup` share chunks, so that a large device stays full.
+        """
+        held: list[Metrics] = []
+        for game, pieces, used, (output, turns) in _one_ahead(self._dispatch(runs)):
+            metrics = {name: np.asarray(values)[used] for name, values in output.items()}
+            self.lane_ticks += int(np.asarray(turns).sum()) * len(used) // len(turns) // ROUNDS
+            advance(int(used.sum()))
+            for seeds, ends_run in pieces:
+                held.append({name: values[: len(seeds)] for name, values in metrics.items()})
+                metrics = {name: values[len(seeds) :] for name, values in metrics.items()}
+                if ends_run:
+                    yield _joined(game, held)
+                    held = []
 
     def _dispatch(self, runs: Iterable[tuple[Setup, range]]) -> Iterator[tuple[Any, ...]]:
-        size = self.lanes * ROUNDS
-        for setup, seeds in runs:
-            start_chunk = self._compile(setup, _shares(range(0), size)[:2])
-            for first in seeds[::size]:
-                stop = min(first + size, seeds.stop)
-                *shares, played = _shares(range(first, stop), size)
-                yield setup.game, start_chunk(tuple(shares)), played, stop == seeds.stop
+        for _, group in itertools.groupby(runs, lambda run: id(run[0])):
+            (setup, first), rest = next(group), (seeds for _, seeds in group)  # noqa: B031
+            start_chunk = self._compile(setup)
+            size = self._places()
+            for pieces in _cut(itertools.chain([first], rest), size):
+                *shares, used = _shares([piece.seeds for piece in pieces], size)
+                yield setup.game, pieces, used, start_chunk(tuple(shares))
 
-    def _compile(self, setup: Setup, shares: Any) -> Callable[[Any], Any]:
+    def _places(self) -> int:
+        return self.lanes * ROUNDS * devices.device_count()
+
+    def _compile(self, setup: Setup) -> Callable[[Any], Any]:
         """JAX caches every stage, so this is quick unless a shape or a static setting is new."""
         began = time.perf_counter()
-        compiled = programs.compile_spread(_play, setup, shares)
+        program = programs.compile_spread(_play, setup, _shares([range(0)], self._places())[:2])
         self.compile_seconds += time.perf_counter() - began
-        return compiled
+        fitting = _lanes_that_fit(self.lanes, program.memory, devices.memory())
+        if fitting == self.lanes or self._chosen:
+            return program.run
+        self.lanes = fitting
+        return self._compile(setup)
 
 
-def _shares(seeds: range, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`seeds` dealt evenly into `size` places, each device's count, and the places used."""
+def _lanes_that_fit(lanes: int, needed: int, memory: int | None) -> int:
+    """`lanes`, halved until two chunks fit: the next one starts before the last is read."""
+    while memory and 2 * needed > memory and lanes > 1:
+        lanes, needed = lanes // 2, needed // 2
+    return lanes
+
+
+def _cut(runs: Iterable[range], size: int) -> Iterator[list[_Piece]]:
+    """Chunks of `size` seeds, of which only the last may have fewer."""
+    pieces, room = [], size
+    for seeds in runs:
+        while seeds:
+            taken, seeds = seeds[:room], seeds[room:]
+            pieces.append(_Piece(taken, not seeds))
+            if not (room := room - len(taken)):
+                yield pieces
+                pieces, room = [], size
+    if pieces:
+        yield pieces
+
+
+def _shares(runs: list[range], size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The seeds dealt evenly into `size` places, each device's count, and the places used."""
     count = devices.device_count()
+    seeds = np.concatenate([np.arange(run.start, run.stop) for run in runs])
     counts = np.diff(np.arange(count + 1) * len(seeds) // count).astype(np.uint32)
     used = (np.arange(size // count) < counts[:, None]).ravel()
     places = np.zeros(size, np.uint32)
-    places[used] = np.arange(seeds.start, seeds.stop)
+    places[used] = seeds
     return places, counts, used
 
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from heistjax import __version__
+from heistjax import __version__, devices
 from heistjax.chunks import Metrics, Player
 from heistjax.core import Duty, Game, Policy, Team
-from heistjax.errors import InputError, quote, seed_range
+from heistjax.errors import InputError, Progress, checked_progress, seed_range
 from heistjax.plans import Changes, Setup, make_plan
 from heistjax.policies import Noisy
 from heistjax.registry import game_ids, make
 from heistjax.settings import Value
+from heistjax.shifts import PART_SEEDS
 from heistjax.stats import correlation, paired_rates, wilson
-from heistjax.sweeps import PART_SEEDS, Progress
 from heistjax.tables import assignments, labelled, table, wrapped
 from heistjax.teams import TeamSpec
 
@@ -60,6 +60,7 @@ class Credit:
     noise: float
     success: Measure
     roles: dict[str, RoleCredit]
+    device: str
     heistjax: str
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,7 +88,8 @@ class Credit:
         cells += [("attribution index", name, *_cells(x.attribution, 1, 3)) for name, x in roles]
         columns = zip(("measure", "role", "value", "95% interval"), *cells, strict=True)
         lines = [*wrapped(self.title), *wrapped(assignments(self.settings)), ""]
-        return "\n".join(lines + table([list(column) for column in columns], left=2))
+        lines += table([list(column) for column in columns], left=2)
+        return "\n".join([*lines, "", *wrapped(f"Device: {self.device}")])
 
 
 def _cells(x: Measure, scale: int, places: int) -> tuple[str, str]:
@@ -116,8 +118,6 @@ def credit(
     if not duties:
         others = ", ".join(name for name in game_ids() if make(name).duties)
         raise InputError(f"{plan.game.id} has no tasks to give credit for: choose from {others}")
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function of (done, total), not {quote(progress)}")
     counts = {role: _Counts(duty) for role, duty in duties.items()}
     trials = [(role, False) for role in duties]
     trials += [(role, True) for role, duty in duties.items() if duty.ability]
@@ -139,6 +139,7 @@ def credit(
         noise=NOISE,
         success=_share(wins, played),
         roles={role: tally.measures(played) for role, tally in counts.items()},
+        device=devices.describe(),
         heistjax=__version__,
     )
 
@@ -163,13 +164,12 @@ def _parts(
 ) -> Iterator[tuple[Metrics, Iterator[Metrics]]]:
     """For each run of seeds: the plain episodes, then those of each trial as they are played."""
     setups = [_hindered(setup), *(_hindered(setup, *trial) for trial in trials)]
-    done = 0
+    done, report = 0, checked_progress(progress)
 
     def advance(episodes: int) -> None:
         nonlocal done
         done += episodes
-        if progress:
-            progress(done, len(setups) * len(seeds))
+        report(done, len(setups) * len(seeds))
 
     for start in range(0, len(seeds), PART_SEEDS):
         played = player.play(

@@ -1,15 +1,31 @@
-"""The one error that bad input raises, and the checks that every entry point shares."""
+"""The error that bad input raises, and the checks that every entry point shares."""
 
 import difflib
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 LAST_SEED = 2**32 - 1
 
+Progress = Callable[[int, int], object] | None  # called with the work done and its total
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause and the fix."""
+
+
+class LostHostError(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            "another host was lost, or never joined. What was saved is whole: check that host's "
+            "log, and start the same command again on all (train needs --resume)"
+        )
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    return InputError(
+        f'{feature} needs an extra: run pip install ".[{extra}]" in the source folder'
+    )
 
 
 def quote(value: object, limit: int = 60) -> str:
@@ -51,3 +67,10 @@ def seed_range(first_seed: Any, seeds: Any) -> range:
             "ask for fewer or start lower"
         )
     return range(first, first + count)
+
+
+def checked_progress(progress: Any) -> Callable[[Any, int], object]:
+    """`progress`, or for None a function that does nothing."""
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function of (done, total), not {quote(progress)}")
+    return progress or (lambda done, total: None)

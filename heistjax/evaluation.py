@@ -6,7 +6,7 @@ message told, and not what it cost.
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
@@ -16,7 +16,7 @@ from jax import Array
 
 from heistjax import __version__, devices, rollouts
 from heistjax.core import Game, Team, choose
-from heistjax.errors import whole_number
+from heistjax.errors import Progress, checked_progress, whole_number
 from heistjax.plans import Changes
 from heistjax.results import estimate_columns
 from heistjax.settings import Value, canonical
@@ -74,7 +74,7 @@ def evaluate(
     *,
     settings: Changes = None,
     partners: Sequence[TeamSpec] = (),
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress = None,
 ) -> Evaluation:
     """Play the first `seeds` seeds whose boards training never draws.
 
@@ -84,7 +84,7 @@ def evaluate(
     """
     game, players = configure_both(game, team, settings)
     seeds, ticks = whole_number("seeds", seeds, 1, MOST_SEEDS), int(game.rules.max_ticks)
-    others = [make_team(game, partner) for partner in partners]
+    report, others = checked_progress(progress), [make_team(game, x) for x in partners]
     changed = canonical(settings or {}, game.declared | players.declared)
     own = {name: value for name, value in changed.items() if name in players.declared}
     others = [x.configure(**{k: own[k] for k in own.keys() & x.declared}) for x in others]
@@ -110,8 +110,7 @@ def evaluate(
             for name in game.metric_names:
                 tallies[check, "mean"][name].add(metrics[name])
                 tallies[check, "loss"][name].add(results[""][name] - metrics[name].astype(float))
-        if progress:
-            progress(min(start + LANES, seeds), seeds)
+        report(min(start + LANES, seeds), seeds)
 
     def estimates(check: str, kind: str) -> dict[str, Estimate]:
         return {

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from jax import Array
 
-from heistjax import __version__, rollouts
+from heistjax import __version__, devices, rollouts
 from heistjax.core import Explainer, Game, Team
 from heistjax.errors import InputError, seed_range
 from heistjax.plans import Changes
@@ -36,6 +36,7 @@ def explain(
     columns = {"seed": None, "tick": None, "seat": role.seats, **explainer.columns}
     about = {"format": FORMAT, "version": VERSION, "heistjax": __version__, "game": game.id}
     about |= {"team": players.label, "settings": game.settings | players.settings}
+    about["device"] = devices.describe()
     kinds = {name: pa.string() if words else pa.int64() for name, words in columns.items()}
     schema = pa.schema(kinds, {"heistjax": json.dumps(about)})
 

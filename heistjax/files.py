@@ -4,11 +4,13 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from heistjax.errors import InputError, quote
+
+_OWN_FILES = Path("/proc/self/fd")
 
 
 def describe(path: Path) -> str:
@@ -40,7 +42,12 @@ def refuse_existing(path: Path) -> None:
 
 
 @contextmanager
-def atomic_write(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+def atomic_write(
+    path: Path,
+    *,
+    overwrite: bool = False,
+    remedy: str = "Choose a place that you can write to and that has room",
+) -> Iterator[BinaryIO]:
     """A file that appears at `path` whole, or not at all."""
     if not overwrite:
         refuse_existing(path)
@@ -48,17 +55,44 @@ def atomic_write(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
+            nameless = None if overwrite else _open_nameless(path.parent)
+            with nameless or draft.open("xb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if not overwrite:
-                refuse_existing(path)
+                if not overwrite:
+                    refuse_existing(path)
+                if nameless:
+                    _give_name(nameless, path)
+                    return
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
-            f"cannot write {describe(path)}: {error.strerror or error}. "
-            "Choose a place that you can write to and that has room"
+            f"cannot write {describe(path)}: {error.strerror or error}. {remedy}"
         ) from error
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that killed writers left behind."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.tmp"):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _open_nameless(folder: Path) -> BinaryIO | None:
+    """On Linux's local disks, a draft that leaves nothing behind even if its writer is killed."""
+    if hasattr(os, "O_TMPFILE") and _OWN_FILES.is_dir():
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
+
+
+def _give_name(nameless: BinaryIO, path: Path) -> None:
+    # Python follows the link to an open file only when it is given a folder's descriptor.
+    folder = os.open(_OWN_FILES, os.O_RDONLY)
+    try:
+        os.link(str(nameless.fileno()), path, src_dir_fd=folder)
+    finally:
+        os.close(folder)

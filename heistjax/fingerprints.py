@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import hashlib
 import inspect
+import json
 import sys
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -25,10 +26,13 @@ from heistjax.core import Policy, Team
 
 
 def fingerprint(team: Team) -> str:
-    digest = hashlib.sha256()
-    for word in _words(team.policies, ()):
-        digest.update(word.encode(errors="backslashreplace") + b"\0")
-    return digest.hexdigest()
+    words = (word.encode(errors="backslashreplace") + b"\0" for word in _words(team.policies, ()))
+    return hashlib.sha256(b"".join(words)).hexdigest()
+
+
+def digest(data: Any) -> str:
+    """Of anything that suits JSON."""
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
 
 
 def _words(value: Any, within: tuple[Any, ...]) -> Iterator[str]:

@@ -50,9 +50,11 @@ class Learned(Policy):
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
         heads, (hidden, previous) = self.role.heads, memory
         inputs = actor_inputs(self.role, view, previous, self.place, self.sharers)[None]
-        hidden, output = Actor(heads, self.shape).run(
-            self.params, hidden, inputs, jnp.zeros(1, bool)
-        )
+        # Accelerators would otherwise multiply in fewer bits than a CPU does.
+        with jax.default_matmul_precision("highest"):
+            hidden, output = Actor(heads, self.shape).run(
+                self.params, hidden, inputs, jnp.zeros(1, bool)
+            )
         action = {}
         for index, (head, scores) in enumerate(
             by_head(heads, output.scores[0], view.legal).items()

@@ -3,15 +3,17 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, quote
+from heistjax.fingerprints import fingerprint
 from heistjax.settings import Setting, Value, canonical
 from heistjax.teams import TeamSpec, configure_both
 
 MOST_ROWS = 10_000
+MOST_EPISODES = 10**12
 
 Changes = Mapping[str, Any] | None
 Grid = Mapping[str, Iterable[Any]] | None
@@ -60,12 +62,25 @@ class Plan:
     def setup(self, part: Part) -> Setup:
         return self.rows[part.row][part.side]
 
-    def parts(self, size: int) -> Iterator[Part]:
-        """In playing order, which keeps the sides of the same seeds together."""
-        for row, sides in enumerate(self.rows):
-            for start in range(0, len(self.seeds), size):
-                for side in sides:
-                    yield Part(row, side, self.seeds[start : start + size])
+    def identity(self) -> dict[str, Any]:
+        """Everything that decides the episodes. Chunks, devices and hosts do not."""
+        sides = [
+            {
+                "team": setup.team.name,
+                "settings": {k: v for k, v in setup.settings.items() if k not in self.grid},
+                "fingerprint": fingerprint(setup.team),
+            }
+            for setup in self.rows[0].values()
+        ]
+        return {
+            "command": "sweep" if len(sides) == 1 else "compare",
+            "game": self.game.id,
+            "first_seed": self.seeds.start,
+            "seeds": len(self.seeds),
+            "grid": [[name, values] for name, values in self.grid.items()],
+            "sides": sides,
+            "metrics": list(self.game.metric_names),
+        }
 
 
 def make_plan(
@@ -86,7 +101,10 @@ def make_plan(
                 raise
             raise InputError(f"side {side}: {error}") from error
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return Plan(rows, axes, seeds)
+    plan = Plan(rows, axes, seeds)
+    if plan.episodes > MOST_EPISODES:
+        raise InputError(f"that is {plan.episodes:,} episodes: keep one sweep to {MOST_EPISODES:,}")
+    return plan
 
 
 def _expand(

@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
@@ -22,8 +22,13 @@ folder: Path | None = None  # the command line sets this; the library alone keep
 _DIGEST = 32  # bytes of checksum before each stored program
 
 
-def compile_spread(function: Callable[[Any, Any], Any], shared: Any, lanes: Any) -> Any:
-    """`devices.spread(function)` compiled and given `shared`: a function of the lanes alone."""
+class Program(NamedTuple):
+    run: Callable[[Any], Any]  # a function of the lanes alone
+    memory: int  # the bytes that one call needs on one device
+
+
+def compile_spread(function: Callable[[Any, Any], Any], shared: Any, lanes: Any) -> Program:
+    """`devices.spread(function)`, compiled and given `shared`."""
     # A policy's arrays may be tied to one device.
     leaves, structure = jax.tree.flatten(jax.device_get(shared))
     program = _traced(function, structure)
@@ -34,8 +39,11 @@ def compile_spread(function: Callable[[Any, Any], Any], shared: Any, lanes: Any)
         if path not in _loaded:
             _loaded[path] = devices.jit(_stored(path, program, leaves, lanes).call)
         program = _loaded[path]
-    leaves = jax.device_put(leaves, devices.everywhere())
-    return functools.partial(program.lower(leaves, lanes).compile(), leaves)
+    leaves = jax.device_put(leaves, devices.whole(devices.local_mesh()))
+    compiled = program.lower(leaves, lanes).compile()
+    needs = compiled.memory_analysis()
+    memory = sum(getattr(needs, f"{x}_size_in_bytes", 0) for x in ("argument", "output", "temp"))
+    return Program(functools.partial(compiled, leaves), memory)
 
 
 _loaded: dict[Path, Any] = {}

@@ -59,8 +59,7 @@ class _Result:
                 f"{'' if self.episodes_read else f' ({speed:,.0f} a second)'}; "
                 f"compiled in {self.compile_seconds:.1f} s."
             )
-            lines += wrapped(f"Device: {self.device}")
-        return lines
+        return lines + wrapped(f"Device: {self.device}")
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -125,8 +125,8 @@ class _Lane(NamedTuple):
 
 def play_out(
     game: Game, team: Team, seeds: Array, count: Any = None, lanes: int | None = None
-) -> dict[str, Array]:
-    """The final metrics of one episode for each of the first `count` of `seeds`.
+) -> tuple[dict[str, Array], Array]:
+    """The final metrics for each of the first `count` of `seeds`, and how often the lanes stepped.
 
     `lanes` episodes run at once, and finished ones give way to the next seeds. By default every
     seed is played, each in a lane of its own.
@@ -148,15 +148,19 @@ def play_out(
     def live(batch: _Lane) -> Array:
         return (batch.place < count) & ~batch.state.unpack().done
 
-    def stretch(now: tuple[_Lane, Pool, Any]) -> tuple[_Lane, Pool, Any]:
+    def stretch(now: tuple[_Lane, Pool, Any, Array]) -> tuple[_Lane, Pool, Any, Array]:
         batch, pool = refill(fresh, now[0], ~live(now[0]), now[1])
         # Refilling has a fixed cost, so it waits until an eighth of the lanes are idle.
         least = jnp.where(pool.next_seed < count, lanes * 7 // 8, 0)
-        batch = jax.lax.while_loop(lambda b: live(b).sum() > least, jax.vmap(turn), batch)
+        batch, turns = jax.lax.while_loop(
+            lambda now: live(now[0]).sum() > least,
+            lambda now: (jax.vmap(turn)(now[0]), now[1] + 1),
+            (batch, now[3]),
+        )
         # An unfinished episode's entry is written again when it has ended.
         metrics = jax.vmap(measure)(batch)
         results = {k: v.at[batch.place].set(metrics[k], mode="drop") for k, v in now[2].items()}
-        return batch, pool, results
+        return batch, pool, results, turns
 
     def blank(shapes: Any, size: int) -> Any:
         return jax.tree.map(lambda x: jnp.zeros((size, *x.shape), x.dtype), shapes)
@@ -164,7 +168,7 @@ def play_out(
     one = jax.eval_shape(fresh, jnp.uint32(0))
     empty = blank(one, lanes)._replace(place=jnp.full(lanes, room, jnp.uint32))
     pool = Pool(empty, jnp.int32(lanes), jnp.uint32(0))
-    start = (empty, pool, blank(jax.eval_shape(measure, one), room))
+    start = (empty, pool, blank(jax.eval_shape(measure, one), room), jnp.int32(0))
     return jax.lax.while_loop(
         lambda now: live(now[0]).any() | (now[1].next_seed < count), stretch, start
-    )[2]
+    )[2:]

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -42,6 +43,16 @@ class Tally:
             total, squares = _sums(values[start : start + _BATCH])
             self.total += total
             self.squares += squares
+
+    def to_plain(self) -> list[Any]:
+        """For JSON, with nothing rounded."""
+        return [self.count, str(self.total), str(self.squares), self.rate]
+
+    def add_plain(self, plain: list[Any]) -> None:
+        count, total, squares, self.rate = plain
+        self.count += count
+        self.total += Fraction(total)
+        self.squares += Fraction(squares)
 
     def estimate(self) -> Estimate:
         """With Wilson's interval for a rate, and Student's otherwise."""

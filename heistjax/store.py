@@ -6,7 +6,7 @@ Every part says which sweep it belongs to, so the folder needs no index and is v
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heistjax import __version__
+from heistjax import __version__, devices
 from heistjax.errors import InputError, quote
-from heistjax.files import atomic_write, describe
-from heistjax.fingerprints import fingerprint
+from heistjax.files import atomic_write, describe, remove_drafts
 from heistjax.plans import Part, Plan
 
 FORMAT = "heistjax.sweep"
@@ -35,7 +34,7 @@ class Store:
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise InputError(f"out must name a folder, not {quote(folder)}")
         self.folder, self.plan = Path(folder), plan
-        self.sweep = _identity(plan)
+        self.sweep = plan.identity()
         self.setting_types = _setting_types(plan)
         paths = _listing(self.folder)
         if paths:
@@ -69,6 +68,7 @@ class Store:
             "format": FORMAT,
             "version": VERSION,
             "heistjax": __version__,
+            "device": devices.describe(),
             "sweep": self.sweep,
             "part_seeds": self.part_seeds,
             "part": {"row": part.row, "side": part.side, "first_seed": part.seeds.start},
@@ -83,14 +83,13 @@ class Store:
             column_encoding={"seed": "DELTA_BINARY_PACKED"},
             write_page_checksum=True,
         )
-        with atomic_write(self.path(part)) as file:
+        remedy = "The finished parts are whole: make room, and run the same sweep again"
+        with atomic_write(self.path(part), remedy=remedy) as file:
             file.write(encoded.getvalue())
 
     def tidy(self) -> None:
         """Once every part is in, remove the drafts of killed runs, which Polars would refuse."""
-        for draft in self.folder.glob(f".{'[0-9a-f]' * 32}.tmp"):
-            with suppress(OSError):
-                draft.unlink()
+        remove_drafts(self.folder)
 
     def _leave_out_newer_settings(self, path: Path) -> None:
         """A folder from before a setting existed still fits, while that is at its default."""
@@ -146,27 +145,6 @@ def _any_header(path: Path, file: pq.ParquetFile) -> dict[str, Any]:
             f"reads up to {VERSION}: upgrade it, or choose another folder"
         )
     return header
-
-
-def _identity(plan: Plan) -> dict[str, Any]:
-    """Everything that decides the episodes. Chunks and devices do not."""
-    sides = [
-        {
-            "team": setup.team.name,
-            "settings": {k: v for k, v in setup.settings.items() if k not in plan.grid},
-            "fingerprint": fingerprint(setup.team),
-        }
-        for setup in plan.rows[0].values()
-    ]
-    return {
-        "command": "sweep" if len(sides) == 1 else "compare",
-        "game": plan.game.id,
-        "first_seed": plan.seeds.start,
-        "seeds": len(plan.seeds),
-        "grid": [[name, values] for name, values in plan.grid.items()],
-        "sides": sides,
-        "metrics": list(plan.game.metric_names),
-    }
 
 
 def _difference(name: str, there: Any, here: Any) -> str | None:

@@ -77,7 +77,7 @@ def _build(game: Game, spec: TeamSpec) -> Team:
         return _mix(game, spec)
     if not isinstance(spec, str):
         raise InputError(f"{quote(spec)} is no team: give a name, a Team, a Policy or a dictionary")
-    if spec in team_names(game) and (Path(spec) / learned.FIRST_RUN).is_file():
+    if os.path.isfile(Path(spec, learned.FIRST_RUN)) and spec in team_names(game):  # noqa: PTH113
         raise InputError(
             f"{quote(spec)} is both one of the game's teams and a run's folder: "
             f"write ./{spec} for the folder, or rename it"

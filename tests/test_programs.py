@@ -22,7 +22,7 @@ def run(tmp_path, monkeypatch):
             return shared.noise * lanes
 
         monkeypatch.setattr(programs, "_loaded", {})
-        return programs.compile_spread(scale, policy, LANES)(LANES)[1].item(), bool(traces)
+        return programs.compile_spread(scale, policy, LANES).run(LANES)[1].item(), bool(traces)
 
     return run
 

@@ -24,7 +24,7 @@ def test_a_rollout_marks_its_padding_and_keeps_what_seats_chose_from():
 @pytest.mark.parametrize(("count", "lanes"), [(50, 50), (50, 1), (37, 8), (3, 16)])
 def test_refilled_lanes_give_each_seed_its_own_result(count, lanes):
     seeds = np.random.default_rng(0).integers(1000, size=50, dtype="u4")
-    found = jax.jit(play_out, static_argnums=4)(DICE, GREEDY, seeds, count, lanes)
+    found, _ = jax.jit(play_out, static_argnums=4)(DICE, GREEDY, seeds, count, lanes)
     assert found["total"][:count].tolist() == [expected(int(s))["total"] for s in seeds[:count]]
 
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from heistjax import InputError, Team, __version__, compare, setting, sweep, sweeps
+from heistjax import InputError, Team, __version__, compare, setting, shifts, sweep
 from heistjax.policies import Idle
 from tests.dice import DICE, Picky, expected
 
@@ -20,7 +20,7 @@ class Named(Picky):
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(sweeps, "PART_SEEDS", 40)
+    monkeypatch.setattr(shifts, "PART_SEEDS", 40)
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_bytes(out, tmp_path, monkeypat
         sweep(DICE, **USUAL, out=broken, progress=interrupt)
     (broken / "part-0000-0000000041.parquet").unlink()
     (broken / f".{'a7' * 16}.tmp").write_bytes(b"PAR1")
-    monkeypatch.setattr(sweeps, "PART_SEEDS", 1000)
+    monkeypatch.setattr(shifts, "PART_SEEDS", 1000)
     resumed = sweep(DICE, **USUAL, out=broken, chunk=7)
     assert (resumed.episodes_read, resumed.episodes_played) == (60, 140)
     assert resumed.rows == sweep(DICE, **USUAL).rows

@@ -5,7 +5,7 @@ import jax
 import numpy as np
 import pytest
 
-from heistjax import InputError, Policy, compare, sweep, sweeps
+from heistjax import InputError, Policy, compare, shifts, sweep
 from tests.dice import DICE, Dice, Rules, expected
 
 
@@ -32,7 +32,7 @@ def test_a_sweep_gives_the_exact_mean_of_its_seeds():
 @pytest.mark.parametrize(("chunk", "part"), [(1, 2**18), (7, 100), (64, 64), (1000, 33)])
 def test_results_are_bit_identical_for_any_chunk_and_part(monkeypatch, chunk, part):
     usual = sweep(DICE, seeds=301).rows
-    monkeypatch.setattr(sweeps, "PART_SEEDS", part)
+    monkeypatch.setattr(shifts, "PART_SEEDS", part)
     assert sweep(DICE, seeds=301, chunk=chunk).rows == usual
 
 
@@ -79,7 +79,7 @@ def test_a_policys_own_arrays_are_traced():
 
 
 def test_a_comparison_pairs_episodes_by_seed(monkeypatch):
-    monkeypatch.setattr(sweeps, "PART_SEEDS", 128)
+    monkeypatch.setattr(shifts, "PART_SEEDS", 128)
     result = compare(DICE, "greedy", "choosy", 300, grid={"target": [8, 14]})
     for row, target in zip(result.rows, [8, 14], strict=True):
         for name, difference in row.difference.items():

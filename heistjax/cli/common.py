@@ -114,11 +114,14 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[..., Non
         )
 
 
-def start_jax() -> None:
-    """Cache compiled code between runs and use every core, unless the user chose otherwise."""
+def start_jax(join: Callable[[], None] = lambda: None) -> None:
+    """Cache compiled code between runs and use every core, unless the user chose otherwise.
+
+    `join` is called just before JAX finds its devices.
+    """
     import jax
 
-    from heistjax import programs
+    from heistjax import devices, programs
 
     chosen = jax.config.values
     if chosen["jax_compilation_cache_dir"] is None and (folder := _cache_folder()):
@@ -128,6 +131,13 @@ def start_jax() -> None:
     if chosen["jax_num_cpu_devices"] == -1 and not flagged:
         with suppress(RuntimeError):  # raised once JAX has started, when its devices are fixed
             jax.config.update("jax_num_cpu_devices", _usable_cores())
+    join()
+    if unused := devices.unused_accelerator():
+        print(
+            f"heistjax: this machine has {unused[0]}, but JAX fell back to the CPU: {unused[1]}. "
+            "JAX_PLATFORMS=cpu hides this notice",
+            file=sys.stderr,
+        )
 
 
 def _cache_folder() -> Path | None:

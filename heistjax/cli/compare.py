@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from heistjax.cli import cluster
 from heistjax.cli.common import (
     TEAM_FORMS,
     FirstSeedOpt,
@@ -15,7 +16,6 @@ from heistjax.cli.common import (
     print_json,
     progress,
     set_option,
-    start_jax,
 )
 from heistjax.cli.sweep import ChunkOpt, FolderOpt, GridOpt, parse_grid
 
@@ -33,14 +33,20 @@ def compare(
     out: FolderOpt = None,
     chunk: ChunkOpt = None,
     as_json: JsonOpt = False,
+    coordinator: cluster.CoordinatorOpt = None,
+    hosts: cluster.HostsOpt = None,
+    rank: cluster.RankOpt = None,
+    host_timeout: cluster.TimeoutOpt = cluster.TIMEOUT,
 ) -> None:
     """Estimate a - b for two teams on the same seeds."""
     settings, axes = parse_set(changes), parse_grid(grid)
     settings_a, settings_b = parse_set(changes_a, "--set-a"), parse_set(changes_b, "--set-b")
-    start_jax()
-    from heistjax import sweeps
+    with (
+        cluster.joined(coordinator, hosts, rank, host_timeout) as first,
+        progress("Comparing") as update,
+    ):
+        from heistjax import sweeps
 
-    with progress("Comparing") as update:
         result = sweeps.compare(
             game,
             a,
@@ -55,6 +61,8 @@ def compare(
             chunk=chunk,
             progress=update,
         )
+    if not first:
+        return
     if as_json:
         print_json(result.to_dict())
     else:

@@ -48,7 +48,7 @@ def explain(
     start_jax()
     import pyarrow.parquet
 
-    from heistjax import explanations
+    from heistjax import devices, explanations
     from heistjax.results import estimate_columns
     from heistjax.stats import Tally
     from heistjax.teams import configure_both
@@ -72,9 +72,10 @@ def explain(
     lost = {cause: tally.estimate() for cause, tally in tallies.items()}
     if as_json:
         about = {"game": played.id, "team": players.label, "first_seed": first_seed, "seeds": seeds}
+        about["device"] = devices.describe()
         print_json(about | {"lost": {k: dataclasses.asdict(x) for k, x in lost.items()}})
         return
     last = first_seed + seeds - 1
     lines = wrapped(f"{played.id}, team {players.label}, seeds {first_seed:,} to {last:,}")
     lines += ["", *table([["cause", *lost], *estimate_columns(lost.values(), "lost an episode")])]
-    print("\n".join(lines))
+    print("\n".join([*lines, "", *wrapped(f"Device: {devices.describe()}")]))

@@ -34,6 +34,7 @@ def parity(
     """
     last_seed = seed_range(first_seed, seeds)[-1]
     start_jax()
+    from heistjax import devices
     from heistjax.replay import check_parity
     from heistjax.teams import configure_both
 
@@ -50,6 +51,7 @@ def parity(
                 "team": players.name,
                 "first_seed": first_seed,
                 "seeds": seeds,
+                "device": devices.describe(),
                 **totals,
                 "plays": tallies,
                 "equal": result.difference is None,
@@ -64,5 +66,7 @@ def parity(
         for play, row in tallies.items():
             print(f"{play:<8}" + "".join(f"{count:>12,}" for count in row.values()))
         print(f"The engines agree on {totals['episodes']:,} episodes, {totals['ticks']:,} ticks.")
+    if not as_json:
+        print(f"Device: {devices.describe()}")
     if result.difference:
         raise typer.Exit(1)

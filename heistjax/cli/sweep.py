@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from heistjax.cli import cluster
 from heistjax.cli.common import (
     FirstSeedOpt,
     GameArg,
@@ -16,7 +17,6 @@ from heistjax.cli.common import (
     parse_set,
     print_json,
     progress,
-    start_jax,
 )
 
 GridOpt = Annotated[
@@ -50,13 +50,19 @@ def sweep(
     out: FolderOpt = None,
     chunk: ChunkOpt = None,
     as_json: JsonOpt = False,
+    coordinator: cluster.CoordinatorOpt = None,
+    hosts: cluster.HostsOpt = None,
+    rank: cluster.RankOpt = None,
+    host_timeout: cluster.TimeoutOpt = cluster.TIMEOUT,
 ) -> None:
     """Play many seeds and estimate every metric."""
     settings, axes = parse_set(changes), parse_grid(grid)
-    start_jax()
-    from heistjax import sweeps
+    with (
+        cluster.joined(coordinator, hosts, rank, host_timeout) as first,
+        progress("Sweeping") as update,
+    ):
+        from heistjax import sweeps
 
-    with progress("Sweeping") as update:
         result = sweeps.sweep(
             game,
             team,
@@ -68,6 +74,8 @@ def sweep(
             chunk=chunk,
             progress=update,
         )
+    if not first:
+        return
     if as_json:
         print_json(result.to_dict())
     else:

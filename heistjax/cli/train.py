@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from heistjax.cli import cluster
 from heistjax.cli.common import (
     JsonOpt,
     parse_count,
@@ -13,7 +14,6 @@ from heistjax.cli.common import (
     print_json,
     progress,
     set_option,
-    start_jax,
 )
 from heistjax.tables import printable, table
 
@@ -31,15 +31,20 @@ def train(
         bool, typer.Option("--tensorboard", help="Also write TensorBoard events.")
     ] = False,
     as_json: JsonOpt = False,
+    coordinator: cluster.CoordinatorOpt = None,
+    hosts: cluster.HostsOpt = None,
+    rank: cluster.RankOpt = None,
+    host_timeout: cluster.TimeoutOpt = cluster.TIMEOUT,
 ) -> None:
     """Train a team on the device, then judge it on seeds that it never saw."""
     settings: dict[str, Any] = parse_set(changes)
     if "steps" in settings:
         settings["steps"] = parse_count(settings["steps"])
-    start_jax()
-    from heistjax.learn import training
-
-    with progress("Training") as update:
+    with (
+        cluster.joined(coordinator, hosts, rank, host_timeout) as first,
+        progress("Training") as update,
+    ):
+        from heistjax.learn import training
 
         def show(rows: list[dict[str, Any]], total: int) -> None:
             note = f"{sum(row['steps_per_s'] for row in rows):,.0f} steps/s"
@@ -50,12 +55,15 @@ def train(
         result = training.train(
             recipe, out, settings=settings, resume=resume, tensorboard=tensorboard, progress=show
         )
+    if not first:
+        return
     if as_json:
         print_json(result)
     else:
         path = shlex.quote(out if len(Path(out).parts) > 1 else f"./{Path(out)}")
         print("\n".join(_lines(result)))
         print(printable(f"Trained in {result['train_seconds']:.0f} s. Play it with --team {path}"))
+        print(f"Device: {result['device']}")
 
 
 def _lines(result: dict[str, Any]) -> list[str]:

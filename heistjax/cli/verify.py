@@ -21,6 +21,7 @@ def verify(
 ) -> None:
     """Replay recorded episodes through both engines. Exits with 1 at a difference."""
     start_jax()
+    from heistjax import devices
     from heistjax.replay import verify_file
 
     rows = []
@@ -32,7 +33,9 @@ def verify(
             print(verdict.difference or f"{describe(path)}: {_summary(verdict)}", flush=True)
     equal = all(row["equal"] for row in rows)
     if as_json:
-        print_json({"equal": equal, "files": rows})
+        print_json({"equal": equal, "files": rows, "device": devices.describe()})
+    else:
+        print(f"Device: {devices.describe()}")
     if not equal:
         raise typer.Exit(1)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from heistjax.errors import InputError
+from heistjax.errors import missing_extra
 
 Rows = list[dict[str, Any]]
 
@@ -16,9 +16,7 @@ def writer_class() -> Any:
     try:
         from tensorboardX import SummaryWriter
     except ImportError as error:
-        raise InputError(
-            'TensorBoard needs an extra: run pip install ".[tensorboard]" in the source folder'
-        ) from error
+        raise missing_extra("TensorBoard", "tensorboard") from error
     return SummaryWriter
 
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from heistjax import __version__
 from heistjax.core import Game
 from heistjax.errors import InputError, quote
-from heistjax.files import atomic_write, describe, read_text
+from heistjax.files import atomic_write, describe, read_text, remove_drafts
 from heistjax.learn.recipes import Recipe, parse
 from heistjax.learn.trainer import Carry
 from heistjax.learned import Learned
@@ -24,7 +24,9 @@ from heistjax.registry import make
 FORMAT = "heistjax.run"
 VERSION = 1
 
+_MAKE_ROOM = "Make room, and go on with --resume"
 _COMMON = "learning-"  # arrays that are the same on every device, and are stored once
+_HOST_0 = ocp.options.MultiprocessingOptions(active_processes={0})  # waits for no other host
 
 
 class Folder:
@@ -59,14 +61,23 @@ class Folder:
             self._require_same(recipe)
         else:
             header = {"format": FORMAT, "version": VERSION, "heistjax": __version__}
-            header |= {"recipe": recipe.to_dict(), "weights": _borrowed_weights(recipe)}
+            header |= {"recipe": recipe.to_dict(), "weights": borrowed_weights(recipe)}
             self.write_json("run.json", header)
         # A checkpoint gets its name only once it is whole, and the older one goes only after that.
+        (self.path / "checkpoints").mkdir(exist_ok=True)
+        remove_drafts(self.path)
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            max_to_keep=1,
+            create=False,
+            enable_async_checkpointing=False,
+            cleanup_tmp_directories=True,
+            multiprocessing_options=_HOST_0,
         )
+        handler = ocp.StandardCheckpointHandler(multiprocessing_options=_HOST_0)
         self._checkpoints = held.enter_context(
-            ocp.CheckpointManager(self.path.absolute() / "checkpoints", options=options)
+            ocp.CheckpointManager(
+                self.path.absolute() / "checkpoints", options=options, item_handlers=handler
+            )
         )
         # The first report always saves a checkpoint, so later results mean that it was removed.
         later = len(self.read_metrics(2)) > recipe.options.runs
@@ -95,7 +106,7 @@ class Folder:
         except (OSError, ValueError) as error:
             raise InputError(
                 f"cannot save a checkpoint in {describe(self.path)}: {quote(error, 200)}. "
-                "Make room, and go on with --resume"
+                f"{_MAKE_ROOM}"
             ) from error
 
     def restore(self, fresh: Carry) -> Carry:
@@ -134,7 +145,7 @@ class Folder:
         self._write(name, json.dumps(data, indent=1) + "\n")
 
     def _write(self, name: str, text: str) -> None:
-        with atomic_write(self.path / name, overwrite=True) as file:
+        with atomic_write(self.path / name, overwrite=True, remedy=_MAKE_ROOM) as file:
             file.write(text.encode())
 
     def _require_same(self, recipe: Recipe) -> None:
@@ -162,14 +173,14 @@ class Folder:
                     f"{quote(stored.get(key))} there and {quote(value)} here): "
                     "repeat that one, or choose another folder"
                 )
-        if header.get("weights", {}) != _borrowed_weights(recipe):
+        if header.get("weights", {}) != borrowed_weights(recipe):
             raise InputError(
                 f"a trained team that {describe(self.path)} learns beside has changed: "
                 "put the old one back, or choose another folder"
             )
 
 
-def _borrowed_weights(recipe: Recipe) -> dict[str, str]:
+def borrowed_weights(recipe: Recipe) -> dict[str, str]:
     """A digest of each trained network among the fixed policies and the teacher."""
     return {
         place: hashlib.sha256(b"".join(map(bytes, jax.tree.leaves(policy.params)))).hexdigest()

@@ -1,6 +1,6 @@
 """The compiled loop: play a stretch, learn from it, and repeat, for several runs at once.
 
-Each device plays its own share of the lanes. They meet only to average their gradients.
+Each device, on any host, plays its own share of the lanes. They meet only to average gradients.
 """
 
 import functools
@@ -12,8 +12,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.sharding import Mesh
 
-from heistjax import devices
+from heistjax import devices, hosts
+from heistjax.errors import InputError
 from heistjax.learn import experience
 from heistjax.learn.experience import Setup, World
 from heistjax.learn.learner import Learner, Learning, Round
@@ -64,9 +66,8 @@ class Trainer:
         self.learner = LEARNERS[options.learner](self.squad, options, self.rounds)
         # Built now, so that a frozen policy stays as it is if its file changes.
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
-        size = options.lanes // options.minibatches
-        most = max(1, min(devices.device_count(), size // _FEWEST_LANES))
-        self.devices = max(count for count in range(1, most + 1) if size % count == 0)
+        self.mesh = _mesh(options.lanes, options.minibatches)
+        self.devices = self.mesh.size
         self._open, self._init = self._everywhere(self._open_one), self._everywhere(self._init_one)
         self._run = self._everywhere(self._run_one)
 
@@ -79,8 +80,8 @@ class Trainer:
             return list(map(jax.random.key_data, leaves))
 
         own = np.array([keys(1 + device, reports_done) for device in range(self.devices)])
-        world, own = self._open(self.setup(block), own)
-        same = np.array([keys(0)] * self.devices)
+        world, own = self._open(self.setup(block), devices.deal(own, self.mesh))
+        same = devices.deal(np.array([keys(0)] * self.devices), self.mesh)
         learning, replay = self._init(self.setup(block), (world, same))
         return Carry(learning, replay, world, own)
 
@@ -91,13 +92,20 @@ class Trainer:
 
     def run(self, carry: Carry, block: Block) -> tuple[Carry, Any]:
         """Train through `block`. The totals and the mean losses have one entry for each run."""
-        # A carry from a checkpoint must be laid out as any other, or this would compile again.
-        carry = jax.device_put(carry, devices.shares(self.devices))
         carry, sums = self._run((self.setup(block), block.start, block.stop), carry)
-        return carry, jax.tree.map(lambda x: np.asarray(x, np.float64).sum(0), sums)
+        return carry, jax.tree.map(lambda x: x.sum(0, np.float64), self.fetch(sums))
+
+    def fetch(self, tree: Any) -> Any:
+        """Part of a carry as NumPy arrays. Every host must ask."""
+        return devices.fetch(tree, self.mesh)
+
+    def deal(self, carry: Carry) -> Carry:
+        """A fetched carry, back on the devices."""
+        dealt: Carry = devices.deal(carry, self.mesh)
+        return dealt
 
     def policies(self, carry: Carry, run: int) -> dict[str, Learned]:
-        actors = jax.tree.map(lambda x: np.asarray(x)[0, run], carry.learning.params["actors"])
+        actors = jax.tree.map(lambda x: x[0, run], self.fetch(carry.learning.params["actors"]))
         return self.squad.policies(actors, self.learner.greedy)
 
     def setup(self, block: Block) -> Setup:
@@ -122,7 +130,7 @@ class Trainer:
         runs: Any = functools.partial(alone, inner=function)
         if self.recipe.options.runs > 1:
             runs = jax.vmap(function, (None, 0))
-        return devices.spread(functools.partial(alone, inner=runs), self.devices)
+        return devices.spread(functools.partial(alone, inner=runs), self.mesh)
 
     def _open_one(self, setup: Setup, key: Array) -> tuple[World, Array]:
         (key, now), lanes = _split(key), self.recipe.options.lanes // self.devices
@@ -157,6 +165,22 @@ class Trainer:
             lambda x: jnp.zeros(x.shape, x.dtype), jax.eval_shape(one_round, start, carry)[1]
         )
         return jax.lax.fori_loop(start, stop, add_round, (carry, zeros))
+
+
+def _mesh(lanes: int, minibatches: int) -> Mesh:
+    """As many devices of every host as can share a minibatch evenly, and to advantage."""
+    size, uneven = divmod(lanes // minibatches, hosts.count())
+    if uneven:
+        step = minibatches * hosts.count()
+        raise InputError(
+            f"{hosts.count()} hosts cannot share a minibatch of {lanes // minibatches} lanes: "
+            f"try lanes = {-(-lanes // step) * step}"
+        )
+    most = max(1, min(*hosts.gather(devices.device_count()), size // _FEWEST_LANES))
+    mesh = devices.global_mesh(max(count for count in range(1, most + 1) if size % count == 0))
+    # Devices connect when they first meet, and would not wait for a host that is slow to compile.
+    devices.fetch(devices.deal(np.zeros(mesh.size, np.int8), mesh), mesh)
+    return mesh
 
 
 def _split(data: Array) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from jax import Array
 
 from heistjax import reference, registry, rng, settings, teams
 from heistjax.core import Action, Game, Head, Plain, Role, Team
-from heistjax.errors import InputError, seed_range, unknown
+from heistjax.errors import InputError, Progress, checked_progress, seed_range, unknown
 from heistjax.replay.differences import Difference, Mismatch, mismatch
 from heistjax.replay.frames import (
     JAX,
@@ -59,7 +59,7 @@ def check_parity(
     first_seed: int = 1,
     team: teams.TeamSpec = None,
     plays: Sequence[str] = tuple(PLAYS),
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress = None,
 ) -> Parity:
     """Compare the engines over `seeds` episodes of each kind of play, up to the first difference.
 
@@ -73,15 +73,14 @@ def check_parity(
         if play not in PLAYS:
             raise unknown("kind of play", play, PLAYS)
     result = Parity({play: Tally() for play in plays})
-    total = len(everything) * len(result.plays)
+    report, total = checked_progress(progress), len(everything) * len(result.plays)
     for start in range(0, len(everything), LANES):
         some = everything[start : start + LANES]
         for play, tally in result.plays.items():
             result.difference = _compare(game, players, some, play, tally)
             if result.difference:
                 return result
-            if progress:
-                progress(sum(t.episodes for t in result.plays.values()), total)
+            report(sum(t.episodes for t in result.plays.values()), total)
     return result
 
 

@@ -144,7 +144,7 @@ def test_a_change_of_rules_traces_nothing_again(game):
 def test_jax_settings_and_batch_size_change_no_episode(game):
     team, seeds = heistjax.make_team(game), np.arange(1, 8, dtype=np.uint32)
     with jax.enable_x64(True), jax.default_prng_impl("rbg"), jax.threefry_partitionable(False):
-        found = jax.device_get(jax.jit(play_out)(game, team, seeds))
+        found, _ = jax.device_get(jax.jit(play_out)(game, team, seeds))
     # Every fourth recorded lane follows the default team without noise.
     expected = recorded(game.id)[-1].outcome.metrics
     for name in game.metric_names:

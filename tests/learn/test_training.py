@@ -202,7 +202,7 @@ from tests.learn.test_training import recipe
 
 trainer = training.Trainer(recipe())
 with training.Folder(sys.argv[1], recipe(), resume=True) as folder:
-    carry = folder.restore(trainer.start(trainer.blocks[1]))
+    carry = trainer.deal(folder.restore(trainer.start(trainer.blocks[1])))
 for run in (0, 1):
     training.learned.save(folder.policy(run), recipe().game, trainer.policies(carry, run), {})
 after, sums = trainer.run(carry, trainer.blocks[2])

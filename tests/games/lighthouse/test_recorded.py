@@ -185,7 +185,9 @@ class Jax:
     @staticmethod
     def lantern_totals(seeds):
         game = heistjax.make("lighthouse")
-        totals = jax.jit(rollouts.play_out)(game, game.teams["lantern"], np.array(seeds, np.uint32))
+        totals, _ = jax.jit(rollouts.play_out)(
+            game, game.teams["lantern"], np.array(seeds, np.uint32)
+        )
         return rows_of(game.refine(jax.device_get(totals)))
 
 

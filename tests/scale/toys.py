@@ -1,0 +1,69 @@
+"""The real command line, with the toy games in it: `python -m tests.scale.toys sweep dice ...`.
+
+Environment variables set the size of a part, and plant a fault at the Nth file that is written.
+"""
+
+import errno
+import itertools
+import os
+import signal
+import sys
+
+from heistjax.cli import cluster, main
+
+
+def start_with_toys(*arguments, start=cluster.start_jax):
+    start(*arguments)
+    from heistjax import shifts, teams
+    from tests.dice import DICE
+
+    shifts.PART_SEEDS = int(os.environ.get("PART_SEEDS", 100))
+    teams.make = lambda game: DICE if game == "dice" else game
+    if "train" in sys.argv:
+        add_puzzles()
+    if fault := os.environ.get("FAULT"):
+        plant(*fault.split())
+
+
+def add_puzzles():
+    from heistjax.learn import training
+    from tests.learn import puzzles
+
+    def load(name, changes):
+        small = {"steps": 1024, "lanes": 32, "horizon": 4, "units": 4, "eval_seeds": 8}
+        return puzzles.recipe(**small, optimiser="adam", recurrent=False, **changes)
+
+    def judge(recipe, teams):
+        """Leaves each host's own copy of the parameters where the test can read it."""
+        path = training.Path(os.environ["KEEP"])
+        training.learned.save(path, recipe.game, last, {})
+        return {}
+
+    def run(trainer, carry, block, usual=training.Trainer.run):
+        carry, sums = usual(trainer, carry, block)
+        actors = carry.learning.params["actors"]
+        own = training.jax.tree.map(lambda x: x.addressable_data(0)[0, 0], actors)
+        last.update(trainer.squad.policies(own, False))
+        return carry, sums
+
+    last = {}
+    training.CHECKPOINT_SECONDS = 0
+    training.recipes.load, training.summary.judge, training.Trainer.run = load, judge, run
+
+
+def plant(kind, when):
+    files, fsync = itertools.count(1), os.fsync
+
+    def faulty(file):
+        if next(files) == int(when):
+            if kind == "ENOSPC":
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            os.kill(os.getpid(), getattr(signal, kind))
+        fsync(file)
+
+    os.fsync = faulty
+
+
+if __name__ == "__main__":
+    cluster.start_jax = start_with_toys
+    sys.exit(main())
