@@ -1,20 +1,23 @@
-"""Steps a CPU second through the adapters: `python benchmarks/adapters.py [GAME_ID ...]`.
+"""Steps a CPU second through the adapters.
 
 Every agent plays at random, ignoring masks. Resets are included, and compiling is not.
 """
 
+import argparse
 import functools
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
+import publishing
 from jaxmarl.environments.multi_agent_env import MultiAgentEnv
 
 import heistjax
 from heistjax.adapters import jaxmarl, pettingzoo
+from heistjax.report.manual import Findings
+from heistjax.tables import markdown
 
 LANES, TICKS = 256, 400
 
@@ -53,7 +56,7 @@ def on_device(start: Any, tick: Callable[[Any, Any], Any], numbers: np.ndarray) 
     return LANES * TICKS / (time.process_time() - began)
 
 
-def measure(game_id: str) -> list[float]:
+def rates(game_id: str) -> list[float]:
     env: Any = jaxmarl.make(game_id)
     keys = jax.random.split(jax.random.key(1), LANES)
     count = env.action_space(env.agents[0]).n
@@ -84,8 +87,13 @@ def measure(game_id: str) -> list[float]:
     ]
 
 
+def measure(args: argparse.Namespace) -> Findings:
+    heads = ["game", "PettingZoo", "JaxMARL", "JaxMARL, reset on every step", "`AutoReset`"]
+    rows = ([f"`{x}`", *(f"{float(f'{rate:.2g}'):,.0f}" for rate in rates(x))] for x in args.games)
+    return Findings({"table": markdown(heads, rows)})
+
+
 if __name__ == "__main__":
-    print("| game | PettingZoo | JaxMARL | JaxMARL, reset on every step | `AutoReset` |")
-    for game_id in sys.argv[1:] or ["lighthouse-v0", "heist32-v0", "heist-tiny-v0", "heist-v0"]:
-        rates = " | ".join(f"{float(f'{rate:.2g}'):,.0f}" for rate in measure(game_id))
-        print(f"| `{game_id}` | {rates} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("games", nargs="*", default=["lighthouse-v0"], metavar="GAME")
+    publishing.run("adapters", parser, measure)

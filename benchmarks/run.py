@@ -1,71 +1,90 @@
-"""Time every game and the peers in one run, by one method, and print a Markdown table."""
+"""Time every game and the peers in one run, by one method, at several batch sizes."""
 
 import argparse
 import functools
-import os
-import sys
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 
-import jax
+import publishing
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 from peers import PEERS
 
 import heistjax
-from heistjax import benchmark, devices
-from heistjax.cli.common import start_jax
+from heistjax import benchmark
+from heistjax.benchmark import Speed
+from heistjax.report import plots
+from heistjax.report.manual import Findings
+from heistjax.tables import markdown
 
 YARDSTICKS = ("overcooked", "RobotWarehouse-v0")
+# The games that are plotted, each with the peer that its headline cites.
+HEADLINES = dict.fromkeys(("lighthouse-v0", "heist32-v0", "heist-tiny-v0"), YARDSTICKS[0])
+HEADLINES["heist-v0"] = YARDSTICKS[1]
+PLOTTED = [*HEADLINES, *(peer.name for peer in PEERS)]
+NAMES = [*heistjax.game_ids(), *(peer.name for peer in PEERS)]
+CURVE = (64, 256, 1024, 4096, 16_384)
 
 
-def _arguments(names: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="NAME")
-    parser.add_argument("--batch", nargs="+", type=int, default=benchmark.BATCHES)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=1.0, help="least time for each repeat")
-    return parser.parse_args()
-
-
-def main() -> None:
-    builders: dict[str, tuple[str, benchmark.Build]] = {
-        peer.name: (peer.library, functools.partial(peer.build, peer.name)) for peer in PEERS
-    }
-    args = _arguments([*heistjax.game_ids(), *builders])
-    start_jax()
-    jax.config.update("jax_enable_compilation_cache", False)  # compile times are from cold
+def measure(args: argparse.Namespace) -> Findings:
+    if args.publish and (args.only != NAMES or args.batch):
+        raise heistjax.InputError("only a whole run is published: leave out --only and --batch")
+    builds = {peer.name: functools.partial(peer.build, peer.name) for peer in PEERS}
     for name in heistjax.game_ids():
-        builders[name] = ("heistjax", functools.partial(benchmark.random_play, heistjax.make(name)))
-    versions = {name: f"{builders[name][0]} {version(builders[name][0])}" for name in args.only}
+        builds[name] = functools.partial(benchmark.random_play, heistjax.make(name))
+    libraries = dict.fromkeys(NAMES, "heistjax") | {peer.name: peer.library for peer in PEERS}
+    versions = {name: f"{libraries[name]} {version(libraries[name])}" for name in args.only}
 
-    # Importing JaxMARL prints, so the table gets standard output to itself.
-    table = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    usual = args.batch or benchmark.usual_batches()
+    curve = args.batch or sorted({*CURVE, *usual})
+    pairs = [(name, x) for name in args.only for x in (curve if name in PLOTTED else usual)]
+    trials = [(builds[name], batch) for name, batch in pairs]
+    timed = benchmark.measure_together(trials, args.repeats, args.seconds)
+    speeds = dict(zip(pairs, timed, strict=True))
+    best = {name: max(speeds[name, batch] for batch in usual) for name in args.only}
+    curves = {x: [speeds[x, batch].steps_per_s for batch in curve] for x in PLOTTED if x in best}
 
-    builds = [builders[name][1] for name in args.only]
-    speeds = benchmark.measure_together(builds, args.batch, args.repeats, args.seconds)
-    best = dict(zip(args.only, map(max, speeds), strict=True))
+    rows = ([name, *(f"{rate / 1e3:,.0f}" for rate in rates)] for name, rates in curves.items())
+    texts = {"table": _table(best, versions)}
+    texts["batches"] = markdown(["thousand steps/s", *(f"{x:,}" for x in curve)], rows)
+    for name, peer in HEADLINES.items():
+        if name in best and peer in best:
+            texts[f"{name}.millions"] = f"{best[name].steps_per_s / 1e6:.1f}"
+            texts[f"{name}.ratio"] = f"{best[name].steps_per_s / best[peer].steps_per_s:.1f}"
+    return Findings(texts, {"speed-batches": _plot(curve, curves)})
 
+
+def _table(best: dict[str, Speed], versions: dict[str, str]) -> str:
     yardsticks = [name for name in YARDSTICKS if name in best]
     heads = ["library", "game", "steps/s", "worst repeat", "batch", "compile s"]
-    rows = [heads + [f"vs {name}" for name in yardsticks], ["---"] * 2 + ["---:"] * 4]
-    rows[1] += ["---:"] * len(yardsticks)
+    rows = []
     for name, speed in best.items():
         rates = [f"{rate:,.0f}" for rate in (speed.steps_per_s, speed.worst_steps_per_s)]
         ratios = [f"{speed.steps_per_s / best[peer].steps_per_s:.2f}" for peer in yardsticks]
         cost = [str(speed.batch), f"{speed.compile_seconds:.0f}"]
         rows.append([versions[name], name, *rates, *cost, *ratios])
-    with table:
-        print(
-            f"{devices.describe()}. These are different games doing different work.\n", file=table
-        )
-        table.writelines(f"| {' | '.join(row)} |\n" for row in rows)
+    return markdown(heads + [f"vs {name}" for name in yardsticks], rows, labels=2)
+
+
+def _plot(batches: list[int], curves: dict[str, list[float]]) -> Figure:
+    figure, axes = plots.panel(
+        "Random play against batch size", "episodes at once", "steps a second"
+    )
+    for name, rates in curves.items():
+        style = plots.STYLES[PLOTTED.index(name) % len(plots.STYLES)] | {"linestyle": "-"}
+        if name not in HEADLINES:
+            style |= {"color": "0.4", "linestyle": ":", "markerfacecolor": "white"}
+        axes.loglog(batches, rates, label=name, **style)
+    axes.set_xticks(batches, [f"{batch:,}" for batch in batches])
+    axes.set_xticks([], minor=True)
+    axes.yaxis.set_major_formatter(EngFormatter())
+    figure.legend(loc="outside right center", frameon=False, title="peers are dotted")
+    return figure
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except PackageNotFoundError as error:
-        print(f'{error.name} is missing: pip install ".[peers]", or use --only', file=sys.stderr)
-        sys.exit(2)
-    except heistjax.InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
+    parser.add_argument("--batch", nargs="+", type=int)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=1.0, help="least time for each repeat")
+    publishing.run("speed", parser, measure)

@@ -6,19 +6,18 @@ checkout of it, with what that script imports installed. It runs with its own co
 
 import argparse
 import importlib
-import resource
 import runpy
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import jax
+import publishing
 
-from heistjax import devices
-from heistjax.cli.common import start_jax
+from heistjax import InputError, devices
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
+from heistjax.report.manual import Findings
 
 RECIPE = "heist-tiny-mappo"
 ROUNDS, UPDATES, REPEATS = 20, 5, 4
@@ -38,7 +37,8 @@ def theirs(script: Path) -> Work:
     config = dict(importlib.import_module("omegaconf").OmegaConf.create(text))
     config["TOTAL_TIMESTEPS"] = steps = UPDATES * config["NUM_ENVS"] * config["NUM_STEPS"]
     importlib.import_module("wandb").init(mode="disabled")
-    train = jax.jit(runpy.run_path(str(script))["make_train"](config))
+    made = runpy.run_path(str(script))["make_train"](config)
+    train = jax.jit(made, compiler_options=devices.compiler_options())
 
     def work() -> float:
         jax.block_until_ready(train(jax.random.PRNGKey(0)))
@@ -47,29 +47,26 @@ def theirs(script: Path) -> Work:
     return work
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("script", type=Path, nargs="?", help="left out, only ours is timed")
-    script = parser.parse_args().script
-    start_jax()
+def measure(args: argparse.Namespace) -> Findings:
+    if args.publish and not args.script:
+        raise InputError("only a run beside JaxMARL's is published: give its script")
     try:
-        works = {"JaxMARL IPPO, MPE spread": theirs(script)} if script else {}
+        works = {"theirs": theirs(args.script)} if args.script else {}
     except (OSError, ImportError) as error:
-        print(f"cannot run JaxMARL's script: {error}. See --help", file=sys.stderr)
-        sys.exit(2)
-    works[RECIPE] = ours()
+        raise InputError(f"cannot run JaxMARL's script: {error}. See --help") from error
+    works["ours"] = ours()
     best = {name: 0.0 * work() for name, work in works.items()}  # the first call compiles
     for _ in range(REPEATS):
         for name, work in works.items():
             began = time.perf_counter()
             best[name] = max(best[name], work() / (time.perf_counter() - began))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{devices.describe()}, peak memory {peak:.1f} GB")
-    for name, rate in best.items():
-        print(
-            f"{name}: {rate:,.0f} steps/s, {rate / next(iter(best.values())):.1f} times the first"
-        )
+    texts = {name: f"{round(rate, -2):,.0f}" for name, rate in best.items()}
+    if args.script:
+        texts["ratio"] = f"{best['ours'] / best['theirs']:.1f}"
+    return Findings(texts)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("script", type=Path, nargs="?", help="left out, only ours is timed")
+    publishing.run("trainer", parser, measure)

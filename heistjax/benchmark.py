@@ -1,6 +1,5 @@
 """Steps a second under random play. `docs/speed.md` gives the method."""
 
-import itertools
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from heistjax.core import Game, stack
 from heistjax.errors import InputError, whole_number
 
 BATCHES = (1024, 4096)
+ACCELERATOR_BATCHES = (4096, 65_536)
 SCAN = 32  # ticks in one call
 
 
@@ -35,6 +35,10 @@ class Speed(NamedTuple):
     compile_seconds: float
     batch: int
     checksum: float  # after the first call, so the same on every run
+
+
+def usual_batches() -> Sequence[int]:
+    return BATCHES if devices.on_cpu() else ACCELERATOR_BATCHES
 
 
 def checksum(received: Any) -> Array:
@@ -114,9 +118,9 @@ class _Stopwatch:
 
 
 def measure_together(
-    builds: Sequence[Build], batches: Sequence[int], repeats: int, seconds: float
-) -> list[list[Speed]]:
-    """Time each of `builds` at each batch. A repeat lasts at least `seconds`.
+    trials: Sequence[tuple[Build, int]], repeats: int, seconds: float
+) -> list[Speed]:
+    """Time each workload at its batch. A repeat lasts at least `seconds`.
 
     They take turns, so that a slow minute on the machine does not fall on one of them alone.
     """
@@ -124,16 +128,16 @@ def measure_together(
     whole_number("repeats", repeats, 1, 1000)
     if not 0 < seconds <= 3600:
         raise InputError(f"seconds must be above 0 and at most 3600, not {seconds}")
-    shares = [-(-whole_number("a batch", batch, 1, 2**20) // count) for batch in batches]
+    shares = [(x, -(-whole_number("a batch", batch, 1, 2**20) // count)) for x, batch in trials]
 
-    watches = [[_Stopwatch(build, lanes) for lanes in shares] for build in builds]
+    watches = [_Stopwatch(build, lanes) for build, lanes in shares]
     for _ in range(repeats):
-        for watch in itertools.chain(*watches):
+        for watch in watches:
             watch.repeat(seconds)
-    return [[watch.speed() for watch in own] for own in watches]
+    return [watch.speed() for watch in watches]
 
 
 def measure(
     build: Build, batches: Sequence[int] = BATCHES, repeats: int = 3, seconds: float = 1.0
 ) -> list[Speed]:
-    return measure_together([build], batches, repeats, seconds)[0]
+    return measure_together([(build, batch) for batch in batches], repeats, seconds)

@@ -95,11 +95,18 @@ def _joiner(mesh: Mesh) -> Any:
     return jax.jit(lambda tree: tree, out_shardings=whole(mesh))
 
 
+def compiler_options() -> dict[str, Any]:
+    """On a processor with AVX-512, XLA would otherwise use only half of each vector."""
+    return {"xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
+
+
 def jit(function: Callable[..., Any]) -> Any:
     """`jax.jit` for a program that already keeps every device busy."""
-    # With a device on each core, splitting single kernels among threads only adds hand-overs.
-    whole_kernels = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
-    return jax.jit(function, compiler_options=whole_kernels if device_count() > 1 else None)
+    options = compiler_options()
+    if on_cpu() and device_count() > 1:
+        # With a device on each core, splitting single kernels among threads only adds hand-overs.
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+    return jax.jit(function, compiler_options=options)
 
 
 def spread(function: Callable[[Any, Any], Any], mesh: Mesh | None = None) -> Any:

@@ -2,7 +2,7 @@
 
 import textwrap
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 WIDTH = 80
@@ -60,3 +60,9 @@ def panels(keys: Sequence[Column], groups: Sequence[Sequence[Column]]) -> list[s
         else:
             filled.append([*keys, *group])
     return [line for columns in filled for line in ("", *table(columns, left=0))][1:]
+
+
+def markdown(heads: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> str:
+    """The first `labels` columns are flush left."""
+    rule = ["---"] * labels + ["---:"] * (len(heads) - labels)
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [heads, rule, *rows])

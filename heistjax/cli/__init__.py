@@ -13,12 +13,14 @@ import typer
 from heistjax import __version__
 from heistjax.cli import (
     bench,
+    checkup,
     compare,
     credit,
     evaluate,
     explain,
     games,
     parity,
+    report,
     sweep,
     train,
     verify,
@@ -46,6 +48,8 @@ app.command()(credit.credit)
 app.command()(explain.explain)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
+app.command()(checkup.checkup)
+app.command()(report.report)
 
 
 def _show_version(wanted: bool) -> None:

@@ -19,7 +19,7 @@ def bench(
     game: GameArg,
     changes: SetOpt = None,
     batch: Annotated[
-        int | None, count_option("--batch", help="Episodes at once. Default: 1024, then 4096.")
+        int | None, count_option("--batch", help="Episodes at once. Default: two sizes.")
     ] = None,
     seconds: Annotated[float, typer.Option(help="The least time for each repeat.")] = 1.0,
     repeats: Annotated[int, typer.Option(help="The best of this many is reported.")] = 3,
@@ -31,7 +31,7 @@ def bench(
     from heistjax import benchmark, devices, registry
 
     played = registry.make(game, **settings)
-    batches = benchmark.BATCHES if batch is None else [batch]
+    batches = benchmark.usual_batches() if batch is None else [batch]
     speeds = benchmark.measure(
         lambda lanes: benchmark.random_play(played, lanes), batches, repeats, seconds
     )

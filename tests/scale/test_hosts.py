@@ -1,7 +1,6 @@
 """Real processes on loopback. 1,009 seeds divide evenly among no devices, hosts or parts."""
 
 import json
-import os
 import signal
 import time
 

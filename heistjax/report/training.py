@@ -1,12 +1,13 @@
-"""Judge the shipped trained teams, and write docs/training-results.md and its plot."""
+"""The shipped trained teams, judged again from their saved policies."""
 
-from pathlib import Path
-
-import pages
+from matplotlib.figure import Figure
 
 import heistjax
 from heistjax.evaluation import Evaluation
+from heistjax.report import plots
+from heistjax.report.manual import Findings
 from heistjax.stats import Estimate
+from heistjax.tables import markdown
 
 # The game, its trained team, and the scripted one that it is set beside.
 TEAMS = [
@@ -23,6 +24,10 @@ def _mean(x: Estimate) -> str:
     return f"{scale * x.mean:.2f}{unit} ± {scale * (x.se or 0):.2f}"
 
 
+def _plain(x: Estimate) -> str:
+    return f"{x.mean:.1%}" if x.rate else f"{x.mean:.1f}"
+
+
 def _leading(result: Evaluation) -> str:
     return next(iter(result.metrics))
 
@@ -33,7 +38,7 @@ def _talk(result: Evaluation) -> list[str]:
     return [f"`{result.team}`", _mean(result.metrics[name]), *losses, ""][:6]
 
 
-def _budgets(seeds: int) -> tuple[str, pages.Figures]:
+def _budgets(seeds: int) -> tuple[str, dict[str, Figure]]:
     curves: dict[str, list[Estimate]] = {"learned": [], "learned, muted": [], "planner": []}
     for budget in BUDGETS:
         learned, planner = (
@@ -43,19 +48,20 @@ def _budgets(seeds: int) -> tuple[str, pages.Figures]:
         results = (learned.metrics, learned.checks["muted"].metrics, planner.metrics)
         for curve, metrics in zip(curves.values(), results, strict=True):
             curve.append(metrics["success"])
-    figure, axes = pages.panel(
+    figure, axes = plots.panel(
         "HEIST/32: success against budget", "budget (not to scale)", "success"
     )
     for style, (label, curve) in enumerate(curves.items()):
-        pages.curve(axes, list(map(str, BUDGETS)), curve, label, style)
+        plots.curve(axes, list(map(str, BUDGETS)), curve, label, style)
     rows = zip(BUDGETS, *(map(_mean, curve) for curve in curves.values()), strict=True)
-    return pages.table(["budget", *curves], rows, labels=0), {"training-budget": figure}
+    return markdown(["budget", *curves], rows, labels=0), {"training-budget": figure}
 
 
-def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
+def measure(seeds: int) -> Findings:
     """The budget curve takes a tenth of the seeds."""
     rows: list[list[str]] = []
     talk: list[list[str]] = []
+    texts = {}
     for game, *teams in TEAMS:
         talks = bool(heistjax.make(game).silence)
         results = [heistjax.evaluate(game, teams[0], seeds, partners=teams[1:] if talks else [])]
@@ -63,12 +69,12 @@ def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
         name = _leading(results[0])
         learned, scripted = (_mean(result.metrics[name]) for result in results)
         rows.append([f"`{teams[0]}`", name, learned, f"`{teams[1]}`: {scripted}"])
+        texts[game] = _plain(results[0].metrics[name])
+        if "messages" in results[0].metrics:
+            texts["messages"] = f"{results[0].metrics['messages'].mean:.0f}"
         talk += map(_talk, results) if talks else []
     budgets, figures = _budgets(seeds // 10)
     heads = ["team", "as it is", "muted", "delayed", "shuffled", "cross-play"]
-    teams_table = pages.table(["recipe and team", "metric", "trained", "scripted"], rows, labels=2)
-    return {"teams": teams_table, "talk": pages.table(heads, talk), "budgets": budgets}, figures
-
-
-if __name__ == "__main__":
-    pages.run("training-results.md", 5000, measure)
+    teams_table = markdown(["recipe and team", "metric", "trained", "scripted"], rows, labels=2)
+    texts |= {"teams": teams_table, "talk": markdown(heads, talk), "budgets": budgets}
+    return Findings(texts, figures)

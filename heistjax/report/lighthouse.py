@@ -1,18 +1,20 @@
-"""Measure Lighthouse's keepers on paired seeds, and write docs/pilot.md and its plots."""
+"""Lighthouse's keepers on paired seeds."""
 
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
-import pages
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from pages import Runs, gap, mean, table
 
 import heistjax
 from heistjax.explanations import count_causes
 from heistjax.games.lighthouse.wallhug import FALLBACKS
+from heistjax.report import plots
+from heistjax.report.manual import Findings
+from heistjax.report.measuring import Runs, estimate, gap, mean, span
+from heistjax.tables import markdown
 
 GAMES = ("lighthouse", "lighthouse-spring-tide", "lighthouse-large")
 NOISE = 0.1
@@ -30,10 +32,10 @@ WITHOUT: dict[str, dict[str, Any]] = {
 Played = dict[str, np.ndarray]
 
 
-def _teams(seeds: int, folder: Path) -> str:
+def _teams(games: dict[str, Runs]) -> str:
     rows = []
     for game, noise in [*((game, 0) for game in GAMES), (GAMES[0], NOISE)]:
-        runs = Runs(game, seeds, folder)
+        runs = games[game]
         bound = runs.play("bound")
         teams = {f"`{team}`": runs.play(team, noise=noise) for team in ("lantern", "pilot")}
         for team, x in (teams | ({} if noise else {"`bound` (privileged)": bound})).items():
@@ -42,7 +44,7 @@ def _teams(seeds: int, folder: Path) -> str:
             cells += [f"{x['messages'].mean():.2f}", str((x["score"] > bound["score"]).sum())]
             rows.append([f"`{game}`" + (f", `noise` {noise}" if noise else ""), team, *cells])
     heads = ["score", "% of bound", "% all out", "messages", "seeds above bound"]
-    return table(["game", "team", *heads], rows, labels=2)
+    return markdown(["game", "team", *heads], rows, labels=2)
 
 
 def _ideas(runs: Runs) -> str:
@@ -50,7 +52,7 @@ def _ideas(runs: Runs) -> str:
         return gap(*(runs.play("pilot", noise=noise, **x)["score"] for x in (changes, {})))
 
     rows = ([name, cell(0, changes), cell(NOISE, changes)] for name, changes in WITHOUT.items())
-    return table(["switched off", "change in score", f"with `noise` {NOISE}"], rows)
+    return markdown(["switched off", "change in score", f"with `noise` {NOISE}"], rows)
 
 
 def _against(runs: dict[str, Played], base: Played, heading: str) -> str:
@@ -58,17 +60,17 @@ def _against(runs: dict[str, Played], base: Played, heading: str) -> str:
         [name, f"{x['messages'].mean():.2f}", mean(x["score"]), gap(x["score"], base["score"])]
         for name, x in runs.items()
     )
-    return table(["keeper", "messages", "score", heading], rows)
+    return markdown(["keeper", "messages", "score", heading], rows)
 
 
 def _curve(axes: Axes, places: Any, runs: list[Played], label: str, style: int) -> None:
-    pages.curve(axes, places, [pages.estimate(x["score"]) for x in runs], label, style)
+    plots.curve(axes, places, [estimate(x["score"]) for x in runs], label, style)
 
 
 def _messages(runs: Runs) -> tuple[str, Figure]:
     capped = {f"`most_messages` {cap}": runs.play("pilot", most_messages=cap) for cap in CAPS}
     chatty = {f"`chatter` {age}": runs.play("pilot", chatter=age) for age in CHATTER}
-    figure, axes = pages.panel("Score against messages sent", "messages in an episode")
+    figure, axes = plots.panel("Score against messages sent", "messages in an episode")
     axes.axhline(runs.play("bound")["score"].mean(), color="black", linestyle=":", label="bound")
     series = {"pilot, rationed": capped, "pilot, made to chatter": chatty}
     for style, (label, x) in enumerate((series | {"lantern": {"": runs.play("lantern")}}).items()):
@@ -96,7 +98,7 @@ def _water(runs: Runs) -> str:
     columns = [(team, noise) for team in ("lantern", "pilot") for noise in (0, NOISE)]
     heads = [f"`{team}`" + (f", `noise` {noise}" if noise else "") for team, noise in columns]
     rows = ([f"`{name}`", *(cell(*column, name) for column in columns)] for name in FALLBACKS)
-    return table(["`at_water`", *heads], rows)
+    return markdown(["`at_water`", *heads], rows)
 
 
 def _margins(runs: Runs) -> tuple[str, Figure]:
@@ -106,17 +108,17 @@ def _margins(runs: Runs) -> tuple[str, Figure]:
         f"rehearsed, noise {NOISE}": {"noise": NOISE},
         f"forecast alone, noise {NOISE}": {"rehearsals": 0, "noise": NOISE},
     }
-    figure, axes = pages.panel("Score against the margin", "margin, in clock units")
+    figure, axes = plots.panel("Score against the margin", "margin, in clock units")
     columns = []
     for style, (label, changes) in enumerate(setups.items()):
         played = [runs.play("pilot", margin=margin, **changes) for margin in MARGINS]
         _curve(axes, MARGINS, played, label, style)
         first = played[0]["score"]
         columns.append([mean(first), *(gap(x["score"], first) for x in played[1:])])
-    return table(["`margin`", *setups], zip(MARGINS, *columns, strict=True), labels=0), figure
+    return markdown(["`margin`", *setups], zip(MARGINS, *columns, strict=True), labels=0), figure
 
 
-def _causes(runs: Runs) -> tuple[str, Figure]:
+def _causes(runs: Runs) -> Findings:
     game, lost = heistjax.make(runs.game), {}
     for team, noise in [("lantern", 0), ("pilot", 0), ("pilot", NOISE)]:
         counts = defaultdict(list)
@@ -126,9 +128,9 @@ def _causes(runs: Runs) -> tuple[str, Figure]:
         label = team + (f", noise {noise}" if noise else "")
         lost[label] = {cause: np.concatenate(parts) for cause, parts in counts.items()}
 
-    figure, axes = pages.panel("Why runners are lost", "", "runners lost in an episode")
+    figure, axes = plots.panel("Why runners are lost", "", "runners lost in an episode")
     for number, (label, x) in enumerate(lost.items()):
-        look = {"color": pages.STYLES[number]["color"], "hatch": ("", "//", "..")[number]}
+        look = {"color": plots.STYLES[number]["color"], "hatch": ("", "//", "..")[number]}
         places = np.arange(len(x)) + 0.27 * (number - 1)
         bars = axes.bar(
             places, [y.mean() for y in x.values()], 0.27, label=label, ec="white", **look
@@ -143,17 +145,53 @@ def _causes(runs: Runs) -> tuple[str, Figure]:
             *(gap(x["route flooded"], x["old order"], places=3) for x in lost.values()),
         ]
     )
-    return table(["cause", *lost], cells), figure
+    texts = {cause.replace(" ", "_"): f"{x.mean():.2f}" for cause, x in lost["lantern"].items()}
+    return Findings(texts | {"causes": markdown(["cause", *lost], cells)}, {"pilot-causes": figure})
 
 
-def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
+def _originals(games: dict[str, Runs]) -> str:
+    """To as many digits as the original engine's figures have."""
+    rows = []
+    for game, team in [(GAMES[0], "lantern"), (GAMES[0], "silent"), (GAMES[1], "lantern")]:
+        x = {name: values.mean() for name, values in games[game].play(team).items()}
+        cells = "{score:.4f} {keys:.5f} {escaped:.5f} {success:.3%} {ticks:.5f}".format(**x)
+        rows.append([f"`{game}`", f"`{team}`", *cells.split()])
+    return markdown(["game", "team", "score", "keys", "escaped", "all three out", "ticks"], rows, 2)
+
+
+def _variety(runs: Runs) -> dict[str, str]:
+    game, seeds = heistjax.make(runs.game), np.arange(1, runs.seeds + 1, dtype=np.uint32)
+    draw = jax.jit(jax.vmap(lambda seed: game.describe_board(game.reset(seed, game.rules))))
+    boards = {name: x.reshape(len(seeds), -1) for name, x in jax.device_get(draw(seeds)).items()}
+    below_exit = boards["floor"][:, int(game.settings["width"]) :]
+    kinds = {"mazes": below_exit, "boards": np.hstack(list(boards.values()))}
+    return {name: f"{len(set(map(bytes, rows))):,}" for name, rows in kinds.items()}
+
+
+def _verdicts(full: Runs, runs: Runs) -> dict[str, str]:
+    """The figures that the README and the answers quote."""
+
+    def score(team: str = "pilot", **changes: Any) -> float:
+        return float(runs.play(team, **changes)["score"].mean())
+
+    extra = (runs.play("pilot", chatter=1)["messages"] - runs.play("pilot")["messages"]).mean()
+    water = (score("lantern") - score("lantern", at_water=way) for way in FALLBACKS)
+    teams = {team: full.play(team)["score"].mean() for team in ("lantern", "pilot", "bound")}
+    return {team: f"{points:.2f}" for team, points in teams.items()} | {
+        "first_messages": span(np.diff([score(most_messages=cap) for cap in range(4)])),
+        "needless_message": f"{(score() - score(chatter=1)) / extra:.1f}",
+        "deal_gain": f"{score() - score(search=False):.1f}",
+        "water_cost": f"{max(water):.2f}",
+    }
+
+
+def measure(seeds: int) -> Findings:
     """The questions take a tenth of the seeds."""
-    runs = Runs(GAMES[0], seeds // 10, folder)
-    drawn = {"messages": _messages(runs), "margins": _margins(runs), "causes": _causes(runs)}
-    blocks = {"ideas": _ideas(runs), "deals": _deals(runs), "water": _water(runs)}
-    blocks |= {"teams": _teams(seeds, folder)} | {name: x[0] for name, x in drawn.items()}
-    return blocks, {f"pilot-{name}": x[1] for name, x in drawn.items()}
-
-
-if __name__ == "__main__":
-    pages.run("pilot.md", 100_000, measure)
+    games, runs = {game: Runs(game, seeds) for game in GAMES}, Runs(GAMES[0], seeds // 10)
+    findings = _causes(runs)
+    for name, (text, figure) in {"messages": _messages(runs), "margins": _margins(runs)}.items():
+        findings.texts[name], findings.plots[f"pilot-{name}"] = text, figure
+    findings.texts |= {"ideas": _ideas(runs), "deals": _deals(runs), "water": _water(runs)}
+    findings.texts |= {"teams": _teams(games), "originals": _originals(games)}
+    findings.texts |= _variety(games[GAMES[0]]) | _verdicts(games[GAMES[0]], runs)
+    return findings

@@ -1,20 +1,28 @@
-"""Train the four arms of the credit-dilution experiment, and write docs/dilution.md."""
+"""The four arms of the credit-dilution experiment, judged again from their saved policies."""
 
+import dataclasses
 import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pages
 from matplotlib.figure import Figure
 
 import heistjax
 from heistjax.dilution import RoleCredit
 from heistjax.learn import recipes
-from heistjax.learn.summary import across_runs
+from heistjax.learn.summary import across_runs, judge
+from heistjax.learned import SHIPPED
+from heistjax.report import plots
+from heistjax.report.manual import Findings
+from heistjax.report.measuring import span
+from heistjax.tables import markdown
 
 ARMS = {"IPPO": "ippo", "MAPPO": "mappo", "QMIX": "qmix", "IPPO, own rewards": "control"}
+RUNS = 3
+POLICIES = [f"dilution/{name}/policy-{run}.npz" for name in ARMS.values() for run in range(RUNS)]
 CURVES = {"success": "wins", "secured": "loot secured", "alarm": "alarms"}
+LATE_ROLES = ("hacker", "extractor")
 OUTCOMES = ("success", "tagged", "disabled", "secured", "alarm", "timeout")
 MEASURES: dict[str, tuple[Callable[[RoleCredit], float | None], int]] = {
     "task finished, %": (lambda x: x.finished.value, 100),
@@ -35,7 +43,7 @@ def _cell(values: list[Any], scale: int) -> str:
 def _curves(folders: dict[str, Path]) -> Figure:
     figure = Figure(figsize=(11, 3.8), dpi=110, layout="constrained")
     for axes, (metric, title) in zip(figure.subplots(1, len(CURVES)), CURVES.items(), strict=True):
-        for style, (arm, folder) in zip(pages.STYLES, folders.items(), strict=True):
+        for style, (arm, folder) in zip(plots.STYLES, folders.items(), strict=True):
             rows = list(map(json.loads, (folder / "metrics.jsonl").read_text().splitlines()))
             for run in sorted({row["run"] for row in rows}):
                 own = [row for row in rows if row["run"] == run and row["episodes"]]
@@ -49,21 +57,20 @@ def _curves(folders: dict[str, Path]) -> Figure:
     return figure
 
 
-def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
-    folders, outcomes, credits = {}, [], {}
+def measure(seeds: int) -> Findings:
+    folders, outcomes, credits, wins = {}, [], {}, []
     for arm, name in ARMS.items():
-        recipe, folders[arm] = recipes.load(f"dilution-{name}"), folder / f"dilution-{name}"
-        judged = folders[arm] / "evaluation.json"
-        if not judged.exists():
-            heistjax.train(recipe, folders[arm], resume=True)
-        runs = json.loads(judged.read_text())["runs"]
+        recipe, folders[arm] = recipes.load(f"dilution-{name}"), SHIPPED / "dilution" / name
+        paths = [str(folders[arm] / f"policy-{run}.npz") for run in range(RUNS)]
+        teams = [heistjax.make_team(recipe.game, path).replace(name="run") for path in paths]
+        options = dataclasses.replace(recipe.options, eval_seeds=seeds)
+        runs = judge(dataclasses.replace(recipe, options=options), teams)["runs"]
+        wins += [run["metrics"]["success"]["mean"] for run in runs]
         cells = [_cell([run["metrics"][k]["mean"] for run in runs], 100) for k in OUTCOMES]
         crossed = [run["checks"]["cross-play"]["metrics"]["success"]["mean"] for run in runs]
         outcomes.append([arm, *cells, _cell(crossed, 100)])
 
         game = recipe.stages[-1].game  # so that each arm's credit is under its own rewards
-        paths = [str(folders[arm] / f"policy-{run}.npz") for run in range(len(runs))]
-        teams = [heistjax.make_team(game, path).replace(name="run") for path in paths]
         credits[arm] = [heistjax.credit(game, team, seeds, chunk=512) for team in teams]
 
     for team in ("hide", "crew"):
@@ -74,10 +81,11 @@ def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
         for role in game.duties:
             cells = [_cell([read(x.roles[role]) for x in arm], scale) for arm in credits.values()]
             rows += [[name, role, *cells]] if set(cells) != {"undefined"} else []
-    blocks = {"outcomes": pages.table(["team", *OUTCOMES, "success in cross-play"], outcomes)}
-    blocks["credit"] = pages.table(["measure", "role", *ARMS], rows, labels=2)
-    return blocks, {"dilution-curves": _curves(folders)}
-
-
-if __name__ == "__main__":
-    pages.run("dilution.md", 2000, measure)
+    blocks = {"outcomes": markdown(["team", *OUTCOMES, "success in cross-play"], outcomes)}
+    blocks["credit"] = markdown(["measure", "role", *ARMS], rows, labels=2)
+    *shared, own = credits.values()
+    for name, arms in {"shared": shared, "own": [own]}.items():
+        late = ([x.roles[r].diluted.value or 0 for x in arm] for arm in arms for r in LATE_ROLES)
+        blocks[name] = span(100 * sum(shares) / RUNS for shares in late) + "%"
+    blocks |= {"stalled": str(sum(rate < 0.01 for rate in wins)), "best": f"{max(wins):.0%}"}
+    return Findings(blocks, {"dilution-curves": _curves(folders)})

@@ -1,13 +1,13 @@
-"""Measure HEIST/32's teams on paired seeds, and write docs/heist32-results.md and its plots."""
+"""HEIST/32's teams on paired seeds."""
 
-from pathlib import Path
-
-import heist32_plots as plots
-import heist32_published as published
 import numpy as np
-import pages
-from heist32_runs import Runs
-from pages import gap, mean, table
+
+from heistjax.report import heist32_plots as plots
+from heistjax.report import heist32_published as published
+from heistjax.report.heist32_runs import Runs
+from heistjax.report.manual import Findings
+from heistjax.report.measuring import gap, mean
+from heistjax.tables import markdown
 
 TEAMS = ("planner", "convention", "solo", "random")
 BUDGETS = (0, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 400)
@@ -24,7 +24,7 @@ def _teams(runs: Runs, with_original: bool) -> str:
         if with_original and team in published.TEAMS:
             success, breached, alarm = published.TEAMS[team]
             rows.append([f"*original {team}*", f"*{success}*", f"*{breached}*", f"*{alarm:.2f}*"])
-    return table(["team", "success %", "breached %", "alarm from lone presses"], rows)
+    return markdown(["team", "success %", "breached %", "alarm from lone presses"], rows)
 
 
 def _team_gaps(*variants: Runs) -> str:
@@ -33,7 +33,7 @@ def _team_gaps(*variants: Runs) -> str:
         for runs in variants
         for team in ("convention", "solo")
     ]
-    return table(["game", "teams", "points of success, with 95% interval"], rows, labels=2)
+    return markdown(["game", "teams", "points of success, with 95% interval"], rows, labels=2)
 
 
 def _budgets(runs: Runs, with_original: bool) -> str:
@@ -52,7 +52,7 @@ def _budgets(runs: Runs, with_original: bool) -> str:
                 f"*{published.BY_BUDGET[budget]}*" if budget in published.BY_BUDGET else "",
                 mean(runs.wins(budget=budget, reserve=0)) if bare else "",
             ]
-    return table(heads, rows, labels=0)
+    return markdown(heads, rows, labels=0)
 
 
 def _reserves(runs: Runs) -> str:
@@ -63,7 +63,7 @@ def _reserves(runs: Runs) -> str:
         cells = (f"*{theirs[reserve]}*" if reserve in theirs else "" for reserve in RESERVES)
         rows.append([f"*original planner, budget {budget}*", *cells])
     rows.append(["`convention`", *[mean(runs.wins("convention"))] * len(RESERVES)])
-    return table(["reserve", *map(str, RESERVES)], rows)
+    return markdown(["reserve", *map(str, RESERVES)], rows)
 
 
 def _contrasts(runs: Runs, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> str:
@@ -75,7 +75,7 @@ def _contrasts(runs: Runs, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> s
         ]
         for pair in pairs
     ]
-    return table(["a", "b", "a - b in points, with 95% interval"], rows, labels=2)
+    return markdown(["a", "b", "a - b in points, with 95% interval"], rows, labels=2)
 
 
 def _failures(*variants: Runs) -> str:
@@ -89,7 +89,7 @@ def _failures(*variants: Runs) -> str:
             counts = (f"{kind.sum():,}" for kind in kinds)
             rows.append([f"`{runs.game}`", label, *counts, f"{x['patrol_alarm'].mean():.2f}"])
     heads = ["busted, vault shut", "busted, vault open", "empty-handed", "orbit", "other timeout"]
-    return table(["game", "team", *heads, "alarm from patrols"], rows, labels=2)
+    return markdown(["game", "team", *heads, "alarm from patrols"], rows, labels=2)
 
 
 def _boards(*variants: Runs) -> str:
@@ -99,10 +99,10 @@ def _boards(*variants: Runs) -> str:
         unwon = [seed for seed in lost if not runs.has_plan(seed)]
         counts = (f"{runs.seeds - len(lost):,}", f"{len(lost) - len(unwon):,}")
         rows.append([f"`{runs.game}`", *counts, ", ".join(map(str, unwon)) or "none"])
-    return table(["game", "won by `planner`", "won by a searched plan", "seeds not won"], rows)
+    return markdown(["game", "won by `planner`", "won by a searched plan", "seeds not won"], rows)
 
 
-def _tables(standard: Runs, locked: Runs) -> pages.Blocks:
+def _tables(standard: Runs, locked: Runs) -> dict[str, str]:
     return {
         "boards": _boards(standard, locked),
         "teams": _teams(standard, with_original=True),
@@ -120,14 +120,27 @@ def _tables(standard: Runs, locked: Runs) -> pages.Blocks:
     }
 
 
-def measure(seeds: int, folder: Path) -> tuple[pages.Blocks, pages.Figures]:
-    standard, locked = (Runs(game, seeds, folder) for game in ("heist32-v0", "heist32-timelock-v0"))
-    return _tables(standard, locked), {
+def _verdicts(standard: Runs, locked: Runs) -> dict[str, str]:
+    """The figures that the README and the verdicts quote."""
+
+    def rate(budget: int, reserve: int) -> float:
+        return float(100 * standard.wins(budget=budget, reserve=reserve).mean())
+
+    return {
+        "planner": f"{standard.wins().mean():.1%}",
+        "convention": f"{standard.wins('convention').mean():.1%}",
+        "locked_convention": f"{locked.wins('convention').mean():.1%}",
+        "facts_gain": f"{rate(400, 24) - rate(4, 24):.2f}",
+        "too_little": f"{rate(16, 5) - rate(16, 0):.0f}",
+        "too_much": f"{rate(16, 5) - rate(16, 40):.2f}",
+    }
+
+
+def measure(seeds: int) -> Findings:
+    standard, locked = (Runs(game, seeds) for game in ("heist32-v0", "heist32-timelock-v0"))
+    figures = {
         "heist32-teams": plots.teams(standard, locked, TEAMS),
         "heist32-budget": plots.budgets(standard, locked, BUDGETS, BUDGETS_WITHOUT_RESERVE),
         "heist32-reserve": plots.reserves(standard, RESERVES),
     }
-
-
-if __name__ == "__main__":
-    pages.run("heist32-results.md", 100_000, measure)
+    return Findings(_tables(standard, locked) | _verdicts(standard, locked), figures)

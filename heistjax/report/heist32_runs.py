@@ -3,20 +3,21 @@
 from typing import Any
 
 import numpy as np
-import pages
 
 import heistjax
 from heistjax.reference.heist32 import Engine
 from heistjax.reference.heist32.plans import winning_plan
+from heistjax.report import measuring
+from heistjax.report.measuring import estimate
 from heistjax.stats import Estimate
 
 
-class Runs(pages.Runs):
+class Runs(measuring.Runs):
     def wins(self, team: str = "planner", **changes: int) -> np.ndarray:
         return self.play(team, **changes)["success"]
 
     def success(self, team: str = "planner", **changes: int) -> Estimate:
-        return pages.estimate(self.wins(team, **changes))
+        return estimate(self.wins(team, **changes))
 
     def lost_seeds(self) -> list[int]:
         """Where the planner's own win cannot show that the board can be won."""

@@ -1,14 +1,14 @@
-"""The pictures of docs/heist32-results.md: success with 95% intervals, ours beside the original."""
+"""The pictures of the HEIST/32 section: success with 95% intervals, ours beside the original."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import heist32_published as published
-from heist32_runs import Runs
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from pages import STYLES
 
+from heistjax.report import heist32_published as published
+from heistjax.report.heist32_runs import Runs
+from heistjax.report.plots import STYLES
 from heistjax.stats import Estimate, wilson
 
 _OURS, _THEIRS, _LOCKED, _NO_RESERVE = STYLES

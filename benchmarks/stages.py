@@ -1,0 +1,100 @@
+"""Where the time goes: in a step of each game, in a sweep's lanes, and in a round of training."""
+
+import argparse
+import functools
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import publishing
+
+import heistjax
+from heistjax import benchmark, devices
+from heistjax.benchmark import Workload
+from heistjax.chunks import ROUNDS, Player
+from heistjax.core import Game
+from heistjax.learn import recipes
+from heistjax.learn.trainer import Trainer
+from heistjax.plans import Setup
+from heistjax.report.manual import Findings
+from heistjax.tables import markdown
+from heistjax.teams import configure_both
+
+BATCHES = {"lighthouse": 4096, "heist32": 4096, "heist-tiny": 1024, "heist": 1024}
+TEAMS = {"lighthouse": "lantern", "heist32": "planner", "heist-small": "crew"}
+
+
+def _without_views(game: Game, lanes: int) -> Workload:
+    start, tick = benchmark.random_play(game, lanes)
+
+    def rewards_alone(batch: Any) -> Any:
+        batch, (_, rewards) = tick(batch)
+        return batch, rewards
+
+    return Workload(start, rewards_alone)
+
+
+def _best_seconds(*works: Callable[[], object], repeats: int = 3) -> list[float]:
+    """They take turns. The first call compiles."""
+    times: list[list[float]] = [[] for _ in works]
+    for _ in range(1 + repeats):
+        for own, work in zip(times, works, strict=True):
+            began = time.perf_counter()
+            jax.block_until_ready(work())
+            own.append(time.perf_counter() - began)
+    return [min(own[1:]) for own in times]
+
+
+def _step(name: str, batch: int) -> list[str]:
+    """The views' share is what leaving them out saves."""
+    game = heistjax.make(name)
+    builds = [functools.partial(x, game) for x in (benchmark.random_play, _without_views)]
+    speeds = benchmark.measure_together([(build, batch) for build in builds], 5, 0.5)
+    whole, blind = (1e9 / speed.steps_per_s for speed in speeds)
+    return [f"`{name}`", f"{whole:.0f}", f"{whole - blind:.0f}", f"{blind:.0f}"]
+
+
+def _lanes(name: str, team: str) -> list[str]:
+    """One program plays the same seeds twice. A chunk with a seed for each lane never refills."""
+    setup, player = Setup(*configure_both(name, team)), Player()
+    width = player.lanes * devices.device_count()
+    seeds, shares = range(1, 1 + width * ROUNDS), {}
+
+    def play(size: int) -> None:
+        player.lane_ticks = 0
+        runs = [(Setup(*setup), seeds[at : at + size]) for at in range(0, len(seeds), size)]
+        ticks = sum(x["ticks"].sum() for x in player.play(runs, lambda episodes: None))
+        shares[size] = f"{ticks / player.lane_ticks:.0%}"
+
+    plain, refilled = _best_seconds(lambda: play(width), lambda: play(len(seeds)), repeats=2)
+    return [f"`{name}`, `{team}`", *shares.values(), f"{plain / refilled:.2f}"]
+
+
+def _training(rounds: int = 10) -> str:
+    """A second epoch adds the cost of learning once more, and nothing to that of playing."""
+
+    def work(epochs: int) -> Callable[[], object]:
+        trainer = Trainer(recipes.load("heist-tiny-mappo", {"epochs": epochs}))
+        block = trainer.blocks[0]._replace(stop=rounds)
+        return functools.partial(trainer.run, trainer.start(block), block)
+
+    once, twice = _best_seconds(work(1), work(2))
+    return f"{(twice - once) / once:.0%}"
+
+
+def measure(args: argparse.Namespace) -> Findings:
+    steps = [_step(name, batch) for name, batch in BATCHES.items()]
+    lanes = [_lanes(name, team) for name, team in TEAMS.items()]
+    heads = ["game", "ns a step", "views and their checksum", "actions, rules and new boards"]
+    return Findings(
+        {
+            "step": markdown(heads, steps),
+            "lanes": markdown(["sweep", "live, not refilled", "live, refilled", "speed-up"], lanes),
+            "learning": _training(),
+        }
+    )
+
+
+if __name__ == "__main__":
+    publishing.run("stages", argparse.ArgumentParser(description=__doc__), measure)

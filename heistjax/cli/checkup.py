@@ -1,0 +1,48 @@
+"""`heistjax checkup`."""
+
+from typing import Annotated
+
+import typer
+
+from heistjax import __version__
+from heistjax.cli.common import JsonOpt, print_json, progress, start_jax
+from heistjax.errors import unknown
+from heistjax.registry import make
+from heistjax.tables import markdown
+
+_VERDICTS = {True: "yes", False: "**no**", None: ""}
+
+
+def checkup(
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--only", metavar="GAME", help="Leave out the other games. Repeat for more."),
+    ] = None,
+    as_json: JsonOpt = False,
+) -> None:
+    """Run parity, the benchmark and a short training on this machine's devices.
+
+    Prints a Markdown table, and exits with 1 if a check fails.
+    """
+    start_jax()
+    from heistjax import checkup, devices
+
+    games = [make(name).id for name in only or checkup.TICKS]
+    for game in games:
+        if game not in checkup.TICKS:
+            raise unknown("game to check", game, checkup.TICKS)
+    checks, findings = list(checkup.checks(games)), []
+    with progress("Checking", len(checks)) as update:
+        for check in checks:
+            findings.append(check())
+            update(len(findings))
+    passed = all(finding.passed is not False for finding in findings)
+    if as_json:
+        about = {"heistjax": __version__, "device": devices.describe(), "passed": passed}
+        print_json(about | {"checks": [finding._asdict() for finding in findings]})
+    else:
+        rows = ([x.check, f"`{x.subject}`", x.result, _VERDICTS[x.passed]] for x in findings)
+        print(f"heistjax {__version__} on {devices.describe()}:\n")
+        print(markdown(["check", "on", "result", "passed"], rows, labels=4))
+    if not passed:
+        raise typer.Exit(1)

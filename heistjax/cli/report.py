@@ -1,0 +1,71 @@
+"""`heistjax report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heistjax.cli.common import count_option, progress, start_jax
+from heistjax.errors import InputError, unknown, whole_number
+from heistjax.files import refuse_existing
+from heistjax.tables import printable
+
+
+def report(
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--only", metavar="SECTION", help="Measure just this. Repeat for more."),
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and exit with 1 if a figure is stale.")
+    ] = False,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="With --check: replay a few seeds of each team.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="DIR", help="Put the tables and plots in a new folder."),
+    ] = None,
+    seeds: Annotated[
+        int | None, count_option("--seeds", help="With --out: use this many seeds.")
+    ] = None,
+) -> None:
+    """Measure every published outcome again, and rewrite the docs and the README."""
+    if quick and not check:
+        raise InputError("--quick is a way to check: add --check")
+    if check and out:
+        raise InputError("--check writes nothing: leave out --out")
+    if seeds is not None and not out:
+        raise InputError("the published figures have their own seeds: add --out DIR")
+    if seeds is not None:
+        whole_number("--seeds", seeds, 20, 10**6)
+    if out:
+        refuse_existing(out)
+    start_jax()
+    from heistjax import devices
+    from heistjax.report import manual, sections
+
+    names = list(dict.fromkeys(only or sections.SECTIONS))
+    for name in names:
+        if name not in sections.SECTIONS:
+            raise unknown("section", name, sections.SECTIONS)
+    pages = None if out else manual.Manual(Path())
+    faults = list(pages.stale()) if pages and check else []
+    with progress("Measuring", len(names)) as update:
+        for done, name in enumerate(names):
+            update(done, note=name)
+            if out:
+                manual.save_apart(name, sections.measure(name, seeds), out)
+            elif pages and check:
+                faults += sections.outdated(name, pages, quick)
+            elif pages:
+                pages.publish(name, sections.measure(name))
+    for fault in faults:
+        print(printable(fault))
+    if faults:
+        print("Run `heistjax report` to bring these up to date.")
+    else:
+        print(printable(f"{'Nothing is stale in' if check else 'Wrote'} {', '.join(names)}."))
+    print(f"Device: {devices.describe()}")
+    if faults:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Every published figure: a module that measures each section, and what writes and checks them."""

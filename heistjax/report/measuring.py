@@ -1,0 +1,53 @@
+"""Teams playing the same seeds, and their figures as Markdown."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from heistjax.chunks import Metrics, Player
+from heistjax.plans import Setup
+from heistjax.stats import Estimate, Tally
+from heistjax.teams import configure_both
+
+CHUNK = 1024
+
+
+class Runs:
+    """Seeds 1 to `seeds` of one game, with every episode kept so that any two runs pair up."""
+
+    def __init__(self, game: str, seeds: int) -> None:
+        self.game, self.seeds = game, seeds
+        self._played: dict[str, Metrics] = {}
+
+    def play(self, team: str, **changes: Any) -> Metrics:
+        """Every metric, by seed. Each choice of team and settings is played once."""
+        setup = Setup(*configure_both(self.game, team, changes))
+        if (key := f"{team} {setup.settings}") not in self._played:
+            runs = [(setup, range(1, self.seeds + 1))]
+            (self._played[key],) = Player(CHUNK).play(runs, lambda episodes: None)
+        return self._played[key]
+
+
+def estimate(values: np.ndarray) -> Estimate:
+    tally = Tally()
+    tally.add(values)
+    return tally.estimate()
+
+
+def mean(values: np.ndarray, places: int = 2) -> str:
+    """With its standard error, and in percent if it is a rate."""
+    x = estimate(100 * values if values.dtype == bool else values)
+    return f"{x.mean:.{places}f} ± {x.se:.{places}f}"
+
+
+def gap(a: np.ndarray, b: np.ndarray, *, places: int = 2) -> str:
+    """The paired difference a - b with its 95% interval, in points if they are rates."""
+    x = estimate((100 if a.dtype == bool else 1) * (a.astype(float) - b))
+    return f"{x.mean:+.{places}f} ({x.low:+.{places}f} to {x.high:+.{places}f})"
+
+
+def span(values: Iterable[float], places: int = 0) -> str:
+    """From the least to the greatest."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(f"{x:.{places}f}" for x in (ordered[0], ordered[-1])))

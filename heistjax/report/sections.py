@@ -1,0 +1,57 @@
+"""The sections of the report: measuring one, and checking what is published of it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from heistjax import devices
+from heistjax.report import dilution, heist, heist32, lighthouse, training, witnesses
+from heistjax.report.manual import Findings, Manual, difference
+
+
+class Section(NamedTuple):
+    measure: Callable[[int], Findings]
+    seeds: int
+    witnesses: list[str]  # "GAME TEAM", for each team that it publishes
+
+
+def _on(game: str, *teams: str) -> list[str]:
+    return [f"{game} {team}" for team in teams]
+
+
+SECTIONS = {
+    "lighthouse": Section(
+        lighthouse.measure, 100_000, _on("lighthouse", "lantern", "silent", "pilot", "bound")
+    ),
+    "heist32": Section(
+        heist32.measure,
+        100_000,
+        _on("heist32", *heist32.TEAMS) + _on("heist32-timelock", "planner", "convention"),
+    ),
+    "heist": Section(heist.measure, 10_000, _on("heist-small", "oracle", "crew")),
+    "training": Section(training.measure, 5000, [f"{x[0]} {x[1]}" for x in training.TEAMS]),
+    "dilution": Section(dilution.measure, 2000, _on("heist-small", *dilution.POLICIES)),
+}
+
+
+def measure(name: str, seeds: int | None = None) -> Findings:
+    """With its usual seeds, a section comes with its witnesses and is fit to publish."""
+    section = SECTIONS[name]
+    findings = section.measure(seeds or section.seeds)
+    findings.texts["seeds"] = f"{seeds or section.seeds:,}"
+    findings.texts["device"] = devices.describe()
+    if seeds is None:
+        findings.witnesses = {team: witnesses.witness(team) for team in section.witnesses}
+    return findings
+
+
+def outdated(name: str, manual: Manual, quick: bool) -> Iterator[str]:
+    """A line for each way in which today's code disagrees with the ledger."""
+    if quick:
+        recorded = manual.recorded(name, "witnesses")
+        for team in SECTIONS[name].witnesses:
+            yield from witnesses.changed(team, recorded.get(team, ""))
+        return
+    published, measured = manual.recorded(name, "texts"), measure(name).texts
+    for key in measured | published:
+        if key != "device" and (fault := difference(published.get(key), measured.get(key))):
+            yield f"{name}.{key} {fault}"
