@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Without bytecode, importing JAX takes seconds on every run where Python may not write its own.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 
-.PHONY: sweep test test-all lint benchmark
+.PHONY: sweep test test-slow lint benchmark
 
 sweep: $(VENV)/installed
 	$(BIN)/heistjax sweep lighthouse --team lantern --seeds 1000000
@@ -12,8 +12,8 @@ sweep: $(VENV)/installed
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow'
 
-test-all: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadgroup
+test-slow: $(VENV)/installed-dev
+	$(BIN)/pytest -n 2 --dist loadgroup -m slow
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from heistjax.sweeps import compare as compare
     from heistjax.sweeps import sweep as sweep
     from heistjax.teams import make_team as make_team
+    from heistjax.viewer.watching import watch as watch
 
 _HOMES = {
     "AutoReset": "autoreset",
@@ -49,6 +50,7 @@ _HOMES = {
     "setting": "settings",
     "sweep": "sweeps",
     "train": "learn.training",
+    "watch": "viewer.watching",
 }
 __all__ = list(_HOMES)
 

@@ -92,6 +92,20 @@ class Scene(NamedTuple):
     messages: list[str]  # what was said on the tick that led to this frame
 
 
+class Standing(NamedTuple):
+    """How far an episode has come at a recorded frame."""
+
+    meters: Mapping[str, tuple[float, float]]  # a value, and the most that it can be
+    chain: dict[str, bool]  # the steps to a win, in order, and whether each is done
+
+
+class Speech(NamedTuple):
+    """How a person types a role's messages."""
+
+    hint: str
+    parse: Callable[[str, int], Word]  # from the text and the tick. It raises `InputError`.
+
+
 class Duty(NamedTuple):
     """What `credit` needs to know of a role, in terms of the game's metrics."""
 
@@ -217,6 +231,7 @@ class Game(struct.PyTreeNode):
 
     summary: ClassVar[str]
     legend: ClassVar[dict[str, str]]  # what each glyph of a `Scene` means
+    view_legend: ClassVar[dict[str, str]] = {}  # the glyphs that only a seat's own view has
     metric_names: ClassVar[tuple[str, ...]]  # in the order that tables show them
 
     def reset(self, seed: Any, rules: Rules) -> State:
@@ -275,6 +290,11 @@ class Game(struct.PyTreeNode):
         """By role that listens: the features that carry messages, as they are before any."""
         return {}
 
+    @property
+    def speech(self) -> dict[str, Speech]:
+        """By role that can talk, for `play`."""
+        return {}
+
     def held_out(self, state: State) -> Array:
         """Whether training must pass over this board, in a game with so few that seeds repeat."""
         return jnp.bool(False)
@@ -327,6 +347,13 @@ class Game(struct.PyTreeNode):
     def draw(self, board: Plain, frame: Plain) -> Scene:
         """A recorded frame for display."""
         raise NotImplementedError
+
+    def draw_view(self, role: str, obs: Plain) -> Scene:
+        """One seat's recorded observation for display."""
+        return Scene([], {name: str(value) for name, value in obs.items()}, [])
+
+    def standing(self, frame: Plain) -> Standing:
+        return Standing({}, {})
 
 
 def as_seed(seed: Any) -> Array:

@@ -67,6 +67,12 @@ class Credit:
         """Plain data, as `--json` prints it."""
         return dataclasses.asdict(self)
 
+    def plot(self) -> Any:
+        """A Matplotlib figure, with a panel for each measure."""
+        from heistjax.dilution_plot import plot  # Matplotlib costs start-up time
+
+        return plot(self)
+
     @property
     def title(self) -> str:
         last = self.first_seed + self.seeds - 1

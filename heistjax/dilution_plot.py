@@ -1,10 +1,16 @@
 """A picture of a `Credit`: a panel for each measure, and a row for each role."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from heistjax.dilution import Credit, Measure
 from heistjax.tables import printable
+
+if TYPE_CHECKING:
+    from heistjax.dilution import Credit, Measure
 
 _BLUE = "#0072B2"  # the only colour: labels tell the rows apart
 

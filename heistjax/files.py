@@ -41,6 +41,15 @@ def refuse_existing(path: Path) -> None:
         raise InputError(f"{describe(path)} already exists: choose another name, or remove it")
 
 
+def require_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(
+            f"cannot write to {describe(folder)}: {describe(nearest)} is not a folder that you "
+            "can write to. Choose another place"
+        )
+
+
 @contextmanager
 def atomic_write(
     path: Path,

@@ -7,7 +7,7 @@ Nothing rests on hue: pieces carry their glyphs, and terrain differs in lightnes
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,13 @@ if TYPE_CHECKING:
 _FLOOR, _WALL, _WATER, _INK, _FOG = "f3efe6", "39404e", "3f8fc4", "14171c", "6f7684"
 _THINGS = ("e69f00", "f0e442", "009e73", "d55e00", "cc79a7", "56b4e9", "8a8f99")
 _AGENTS = ("0072b2", "56b4e9", "cc79a7", _INK, "009e73")
-_CROWD = "&"  # several agents on one tile
-_TERRAIN = {"floor": _FLOOR, "wall": _WALL, "water": _WATER}  # by a meaning's first word
+_OTHER_AGENTS = ("several agents", "both thieves", "itself", "ally")
+_TERRAIN = {
+    "floor": _FLOOR,
+    "wall": _WALL,
+    "water": _WATER,
+    "fog": _FOG,
+}  # by a meaning's first word
 _SAMPLES = 4  # along each side of a pixel, to smooth edges
 
 # A letter is five dots by seven. Each row is one digit in base 32, with its highest bit leftmost.
@@ -32,8 +37,40 @@ _FONT = {
     **{"U": "hhhhhhe", "V": "hhhhha4", "W": "hhhllrh", "X": "hha4ahh", "Y": "hha4444"},
     **{"Z": "v1248gv", "g": "0fhhf1e", "k": "ggikoki", "t": "88s8896", "v": "00hhha4"},
     **{"z": "00v248v", "$": "4fke5u4", "&": "cik8lid", "+": "044v440", "/": "11248gg"},
-    "?": "eh12404",
+    **{"?": "eh12404", "@": "ehnlngf", "a": "00e1fhf"},
 }
+
+
+class Look(NamedTuple):
+    """How a glyph is drawn, here and in the viewer's page."""
+
+    shape: str  # a kind of terrain, "disc" for an agent, or "square" for a thing
+    colour: str
+    faint: bool  # terrain in fog, or a thing's second form, such as an open door
+
+    @property
+    def ink(self) -> str:
+        dark = not self.faint and _rgb(self.colour) @ (0.3, 0.59, 0.11) < 128
+        return "ffffff" if dark else _INK
+
+
+def looks(game: "Game") -> dict[str, Look]:
+    """By glyph. Meanings that are alike up to a comma share a colour."""
+    seats = [seat.replace("_", " ") for role in game.roles for seat in role.seats]
+    things, agents = itertools.cycle(_THINGS), itertools.cycle(_AGENTS)
+    colours: dict[str, str] = {"itself": _INK}
+    found: dict[str, Look] = {}
+    for glyphs, meaning in (game.legend | game.view_legend).items():
+        thing = meaning.partition(",")[0]
+        if thing in _TERRAIN:
+            look = Look(thing, _TERRAIN[thing], meaning.endswith("in fog"))
+        elif thing in (*seats, *_OTHER_AGENTS):
+            look = Look("disc", colours.get(thing) or next(agents), False)
+        else:
+            look = Look("square", colours.get(thing) or next(things), thing in colours)
+        colours[thing] = look.colour
+        found |= dict.fromkeys(glyphs, look)
+    return found
 
 
 def paint(game: "Game", board: Sequence[str], tile: int | None = None) -> np.ndarray:
@@ -42,31 +79,16 @@ def paint(game: "Game", board: Sequence[str], tile: int | None = None) -> np.nda
     `tile` is a tile's side in pixels. It is 32 by default, or 16 on boards of over 25 tiles a side.
     """
     tile = tile or (32 if max(len(board), len(board[0])) <= 25 else 16)
-    seats = tuple(seat.replace("_", " ") for role in game.roles for seat in role.seats)
-    glyphs, sprites = _sprites(tuple(game.legend.items()), seats, tile)
-    tiles = sprites[np.array([[glyphs.index(glyph) for glyph in row] for row in board])]
+    sprites = {glyph: _sprite(glyph, look, tile) for glyph, look in looks(game).items()}
+    tiles = np.array([[sprites[glyph] for glyph in row] for row in board])
     return tiles.swapaxes(1, 2).reshape(len(board) * tile, -1, 3)
 
 
-@functools.lru_cache(maxsize=16)
-def _sprites(
-    legend: tuple[tuple[str, str], ...], seats: tuple[str, ...], side: int
-) -> tuple[str, np.ndarray]:
-    """Every glyph, and its square. Meanings that are alike up to a comma share a colour."""
-    things, agents = itertools.cycle(_THINGS), itertools.cycle(_AGENTS)
-    colours: dict[str, str] = {}
-    squares: dict[str, np.ndarray] = {}
-    for glyphs, meaning in legend:
-        thing = meaning.partition(",")[0]
-        if thing in _TERRAIN:
-            squares |= dict.fromkeys(glyphs, _terrain(thing, meaning.endswith("in fog"), side))
-            continue
-        # A thing's second glyph, such as an open door's, is drawn as an outline.
-        hollow = thing in colours
-        disc = thing in seats or glyphs == _CROWD
-        colour = colours[thing] = colours.get(thing) or next(agents if disc else things)
-        squares |= {glyph: _piece(glyph, colour, disc, hollow, side) for glyph in glyphs}
-    return "".join(squares), np.stack(list(squares.values())).round().astype(np.uint8)
+@functools.lru_cache(maxsize=512)
+def _sprite(glyph: str, look: Look, side: int) -> np.ndarray:
+    flat = look.shape in _TERRAIN
+    square = _terrain(look.shape, look.faint, side) if flat else _piece(glyph, look, side)
+    return square.round().astype(np.uint8)
 
 
 def _rgb(colour: str) -> np.ndarray:
@@ -93,14 +115,17 @@ def _terrain(kind: str, fogged: bool, side: int) -> np.ndarray:
         x, y = _points(side)
         waves = abs((y + 0.1 * np.sin(2 * np.pi * x)) % 1 - 0.5) < 0.06
         square = _cover(square, waves, _rgb("a8d4f0"))
+    if kind == "fog":
+        x, y = _points(side)
+        square = _cover(square, (x + y) % 1 < 0.2, _rgb(_WALL))
     return square + 0.68 * (_rgb(_FOG) - square) if fogged else square
 
 
-def _piece(glyph: str, colour: str, disc: bool, hollow: bool, side: int) -> np.ndarray:
-    x, y = _points(side)
+def _piece(glyph: str, look: Look, side: int) -> np.ndarray:
+    (x, y), disc, hollow = _points(side), look.shape == "disc", look.faint
     power = 2 if disc else 5
     radius = (abs(x) ** power + abs(y) ** power) ** (1 / power)
-    edge, fill = 0.96 if disc else 0.88, _rgb(colour)
+    edge, fill = 0.96 if disc else 0.88, _rgb(look.colour)
     square = _cover(_terrain("floor", False, side), radius < edge, fill * (1 if hollow else 0.7))
     square = _cover(
         square, radius < edge - (0.16 if hollow else 0.07), _rgb(_FLOOR) if hollow else fill
@@ -110,8 +135,5 @@ def _piece(glyph: str, colour: str, disc: bool, hollow: bool, side: int) -> np.n
     dots = np.array([[int(row, 32) >> bit & 1 for bit in range(4, -1, -1)] for row in rows], bool)
     dot = max(1, side // 14)
     ys, xs = np.nonzero(dots.repeat(dot, 0).repeat(dot, 1))
-    dark = not hollow and fill @ (0.3, 0.59, 0.11) < 128
-    square[ys + (side - 7 * dot) // 2, xs + (side - 5 * dot) // 2] = _rgb(
-        "ffffff" if dark else _INK
-    )
+    square[ys + (side - 7 * dot) // 2, xs + (side - 5 * dot) // 2] = _rgb(look.ink)
     return square

@@ -9,6 +9,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+__all__ = ["below", "chance", "draw", "split"]
+
 POLICY_STREAMS = 1000  # seat i of a game draws from stream 1000 + i; games use lower ones
 
 _P2, _P3, _P4, _P5 = np.array([0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1], np.uint32)

@@ -7,6 +7,7 @@ import dataclasses
 import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
 from typing import Any, TypeVar
 
 from heistjax.errors import InputError, quote, unknown, whole_number
@@ -14,6 +15,8 @@ from heistjax.errors import InputError, quote, unknown, whole_number
 Value = bool | int | float | str
 Holder = TypeVar("Holder")
 
+_COUNT = re.compile(r"(-?\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,2})?)([kmb]?)")
+_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -70,8 +73,16 @@ class Setting:
         return float(number)
 
 
+def parse_count(text: str | int) -> int:
+    """A whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
+    match = _COUNT.fullmatch(str(text).strip().lower().replace("_", ""))
+    if match and (count := Fraction(match[1]) * _SUFFIXES[match[2]]).denominator == 1:
+        return int(count)
+    raise InputError(f"{quote(text)} is not a whole number: write it like 5000, 10k, 1e6 or 1M")
+
+
 def _parse_number(text: str) -> int | float | str:
-    for parse in (int, float):
+    for parse in (int, float, parse_count):
         try:
             return parse(text)
         except ValueError:

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from heistjax import __version__, devices
 from heistjax.errors import InputError, quote
-from heistjax.files import atomic_write, describe, remove_drafts
+from heistjax.files import atomic_write, describe, remove_drafts, require_writable
 from heistjax.plans import Part, Plan
 
 FORMAT = "heistjax.sweep"
@@ -43,7 +43,7 @@ class Store:
         self.part_seeds = self._part_seeds(paths[0]) if paths else part_seeds
         self.finished = {self._check(path) for path in paths}
         if sum(len(part.seeds) for part in self.finished) < plan.episodes:
-            _require_writable(self.folder)
+            require_writable(self.folder)
 
     def path(self, part: Part) -> Path:
         side = f"-{part.side}" if part.side else ""
@@ -190,15 +190,6 @@ def _listing(folder: Path) -> list[Path]:
             f"cannot use {describe(folder)} as a folder: {error.strerror}. Choose another name"
         ) from error
     return paths
-
-
-def _require_writable(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(
-            f"cannot write to {describe(folder)}: {describe(nearest)} is not a folder that you "
-            "can write to. Choose another place"
-        )
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from heistjax import pictures
 @pytest.mark.parametrize("tile", [16, 32])
 def test_every_two_glyphs_differ_without_colour(game_id, tile):
     game = heistjax.make(game_id)
-    glyphs = "".join(game.legend)
+    glyphs = "".join(game.legend | game.view_legend)
     grey = pictures.paint(game, list(glyphs), tile) @ [0.3, 0.59, 0.11]
     squares = dict(zip(glyphs, np.split(grey, len(glyphs)), strict=True))
     for first, second in itertools.combinations(glyphs, 2):

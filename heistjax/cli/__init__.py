@@ -20,6 +20,7 @@ from heistjax.cli import (
     explain,
     games,
     parity,
+    play,
     report,
     sweep,
     train,
@@ -41,6 +42,7 @@ app.command()(games.games)
 app.command()(sweep.sweep)
 app.command()(compare.compare)
 app.command()(watch.watch)
+app.command()(play.play)
 app.command()(parity.parity)
 app.command()(verify.verify)
 app.command()(bench.bench)

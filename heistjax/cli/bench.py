@@ -22,7 +22,9 @@ def bench(
         int | None, count_option("--batch", help="Episodes at once. Default: two sizes.")
     ] = None,
     seconds: Annotated[float, typer.Option(help="The least time for each repeat.")] = 1.0,
-    repeats: Annotated[int, typer.Option(help="The best of this many is reported.")] = 3,
+    repeats: Annotated[
+        int, count_option("--repeats", help="The best of this many is reported.")
+    ] = 3,
     as_json: JsonOpt = False,
 ) -> None:
     """Time random play, with auto-reset and every seat's view."""

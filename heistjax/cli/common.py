@@ -3,30 +3,18 @@
 import json
 import math
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from heistjax.errors import InputError, quote
-from heistjax.files import describe, read_text
+from heistjax.files import describe, read_text, refuse_existing, require_writable
+from heistjax.settings import parse_count
 from heistjax.tables import printable
-
-_COUNT = re.compile(r"(-?\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,2})?)([kmb]?)")
-_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
-
-
-def parse_count(text: str | int) -> int:
-    """A whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
-    match = _COUNT.fullmatch(str(text).strip().lower().replace("_", ""))
-    if match and (count := Fraction(match[1]) * _SUFFIXES[match[2]]).denominator == 1:
-        return int(count)
-    raise InputError(f"{quote(text)} is not a whole number: write it like 5000, 10k, 1e6 or 1M")
 
 
 def count_option(*names: str, help: str) -> Any:
@@ -55,6 +43,17 @@ TeamOpt = Annotated[
 SetOpt = Annotated[list[str] | None, set_option("--set", "Change a game or team setting.")]
 SeedsOpt = Annotated[int, count_option("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]
 FirstSeedOpt = Annotated[int, count_option("--first-seed", help="The seed to start from.")]
+GridOpt = Annotated[
+    list[str] | None,
+    typer.Option("--grid", metavar="NAME=A,B,C", help="Try each value. Repeat for a product."),
+]
+FolderOpt = Annotated[
+    str | None,
+    typer.Option("--out", metavar="DIR", help="Save one Parquet row per episode, or resume."),
+]
+ChunkOpt = Annotated[
+    int | None, count_option("--chunk", help="Episodes to run at once. Results do not change.")
+]
 OverwriteOpt = Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")]
 JsonOpt = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 
@@ -72,6 +71,14 @@ def parse_set(items: Iterable[str] | None, option: str = "--set") -> dict[str, s
     return changes if option == "--grid" else {k: expand(v) for k, v in changes.items()}
 
 
+def parse_grid(items: list[str] | None) -> dict[str, list[str]]:
+    axes = parse_set(items, "--grid")
+    return {
+        name: [expand(value.strip()) for value in values.split(",")]
+        for name, values in axes.items()
+    }
+
+
 def expand(value: str) -> str:
     """`value`, or for `@FILE` the text in that file."""
     if not value.startswith("@"):
@@ -82,6 +89,16 @@ def expand(value: str) -> str:
             f"{describe(path)} is empty: put the value in it, or leave the setting out"
         )
     return text
+
+
+def check_out(out: Path | None, overwrite: bool) -> None:
+    """Refuse, before any work is done, what saving would refuse."""
+    if out is None and overwrite:
+        raise InputError("--overwrite is about the saved file: add --out FILE")
+    if out is not None:
+        require_writable(out.parent)
+        if not overwrite or out.is_dir():
+            refuse_existing(out)
 
 
 def print_json(data: Any) -> None:

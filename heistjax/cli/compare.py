@@ -7,17 +7,20 @@ import typer
 from heistjax.cli import cluster
 from heistjax.cli.common import (
     TEAM_FORMS,
+    ChunkOpt,
     FirstSeedOpt,
+    FolderOpt,
     GameArg,
+    GridOpt,
     JsonOpt,
     SeedsOpt,
     SetOpt,
+    parse_grid,
     parse_set,
     print_json,
     progress,
     set_option,
 )
-from heistjax.cli.sweep import ChunkOpt, FolderOpt, GridOpt, parse_grid
 
 
 def compare(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from heistjax.cli.common import (
+    ChunkOpt,
     FirstSeedOpt,
     GameArg,
     JsonOpt,
@@ -13,14 +14,14 @@ from heistjax.cli.common import (
     SeedsOpt,
     SetOpt,
     TeamOpt,
+    check_out,
     parse_set,
     print_json,
     progress,
     start_jax,
 )
-from heistjax.cli.sweep import ChunkOpt
 from heistjax.errors import InputError
-from heistjax.files import atomic_write, describe, refuse_existing
+from heistjax.files import atomic_write, describe
 
 
 def credit(
@@ -38,12 +39,9 @@ def credit(
 ) -> None:
     """Measure credit dilution for each role."""
     settings = parse_set(changes)
-    if out is None and overwrite:
-        raise InputError("--overwrite is about the plot: add --out FILE.png")
+    check_out(out, overwrite)
     if out is not None and out.suffix.lower() != ".png":
         raise InputError(f"the plot is a PNG, and {describe(out)} is not: end its name in .png")
-    if out is not None and not overwrite:
-        refuse_existing(out)
     start_jax()
     from heistjax import dilution
 
@@ -64,7 +62,5 @@ def credit(
             print(result)
     finally:
         if out is not None:
-            from heistjax.dilution_plot import plot
-
             with atomic_write(out, overwrite=overwrite) as file:
-                plot(result).savefig(file, format="png")
+                result.plot().savefig(file, format="png")

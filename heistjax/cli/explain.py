@@ -16,13 +16,13 @@ from heistjax.cli.common import (
     SeedsOpt,
     SetOpt,
     TeamOpt,
+    check_out,
     parse_set,
     print_json,
     progress,
     start_jax,
 )
-from heistjax.errors import InputError
-from heistjax.files import atomic_write, refuse_existing
+from heistjax.files import atomic_write
 from heistjax.tables import table, wrapped
 
 
@@ -41,10 +41,7 @@ def explain(
 ) -> None:
     """Count the causes for which runners are lost."""
     settings = parse_set(changes)
-    if out is None and overwrite:
-        raise InputError("--overwrite is about the saved file: add --out FILE.parquet")
-    if out is not None and not overwrite:
-        refuse_existing(out)
+    check_out(out, overwrite)
     start_jax()
     import pyarrow.parquet
 

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from heistjax.cli.common import count_option, progress, start_jax
+from heistjax.cli.common import check_out, count_option, progress, start_jax
 from heistjax.errors import InputError, unknown, whole_number
-from heistjax.files import refuse_existing
 from heistjax.tables import printable
 
 
@@ -40,7 +39,7 @@ def report(
     if seeds is not None:
         whole_number("--seeds", seeds, 20, 10**6)
     if out:
-        refuse_existing(out)
+        check_out(out, overwrite=False)
     start_jax()
     from heistjax import devices
     from heistjax.report import manual, sections

@@ -1,43 +1,21 @@
 """`heistjax sweep`."""
 
-from typing import Annotated
-
-import typer
-
 from heistjax.cli import cluster
 from heistjax.cli.common import (
+    ChunkOpt,
     FirstSeedOpt,
+    FolderOpt,
     GameArg,
+    GridOpt,
     JsonOpt,
     SeedsOpt,
     SetOpt,
     TeamOpt,
-    count_option,
-    expand,
+    parse_grid,
     parse_set,
     print_json,
     progress,
 )
-
-GridOpt = Annotated[
-    list[str] | None,
-    typer.Option("--grid", metavar="NAME=A,B,C", help="Try each value. Repeat for a product."),
-]
-FolderOpt = Annotated[
-    str | None,
-    typer.Option("--out", metavar="DIR", help="Save one Parquet row per episode, or resume."),
-]
-ChunkOpt = Annotated[
-    int | None, count_option("--chunk", help="Episodes to run at once. Results do not change.")
-]
-
-
-def parse_grid(items: list[str] | None) -> dict[str, list[str]]:
-    axes = parse_set(items, "--grid")
-    return {
-        name: [expand(value.strip()) for value in values.split(",")]
-        for name, values in axes.items()
-    }
 
 
 def sweep(

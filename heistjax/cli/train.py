@@ -9,7 +9,6 @@ import typer
 from heistjax.cli import cluster
 from heistjax.cli.common import (
     JsonOpt,
-    parse_count,
     parse_set,
     print_json,
     progress,
@@ -37,9 +36,7 @@ def train(
     host_timeout: cluster.TimeoutOpt = cluster.TIMEOUT,
 ) -> None:
     """Train a team on the device, then judge it on seeds that it never saw."""
-    settings: dict[str, Any] = parse_set(changes)
-    if "steps" in settings:
-        settings["steps"] = parse_count(settings["steps"])
+    settings = parse_set(changes)
     with (
         cluster.joined(coordinator, hosts, rank, host_timeout) as first,
         progress("Training") as update,

@@ -6,32 +6,36 @@ from typing import Annotated
 import typer
 
 from heistjax.cli.common import (
-    GameArg,
+    GridOpt,
     OverwriteOpt,
     SetOpt,
     TeamOpt,
+    check_out,
     count_option,
+    parse_grid,
     parse_set,
     start_jax,
 )
 from heistjax.errors import LAST_SEED, InputError, whole_number
-from heistjax.files import refuse_existing
+from heistjax.files import describe
+from heistjax.tables import assignments, printable
 
 
 def watch(
-    game: GameArg,
-    seed: Annotated[int, count_option("--seed", help="The episode to play.")] = 1,
+    game: Annotated[
+        str, typer.Argument(metavar="GAME", help="A game, or a file of traces or replays.")
+    ],
+    seed: Annotated[int | None, count_option("--seed", help="The episode. Default: 1.")] = None,
     team: TeamOpt = None,
     changes: SetOpt = None,
+    grid: GridOpt = None,
     every: Annotated[int, count_option("--every", help="Draw the board every N ticks.")] = 1,
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why each runner moved, and why it was lost.")
     ] = False,
     out: Annotated[
         Path | None,
-        typer.Option(
-            "--out", metavar="FILE", help="Save the episode: x.jsonl, x.jsonl.gz, x.json."
-        ),
+        typer.Option("--out", metavar="FILE", help="Save x.html, x.gif, x.jsonl or x.json."),
     ] = None,
     format_name: Annotated[
         str | None,
@@ -43,27 +47,33 @@ def watch(
     ] = None,
     overwrite: OverwriteOpt = False,
 ) -> None:
-    """Show one episode in the terminal, and save its trace."""
-    whole_number("--seed", seed, 0, LAST_SEED)
+    """Show one episode in the terminal, or save it as a page, an animation or a trace."""
+    whole_number("--seed", seed or 0, 0, LAST_SEED)
     whole_number("--every", every, 1, 10**9)
-    if out is None and (format_name or overwrite):
-        raise InputError("--format and --overwrite are about the saved file: add --out FILE")
-    if out is not None and not overwrite:
-        refuse_existing(out)
+    settings, axes = parse_set(changes), parse_grid(grid)
+    if out is None and (format_name or axes):
+        raise InputError("--format and --grid are about the saved file: add --out FILE")
+    check_out(out, overwrite)
     start_jax()
-    from rich.console import Console
-
-    from heistjax.replay import formats, record, terminal
+    from heistjax.replay import terminal
     from heistjax.teams import configure_both
+    from heistjax.viewer import watching
+    from heistjax.viewer.moments import verdict
 
-    played, players = configure_both(game, team, parse_set(changes))
-    if out is not None:
-        formats.choose(played, out, format_name)
-    trace = record(played, seed, players, explain=explain)
+    if out is not None and not watching.is_file(game):
+        watching.check_name(configure_both(game, team, settings)[0], out, format_name, bool(axes))
+    episodes = watching.watch(game, team, seed, settings=settings, grid=axes, explain=explain)
     if out is not None:  # before showing it, which a closed pipe may cut short
-        formats.save(trace, out, format_name, overwrite=overwrite)
-    console = Console(soft_wrap=True, highlight=False)
-    with console.capture() as shown:
-        for line in terminal.lines(trace, every):
-            console.print(line)
-    print(shown.get(), end="")
+        episodes.save(out, format_name, every=every, overwrite=overwrite)
+    if out is None or format_name or explain or out.suffix.lower() not in watching.PICTURES:
+        terminal.show(line for trace in episodes.traces for line in terminal.lines(trace, every))
+        return
+    print(terminal.title(episodes.traces[0]))
+    for trace in episodes.traces:
+        point = {
+            k: v
+            for k, v in (trace.game.settings | trace.team_settings).items()
+            if k in episodes.grid
+        }
+        print(printable(f"{assignments(point)} {verdict(trace)}".strip()))
+    print(f"Saved {describe(out)}")

@@ -20,6 +20,7 @@ from heistjax.settings import Setting, choice, setting
 from heistjax.teams import make_team
 
 VERSION = 1
+MOST_BYTES, LONGEST_LINE = 2**16, 1000  # of a file
 MOST_STEPS = 10**12
 MOST_STORED = 2**32  # numbers in the views that are held at once
 
@@ -127,9 +128,15 @@ def load(recipe: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe
         path = known[str(recipe)]
     elif not path.suffix and not os.path.lexists(path):
         raise unknown("recipe", str(recipe), known)
+    text = read_text(path, MOST_BYTES)
+    # A dotted key costs tomllib the square of its length.
+    if any(len(line) > LONGEST_LINE for line in text.split("\n")):
+        raise InputError(
+            f"{describe(path)} has a line of over {LONGEST_LINE:,} characters: split it"
+        )
     try:
-        table = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{describe(path)} is not valid TOML: {error}") from error
     return parse(table, changes)
 

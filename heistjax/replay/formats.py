@@ -19,6 +19,8 @@ class Recorded(Protocol):
     game: Game
     seed: int
     actions: list[Plain]  # one entry for each tick, every choice in range
+    team: str
+    messages: list[list[str]]  # by tick, in the file's own words, if it has any
     line: int
     size: int  # characters in the file
     left_out: set[str]  # fields that `check` has found the file not to hold
@@ -87,8 +89,11 @@ def _format_of(entry: Entry) -> Format:
     )
 
 
-def choose(game: Game, path: Path, name: str | None = None) -> Format:
-    """The format called `name`, or else the one that the file's name implies."""
+def choose(game: Game, path: Path, name: str | None = None, others: str = "") -> Format:
+    """The format called `name`, or else the one that the file's name implies.
+
+    `others` goes before these formats' endings, where the caller knows more.
+    """
     usable = {key: form for key, form in FORMATS.items() if form.holds(game)}
     if name is not None:
         if name not in usable:
@@ -99,7 +104,7 @@ def choose(game: Game, path: Path, name: str | None = None) -> Format:
             return form
     endings = " or ".join(f"{form.suffix} ({key})" for key, form in usable.items())
     raise InputError(
-        f"cannot tell a format from the name {files.describe(path)}: end it in {endings}, "
+        f"cannot tell a format from the name {files.describe(path)}: end it in {others}{endings}, "
         "with or without .gz, or name the format"
     )
 

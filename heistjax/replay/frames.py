@@ -1,5 +1,6 @@
 """Both engines as sources of frames: plain data, in the layout that traces hold."""
 
+import functools
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry, rollouts
-from heistjax.core import Action, Game, Memory, Plain, State, Team, View
+from heistjax.core import Action, Game, Memory, Plain, State, Team, View, unstack
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -38,6 +39,10 @@ class Batch:
         episodes = rollouts.Episode(self.state, self._memories)
         self._memories, actions = _decide(self.game, team, episodes, self.views)
         return actions
+
+    def overrule(self, team: Team, actions: Any) -> None:
+        """Tell the seats that have just decided what will be played instead."""
+        self._memories = _overrule(self.game, team, self._memories, actions)
 
     def step(self, actions: Any) -> None:
         """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
@@ -136,3 +141,15 @@ def _start(game: Game, team: Team, states: State, views: dict[str, View]) -> dic
 @jax.jit
 def _decide(game: Game, team: Team, episodes: rollouts.Episode, views: dict[str, View]) -> Any:
     return jax.vmap(lambda one, seen: rollouts.decide(game, team, one, seen))(episodes, views)
+
+
+@jax.jit
+@functools.partial(jax.vmap, in_axes=(None, None, 0, 0))
+def _overrule(game: Game, team: Team, memories: Any, actions: Any) -> dict[str, Memory]:
+    return {
+        seat: team.policy(role, seat).overruled(memories[seat], action)
+        for role in game.roles
+        for seat, action in zip(
+            role.seats, unstack(actions[role.name], len(role.seats)), strict=True
+        )
+    }

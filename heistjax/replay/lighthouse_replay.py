@@ -53,6 +53,7 @@ class RecordedReplay:
     def __init__(self, entry: Entry) -> None:
         self.line, self.size, self._replay = entry
         self.actions: list[Plain] = []
+        self.messages: list[list[str]] = []
         self.left_out: set[str] = set()
         self._texts: list[str] = []
         self._bounds = [1]  # tick t has the events from _bounds[t] up to _bounds[t + 1]
@@ -66,10 +67,10 @@ class RecordedReplay:
         settings = {ours: require(config, theirs, int) for theirs, ours in _SETTINGS.items()}
         self.game = registry.make(GAME, **settings)
         self.seed = whole_number("seed", require(config, "seed", int), 0, LAST_SEED)
-        require_list(self._replay, "policyNames", str, _SEATS)
+        self.team = ", ".join(require_list(self._replay, "policyNames", str, _SEATS))
         require_list(require(self._replay, "results", dict), "names", str, _SEATS)
         self._events = require(self._replay, "events", list)
-        aliases, text = texts.aliases(self.seed)[1:], ""
+        (keeper, *aliases), text = texts.aliases(self.seed), ""
         for index, event in enumerate(self._events):
             try:
                 if not isinstance(event, dict):
@@ -82,6 +83,7 @@ class RecordedReplay:
                     moves = require_list(event, "moves", str, rules.RUNNERS)
                     self.actions.append(_actions(text, aliases, moves))
                     self._texts.append(text)
+                    self.messages.append([f"{keeper}: {text}"] if text else [])
                     self._bounds.append(index + 1)
                     text = ""
             except InputError as error:

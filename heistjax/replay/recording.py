@@ -1,12 +1,18 @@
-"""Playing one episode and keeping every frame."""
+"""One episode with every frame: played by a team, or read from a file."""
+
+from pathlib import Path
 
 import jax
 
 from heistjax import registry, teams
 from heistjax.core import Game
-from heistjax.errors import LAST_SEED, whole_number
-from heistjax.replay.frames import Batch, ended
+from heistjax.errors import LAST_SEED, InputError, whole_number
+from heistjax.files import describe
+from heistjax.replay import formats
+from heistjax.replay.frames import Batch, Reference, ended
 from heistjax.replay.traces import Trace, as_played
+
+_LONGEST_NAME = 200
 
 
 def record(
@@ -34,3 +40,27 @@ def record(
         del row["seed"]
         frames[row.pop("tick") + 1].setdefault("notes", {"explain": []})["explain"].append(row)
     return Trace(game, seed, players.label, players.settings, batch.boards[0], frames)
+
+
+def load(path: str | Path, seed: int | None = None) -> Trace:
+    """The first episode in a trace or replay file, or the first with `seed`.
+
+    It is played again in the reference engine, which fills in what the file leaves out.
+    """
+    name = describe(Path(path))
+    episode = next((x for x in formats.read(Path(path)) if seed in (None, x.seed)), None)
+    if episode is None:
+        raise InputError(f"{name} has no episode with seed {seed}: leave the seed out")
+    engine = Reference(episode.game, episode.seed)
+    frames, fault = [engine.frame], episode.check(engine.board, None, engine.frame)
+    for actions in episode.actions:
+        if fault or ended(frames[-1]):
+            break
+        engine.step(actions)
+        fault = episode.check(engine.board, frames[-1], engine.frame)
+        frames.append(engine.frame)
+    if fault or len(frames) <= len(episode.actions):
+        raise InputError(f"{name} does not follow the rules: `heistjax verify` says where")
+    for frame, messages in zip(frames[1:], episode.messages, strict=False):
+        frame["notes"] = {"messages": messages}
+    return Trace(episode.game, episode.seed, episode.team[:_LONGEST_NAME], {}, engine.board, frames)

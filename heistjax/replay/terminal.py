@@ -1,11 +1,12 @@
 """A recorded episode as text, in colour where the console has it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from rich.console import Console
 from rich.text import Text
 
-from heistjax.core import Plain, Scene
+from heistjax.core import Game, Plain, Scene
 from heistjax.replay.traces import Trace
 from heistjax.tables import printable, table
 
@@ -16,40 +17,55 @@ _PALETTE = ("yellow", "red", "green", "cyan", "magenta", "bright_yellow", "brigh
 def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
     """The first frame, each `every`-th after it and the last, with every message between them."""
     game = trace.game
-    pieces = [glyph for glyphs in game.legend for glyph in glyphs if glyph not in _TERRAIN]
-    colours = dict(zip(pieces, itertools.cycle(f"bold {c}" for c in _PALETTE))) | _TERRAIN
-    yield Text(printable(f"{game.id}, seed {trace.seed}, team {trace.team}"), "bold")
+    yield Text(title(trace), "bold")
     messages: list[str] = []
     rows: list[Plain] = []
     for frame in trace.frames:
-        scene = game.draw(trace.board, frame)
+        scene = trace.scene(frame["tick"])
         messages += [f"  {frame['tick'] - 1:>3}  {message}" for message in scene.messages]
         explained = frame.get("notes", {}).get("explain", [])
         rows += [{"tick": frame["tick"] - 1} | row for row in explained]
         if frame["tick"] % every == 0 or frame is trace.frames[-1]:
             yield Text()
             yield Text(f"tick {frame['tick']}", "bold")
-            yield from _scene(scene, colours)
+            yield from beside(game, scene)
             yield from (Text(printable(message), "italic") for message in messages)
             yield from _explanations(rows)
             messages, rows = [], []
     yield Text()
-    yield Text(_ending(trace.frames[-1], game.metric_names), "bold")
-    yield Text("  ").join(
-        _glyphs(glyphs, colours) + f" {meaning}" for glyphs, meaning in game.legend.items()
-    )
+    yield Text(ending(trace), "bold")
+    yield key(game, game.legend)
 
 
-def _glyphs(row: str, colours: dict[str, str]) -> Text:
+def show(shown: Iterable[Text]) -> None:
+    """Through `print`, since Rich would turn a closed pipe into an exit of its own."""
+    console = Console(soft_wrap=True, highlight=False)
+    with console.capture() as captured:
+        for line in shown:
+            console.print(line)
+    print(captured.get(), end="", flush=True)
+
+
+def title(trace: Trace) -> str:
+    return printable(f"{trace.game.id}, seed {trace.seed}, team {trace.team}")
+
+
+def key(game: Game, legend: dict[str, str]) -> Text:
+    return Text("  ").join(_glyphs(game, glyphs) + f" {text}" for glyphs, text in legend.items())
+
+
+def _glyphs(game: Game, row: str) -> Text:
+    pieces = [glyph for glyph in "".join(game.legend | game.view_legend) if glyph not in _TERRAIN]
+    colours = dict(zip(pieces, itertools.cycle(f"bold {c}" for c in _PALETTE))) | _TERRAIN
     return Text.assemble(*((glyph, colours.get(glyph, "")) for glyph in printable(row)))
 
 
-def _scene(scene: Scene, colours: dict[str, str]) -> Iterator[Text]:
+def beside(game: Game, scene: Scene) -> Iterator[Text]:
     """The board, with the gauges beside it. The heading has already given the tick."""
     gauges = {name: value for name, value in scene.gauges.items() if name != "tick"}
-    blank, width = " " * len(scene.board[0]), max(map(len, gauges), default=0)
+    blank, width = " " * max(map(len, scene.board), default=0), max(map(len, gauges), default=0)
     for row, gauge in itertools.zip_longest(scene.board, gauges.items()):
-        line = Text("  ") + _glyphs(row or blank, colours)
+        line = Text("  ") + _glyphs(game, row or blank)
         if gauge:
             line.append(f"   {printable(gauge[0]):<{width}}  ", "dim").append(printable(gauge[1]))
         yield line
@@ -71,7 +87,8 @@ def _explanations(rows: list[Plain]) -> Iterator[Text]:
             yield Text(printable(f"{row['seat']} is lost: {row['cause']}"), "bold red")
 
 
-def _ending(last: Plain, names: tuple[str, ...]) -> str:
+def ending(trace: Trace) -> str:
+    last, names = trace.frames[-1], trace.game.metric_names
     if last["outcome"] is None:
         return "not begun"
     how = next((flag for flag in ("terminated", "truncated") if last["outcome"][flag]), "stopped")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from heistjax import __version__, registry
-from heistjax.core import Game, Plain
+from heistjax.core import Game, Plain, Scene
 from heistjax.errors import LAST_SEED, InputError, quote, unknown, whole_number
 from heistjax.replay.differences import Mismatch, mismatch
 from heistjax.replay.reading import Entry, require, require_list
@@ -30,6 +30,12 @@ class Trace:
     team_settings: Plain
     board: Plain
     frames: list[Plain]
+
+    def scene(self, tick: int) -> Scene:
+        """A frame for display. Messages from a file keep their own words."""
+        frame = self.frames[tick]
+        scene = self.game.draw(self.board, frame)
+        return scene._replace(messages=frame.get("notes", {}).get("messages", scene.messages))
 
 
 def write(trace: Trace) -> str:
@@ -66,6 +72,7 @@ class RecordedTrace:
     def __init__(self, header: Entry, rest: Iterator[Entry]) -> None:
         self.line, self.size = header.line, header.size
         self.actions: list[Plain] = []
+        self.messages: list[list[str]] = []
         self.left_out: set[str] = set()
         self._frames: list[Plain] = []
         self._located(self._read_header, header)
@@ -102,6 +109,7 @@ class RecordedTrace:
         settings = require(header, "settings", dict) if "settings" in header else {}
         self.game = registry.make(require(header, "game", str), **settings)
         self.seed = whole_number("seed", require(header, "seed", int), 0, LAST_SEED)
+        self.team = str(header.get("team", "unknown"))
         self._start = {"board": header["board"]} if "board" in header else {}
 
     def _read_frame(self, frame: Plain) -> None:

@@ -1,7 +1,6 @@
 """HEIST's teams on paired seeds, at every size."""
 
 import heistjax
-from heistjax.dilution_plot import plot
 from heistjax.report.manual import Findings
 from heistjax.report.measuring import CHUNK, Runs, gap, mean, span
 from heistjax.tables import markdown
@@ -29,4 +28,4 @@ def measure(seeds: int) -> Findings:
         blocks[team] = span(100 * x[team]["success"].mean() for x in played.values()) + "%"
     credit = heistjax.credit("heist-small", "crew", seeds, chunk=CHUNK)
     blocks["diluted"] = f"{credit.roles['hacker'].diluted.value or 0:.0%}"
-    return Findings(blocks, {"heist-credit": plot(credit)})
+    return Findings(blocks, {"heist-credit": credit.plot()})

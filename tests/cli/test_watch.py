@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from heistjax import replay
 from heistjax.cli import main
+from heistjax.viewer import watching
 
 
 def watch(*arguments):
@@ -60,9 +60,12 @@ def test_overwrite_replaces_a_file_and_settings_are_recorded(tmp_path):
     ("arguments", "cause"),
     [
         (["--out", "kept.jsonl"], "already exists"),
-        (["--out", "a.txt"], "end it in .jsonl"),
+        (["--out", "a.txt"], "end it in .html or .gif to look at, or .jsonl"),
         (["--out", "a.json", "--format", "trase"], "did you mean trace"),
         (["--format", "trace"], "add --out"),
+        (["--grid", "tide_period=5,6"], "add --out"),
+        (["--grid", "tide_period=5,6", "--out", "a.gif"], "only a page holds a grid"),
+        (["--out", "kept.jsonl/a.html"], "not a folder that you can write to"),
         (["--every", "0"], "--every must be"),
         (["--seed", "4294967296"], "--seed must be"),
         (["--set", "width=10"], "width must be odd"),
@@ -70,7 +73,7 @@ def test_overwrite_replaces_a_file_and_settings_are_recorded(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_playing(tmp_path, capsys, monkeypatch, arguments, cause):
-    monkeypatch.setattr(replay, "record", lambda *_: pytest.fail("it played"))
+    monkeypatch.setattr(watching, "record", lambda *_: pytest.fail("it played"))
     (tmp_path / "kept.jsonl").write_text("old")
     assert watch(*arguments) == 2
     (line,) = capsys.readouterr().err.splitlines()

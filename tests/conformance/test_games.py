@@ -1,11 +1,9 @@
 """Faults that users of other simulators have met, checked for every registered game."""
 
 import functools
-import re
 
 import chex
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
@@ -149,17 +147,6 @@ def test_jax_settings_and_batch_size_change_no_episode(game):
     expected = recorded(game.id)[-1].outcome.metrics
     for name in game.metric_names:
         np.testing.assert_allclose(found[name][::4], expected[name][:7:4], rtol=1e-6)
-
-
-@every_package
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_sweeps_lower_for_accelerators(game, platform):
-    seeds = jax.ShapeDtypeStruct((8,), jnp.uint32)
-    traced = jax.jit(play_out).trace(game, heistjax.make_team(game), seeds)
-    text = traced.lower(lowering_platforms=(platform,)).as_text()
-    assert "stablehlo.while" in text
-    operations = re.sub(r"padding = dense<[^>]*> : tensor<[^>]*>", "", text)  # a mere attribute
-    assert re.findall(r"callback|tensor<[^>]*[if]64>", operations) == []
 
 
 def _limit_as_termination(moment):

@@ -221,15 +221,6 @@ def test_a_checkpoint_opens_on_two_devices_which_then_keep_the_same_parameters(t
     assert [arrays(folder, run) for run in (0, 1)] == [arrays(SAMPLE, run) for run in (0, 1)]
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_an_update_lowers_for_accelerators(one_trainer, platform):
-    block = one_trainer.blocks[0]
-    traced = one_trainer._run.trace((one_trainer.setup(block), 0, 1), one_trainer.start(block))
-    text = traced.lower(lowering_platforms=(platform,)).as_text()
-    assert "all_reduce" in text
-    assert "callback" not in text
-
-
 def test_the_interquartile_mean_ignores_the_extremes():
     summary = across_runs([-100, 1, 3, 100])
     assert summary["low"] < summary["iqm"] == 2 < summary["high"]

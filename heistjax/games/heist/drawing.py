@@ -1,6 +1,6 @@
 """A recorded frame as a person reads it: the whole board, with what is still in fog marked so."""
 
-from heistjax.core import Plain, Scene
+from heistjax.core import Plain, Scene, Standing
 from heistjax.reference.heist.codes import HACKS_NEEDED, ROLES
 from heistjax.reference.heist.fog import WORD
 
@@ -21,7 +21,10 @@ LEGEND = {
     "X": "extractor",
     "&": "several agents",
 }
+VIEW_LEGEND = {"@": "itself", "a": "ally", "?": "fog"}
 
+SEEN = "?.#T$EGaz"  # by a window's code, from -1
+TERMINAL = ("untouched", "tagged", "disabled")
 AGENTS = "SHMX"  # in seat order
 GROUND = ("%,", "#.")  # by whether a tile is revealed, then whether it is floor
 ENDINGS = ("running", "won", "alarm", "timeout")
@@ -29,6 +32,31 @@ ENDINGS = ("running", "won", "alarm", "timeout")
 
 def draw(board: Plain, frame: Plain) -> Scene:
     return Scene(_rows(board, frame["state"]), _gauges(board, frame), [])
+
+
+def draw_view(obs: Plain) -> Scene:
+    rows = [[SEEN[code + 1] for code in row] for row in obs["observation"]]
+    middle = len(rows) // 2
+    underfoot, rows[middle][middle] = rows[middle][middle], "@"
+    terminal, secured, *_ = obs["global_state"]
+    facts = {
+        "on its tile": (LEGEND | VIEW_LEGEND)[underfoot],
+        "terminal": TERMINAL[terminal],
+        "loot": "secured" if secured else "in place",
+        "can interact": "yes" if obs["action_mask"][-1] else "no",
+    }
+    return Scene(["".join(row) for row in rows], facts, [])
+
+
+def standing(frame: Plain) -> Standing:
+    state = frame["state"]
+    chain = {
+        "scout tags": bool(state["tagged"]),
+        "hacker disables": state["hacks"] == HACKS_NEEDED,
+        "extractor secures": bool(state["secured"]),
+        "all escape": ENDINGS[state["ending"]] == "won",
+    }
+    return Standing({"terminal": (state["tagged"] + state["hacks"], 1 + HACKS_NEEDED)}, chain)
 
 
 def _rows(board: Plain, state: Plain) -> list[str]:

@@ -20,6 +20,7 @@ from heistjax.core import (
     Plain,
     Role,
     Scene,
+    Standing,
     Team,
     View,
     choose,
@@ -46,6 +47,7 @@ class Heist(Game):
 
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
+    view_legend = drawing.VIEW_LEGEND
     metric_names = (
         *("success", "alarm", "timeout", "tagged", "disabled", "secured", "knockouts", "ticks"),
         *(f"{kind}_{agent}" for kind in ("caught", "return") for agent in AGENTS),
@@ -154,6 +156,12 @@ class Heist(Game):
 
     def draw(self, board: Plain, frame: Plain) -> Scene:
         return drawing.draw(board, frame)
+
+    def draw_view(self, role: str, obs: Plain) -> Scene:
+        return drawing.draw_view(obs)
+
+    def standing(self, frame: Plain) -> Standing:
+        return drawing.standing(frame)
 
 
 def _pairs(tiles: Iterable[Array]) -> Array:

@@ -1,6 +1,7 @@
 """A recorded frame as a person reads it: the whole board, which no thief ever sees."""
 
-from heistjax.core import Plain, Scene
+from heistjax.core import Plain, Scene, Standing
+from heistjax.games.heist32.rules import GLYPHS, SIGHT, THIEVES, Rules
 from heistjax.reference.heist32.radio import Token
 
 LEGEND = {
@@ -19,6 +20,7 @@ LEGEND = {
     "2": "thief 2",
     "&": "both thieves",
 }
+VIEW_LEGEND = {"@": "itself"}
 
 PHASES = ("searching", "keycard taken", "door open", "vault breached", "loot lifted", "both out")
 ENDINGS = ("running", "escaped", "empty-handed", "busted", "timeout")
@@ -27,6 +29,39 @@ ENDINGS = ("running", "escaped", "empty-handed", "busted", "timeout")
 def draw(board: Plain, frame: Plain) -> Scene:
     state = frame["state"]
     return Scene(_rows(board, state), _gauges(frame), _messages(state))
+
+
+def draw_view(obs: Plain) -> Scene:
+    rows = [[GLYPHS[code] for code in row] for row in obs["window"]]
+    underfoot, rows[SIGHT][SIGHT] = rows[SIGHT][SIGHT], "@"
+    x, y = obs["position"]
+    heard = Token(obs["heard"], obs["heard_column"], obs["heard_row"], obs["heard_tick"]).text
+    carried = [name for name, key in (("keycard", "has_card"), ("loot", "has_loot")) if obs[key]]
+    facts = {
+        "at": "out" if x < 0 else f"{x},{y}" + ("" if underfoot == "." else f" on {underfoot}"),
+        "carries": ", ".join(carried) or "nothing",
+        "budget": _chars(obs["budget"]),
+        "alarm": str(obs["alarm"]),
+        "vault": "open" if obs["vault_open"] else "shut",
+        "heard": heard or "nothing",
+    }
+    if "timelock" in obs:
+        wait = obs["timelock"]
+        facts["timelock"] = {-1: "unknown", 0: "open now"}.get(wait, f"opens in {wait}")
+    return Scene(["".join(row) for row in rows], facts, [])
+
+
+def standing(frame: Plain, rules: Rules) -> Standing:
+    state = frame["state"]
+    alarm = sum(state["press_alarm"] + state["patrol_alarm"])
+    spent = sum(state["fact_chars"] + state["control_chars"])
+    meters = {
+        "alarm": (alarm, rules.alarm_limit),
+        "characters spent": (spent, THIEVES * rules.budget),
+    }
+    done = [state[name] for name in ("card_taken", "door_open", "vault_open", "loot_taken")]
+    done.append(all(x < 0 for x, _ in state["positions"]))
+    return Standing(meters, dict(zip(PHASES[1:], map(bool, done), strict=True)))
 
 
 def _rows(board: Plain, state: Plain) -> list[str]:

@@ -14,13 +14,15 @@ from heistjax.core import (
     Plain,
     Role,
     Scene,
+    Speech,
+    Standing,
     Team,
     View,
     Word,
     choose,
     stack,
 )
-from heistjax.games.heist32 import drawing, orbits, radio, teams, tiles, timelock, views
+from heistjax.games.heist32 import drawing, orbits, radio, speech, teams, tiles, timelock, views
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.boards import make_board
 from heistjax.games.heist32.rules import Rules
@@ -38,6 +40,7 @@ class Heist32(Game):
 
     summary = "Two thieves press two switches on one tick, and pay for each character they radio"
     legend = drawing.LEGEND
+    view_legend = drawing.VIEW_LEGEND
     metric_names = (
         *("success", "breached", "busted", "empty_handed"),
         *("timeout", "timeout_orbit", "timeout_other", "phase", "ticks", *_PER_THIEF),
@@ -54,6 +57,10 @@ class Heist32(Game):
     @property
     def silence(self) -> dict[str, dict[str, int]]:
         return {"thief": dict.fromkeys(("heard", "heard_column", "heard_row", "heard_tick"), 0)}
+
+    @property
+    def speech(self) -> dict[str, Speech]:
+        return {"thief": Speech(speech.HINT, speech.parse)}
 
     @property
     def spans(self) -> State:
@@ -145,6 +152,12 @@ class Heist32(Game):
 
     def draw(self, board: Plain, frame: Plain) -> Scene:
         return drawing.draw(board, frame)
+
+    def draw_view(self, role: str, obs: Plain) -> Scene:
+        return drawing.draw_view(obs)
+
+    def standing(self, frame: Plain) -> Standing:
+        return drawing.standing(frame, self.rules)
 
 
 def _pairs(spots: Iterable[Array]) -> Array:

@@ -1,8 +1,9 @@
 """A recorded frame as a person reads it. No rule lives here: the keeper's map is the picture."""
 
-from heistjax.core import Plain, Scene
+from heistjax.core import Plain, Scene, Standing
 from heistjax.games.lighthouse.rules import (
     ENDINGS,
+    ESCAPED,
     GLYPHS,
     MOVES,
     NO_ORDER,
@@ -22,12 +23,40 @@ LEGEND = {
     "2": "runner 2",
     "3": "runner 3",
 }
+VIEW_LEGEND = {"@": "itself"}
+
+BEST_SCORE = 42
 
 
 def draw(board: Plain, frame: Plain) -> Scene:
     picture = frame["views"]["keeper"]["obs"]["map"][0]
-    rows = ["".join(GLYPHS[code] for code in row) for row in picture]
-    return Scene(rows, _gauges(board, frame), _messages(frame))
+    return Scene(_rows(picture), _gauges(board, frame), _messages(frame))
+
+
+def draw_view(obs: Plain) -> Scene:
+    age = obs["message_age"]
+    facts = {"orders": "none yet" if age < 0 else f"{_orders(obs['orders'])} (age {age})"}
+    facts["gate"] = "open" if obs["gate_open"] else "shut"
+    if "map" in obs:
+        return Scene(_rows(obs["map"]), facts | {"clock": str(obs["clock"])}, [])
+    facts["keys"] = f"{obs['keys_held']} held, team {obs['team_keys']} of {obs['key_count']}"
+    facts["last move"] = MOVES[obs["last_move"]] + (", blocked" if obs["blocked"] else "")
+    return Scene(_rows(obs["window"]), facts, [])
+
+
+def standing(frame: Plain, flood_clock: int) -> Standing:
+    state, outcome = frame["state"], frame["outcome"]
+    meters = {
+        "tide": (min(state["clock"], flood_clock), flood_clock),
+        "keys": (sum(state["keys_held"]), len(state["keys_left"])),
+        "score": (outcome["metrics"]["score"] if outcome else 0, BEST_SCORE),
+    }
+    all_out = all(status == ESCAPED for status in state["status"])
+    return Standing(meters, {"gate open": bool(state["gate_open"]), "all three out": all_out})
+
+
+def _rows(picture: list[list[int]]) -> list[str]:
+    return ["".join(GLYPHS[code] for code in row) for row in picture]
 
 
 def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
@@ -50,11 +79,13 @@ def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
 def _messages(frame: Plain) -> list[str]:
     """Read from the state, which holds what was really sent even if a choice was out of range."""
     state = frame["state"]
-    if state["message_age"] != 1:
-        return []
+    return [f"keeper: {_orders(state['orders'])}"] if state["message_age"] == 1 else []
+
+
+def _orders(orders: list[int]) -> str:
     entries = [
         f"{number} {'hold' if order - 1 == WAIT else MOVES[order - 1]}"
-        for number, order in enumerate(state["orders"], 1)
+        for number, order in enumerate(orders, 1)
         if order != NO_ORDER
     ]
-    return [f"keeper: {'; '.join(entries) or 'no orders'}"]
+    return "; ".join(entries) or "no orders"

@@ -17,12 +17,14 @@ from heistjax.core import (
     Plain,
     Role,
     Scene,
+    Speech,
+    Standing,
     Team,
     View,
     Word,
     choose,
 )
-from heistjax.games.lighthouse import causes, drawing, teams, views
+from heistjax.games.lighthouse import causes, drawing, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board
 from heistjax.games.lighthouse.maze import offsets
@@ -39,6 +41,7 @@ class Lighthouse(Game):
 
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
+    view_legend = drawing.VIEW_LEGEND
     metric_names = ("score", "success", "keys", "escaped", "drowned", "messages", "ticks", "clock")
 
     @property
@@ -63,6 +66,10 @@ class Lighthouse(Game):
         for word in (floor - floor.only(state.board.exit)).words:
             digest = rng.draw(digest, 0, word)
         return digest >> 29 == 0
+
+    @property
+    def speech(self) -> dict[str, Speech]:
+        return {"keeper": Speech(speech.HINT, speech.parse)}
 
     @property
     def spans(self) -> State:
@@ -164,6 +171,12 @@ class Lighthouse(Game):
 
     def draw(self, board: Plain, frame: Plain) -> Scene:
         return drawing.draw(board, frame)
+
+    def draw_view(self, role: str, obs: Plain) -> Scene:
+        return drawing.draw_view(obs)
+
+    def standing(self, frame: Plain) -> Standing:
+        return drawing.standing(frame, r.flood_clock(self.height, self.rules))
 
 
 def _move(state: State, moves: Sequence[Array], width: int) -> State:

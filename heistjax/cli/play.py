@@ -1,0 +1,68 @@
+"""`heistjax play`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heistjax.cli.common import (
+    TEAM_FORMS,
+    GameArg,
+    OverwriteOpt,
+    SetOpt,
+    check_out,
+    count_option,
+    parse_set,
+    start_jax,
+)
+from heistjax.errors import LAST_SEED, InputError, whole_number
+from heistjax.files import describe
+
+
+def play(
+    game: GameArg,
+    seed: Annotated[int, count_option("--seed", help="The board to play.")] = 1,
+    team: Annotated[
+        str | None,
+        typer.Option("--team", metavar="TEAM", help=f"Who plays the other seats: {TEAM_FORMS}."),
+    ] = None,
+    changes: SetOpt = None,
+    in_terminal: Annotated[bool, typer.Option("--terminal", help="Open no window.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="FILE", help="Save the game: x.jsonl, x.html or x.gif."),
+    ] = None,
+    overwrite: OverwriteOpt = False,
+) -> None:
+    """Take a seat, in a window or in the terminal. The other seats wait, or follow --team."""
+    whole_number("--seed", seed, 0, LAST_SEED)
+    settings = parse_set(changes)
+    check_out(out, overwrite)
+    start_jax()
+    from heistjax.play import keyboard, window
+    from heistjax.play.controls import Controls
+    from heistjax.play.table import Table
+    from heistjax.teams import configure_both
+    from heistjax.viewer.watching import Episodes, check_name
+
+    played, players = configure_both(game, team or "random", settings)
+    if out is not None:
+        check_name(played, out, None, gridded=False)
+    table, pygame = Table(played, seed, players if team else None), None
+    if not in_terminal and window.has_display():
+        try:
+            pygame = window.open_display()
+        except InputError as error:
+            print(f"heistjax: {error}. Playing in the terminal", file=sys.stderr)
+    try:
+        if pygame:
+            window.run(Controls(table), pygame)
+        else:
+            keyboard.run(Controls(table))
+    finally:  # Ctrl-C loses nothing
+        if out is not None and table.tick:
+            Episodes([table.trace]).save(out, overwrite=overwrite)
+            print(f"Saved {describe(out)}")
+        elif out is not None:
+            print("No tick was played, so nothing is saved")

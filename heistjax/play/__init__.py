@@ -1,0 +1,1 @@
+"""A person at the keyboard takes a seat, in a window or in the terminal."""

@@ -1,0 +1,1 @@
+"""Recorded episodes as a web page or an animation. Nothing here knows a rule."""

@@ -1,0 +1,73 @@
+"""A recorded frame as everything that a display shows of it. All its text is printable."""
+
+from typing import NamedTuple
+
+from heistjax.core import Plain, Role
+from heistjax.replay.traces import Trace
+from heistjax.tables import printable
+
+
+class Gauge(NamedTuple):
+    name: str
+    text: str
+    share: float | None  # how full its bar is, if it has one
+
+
+class Seat(NamedTuple):
+    name: str
+    board: list[str]
+    facts: list[tuple[str, str]]
+    did: str  # on the tick that led here
+    reward: float
+    active: bool
+
+
+class Moment(NamedTuple):
+    board: list[str]
+    gauges: list[Gauge]
+    chain: list[tuple[str, bool]]
+    messages: list[str]
+    seats: list[Seat]
+
+
+def moment(trace: Trace, tick: int) -> Moment:
+    frame, scene, game = trace.frames[tick], trace.scene(tick), trace.game
+    meters, chain = game.standing(frame)
+    gauges = [
+        Gauge(name, scene.gauges.get(name, f"{value:g} of {most:g}"), _share(value, most))
+        for name, (value, most) in meters.items()
+    ]
+    gauges += [Gauge(k, v, None) for k, v in scene.gauges.items() if k not in (*meters, "tick")]
+    seats = [_seat(trace, frame, role, i) for role in game.roles for i in range(len(role.seats))]
+    messages = list(map(printable, scene.messages))
+    return Moment(scene.board, gauges, list(chain.items()), messages, seats)
+
+
+def verdict(trace: Trace) -> str:
+    """How the episode ended, in a few words."""
+    gauges = trace.scene(-1).gauges
+    score = f", score {gauges['score']}" if "score" in gauges else ""
+    return f"{gauges.get('ending', 'stopped')} at tick {len(trace.frames) - 1}{score}"
+
+
+def _share(value: float, most: float) -> float:
+    return round(min(value / most, 1), 3) if most else 0.0
+
+
+def _seat(trace: Trace, frame: Plain, role: Role, index: int) -> Seat:
+    views = frame["views"][role.name]
+    scene = trace.game.draw_view(role.name, {k: v[index] for k, v in views["obs"].items()})
+    did, reward = "", 0.0
+    if frame["outcome"]:
+        chosen = [(head, frame["actions"][role.name][head.name][index]) for head in role.heads]
+        words = [
+            f"{head.name} {head.choices[choice]}" if place else head.choices[choice]
+            for place, (head, choice) in enumerate(chosen)
+            if choice != head.idle
+        ]
+        did = ", ".join(role.heads[0].name if word == "yes" else word for word in words) or "wait"
+        reward = round(frame["outcome"]["reward"][role.name][index], 4) + 0.0
+    name, active = role.seats[index].replace("_", " "), bool(views["active"][index])
+    return Seat(
+        name, scene.board, list(scene.gauges.items()), did.replace("_", " "), reward, active
+    )

@@ -1,0 +1,85 @@
+"""A moment as one picture, for animations and for the window of `play`."""
+
+import functools
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from PIL import Image, ImageDraw, ImageFont
+
+from heistjax import pictures
+from heistjax.core import Game
+from heistjax.viewer.moments import Moment
+
+PAGE, INK, QUIET, LINE, ACCENT = "#fdfcf9", "#1b2029", "#565e6c", "#d8d5cc", "#0067a3"
+MARGIN, ROW = 14, 20
+BOARD, PANEL, VIEWS = 420, 300, 112  # the room for each, in pixels
+WIDTH = BOARD + PANEL + 3 * MARGIN
+LETTERS = 105  # in a line across the whole width
+
+_HEAD = MARGIN + ROW + 8
+_SHORTEST = 300  # what the gauges and messages need
+
+
+@functools.cache
+def _font(size: int) -> Any:
+    return ImageFont.load_default(size)
+
+
+def poster(
+    game: Game,
+    shown: Moment,
+    title: str,
+    log: Sequence[str],
+    footer: Sequence[str] = (),
+    driven: int | None = None,
+    private: bool = False,
+) -> Image.Image:
+    """`driven` is a seat to mark. With `private`, only what that seat sees is drawn."""
+    rows, columns = len(shown.board), len(shown.board[0])
+    height = max(_SHORTEST, BOARD // max(rows, columns) * rows)
+    top = _HEAD + height + MARGIN  # of the seats' views
+    foot = top + ROW + VIEWS + MARGIN
+    if private and driven is not None:
+        own = shown.seats[driven]
+        seats = [seat if seat is own else seat._replace(board=[]) for seat in shown.seats]
+        shown = shown._replace(board=own.board, gauges=[], seats=seats)
+    image = Image.new("RGB", (WIDTH, foot + ROW * len(footer) + (MARGIN if footer else 0)), PAGE)
+    pen = ImageDraw.Draw(image)
+    pen.text((MARGIN, MARGIN), title, INK, _font(17))
+    _paste(image, game, shown.board, (MARGIN, _HEAD), (BOARD, height))
+    _panel(pen, shown, log, _HEAD + height)
+    room = (WIDTH - MARGIN) // max(len(shown.seats), 4)
+    for index, seat in enumerate(shown.seats):
+        x, mine = MARGIN + index * room, index == driven
+        label = seat.name + (" (you)" if mine else "") + ("" if seat.active else ", has left")
+        pen.text((x, top), label, ACCENT if mine else QUIET, _font(14))
+        _paste(image, game, seat.board, (x, top + ROW), (room - MARGIN, VIEWS))
+    for index, line in enumerate(footer):
+        pen.text((MARGIN, foot + index * ROW), line, INK, _font(14))
+    return image
+
+
+def _paste(
+    image: Image.Image, game: Game, board: list[str], at: tuple[int, int], room: tuple[int, int]
+) -> None:
+    if board:
+        tile = max(1, min(room[0] // len(board[0]), room[1] // len(board)))
+        drawn = Image.fromarray(pictures.paint(game, board, max(tile, 8)))
+        image.paste(drawn.resize((tile * len(board[0]), tile * len(board))), at)
+
+
+def _panel(pen: ImageDraw.ImageDraw, shown: Moment, log: Sequence[str], bottom: int) -> None:
+    """Gauges from the top, and the latest messages at the bottom."""
+    x, y, font = BOARD + 2 * MARGIN, _HEAD, _font(14)
+    for name, text, share in shown.gauges:
+        pen.text((x, y), name, QUIET, font)
+        pen.text((x + PANEL, y), textwrap.shorten(text, 32, placeholder="..."), INK, font, "ra")
+        y += ROW
+        if share is not None:
+            pen.rectangle((x, y, x + PANEL, y + 5), LINE)
+            if share:
+                pen.rectangle((x, y, x + PANEL * share, y + 5), ACCENT)
+            y += 12
+    for index, line in enumerate(reversed(log[-3:])):
+        pen.text((x, bottom - ROW * (index + 1)), line[:44], QUIET if index else INK, font)

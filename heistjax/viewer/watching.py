@@ -1,0 +1,102 @@
+"""`watch`: one seed's episode, under each point of a grid, ready to show or to save."""
+
+import dataclasses
+import html
+import os
+from pathlib import Path
+
+from heistjax import registry
+from heistjax.core import Game
+from heistjax.errors import InputError, seed_range
+from heistjax.files import atomic_write, describe
+from heistjax.plans import Changes, Grid, make_plan
+from heistjax.replay import Trace, formats, load, record
+from heistjax.settings import Value
+from heistjax.teams import TeamSpec
+from heistjax.viewer import animation, page
+
+MOST_EPISODES = 100
+PICTURES = (".html", ".htm", ".gif")
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Episodes:
+    """A notebook shows this as the viewer's page."""
+
+    traces: list[Trace]  # one for each point of the grid, with its last setting changing fastest
+    grid: dict[str, list[Value]] = dataclasses.field(default_factory=dict)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        *,
+        every: int = 1,
+        overwrite: bool = False,
+    ) -> None:
+        """A page for `.html`, an animation of each `every`-th tick for `.gif`, or else a trace."""
+        path = Path(path)
+        check_name(self.traces[0].game, path, format, bool(self.grid))
+        if format or path.suffix.lower() not in PICTURES:
+            formats.save(self.traces[0], path, format, overwrite=overwrite)
+            return
+        if path.suffix.lower() == ".gif":
+            data = animation.render(self.traces[0], every)
+        else:
+            data = page.render(self.traces, self.grid).encode()
+        with atomic_write(path, overwrite=overwrite) as file:
+            file.write(data)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.traces)} episode(s) of {self.traces[0].game.id}: save() writes a page>"
+
+    def _repr_html_(self) -> str:
+        source = html.escape(page.render(self.traces, self.grid))
+        return (
+            '<div><iframe title="heistjax viewer" sandbox="allow-scripts" '
+            f'style="width:100%;height:860px;border:0" srcdoc="{source}"></iframe></div>'
+        )
+
+
+def watch(
+    game: str | os.PathLike[str] | Game | Trace,
+    team: TeamSpec = None,
+    seed: int | None = None,
+    *,
+    settings: Changes = None,
+    grid: Grid = None,
+    explain: bool = False,
+) -> Episodes:
+    """The episode that `team` plays from `seed`, which is 1 by default.
+
+    `settings` and `grid` are those of `sweep`. In place of a game, give a `Trace`, or a file of
+    traces or replays, in which `seed` picks the episode.
+    """
+    if isinstance(game, Trace) or is_file(game):
+        if team is not None or settings or grid or explain:
+            raise InputError("a recording has its own team and settings: give only a seed with it")
+        return Episodes([game if isinstance(game, Trace) else load(Path(str(game)), seed)])
+    seeds = seed_range(1 if seed is None else seed, 1)
+    named = game if isinstance(game, Game) else str(game)
+    plan = make_plan(named, {"": (team, None)}, seeds, settings, grid)
+    if len(plan.rows) > MOST_EPISODES:
+        raise InputError(f"a page holds at most {MOST_EPISODES} episodes: use a smaller grid")
+    setups = (row[""] for row in plan.rows)
+    return Episodes([record(x.game, seeds[0], x.team, explain=explain) for x in setups], plan.grid)
+
+
+def is_file(game: object) -> bool:
+    """A game's name wins over a file of that name, and has neither a dot nor a slash."""
+    if not isinstance(game, str):
+        return isinstance(game, os.PathLike)
+    named = any(game in (known, known.rpartition("-v")[0]) for known in registry.GAMES)
+    return not named and (bool({".", os.sep} & set(game)) or os.path.lexists(game))
+
+
+def check_name(game: Game, path: Path, format: str | None, gridded: bool) -> None:
+    """Refuse a file name under which episodes of `game` cannot be saved."""
+    suffix = "" if format else path.suffix.lower()
+    if gridded and suffix not in PICTURES[:2]:
+        raise InputError(f"only a page holds a grid, and {describe(path)} is none: end it in .html")
+    if suffix not in PICTURES:
+        formats.choose(game, path, format, ".html or .gif to look at, or ")

@@ -1,0 +1,86 @@
+"""The code in the README, the manual and the notebooks runs, and their links lead somewhere."""
+
+import io
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+import typer
+from nbclient import NotebookClient
+
+from heistjax.cli import app, main
+from heistjax.learn import recipes
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+SHORTER = ["--set", "steps=8192", "--set", "eval_seeds=64"]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("heistjax ")]
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@each(PAGES)
+def test_links_lead_somewhere_and_commands_and_recipes_parse(page):
+    text = page.read_text("utf-8")
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+    # Markdown takes a line that starts with a comment for HTML, which suits only a table's marker.
+    assert not re.findall(r"^[- ]*<!--=.*?-->.", text, re.M)
+    for name, *arguments in commands(page):
+        typer.main.get_command(app).commands[name].make_context(name, arguments)
+    for recipe in blocks(page, "toml"):
+        recipes.parse(recipes.tomllib.loads(recipe))
+
+
+@pytest.mark.slow
+@each([page for page in PAGES if blocks(page, "python")])
+def test_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(blocks(page, "python")), page, "exec"), {"__name__": __name__})
+
+
+@pytest.mark.slow
+@each([page for page in PAGES if commands(page)])
+def test_commands_run_at_a_small_size(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b" q")))
+    for name, *arguments in commands(page):
+        if name == "report" or "--coordinator" in arguments:
+            continue  # these have tests of their own
+        options = {
+            x for found in typer.main.get_command(app).commands[name].params for x in found.opts
+        }
+        arguments += ["--seeds", "32"] if "--seeds" in options else []
+        arguments += {"train": SHORTER, "play": ["--terminal"]}.get(name, [])
+        assert main([name, *arguments]) == 0, (arguments, capsys.readouterr().err)
+
+
+@pytest.mark.slow
+@each(sorted(ROOT.glob("notebooks/*.ipynb")))
+def test_a_notebook_runs_at_a_small_size_and_draws(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+    notebook = nbformat.read(page, 4)
+    (sizes,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    sizes.source += "\nSEEDS, STEPS = 32, 16_384"
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    assert any("image/png" in data for data in shown)

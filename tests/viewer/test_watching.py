@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import heistjax
+from heistjax import InputError, pictures
+from heistjax.replay import load, save
+from heistjax.viewer import poster
+from heistjax.viewer.moments import moment
+from tests import by_hand
+
+
+def test_an_animation_has_a_frame_for_each_tick_asked_for(tmp_path):
+    trace = by_hand.heist32(4)
+    heistjax.watch(trace).save(tmp_path / "a.GIF", every=10)
+    with Image.open(tmp_path / "a.GIF") as animation:
+        assert animation.n_frames == len(trace.frames[:-1:10]) + 1
+        animation.seek(2)
+        found = np.array(animation.convert("RGB"), int)
+    board = pictures.paint(trace.game, trace.scene(20).board, poster.BOARD // 15)
+    assert abs(found[poster._HEAD :, poster.MARGIN :][:308, :420] - board).max() < 30
+
+
+def test_a_grid_plays_one_seed_under_each_setting():
+    episodes = heistjax.watch("lighthouse", seed=7, grid={"tide_period": ["7", 2]})
+    assert episodes.grid == {"tide_period": [7, 2]}
+    assert [x.frames[-1]["outcome"]["metrics"]["success"] for x in episodes.traces] == [True, False]
+    with pytest.raises(InputError, match="at most 100 episodes"):
+        heistjax.watch("heist32", grid={"budget": range(101)})
+
+
+def test_a_file_is_loaded_whole_by_its_seed_unless_it_breaks_the_rules(tmp_path):
+    traces = [by_hand.idle("heist-tiny", 2), by_hand.heist32(4)]
+    for number, trace in enumerate(traces):
+        save(trace, tmp_path / f"{number}.jsonl")
+    text = "".join((tmp_path / f"{number}.jsonl").read_text() for number in range(2))
+    (path := tmp_path / "both").write_text(text)
+    assert json.dumps(load(path).frames) == json.dumps(traces[0].frames)
+    assert heistjax.watch(str(path), seed=3).traces[0].scene(-1) == traces[1].scene(-1)
+    with pytest.raises(InputError, match="no episode with seed 4"):
+        load(path, 4)
+    with pytest.raises(InputError, match="its own team"):
+        heistjax.watch(path, "crew")
+    path.write_text(text.replace('"hacks":0', '"hacks":1', 1))
+    with pytest.raises(InputError, match="does not follow the rules"):
+        load(path)
+
+
+@pytest.mark.parametrize("game", ["lighthouse", "heist32-timelock", "heist-small"])
+def test_each_seats_view_is_drawn_from_the_legend_with_itself_in_the_middle(game):
+    trace = by_hand.idle(game, 1)
+    shown, glyphs = moment(trace, 1), "".join(trace.game.legend | trace.game.view_legend)
+    assert set("".join(row for seat in shown.seats for row in seat.board)) <= set(glyphs)
+    window = shown.seats[-1].board
+    assert window[len(window) // 2][len(window) // 2] == "@"
+    assert not any(done for _, done in shown.chain)
