@@ -75,8 +75,7 @@ class Bits(struct.PyTreeNode):
     @classmethod
     def pack(cls, flags: Array) -> Bits:
         """The set of places where a vector is true."""
-        rows = jnp.pad(flags, (0, -len(flags) % 32)).reshape(-1, 32).astype(jnp.uint32)
-        return cls(tuple((rows << np.arange(32, dtype=np.uint32)).sum(1, dtype=jnp.uint32)))
+        return cls(tuple(words_of(flags)))
 
     def unpack(self, size: int) -> Array:
         """bool[size]: the inverse of `pack`."""
@@ -197,3 +196,17 @@ def dead_ends(tiles: Bits, width: int) -> Bits:
     """Those of `tiles` with at most one neighbour among them."""
     a, b, c, d = tiles.neighbours(width)
     return tiles - ((a & b) | (c & d) | ((a | b) & (c | d)))
+
+
+def way_into(tiles: Bits, tile: Array, steps: Iterable[int], otherwise: int) -> Array:
+    """The number of the last of `steps` that leads from `tile` to one of `tiles`."""
+    move = jnp.int32(otherwise)
+    for direction, step in enumerate(steps):
+        move = jnp.where(tiles.has(tile + step), direction, move)
+    return move
+
+
+def words_of(flags: Array) -> Array:
+    """A vector of flags as uint32 words, lowest bit first."""
+    rows = jnp.pad(flags, (0, -len(flags) % 32)).reshape(-1, 32).astype(jnp.uint32)
+    return (rows << np.arange(32, dtype=np.uint32)).sum(1, dtype=jnp.uint32)

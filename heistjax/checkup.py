@@ -2,10 +2,13 @@
 
 import functools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
+from jax.errors import JaxRuntimeError
+
 from heistjax import benchmark, registry
+from heistjax.errors import InputError, quote
 from heistjax.learn.training import train
 from heistjax.replay.parity import check_parity
 from heistjax.sweeps import sweep
@@ -24,14 +27,24 @@ class Finding(NamedTuple):
     passed: bool | None  # None for a figure that cannot fail
 
 
-def checks(games: list[str]) -> Iterator[Callable[[], Finding]]:
-    for game in games:
-        yield from (functools.partial(check, game) for check in (_parity, _sweep, _speed))
-    yield _training
+Check = Callable[[str], Finding]
+
+
+def checks(games: list[str]) -> list[tuple[Check, str]]:
+    pairs = [(check, game) for game in games for check in (_parity, _sweep, _speed)]
+    return [*pairs, (_training, RECIPE)]
+
+
+def attempt(check: Check, subject: str) -> Finding:
+    """A device that cannot compile or hold one check still gets its table."""
+    try:
+        return check(subject)
+    except (JaxRuntimeError, InputError) as error:
+        return Finding(check.__name__.strip("_"), subject, quote(str(error), 200), False)
 
 
 def _parity(game: str) -> Finding:
-    result = check_parity(game, PARITY_SEEDS)
+    result = check_parity(game, seeds=PARITY_SEEDS)
     agreed = f"{sum(tally.ticks for tally in result.plays.values()):,} ticks equal"
     return Finding("parity", game, str(result.difference or agreed), result.difference is None)
 
@@ -51,15 +64,15 @@ def _speed(game: str) -> Finding:
     )
 
 
-def _training() -> Finding:
+def _training(recipe: str) -> Finding:
     """It passes if the team has begun to learn: random play seldom disables the terminal."""
     reports = []
     with tempfile.TemporaryDirectory() as folder:
         settings = {"steps": STEPS, "reports": 10, "eval_seeds": 512}
         result = train(
-            RECIPE, folder, settings=settings, progress=lambda rows, _: reports.append(rows[0])
+            recipe, folder, settings=settings, on_report=lambda rows, _: reports.append(rows[0])
         )
     before, after = reports[0]["metrics"]["disabled"], result["metrics"]["disabled"]["iqm"]
     text = f"{max(row['steps_per_s'] for row in reports):,.0f} steps/s; terminals disabled went "
     text += f"from {before:.0%} to {after:.0%} in {STEPS:,} steps"
-    return Finding("training", RECIPE, text, after > before + 0.2)
+    return Finding("training", recipe, text, after > before + 0.2)

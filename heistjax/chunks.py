@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
+from jax.errors import JaxRuntimeError
 
 from heistjax import devices, programs
 from heistjax.core import Game
@@ -80,18 +81,29 @@ class Player:
     def _compile(self, setup: Setup) -> Callable[[Any], Any]:
         """JAX caches every stage, so this is quick unless a shape or a static setting is new."""
         began = time.perf_counter()
-        program = programs.compile_spread(_play, setup, _shares([range(0)], self._places())[:2])
+        try:
+            program = programs.compile_spread(_play, setup, _shares([range(0)], self._places())[:2])
+            # Unless the user says otherwise, leave room for the next chunk beside the last.
+            needed = program.memory * (1 if self._chosen else 2)
+            fitting = _lanes_that_fit(self.lanes, needed, devices.memory())
+        except JaxRuntimeError as error:  # a TPU's compiler refuses what cannot fit
+            if "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            fitting = self.lanes // 2
         self.compile_seconds += time.perf_counter() - began
-        fitting = _lanes_that_fit(self.lanes, program.memory, devices.memory())
-        if fitting == self.lanes or self._chosen:
+        if fitting == self.lanes:
             return program.run
+        if self._chosen or not fitting:
+            raise InputError(
+                f"{self.lanes:,} episodes at once do not fit in a device's memory: "
+                "choose a smaller chunk, board or team"
+            )
         self.lanes = fitting
         return self._compile(setup)
 
 
 def _lanes_that_fit(lanes: int, needed: int, memory: int | None) -> int:
-    """`lanes`, halved until two chunks fit: the next one starts before the last is read."""
-    while memory and 2 * needed > memory and lanes > 1:
+    while memory and needed > memory:
         lanes, needed = lanes // 2, needed // 2
     return lanes
 

@@ -19,7 +19,7 @@ from flax import struct
 from jax import Array
 
 from heistjax import settings
-from heistjax.errors import LAST_SEED, InputError, unknown, whole_number
+from heistjax.errors import LAST_SEED, InputError, require_keys, whole_number
 from heistjax.hints import lanes_last, once
 from heistjax.packing import WHOLE
 from heistjax.settings import Setting, Value
@@ -247,7 +247,7 @@ class Game(struct.PyTreeNode):
 
         A choice out of range is an error where its value is known, and idles where it is traced.
         """
-        _require_keys("role", actions, [role.name for role in self.roles])
+        require_keys("role", actions, [role.name for role in self.roles])
         chosen = {role.name: _admit(role, actions[role.name]) for role in self.roles}
         return _step(self, state, chosen, rules)
 
@@ -391,19 +391,8 @@ def choose(condition: Array, yes: Tree, no: Tree) -> Tree:
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), yes, no)
 
 
-def _require_keys(kind: str, given: Any, names: Sequence[str]) -> None:
-    if not isinstance(given, Mapping):
-        raise InputError(f"actions need a dictionary by {kind}, with {', '.join(names)}")
-    for name in given:
-        if name not in names:
-            raise unknown(kind, name, names)
-    for name in names:
-        if name not in given:
-            raise InputError(f"the actions lack the {kind} {name}: give {', '.join(names)}")
-
-
 def _admit(role: Role, given: Mapping[str, Any]) -> Action:
-    _require_keys("head", given, [head.name for head in role.heads])
+    require_keys("head", given, [head.name for head in role.heads])
     admitted = {}
     for head in role.heads:
         traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(given[head.name]))

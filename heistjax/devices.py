@@ -16,7 +16,10 @@ AXIS = "lanes"  # the name of the devices inside `spread`
 
 # By the file that its driver makes: the kind of accelerator, and what lets JAX use it.
 _DRIVERS = {
-    "/dev/nvidiactl": ("an NVIDIA GPU", "install heistjax's cuda extra, and check nvidia-smi"),
+    **dict.fromkeys(
+        ("/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so"),
+        ("an NVIDIA GPU", "install heistjax's cuda extra, and check nvidia-smi"),
+    ),
     "/dev/kfd": ("an AMD GPU", "install JAX's ROCm plugin"),
     "/dev/accel0": ("a TPU", "install heistjax's tpu extra"),
 }
@@ -77,11 +80,15 @@ def whole(mesh: Mesh) -> NamedSharding:
     return NamedSharding(mesh, PartitionSpec())
 
 
+def shares(mesh: Mesh) -> NamedSharding:
+    """A share of the first axis on each device."""
+    return NamedSharding(mesh, PartitionSpec(AXIS))
+
+
 def deal(tree: Any, mesh: Mesh) -> Any:
     """Arrays that every host has in full, split among the devices along their first axis."""
-    shares = NamedSharding(mesh, PartitionSpec(AXIS))
     return jax.tree.map(
-        lambda x: jax.make_array_from_callback(x.shape, shares, x.__getitem__), tree
+        lambda x: jax.make_array_from_callback(x.shape, shares(mesh), x.__getitem__), tree
     )
 
 
@@ -100,10 +107,10 @@ def compiler_options() -> dict[str, Any]:
     return {"xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
 
 
-def jit(function: Callable[..., Any]) -> Any:
-    """`jax.jit` for a program that already keeps every device busy."""
+def jit(function: Callable[..., Any], busy: int) -> Any:
+    """`jax.jit` for a program that keeps `busy` of this host's devices at work."""
     options = compiler_options()
-    if on_cpu() and device_count() > 1:
+    if on_cpu() and 1 < busy == device_count():
         # With a device on each core, splitting single kernels among threads only adds hand-overs.
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return jax.jit(function, compiler_options=options)
@@ -116,4 +123,5 @@ def spread(function: Callable[[Any, Any], Any], mesh: Mesh | None = None) -> Any
     """
     mesh, split = local_mesh() if mesh is None else mesh, PartitionSpec(AXIS)
     specs = (PartitionSpec(), split)
-    return jit(jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False))
+    mapped = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)
+    return jit(mapped, len(mesh.local_devices))

@@ -18,7 +18,7 @@ from heistjax.registry import game_ids, make
 from heistjax.settings import Value
 from heistjax.shifts import PART_SEEDS
 from heistjax.stats import correlation, paired_rates, wilson
-from heistjax.tables import assignments, labelled, table, wrapped
+from heistjax.tables import assignments, labelled, signed, table, wrapped
 from heistjax.teams import TeamSpec
 
 NOISE = 0.2
@@ -95,7 +95,7 @@ class Credit:
         columns = zip(("measure", "role", "value", "95% interval"), *cells, strict=True)
         lines = [*wrapped(self.title), *wrapped(assignments(self.settings)), ""]
         lines += table([list(column) for column in columns], left=2)
-        return "\n".join([*lines, "", *wrapped(f"Device: {self.device}")])
+        return "\n".join([*lines, "", *signed(self.device)])
 
 
 def _cells(x: Measure, scale: int, places: int) -> tuple[str, str]:

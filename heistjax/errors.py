@@ -2,12 +2,12 @@
 
 import difflib
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 LAST_SEED = 2**32 - 1
 
-Progress = Callable[[int, int], object] | None  # called with the work done and its total
+Progress = Callable[[int, Any], object] | None  # called with the work done, and its total or None
 
 
 class InputError(ValueError):
@@ -15,10 +15,11 @@ class InputError(ValueError):
 
 
 class LostHostError(InputError):
-    def __init__(self) -> None:
+    def __init__(self, cause: str) -> None:
         super().__init__(
-            "another host was lost, or never joined. What was saved is whole: check that host's "
-            "log, and start the same command again on all (train needs --resume)"
+            "another host was lost, or cannot be reached. What was saved is whole: check that host "
+            "and the network, and start the same command again on all (train needs --resume). "
+            f"JAX said: {quote(cause, 300)}"
         )
 
 
@@ -69,8 +70,19 @@ def seed_range(first_seed: Any, seeds: Any) -> range:
     return range(first, first + count)
 
 
-def checked_progress(progress: Any) -> Callable[[Any, int], object]:
+def checked_progress(progress: Any, name: str = "progress") -> Callable[[Any, Any], object]:
     """`progress`, or for None a function that does nothing."""
     if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function of (done, total), not {quote(progress)}")
+        raise InputError(f"{name} must be a function of two arguments, not {quote(progress)}")
     return progress or (lambda done, total: None)
+
+
+def require_keys(kind: str, given: Any, names: Sequence[str]) -> None:
+    if not isinstance(given, Mapping):
+        raise InputError(f"actions need a dictionary by {kind}, with {', '.join(names)}")
+    for name in given:
+        if name not in names:
+            raise unknown(kind, name, names)
+    for name in names:
+        if name not in given:
+            raise InputError(f"the actions lack the {kind} {name}: give {', '.join(names)}")

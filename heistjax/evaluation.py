@@ -16,12 +16,12 @@ from jax import Array
 
 from heistjax import __version__, devices, rollouts
 from heistjax.core import Game, Team, choose
-from heistjax.errors import Progress, checked_progress, whole_number
+from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.plans import Changes
 from heistjax.results import estimate_columns
 from heistjax.settings import Value, canonical
 from heistjax.stats import Estimate, Tally
-from heistjax.tables import assignments, table, wrapped
+from heistjax.tables import assignments, labelled, signed, table, wrapped
 from heistjax.teams import TeamSpec, configure_both, make_team
 
 LANES = 512  # fixed, because it decides whose messages a shuffle hands to whom
@@ -44,8 +44,9 @@ class Check:
 class Evaluation:
     game: str
     team: str
+    privileged: bool
     settings: dict[str, Value]
-    episodes: int
+    seeds: int
     metrics: dict[str, Estimate]
     checks: dict[str, Check]
     device: str
@@ -56,7 +57,9 @@ class Evaluation:
         return dataclasses.asdict(self)
 
     def __repr__(self) -> str:
-        lines = wrapped(f"{self.game}, team {self.team}, {self.episodes:,} unseen seeds")
+        lines = wrapped(
+            f"{self.game}, team {labelled(self.team, self.privileged)}, {self.seeds:,} unseen seeds"
+        )
         lines += [*wrapped(assignments(self.settings)), ""]
         lines += table([["metric", *self.metrics], *estimate_columns(self.metrics.values())])
         if self.checks:
@@ -64,7 +67,7 @@ class Evaluation:
             means = estimate_columns([check.metrics[name] for check in checks], name)[0]
             losses = estimate_columns([check.loss[name] for check in checks], "paired loss")
             lines += ["", *table([["check", *self.checks], means, *losses])]
-        return "\n".join([*lines, "", *wrapped(f"Device: {self.device}")])
+        return "\n".join([*lines, "", *signed(self.device)])
 
 
 def evaluate(
@@ -90,6 +93,8 @@ def evaluate(
     others = [x.configure(**{k: own[k] for k in own.keys() & x.declared}) for x in others]
     alone = _crossed(game, players, players)
     crossed = {f"with {other.label}": _crossed(game, players, other) for other in others}
+    if len(crossed) < len(others):
+        raise InputError("two partners have one name: rename one with team.replace(name=...)")
     silent = jax.tree.map(lambda x: np.broadcast_to(x, (LANES, ticks, *x.shape)), _silence(game))
     tallies: dict[tuple[str, str], dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
 
@@ -119,7 +124,7 @@ def evaluate(
         }
 
     checks = {k: Check(estimates(k, "mean"), estimates(k, "loss")) for k in results if k}
-    about = (game.id, players.label, game.settings | players.settings, seeds)
+    about = (game.id, players.name, players.privileged, game.settings | players.settings, seeds)
     return Evaluation(*about, estimates("", "mean"), checks, devices.describe(), __version__)
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -81,6 +81,27 @@ def atomic_write(
         raise InputError(
             f"cannot write {describe(path)}: {error.strerror or error}. {remedy}"
         ) from error
+
+
+@contextmanager
+def locked(folder: Path, rival: str) -> Iterator[None]:
+    """Make `folder`, and keep it from others where the system can, with no file for a lock.
+
+    What is wrong with the folder itself is left for the caller to find.
+    """
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"{rival} is using {describe(folder)}: wait for it, or choose another folder"
+                ) from None
+        yield
 
 
 def remove_drafts(folder: Path) -> None:

@@ -11,7 +11,7 @@ Tree = TypeVar("Tree")
 
 
 def once(tree: Tree) -> Tree:
-    """`tree`, computed once and stored.
+    """`tree`, of whole numbers and flags, computed once and stored.
 
     XLA's CPU back end gives every output a kernel of its own, and repeats in each kernel all the
     cheap work that leads to it. Marking a value that is long to compute and widely used stops that.

@@ -10,8 +10,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
 
+from heistjax import devices
 from heistjax.errors import InputError, LostHostError
 
 _SHORT = 256  # bytes that one exchange carries, which is enough for most messages
@@ -49,7 +49,8 @@ def from_first(arrays: Any) -> Any:
     """Host 0's tree of NumPy arrays. The other hosts give one of the same shapes."""
     if count() == 1:
         return arrays
-    return jax.tree.map(lambda x: x[0], multihost_utils.process_allgather(arrays))
+    first = jax.jit(lambda x: x[0], out_shardings=devices.whole(devices.global_mesh(1)))
+    return jax.tree.map(lambda x: np.asarray(first(_stacked(x))), arrays)
 
 
 @contextmanager
@@ -66,7 +67,7 @@ def together() -> Iterator[None]:
         raise
     except (ValueError, RuntimeError) as error:  # what JAX raises for a broken collective
         if count() > 1 and any(name in str(error).lower() for name in _TRANSPORTS):
-            raise LostHostError from error
+            raise LostHostError(str(error)) from error
         raise
 
 
@@ -87,8 +88,14 @@ def _all_bytes(own: bytes) -> list[bytes]:
     own, width = len(own).to_bytes(8) + own, _SHORT
     while True:
         row = np.frombuffer(own[:width].ljust(width), np.uint8)
-        rows = [row.tobytes() for row in multihost_utils.process_allgather(row)]
+        rows = [row.tobytes() for row in devices.fetch(_stacked(row), devices.global_mesh(1))]
         ends = [8 + int.from_bytes(row[:8]) for row in rows]
         if max(ends) <= width:
             return [row[8:end] for row, end in zip(rows, ends, strict=True)]
         width = 1 << max(ends).bit_length()
+
+
+def _stacked(own: np.ndarray) -> jax.Array:
+    """Every host's array as one. JAX's own helper needs all hosts to have as many devices."""
+    shares = devices.shares(devices.global_mesh(1))
+    return jax.make_array_from_process_local_data(shares, own[None], (count(), *own.shape))

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import nth_bit
+from heistjax.bits import nth_bit, words_of
 
 Fresh = Callable[[Array], Any]  # from one seed to one new episode
 
@@ -37,8 +37,7 @@ def open_lanes(fresh: Fresh, first_seed: Array, lanes: int) -> tuple[Any, Pool]:
 
 def first_true(flags: Array, count: int) -> Array:
     """The first `count` places where `flags` is true, padded with places past its end."""
-    words = jnp.pad(flags, (0, -len(flags) % 32)).reshape(-1, 32).astype(jnp.uint32)
-    words = (words << jnp.arange(32, dtype=jnp.uint32)).sum(1, dtype=jnp.uint32)
+    words = words_of(flags)
     sizes = jax.lax.population_count(words).astype(jnp.int32)
     ends = jnp.cumsum(sizes, dtype=jnp.int32)
     rank = jnp.arange(count, dtype=jnp.int32)

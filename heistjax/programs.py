@@ -37,7 +37,8 @@ def compile_spread(function: Callable[[Any, Any], Any], shared: Any, lanes: Any)
         key = (function.__module__, function.__qualname__, str(structure), kinds)
         path = folder / f"{_fingerprint(key)}.program"
         if path not in _loaded:
-            _loaded[path] = devices.jit(_stored(path, program, leaves, lanes).call)
+            stored = _stored(path, program, leaves, lanes)
+            _loaded[path] = devices.jit(stored.call, devices.device_count())
         program = _loaded[path]
     leaves = jax.device_put(leaves, devices.whole(devices.local_mesh()))
     compiled = program.lower(leaves, lanes).compile()

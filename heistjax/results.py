@@ -7,7 +7,7 @@ from typing import Any
 
 from heistjax.settings import Value
 from heistjax.stats import Estimate
-from heistjax.tables import Column, assignments, labelled, panels, spelled, table, wrapped
+from heistjax.tables import Column, assignments, labelled, panels, signed, spelled, table, wrapped
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +59,7 @@ class _Result:
                 f"{'' if self.episodes_read else f' ({speed:,.0f} a second)'}; "
                 f"compiled in {self.compile_seconds:.1f} s."
             )
-        return lines + wrapped(f"Device: {self.device}")
+        return lines + signed(self.device)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

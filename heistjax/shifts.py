@@ -8,30 +8,47 @@ import itertools
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import jax
 
 from heistjax import __version__, devices, hosts
 from heistjax.chunks import Metrics, Player
-from heistjax.errors import Progress, checked_progress
+from heistjax.errors import InputError, Progress, checked_progress, quote
+from heistjax.files import locked
 from heistjax.fingerprints import digest
 from heistjax.plans import Part, Plan
 from heistjax.stats import Estimate, Tally
 
-PART_SEEDS = 2**18  # episodes in one file
+PART_SEEDS, FEWEST_PART_SEEDS = 2**18, 2**14  # episodes in one file
 
 Folder = str | os.PathLike[str] | None
 Turn = tuple[int, int]  # a row and a first seed. Its parts, one for each side, go to one host.
 
 
+@contextmanager
+def shift_at(plan: Plan, out: Folder, chunk: int | None, progress: Progress) -> Iterator["Shift"]:
+    """With `out` kept from other sweeps."""
+    if out is not None and (not isinstance(out, str | os.PathLike) or not os.fspath(out)):
+        raise InputError(f"out must name a folder, not {quote(out)}")
+    player, progress = Player(chunk), checked_progress(progress)
+    with nullcontext() if out is None or hosts.rank() else locked(Path(out), "another sweep"):
+        yield Shift(plan, out, player, progress)
+
+
 class Shift:
-    def __init__(self, plan: Plan, out: Folder, chunk: int | None, progress: Progress) -> None:
-        self.plan, self._progress, self._player = plan, checked_progress(progress), Player(chunk)
+    def __init__(
+        self, plan: Plan, out: Folder, player: Player, progress: Callable[[int, int], object]
+    ) -> None:
+        self.plan, self._progress, self._player = plan, progress, player
         if hosts.count() > 1:
             hosts.require_same("their sweeps", digest([plan.identity(), __version__, out is None]))
-        self._size = min(PART_SEEDS, -(-len(plan.seeds) // hosts.count()))
+        # About 64 parts, so that a kill loses little and no host waits long for another.
+        usual = max(FEWEST_PART_SEEDS, 1 << (plan.episodes // 64).bit_length())
+        self._size = min(usual, PART_SEEDS, -(-len(plan.seeds) // hosts.count()))
         self._store, self._stored = None, set()
         if out is not None:
             from heistjax.store import Store  # pyarrow costs start-up time and memory

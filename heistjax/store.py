@@ -31,8 +31,6 @@ class Store:
     """A folder for one plan. Opening checks every file in it, and changes nothing."""
 
     def __init__(self, folder: str | os.PathLike[str], plan: Plan, part_seeds: int) -> None:
-        if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
-            raise InputError(f"out must name a folder, not {quote(folder)}")
         self.folder, self.plan = Path(folder), plan
         self.sweep = plan.identity()
         self.setting_types = _setting_types(plan)

@@ -9,7 +9,7 @@ from heistjax.core import Game
 from heistjax.errors import Progress, seed_range
 from heistjax.plans import Changes, Grid, make_plan
 from heistjax.results import Comparison, PairedRow, Row, Sweep
-from heistjax.shifts import Folder, Shift
+from heistjax.shifts import Folder, Shift, shift_at
 from heistjax.teams import TeamSpec
 
 
@@ -37,9 +37,9 @@ def sweep(
     """
     with hosts.together():
         plan = make_plan(game, {"": (team, None)}, seed_range(first_seed, seeds), settings, grid)
-        shift = Shift(plan, out, chunk, progress)
-        for row, sides in shift.turns():
-            shift.add(row, "", sides[""])
+        with shift_at(plan, out, chunk, progress) as shift:
+            for row, sides in shift.turns():
+                shift.add(row, "", sides[""])
         facts = shift.facts()
     rows = [_row(shift, index, "") for index in range(len(plan.rows))]
     players = plan.rows[0][""].team
@@ -69,11 +69,11 @@ def compare(
     sides = {"a": (a, settings_a), "b": (b, settings_b)}
     with hosts.together():
         plan = make_plan(game, sides, seed_range(first_seed, seeds), settings, grid)
-        shift = Shift(plan, out, chunk, progress)
-        for row, played in shift.turns():
-            played["a - b"] = {k: _minus(x, played["b"][k]) for k, x in played["a"].items()}
-            for side, metrics in played.items():
-                shift.add(row, side, metrics)
+        with shift_at(plan, out, chunk, progress) as shift:
+            for row, played in shift.turns():
+                played["a - b"] = {k: _minus(x, played["b"][k]) for k, x in played["a"].items()}
+                for side, metrics in played.items():
+                    shift.add(row, side, metrics)
         facts = shift.facts()
     rows = []
     for index in range(len(plan.rows)):

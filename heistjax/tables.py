@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from heistjax import __version__
+
 WIDTH = 80
 
 Column = list[str]  # a heading, then its cells
@@ -28,6 +30,11 @@ def wrapped(text: str, indent: int = 2) -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def signed(device: str) -> list[str]:
+    """The last line of every result."""
+    return wrapped(f"Device: {device}; heistjax {__version__}")
 
 
 def spelled(value: Any) -> str:

@@ -15,7 +15,7 @@ from heistjax.policies import Idle, Random
 from heistjax.registry import make
 from heistjax.settings import canonical
 
-TeamSpec = str | Team | Policy | Mapping[str, Policy | str] | None
+TeamSpec = str | os.PathLike[str] | Team | Policy | Mapping[str, Policy | str] | None
 
 
 def named_teams(game: Game) -> dict[str, Team]:
@@ -28,13 +28,14 @@ def team_names(game: Game) -> list[str]:
     return [*named_teams(game), *learned.shipped_teams(game)]
 
 
-def make_team(game: Game, team: TeamSpec = None, /, **settings: Any) -> Team:
+def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Team:
     """A team for `game`, with any of its settings changed.
 
     `team` is a name, a training run's folder, `module:attribute`, `role=policy,role=policy`, a
     dictionary of the same, one policy for every seat, or a `Team`. A seat's name may stand where a
     role's does. Roles left out are played as in the game's default team, which `None` also gives.
     """
+    game = make(game) if isinstance(game, str) else game
     built = _build(game, team)
     places = _places(game)
     for place in built.policies:
@@ -75,6 +76,8 @@ def _build(game: Game, spec: TeamSpec) -> Team:
         return Team(spec.name, {role.name: spec for role in game.roles})
     if isinstance(spec, Mapping):
         return _mix(game, spec)
+    if isinstance(spec, os.PathLike):
+        return _mix(game, _stored(game, Path(spec), game.roles)).replace(name=os.fspath(spec))
     if not isinstance(spec, str):
         raise InputError(f"{quote(spec)} is no team: give a name, a Team, a Policy or a dictionary")
     if os.path.isfile(Path(spec, learned.FIRST_RUN)) and spec in team_names(game):  # noqa: PTH113

@@ -36,8 +36,8 @@ def test_the_command_reports_the_best_batch(monkeypatch, capsys):
     monkeypatch.setattr(registry, "make", lambda name: DICE)
     assert main(["bench", "dice", "--seconds", "0.01", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
-    assert [run["batch"] for run in report["runs"]] == [1024, 4096]
-    assert report["steps_per_s"] == max(run["steps_per_s"] for run in report["runs"])
+    assert [run["batch"] for run in report["batches"]] == [1024, 4096]
+    assert report["steps_per_s"] == max(run["steps_per_s"] for run in report["batches"])
     assert report["compile_seconds"] > 0
 
 

@@ -20,7 +20,7 @@ def test_real_talk_is_lost_when_muted_delayed_shuffled_or_in_another_language():
     other = heistjax.make_team(PUZZLES, "honest", swap=True).replace(name="other")
     given = {"settings": {"puzzle": MESSAGE}, "partners": ["honest", other]}
     result = heistjax.evaluate(PUZZLES, "honest", 700, **given)
-    assert (result.episodes, result.metrics["success"].mean) == (700, 1)
+    assert (result.seeds, result.metrics["success"].mean) == (700, 1)
     halves = dict.fromkeys(["muted", "delayed", "shuffled"], pytest.approx(0.5, abs=0.06))
     assert losses(result) == halves | {"with honest": 0, "with other": 1}
 

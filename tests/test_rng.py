@@ -50,10 +50,6 @@ def test_the_twins_draw_alike():
     assert drawn.tolist() == [plain.draw(*one) for one in arguments.T.tolist()]
 
 
-def test_the_twins_give_policies_the_same_streams():
-    assert rng.POLICY_STREAMS == plain.POLICY_STREAMS
-
-
 @pytest.mark.parametrize("count", [1, 2, 5, 6, 1000, 65535, 65536])
 def test_the_twins_scale_alike_on_both_sides_of_every_boundary(count):
     firsts = [-(-value * 2**32 // count) for value in range(count)]

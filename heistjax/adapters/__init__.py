@@ -1,6 +1,6 @@
 """Every game behind other libraries' interfaces. Each library is an extra.
 
-`heistjax.adapters.pettingzoo` and `heistjax.adapters.jaxmarl` take any game. Each registered id is
+`heistjax.adapters.pettingzoo` and `heistjax.adapters.jaxmarl` take any registered game. Each id is
 also a module here in PettingZoo's usual form: `heist_tiny_v0.parallel_env()`.
 """
 

@@ -1,12 +1,10 @@
 """What both adapters share: agents by name, and one discrete action for a role's several heads."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-
-from heistjax.errors import InputError, quote, unknown
 
 if TYPE_CHECKING:
     from heistjax.core import Game, Role
@@ -23,20 +21,6 @@ def extra(name: str) -> Iterator[None]:
             f'in heistjax\'s source folder, run pip install ".[{name}]"',
             name=error.name,
         ) from None
-
-
-def require_agents(actions: Any, agents: Sequence[str]) -> None:
-    """Check that `actions` has an entry for each of `agents`, and no other."""
-    if not isinstance(actions, Mapping):
-        raise InputError(
-            f"actions must be a dictionary by agent, with {', '.join(agents)}, not {quote(actions)}"
-        )
-    for agent in actions:
-        if agent not in agents:
-            raise unknown("agent", agent, agents)
-    for agent in agents:
-        if agent not in actions:
-            raise InputError(f"the actions lack the agent {agent}: give {', '.join(agents)}")
 
 
 class Vocabulary:

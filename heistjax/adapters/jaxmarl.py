@@ -9,10 +9,10 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from heistjax import features, registry
-from heistjax.adapters.common import Vocabulary, extra, require_agents
-from heistjax.core import Game, State, View, choose, unstack
-from heistjax.errors import InputError, whole_number
+from heistjax import features, registry, rollouts
+from heistjax.adapters.common import Vocabulary, extra
+from heistjax.core import Game, State, View, choose
+from heistjax.errors import InputError, require_keys, whole_number
 from heistjax.hints import once, settle
 from heistjax.packing import Packed, pack
 
@@ -196,17 +196,11 @@ class _Env(MultiAgentEnv):
 
     def _views(self, episode: State) -> dict[str, View]:
         views = self.game.observe(episode, self.game.rules)
-        return {
-            seat: view
-            for role in self.game.roles
-            for seat, view in zip(
-                role.seats, unstack(views[role.name], len(role.seats)), strict=True
-            )
-        }
+        return {seat: view for _, seat, view in rollouts.seats(self.game, views)}
 
     def _admit(self, actions: ByAgent) -> ByAgent:
         """Each action as a scalar, checked if it is known. Some baselines send shape (1,)."""
-        require_agents(actions, self.agents)
+        require_keys("agent", actions, self.agents)
         admitted = {}
         for agent in self.agents:
             traced = isinstance(actions[agent], jax.core.Tracer)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from heistjax import features, pictures
-from heistjax.adapters.common import Vocabulary, extra, require_agents
+from heistjax.adapters.common import Vocabulary, extra
 from heistjax.core import Feature, Game, Plain, Role, Scene
-from heistjax.errors import LAST_SEED, InputError, quote, unknown, whole_number
+from heistjax.errors import LAST_SEED, InputError, quote, require_keys, unknown, whole_number
 from heistjax.reference import Engine, rng
 from heistjax.registry import make, make_reference
 
@@ -153,7 +153,7 @@ class _Parallel(ParallelEnv):
         engine, agents = self._begun("step"), self.agents
         if not agents:
             raise _over()
-        require_agents(actions, agents)
+        require_keys("agent", actions, agents)
         chosen: Plain = {}
         for agent, seat in self._seats.items():
             for head, choice in seat.decode(actions[agent]).items():

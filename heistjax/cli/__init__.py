@@ -3,6 +3,7 @@
 Modules here import JAX only inside their commands, which keeps `--help` quick.
 """
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -72,6 +73,8 @@ def _root(
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Returns 0 if done, 1 if a check found a difference, 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the output's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = _run(list(sys.argv[1:] if argv is None else argv) or ["--help"])
         sys.stdout.flush()

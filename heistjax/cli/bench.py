@@ -8,8 +8,10 @@ from heistjax.cli.common import (
     GameArg,
     JsonOpt,
     SetOpt,
+    about,
     count_option,
     parse_set,
+    print_device,
     print_json,
     start_jax,
 )
@@ -30,7 +32,7 @@ def bench(
     """Time random play, with auto-reset and every seat's view."""
     settings = parse_set(changes)
     start_jax()
-    from heistjax import benchmark, devices, registry
+    from heistjax import benchmark, registry
 
     played = registry.make(game, **settings)
     batches = benchmark.usual_batches() if batch is None else [batch]
@@ -38,13 +40,15 @@ def bench(
         lambda lanes: benchmark.random_play(played, lanes), batches, repeats, seconds
     )
     if as_json:
-        about = {"game": played.id, "settings": played.settings, "device": devices.describe()}
-        print_json(about | max(speeds)._asdict() | {"runs": [s._asdict() for s in speeds]})
+        print_json(
+            about(played) | max(speeds)._asdict() | {"batches": [s._asdict() for s in speeds]}
+        )
         return
-    print(f"{played.id} on {devices.describe()}")
+    print(played.id)
     for speed in speeds:
         print(
             f"batch {speed.batch:>6,}: {speed.steps_per_s:>12,.0f} steps/s "
             f"(worst repeat {speed.worst_steps_per_s:,.0f}; "
             f"compiled in {speed.compile_seconds:.1f} s)"
         )
+    print_device()

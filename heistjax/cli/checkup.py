@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from heistjax import __version__
-from heistjax.cli.common import JsonOpt, print_json, progress, start_jax
+from heistjax.cli.common import JsonOpt, about, print_json, progress, start_jax
 from heistjax.errors import unknown
 from heistjax.registry import make
 from heistjax.tables import markdown
@@ -31,15 +31,14 @@ def checkup(
     for game in games:
         if game not in checkup.TICKS:
             raise unknown("game to check", game, checkup.TICKS)
-    checks, findings = list(checkup.checks(games)), []
+    checks, findings = checkup.checks(games), []
     with progress("Checking", len(checks)) as update:
-        for check in checks:
-            findings.append(check())
+        for check, subject in checks:
+            findings.append(checkup.attempt(check, subject))
             update(len(findings))
     passed = all(finding.passed is not False for finding in findings)
     if as_json:
-        about = {"heistjax": __version__, "device": devices.describe(), "passed": passed}
-        print_json(about | {"checks": [finding._asdict() for finding in findings]})
+        print_json(about() | {"passed": passed, "checks": [x._asdict() for x in findings]})
     else:
         rows = ([x.check, f"`{x.subject}`", x.result, _VERDICTS[x.passed]] for x in findings)
         print(f"heistjax {__version__} on {devices.describe()}:\n")

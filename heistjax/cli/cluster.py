@@ -32,6 +32,7 @@ TimeoutOpt = Annotated[
 ]
 
 _SLURM = ("SLURM_JOB_ID", "SLURM_STEP_NODELIST", "SLURM_PROCID", "SLURM_LOCALID")
+_STATUS = "absl::Status: "
 _LOST = 75  # the worker's exit code for a lost host, which its watcher turns into words
 
 
@@ -45,9 +46,7 @@ def _arguments(
     if given == (None, 1, None):
         return None
     if given == (None, None, None):
-        in_step = all(name in os.environ for name in _SLURM)
-        tasks = in_step and os.environ.get("SLURM_NTASKS", "1") != "1"
-        return waits if tasks or find_spec("libtpu") else None
+        return waits if _among_slurm_tasks() or find_spec("libtpu") else None
     if None in given:
         raise InputError("--coordinator, --hosts and --rank go together: give all three")
     address = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})", str(coordinator))
@@ -67,6 +66,10 @@ def _arguments(
     }
 
 
+def _among_slurm_tasks() -> bool:
+    return all(name in os.environ for name in _SLURM) and os.environ.get("SLURM_NTASKS", "1") != "1"
+
+
 @contextmanager
 def joined(
     coordinator: str | None, hosts: int | None, rank: int | None, timeout: int
@@ -81,6 +84,7 @@ def joined(
     if watched:
         _become_worker()
     start_jax(lambda: _initialize(arguments))
+    _avoid_uneven_caches()
     from heistjax.hosts import rank as own_rank
     from heistjax.hosts import together
 
@@ -91,9 +95,10 @@ def joined(
         lost = isinstance(error, LostHostError)
         if not watched or (isinstance(error, InputError) and not lost):
             raise
-        if not lost:
+        if lost:
+            os.write(2, f"{_STATUS}{error.__cause__}\n".encode())  # to the log, in JAX's manner
+        else:
             traceback.print_exc()
-        sys.stderr.flush()
         os._exit(_LOST if lost else 1)  # a usual exit would wait for the other hosts
 
 
@@ -103,14 +108,23 @@ def _initialize(arguments: dict[str, Any]) -> None:
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
     try:
         jax.distributed.initialize(**arguments)
-    except ValueError:
-        if "coordinator_address" in arguments or "SLURM_JOB_ID" in os.environ:
-            raise
-        # A TPU's library is installed, and JAX has found no pod.
-    except RuntimeError as error:
-        raise InputError(
-            f"cannot join the other hosts: {quote(error, 200)}. Check --coordinator and --rank"
-        ) from error
+    except (ValueError, RuntimeError, OSError) as error:
+        expected = "coordinator_address" in arguments or _among_slurm_tasks()
+        if expected or not isinstance(error, ValueError):  # which otherwise means: there is no pod
+            raise InputError(
+                f"cannot join the other hosts: {quote(error, 200)}. "
+                "Check --coordinator and --rank, or pass --hosts 1 to work alone"
+            ) from error
+
+
+def _avoid_uneven_caches() -> None:
+    """Only host 0 fills JAX's cache, and GPUs that tune a program together must all compile it."""
+    import jax
+
+    from heistjax import programs
+
+    if programs.folder and jax.process_count() > 1 and jax.default_backend() == "gpu":
+        jax.config.update("jax_enable_compilation_cache", False)
 
 
 def _become_worker() -> None:
@@ -150,8 +164,10 @@ def _watch(worker: int, log: IO[bytes]) -> NoReturn:
             sys.stderr.write("\x1b[?25h")  # a progress bar that was cut short hid the cursor
     log.seek(0)
     native = log.read().decode(errors="replace")
-    if code == _LOST or (code and "JAX distributed service detected fatal errors" in native):
-        raise LostHostError
-    if code not in (0, 2):
+    lost = code == _LOST or (code and "JAX distributed service detected fatal errors" in native)
+    asked = {"NCCL_DEBUG", "TF_CPP_VMODULE", "GRPC_VERBOSITY"} & os.environ.keys()
+    if asked or not (lost or code in (0, 2)):
         sys.stderr.write(native)
+    if lost:
+        raise LostHostError(native.rpartition(_STATUS)[2].partition("\n")[0])
     raise typer.Exit(code if code >= 0 else 128 - code)

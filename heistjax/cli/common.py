@@ -7,14 +7,18 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from heistjax import __version__
 from heistjax.errors import InputError, quote
 from heistjax.files import describe, read_text, refuse_existing, require_writable
 from heistjax.settings import parse_count
-from heistjax.tables import printable
+from heistjax.tables import printable, signed
+
+if TYPE_CHECKING:
+    from heistjax.core import Game, Team
 
 
 def count_option(*names: str, help: str) -> Any:
@@ -103,6 +107,20 @@ def check_out(out: Path | None, overwrite: bool) -> None:
 
 def print_json(data: Any) -> None:
     print(json.dumps(data, allow_nan=False))
+
+
+def about(game: "Game | None" = None, team: "Team | None" = None) -> dict[str, Any]:
+    """The keys that every command's JSON has, as far as they apply."""
+    from heistjax import devices
+
+    keys: dict[str, Any] = {"heistjax": __version__, "device": devices.describe()}
+    if game:
+        keys |= {"game": game.id, "settings": game.settings | (team.settings if team else {})}
+    return keys | ({"team": team.name, "privileged": team.privileged} if team else {})
+
+
+def print_device(device: str | None = None) -> None:
+    print("\n".join(signed(device or about()["device"])))
 
 
 @contextmanager

@@ -16,8 +16,10 @@ from heistjax.cli.common import (
     SeedsOpt,
     SetOpt,
     TeamOpt,
+    about,
     check_out,
     parse_set,
+    print_device,
     print_json,
     progress,
     start_jax,
@@ -45,7 +47,7 @@ def explain(
     start_jax()
     import pyarrow.parquet
 
-    from heistjax import devices, explanations
+    from heistjax import explanations
     from heistjax.results import estimate_columns
     from heistjax.stats import Tally
     from heistjax.teams import configure_both
@@ -68,11 +70,13 @@ def explain(
 
     lost = {cause: tally.estimate() for cause, tally in tallies.items()}
     if as_json:
-        about = {"game": played.id, "team": players.label, "first_seed": first_seed, "seeds": seeds}
-        about["device"] = devices.describe()
-        print_json(about | {"lost": {k: dataclasses.asdict(x) for k, x in lost.items()}})
+        causes = {cause: dataclasses.asdict(x) for cause, x in lost.items()}
+        print_json(
+            about(played, players) | {"first_seed": first_seed, "seeds": seeds, "lost": causes}
+        )
         return
     last = first_seed + seeds - 1
     lines = wrapped(f"{played.id}, team {players.label}, seeds {first_seed:,} to {last:,}")
     lines += ["", *table([["cause", *lost], *estimate_columns(lost.values(), "lost an episode")])]
-    print("\n".join([*lines, "", *wrapped(f"Device: {devices.describe()}")]))
+    print("\n".join([*lines, ""]))
+    print_device()

@@ -11,13 +11,15 @@ from heistjax.cli.common import (
     SeedsOpt,
     SetOpt,
     TeamOpt,
+    about,
     parse_set,
+    print_device,
     print_json,
-    printable,
     progress,
     start_jax,
 )
 from heistjax.errors import seed_range
+from heistjax.tables import printable
 
 
 def parity(
@@ -34,24 +36,20 @@ def parity(
     """
     last_seed = seed_range(first_seed, seeds)[-1]
     start_jax()
-    from heistjax import devices
     from heistjax.replay import check_parity
     from heistjax.teams import configure_both
 
     played, players = configure_both(game, team, parse_set(changes))
     with progress(f"parity of {played.id}") as update:
-        result = check_parity(played, seeds, first_seed=first_seed, team=players, progress=update)
+        result = check_parity(played, players, seeds, first_seed=first_seed, progress=update)
     tallies = {play: asdict(tally) for play, tally in result.plays.items()}
     totals = {key: sum(row[key] for row in tallies.values()) for key in ("episodes", "ticks")}
     if as_json:
         print_json(
-            {
-                "game": played.id,
-                "settings": played.settings,
-                "team": players.name,
+            about(played, players)
+            | {
                 "first_seed": first_seed,
                 "seeds": seeds,
-                "device": devices.describe(),
                 **totals,
                 "plays": tallies,
                 "equal": result.difference is None,
@@ -61,12 +59,12 @@ def parity(
     elif result.difference:
         print(f"{played.id}: the engines differ in {result.difference}")
     else:
-        print(printable(f"{played.id}, team {players.name}, seeds {first_seed} to {last_seed}"))
+        print(printable(f"{played.id}, team {players.label}, seeds {first_seed} to {last_seed}"))
         print(f"{'play':<8}" + "".join(f"{key:>12}" for key in next(iter(tallies.values()))))
         for play, row in tallies.items():
             print(f"{play:<8}" + "".join(f"{count:>12,}" for count in row.values()))
         print(f"The engines agree on {totals['episodes']:,} episodes, {totals['ticks']:,} ticks.")
     if not as_json:
-        print(f"Device: {devices.describe()}")
+        print_device()
     if result.difference:
         raise typer.Exit(1)

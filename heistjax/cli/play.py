@@ -1,6 +1,10 @@
 """`heistjax play`."""
 
+import signal
 import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -56,13 +60,28 @@ def play(
         except InputError as error:
             print(f"heistjax: {error}. Playing in the terminal", file=sys.stderr)
     try:
-        if pygame:
-            window.run(Controls(table), pygame)
-        else:
-            keyboard.run(Controls(table))
-    finally:  # Ctrl-C loses nothing
+        with _interruptible():
+            if pygame:
+                window.run(Controls(table), pygame)
+            else:
+                keyboard.run(Controls(table))
+    finally:
         if out is not None and table.tick:
+            if not overwrite and out.exists():  # the name was taken during the game
+                out = out.with_name(f"{uuid.uuid4().hex[:6]}-{out.name}")
             Episodes([table.trace]).save(out, overwrite=overwrite)
             print(f"Saved {describe(out)}")
         elif out is not None:
             print("No tick was played, so nothing is saved")
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A closed terminal and a polite kill act as Ctrl-C does, so that the game is still saved."""
+    kinds = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
+    usual = [signal.signal(kind, signal.default_int_handler) for kind in kinds]
+    try:
+        yield
+    finally:
+        for kind, handler in zip(kinds, usual, strict=True):
+            signal.signal(kind, handler)

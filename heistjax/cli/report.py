@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heistjax.cli.common import check_out, count_option, progress, start_jax
+from heistjax.cli.common import check_out, count_option, print_device, progress, start_jax
 from heistjax.errors import InputError, unknown, whole_number
 from heistjax.tables import printable
 
@@ -41,7 +41,6 @@ def report(
     if out:
         check_out(out, overwrite=False)
     start_jax()
-    from heistjax import devices
     from heistjax.report import manual, sections
 
     names = list(dict.fromkeys(only or sections.SECTIONS))
@@ -65,6 +64,6 @@ def report(
         print("Run `heistjax report` to bring these up to date.")
     else:
         print(printable(f"{'Nothing is stale in' if check else 'Wrote'} {', '.join(names)}."))
-    print(f"Device: {devices.describe()}")
+    print_device()
     if faults:
         raise typer.Exit(1)

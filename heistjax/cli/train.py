@@ -10,6 +10,7 @@ from heistjax.cli import cluster
 from heistjax.cli.common import (
     JsonOpt,
     parse_set,
+    print_device,
     print_json,
     progress,
     set_option,
@@ -50,7 +51,7 @@ def train(
             update(rows[0]["steps"], total, note)
 
         result = training.train(
-            recipe, out, settings=settings, resume=resume, tensorboard=tensorboard, progress=show
+            recipe, out, settings=settings, resume=resume, tensorboard=tensorboard, on_report=show
         )
     if not first:
         return
@@ -60,7 +61,7 @@ def train(
         path = shlex.quote(out if len(Path(out).parts) > 1 else f"./{Path(out)}")
         print("\n".join(_lines(result)))
         print(printable(f"Trained in {result['train_seconds']:.0f} s. Play it with --team {path}"))
-        print(f"Device: {result['device']}")
+        print_device(result["device"])
 
 
 def _lines(result: dict[str, Any]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from heistjax.cli.common import JsonOpt, print_json, progress, start_jax
+from heistjax.cli.common import JsonOpt, about, print_device, print_json, progress, start_jax
 from heistjax.files import describe
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ def verify(
 ) -> None:
     """Replay recorded episodes through both engines. Exits with 1 at a difference."""
     start_jax()
-    from heistjax import devices
     from heistjax.replay import verify_file
 
     rows = []
@@ -33,9 +32,9 @@ def verify(
             print(verdict.difference or f"{describe(path)}: {_summary(verdict)}", flush=True)
     equal = all(row["equal"] for row in rows)
     if as_json:
-        print_json({"equal": equal, "files": rows, "device": devices.describe()})
+        print_json(about() | {"equal": equal, "files": rows})
     else:
-        print(f"Device: {devices.describe()}")
+        print_device()
     if not equal:
         raise typer.Exit(1)
 

@@ -1,7 +1,7 @@
 """`heistjax watch`: one episode, shown and saved."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +19,9 @@ from heistjax.cli.common import (
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.files import describe
 from heistjax.tables import assignments, printable
+
+if TYPE_CHECKING:
+    from heistjax.viewer.watching import Episodes
 
 
 def watch(
@@ -58,7 +61,6 @@ def watch(
     from heistjax.replay import terminal
     from heistjax.teams import configure_both
     from heistjax.viewer import watching
-    from heistjax.viewer.moments import verdict
 
     if out is not None and not watching.is_file(game):
         watching.check_name(configure_both(game, team, settings)[0], out, format_name, bool(axes))
@@ -67,7 +69,16 @@ def watch(
         episodes.save(out, format_name, every=every, overwrite=overwrite)
     if out is None or format_name or explain or out.suffix.lower() not in watching.PICTURES:
         terminal.show(line for trace in episodes.traces for line in terminal.lines(trace, every))
-        return
+    else:
+        _summarise(episodes)
+    if out is not None:
+        print(f"Saved {describe(out)}")
+
+
+def _summarise(episodes: "Episodes") -> None:
+    from heistjax.replay import terminal
+    from heistjax.viewer.moments import verdict
+
     print(terminal.title(episodes.traces[0]))
     for trace in episodes.traces:
         point = {
@@ -76,4 +87,3 @@ def watch(
             if k in episodes.grid
         }
         print(printable(f"{assignments(point)} {verdict(trace)}".strip()))
-    print(f"Saved {describe(out)}")

@@ -1,11 +1,12 @@
 """Reports as TensorBoard events."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from heistjax.errors import missing_extra
+from heistjax.errors import InputError, missing_extra
+from heistjax.files import describe
 
 Rows = list[dict[str, Any]]
 
@@ -23,22 +24,35 @@ def writer_class() -> Any:
 @contextmanager
 def events(folder: Path, runs: int, earlier: Rows) -> Iterator[Callable[[Rows], None]]:
     """Yields a function that adds reports. A resumed run's events replace those before it."""
-    writers = [writer_class()(str(folder / f"run-{run}"), purge_step=0) for run in range(runs)]
+    writers: list[Any] = []
 
     def add(rows: Rows) -> None:
-        for row in rows:
-            values = {f"train/{k}": v for k, v in row.items() if k not in _LABELS}
-            for name, value in (
-                values | {f"game/{k}": v for k, v in row["metrics"].items()}
-            ).items():
-                if value is not None:
+        try:
+            if not writers:
+                writers.extend(
+                    writer_class()(str(folder / f"run-{run}"), purge_step=0) for run in range(runs)
+                )
+            for row in rows:
+                for name, value in _scalars(row).items():
                     writers[row["run"]].add_scalar(name, value, row["steps"])
-        for writer in writers:
-            writer.flush()
+            for writer in writers:
+                writer.flush()
+        except OSError as error:
+            raise InputError(
+                f"cannot write to {describe(folder)}: {error.strerror}. "
+                "Make room, and go on with --resume"
+            ) from error
 
     try:
         add(earlier)
         yield add
     finally:
         for writer in writers:
-            writer.close()
+            with suppress(OSError):  # all was flushed, or a failure to has been reported
+                writer.close()
+
+
+def _scalars(row: dict[str, Any]) -> dict[str, float]:
+    values = {f"train/{name}": value for name, value in row.items() if name not in _LABELS}
+    values |= {f"game/{name}": value for name, value in row["metrics"].items()}
+    return {name: value for name, value in values.items() if value is not None}

@@ -53,7 +53,7 @@ class Stretch(NamedTuple):
     seen: Seen
     actions: dict[str, Action]  # as played by the roles that learn
     reward: Array  # [time, lanes, learning seats]
-    live: Array  # false on the tick after an episode's end
+    live: Array  # false on the tick after an episode's end, and on a held-out board
     terminated: Array
 
 

@@ -10,12 +10,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from heistjax import devices, hosts, learned
+from heistjax import __version__, devices, hosts, learned
 from heistjax.errors import InputError, checked_progress
 from heistjax.fingerprints import digest
 from heistjax.learn import events, recipes, summary
 from heistjax.learn.events import Rows
-from heistjax.learn.folder import Folder, borrowed_weights
+from heistjax.learn.folder import FORMAT, VERSION, Folder, borrowed_weights
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Block, Carry, Trainer
 from heistjax.learned import Learned
@@ -31,19 +31,19 @@ def train(
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
     tensorboard: bool = False,
-    progress: Callable[[Rows, int], object] | None = None,
+    on_report: Callable[[Rows, int], object] | None = None,
 ) -> dict[str, Any]:
     """Train by a recipe's name or file, and return the evaluation that is also saved in `out`.
 
     `settings` changes the recipe's options, its `steps`, or the game's settings in training.
-    `progress` is called with each report, as a row for each run, and the steps to train in all.
+    `on_report` is called with each report, as a row for each run, and the steps to train in all.
 
     After `jax.distributed.initialize`, every host must make the same call. Host 0 alone uses `out`.
     """
     with hosts.together(), ExitStack() as stack:
         if not isinstance(recipe, Recipe):
             recipe = recipes.load(recipe, settings)
-        tell = checked_progress(progress)
+        tell = checked_progress(on_report, "on_report")
         hosts.require_same("their recipes", digest([recipe.to_dict(), borrowed_weights(recipe)]))
         if tensorboard:
             events.writer_class()
@@ -59,9 +59,11 @@ def train(
             if add_events:
                 add_events(report)
             tell(report, run.trainer.rounds * options.lanes * options.horizon)
+            hosts.gather()  # in case either failed on one host
 
         teams = [make_team(recipe.game, team | recipe.fixed) for team in run.teams]
         result = summary.judge(recipe, [x.replace(name=f"run {i}") for i, x in enumerate(teams)])
+        result |= {"format": f"{FORMAT}.evaluation", "version": VERSION, "heistjax": __version__}
         result["device"] = devices.describe(run.trainer.mesh.devices)
         seconds = sum(row["seconds"] for row in run.rows if row["run"] == 0)
         result["train_seconds"] = hosts.gather(seconds)[0]

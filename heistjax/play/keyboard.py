@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import typer
 
@@ -54,4 +54,5 @@ def _typed() -> Generator[str, None, None]:
             while keys := os.read(source, 4096):
                 yield keys.decode(errors="replace").replace("\x04", "\x1bq")
         finally:
-            termios.tcsetattr(source, termios.TCSAFLUSH, usual)
+            with suppress(termios.error):  # the terminal may have closed
+                termios.tcsetattr(source, termios.TCSAFLUSH, usual)

@@ -1,7 +1,5 @@
 """Game randomness in plain Python: the same bits as `heistjax.rng`."""
 
-POLICY_STREAMS = 1000  # seat i of a game draws from stream 1000 + i; games use lower ones
-
 _MASK = 2**32 - 1
 _PRIME_2, _PRIME_3, _PRIME_4, _PRIME_5 = 2246822519, 3266489917, 668265263, 374761393
 

@@ -3,7 +3,7 @@
 import gzip
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from heistjax import files, registry
 from heistjax.core import Game, Plain
@@ -20,7 +20,8 @@ class Recorded(Protocol):
     seed: int
     actions: list[Plain]  # one entry for each tick, every choice in range
     team: str
-    messages: list[list[str]]  # by tick, in the file's own words, if it has any
+    team_settings: Plain
+    notes: dict[int, Any]  # by frame
     line: int
     size: int  # characters in the file
     left_out: set[str]  # fields that `check` has found the file not to hold
@@ -105,7 +106,7 @@ def choose(game: Game, path: Path, name: str | None = None, others: str = "") ->
     endings = " or ".join(f"{form.suffix} ({key})" for key, form in usable.items())
     raise InputError(
         f"cannot tell a format from the name {files.describe(path)}: end it in {others}{endings}, "
-        "with or without .gz, or name the format"
+        "with or without .gz"
     )
 
 

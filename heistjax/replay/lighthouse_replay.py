@@ -53,7 +53,8 @@ class RecordedReplay:
     def __init__(self, entry: Entry) -> None:
         self.line, self.size, self._replay = entry
         self.actions: list[Plain] = []
-        self.messages: list[list[str]] = []
+        self.team_settings: Plain = {}
+        self.notes: dict[int, Any] = {}
         self.left_out: set[str] = set()
         self._texts: list[str] = []
         self._bounds = [1]  # tick t has the events from _bounds[t] up to _bounds[t + 1]
@@ -83,7 +84,8 @@ class RecordedReplay:
                     moves = require_list(event, "moves", str, rules.RUNNERS)
                     self.actions.append(_actions(text, aliases, moves))
                     self._texts.append(text)
-                    self.messages.append([f"{keeper}: {text}"] if text else [])
+                    if text:
+                        self.notes[len(self.actions)] = {"messages": [f"{keeper}: {text}"]}
                     self._bounds.append(index + 1)
                     text = ""
             except InputError as error:

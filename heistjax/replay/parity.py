@@ -54,10 +54,10 @@ class Parity:
 
 def check_parity(
     game: str | Game,
-    seeds: int,
+    team: teams.TeamSpec = None,
+    seeds: int = 100,
     *,
     first_seed: int = 1,
-    team: teams.TeamSpec = None,
     plays: Sequence[str] = tuple(PLAYS),
     progress: Progress = None,
 ) -> Parity:

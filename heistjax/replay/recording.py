@@ -16,7 +16,7 @@ _LONGEST_NAME = 200
 
 
 def record(
-    game: str | Game, seed: int, team: teams.TeamSpec = None, *, explain: bool = False
+    game: str | Game, team: teams.TeamSpec = None, seed: int = 1, *, explain: bool = False
 ) -> Trace:
     """The episode that `team` plays from `seed` in the JAX engine, as in a sweep.
 
@@ -61,6 +61,7 @@ def load(path: str | Path, seed: int | None = None) -> Trace:
         frames.append(engine.frame)
     if fault or len(frames) <= len(episode.actions):
         raise InputError(f"{name} does not follow the rules: `heistjax verify` says where")
-    for frame, messages in zip(frames[1:], episode.messages, strict=False):
-        frame["notes"] = {"messages": messages}
-    return Trace(episode.game, episode.seed, episode.team[:_LONGEST_NAME], {}, engine.board, frames)
+    for tick, notes in episode.notes.items():
+        frames[tick]["notes"] = notes
+    team = episode.team[:_LONGEST_NAME]
+    return Trace(episode.game, episode.seed, team, episode.team_settings, engine.board, frames)

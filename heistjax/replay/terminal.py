@@ -23,7 +23,7 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
     for frame in trace.frames:
         scene = trace.scene(frame["tick"])
         messages += [f"  {frame['tick'] - 1:>3}  {message}" for message in scene.messages]
-        explained = frame.get("notes", {}).get("explain", [])
+        explained = trace.noted(frame["tick"], "explain", dict)
         rows += [{"tick": frame["tick"] - 1} | row for row in explained]
         if frame["tick"] % every == 0 or frame is trace.frames[-1]:
             yield Text()
@@ -76,15 +76,15 @@ def _explanations(rows: list[Plain]) -> Iterator[Text]:
     if not rows:
         return
     cells = {
-        name: ["-" if row[name] is None else str(row[name]) for row in rows] for name in rows[0]
+        name: ["-" if row.get(name) is None else str(row[name]) for row in rows] for name in rows[0]
     }
     columns = [[name.rpartition("_")[2], *cells[name]] for name in cells if name != "cause"]
     heading, *body = table(columns, left=len(columns))
     yield Text(heading.rstrip(), "dim")
     yield from (Text(line.rstrip()) for line in body)
     for row in rows:
-        if row["cause"]:
-            yield Text(printable(f"{row['seat']} is lost: {row['cause']}"), "bold red")
+        if row.get("cause"):
+            yield Text(printable(f"{row.get('seat')} is lost: {row['cause']}"), "bold red")
 
 
 def ending(trace: Trace) -> str:

@@ -33,9 +33,14 @@ class Trace:
 
     def scene(self, tick: int) -> Scene:
         """A frame for display. Messages from a file keep their own words."""
-        frame = self.frames[tick]
-        scene = self.game.draw(self.board, frame)
-        return scene._replace(messages=frame.get("notes", {}).get("messages", scene.messages))
+        scene = self.game.draw(self.board, self.frames[tick])
+        return scene._replace(messages=self.noted(tick, "messages", str) or scene.messages)
+
+    def noted(self, tick: int, name: str, kind: type) -> list[Any]:
+        """The items of one kind in a list of a frame's notes, which may be any JSON."""
+        notes = self.frames[tick].get("notes")
+        items = notes.get(name) if isinstance(notes, dict) else None
+        return [x for x in items if isinstance(x, kind)] if isinstance(items, list) else []
 
 
 def write(trace: Trace) -> str:
@@ -72,7 +77,7 @@ class RecordedTrace:
     def __init__(self, header: Entry, rest: Iterator[Entry]) -> None:
         self.line, self.size = header.line, header.size
         self.actions: list[Plain] = []
-        self.messages: list[list[str]] = []
+        self.notes: dict[int, Any] = {}
         self.left_out: set[str] = set()
         self._frames: list[Plain] = []
         self._located(self._read_header, header)
@@ -110,6 +115,8 @@ class RecordedTrace:
         self.game = registry.make(require(header, "game", str), **settings)
         self.seed = whole_number("seed", require(header, "seed", int), 0, LAST_SEED)
         self.team = str(header.get("team", "unknown"))
+        given = header.get("team_settings")
+        self.team_settings = given if isinstance(given, dict) else {}
         self._start = {"board": header["board"]} if "board" in header else {}
 
     def _read_frame(self, frame: Plain) -> None:
@@ -122,6 +129,8 @@ class RecordedTrace:
             self.actions.append(as_played(self.game, require(frame, "actions", dict)))
             if not any(_holds_evidence(frame.get(part)) for part in _EVIDENCE):
                 raise InputError("the frame has nothing to check: add its state, views or outcome")
+        if "notes" in frame:
+            self.notes[len(self._frames)] = frame["notes"]
         self._frames.append({name: value for name, value in frame.items() if name != "notes"})
 
     def _read_closing(self, closing: Plain) -> None:

@@ -1,7 +1,7 @@
 """Recorded episodes against both engines."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import jax
@@ -9,6 +9,7 @@ import numpy as np
 
 from heistjax import files
 from heistjax.core import Plain
+from heistjax.errors import Progress, checked_progress
 from heistjax.replay import formats
 from heistjax.replay.differences import Difference, mismatch
 from heistjax.replay.formats import Recorded
@@ -28,12 +29,13 @@ class Verdict:
     difference: Difference | None = None
 
 
-def verify_file(path: str | Path, progress: Callable[[int], object] | None = None) -> Verdict:
+def verify_file(path: str | Path, progress: Progress = None) -> Verdict:
     """Replay every episode in a file through both engines, up to the first difference.
 
-    `progress` is told how many episodes are done.
+    `progress` is told how many episodes are done, and None for their total.
     """
     verdict, name = Verdict(), files.describe(Path(path))
+    report = checked_progress(progress)
     for block in _blocks(formats.read(Path(path))):
         groups: dict[object, list[Recorded]] = {}
         for episode in block:
@@ -43,8 +45,7 @@ def verify_file(path: str | Path, progress: Callable[[int], object] | None = Non
         if found:
             verdict.difference = min(found, key=lambda pair: pair[0])[1]
             break
-        if progress:
-            progress(verdict.episodes)
+        report(verdict.episodes, None)
     return verdict
 
 

@@ -56,6 +56,7 @@ class Manual:
         plots = {
             k: save_plot(v, self.root / IMAGES / f"{k}.png") for k, v in findings.plots.items()
         }
+        self.ledger = Manual(self.root).ledger  # another run may have published meanwhile
         self.ledger[section] = vars(findings) | {"plots": plots}
         ledger = json.dumps(self.ledger, indent=1, sort_keys=True, ensure_ascii=False)
         _write(self.root / LEDGER, ledger + "\n")

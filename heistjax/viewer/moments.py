@@ -59,15 +59,9 @@ def _seat(trace: Trace, frame: Plain, role: Role, index: int) -> Seat:
     scene = trace.game.draw_view(role.name, {k: v[index] for k, v in views["obs"].items()})
     did, reward = "", 0.0
     if frame["outcome"]:
-        chosen = [(head, frame["actions"][role.name][head.name][index]) for head in role.heads]
-        words = [
-            f"{head.name} {head.choices[choice]}" if place else head.choices[choice]
-            for place, (head, choice) in enumerate(chosen)
-            if choice != head.idle
-        ]
-        did = ", ".join(role.heads[0].name if word == "yes" else word for word in words) or "wait"
+        head = role.heads[0]  # what the others say is in the log, if it was sent
+        did = head.choices[frame["actions"][role.name][head.name][index]]
+        did = {"yes": head.name, "no": "wait"}.get(did, did)
         reward = round(frame["outcome"]["reward"][role.name][index], 4) + 0.0
     name, active = role.seats[index].replace("_", " "), bool(views["active"][index])
-    return Seat(
-        name, scene.board, list(scene.gauges.items()), did.replace("_", " "), reward, active
-    )
+    return Seat(name, scene.board, list(scene.gauges.items()), did, reward, active)

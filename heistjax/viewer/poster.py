@@ -1,10 +1,11 @@
 """A moment as one picture, for animations and for the window of `play`."""
 
 import functools
-import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from heistjax import pictures
@@ -15,7 +16,7 @@ PAGE, INK, QUIET, LINE, ACCENT = "#fdfcf9", "#1b2029", "#565e6c", "#d8d5cc", "#0
 MARGIN, ROW = 14, 20
 BOARD, PANEL, VIEWS = 420, 300, 112  # the room for each, in pixels
 WIDTH = BOARD + PANEL + 3 * MARGIN
-LETTERS = 105  # in a line across the whole width
+LETTERS = 100  # in a line across the whole width
 
 _HEAD = MARGIN + ROW + 8
 _SHORTEST = 300  # what the gauges and messages need
@@ -23,7 +24,15 @@ _SHORTEST = 300  # what the gauges and messages need
 
 @functools.cache
 def _font(size: int) -> Any:
-    return ImageFont.load_default(size)
+    """Pillow's own font has no accents."""
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+
+
+def _fitted(text: str, size: int, room: float) -> str:
+    kept = text[: int(room)]
+    while _font(size).getlength(kept) > room:
+        kept = kept[:-2] + "…"
+    return kept
 
 
 def poster(
@@ -46,17 +55,17 @@ def poster(
         shown = shown._replace(board=own.board, gauges=[], seats=seats)
     image = Image.new("RGB", (WIDTH, foot + ROW * len(footer) + (MARGIN if footer else 0)), PAGE)
     pen = ImageDraw.Draw(image)
-    pen.text((MARGIN, MARGIN), title, INK, _font(17))
+    pen.text((MARGIN, MARGIN), _fitted(title, 16, WIDTH - 2 * MARGIN), INK, _font(16))
     _paste(image, game, shown.board, (MARGIN, _HEAD), (BOARD, height))
     _panel(pen, shown, log, _HEAD + height)
     room = (WIDTH - MARGIN) // max(len(shown.seats), 4)
     for index, seat in enumerate(shown.seats):
         x, mine = MARGIN + index * room, index == driven
         label = seat.name + (" (you)" if mine else "") + ("" if seat.active else ", has left")
-        pen.text((x, top), label, ACCENT if mine else QUIET, _font(14))
+        pen.text((x, top), label, ACCENT if mine else QUIET, _font(13))
         _paste(image, game, seat.board, (x, top + ROW), (room - MARGIN, VIEWS))
     for index, line in enumerate(footer):
-        pen.text((MARGIN, foot + index * ROW), line, INK, _font(14))
+        pen.text((MARGIN, foot + index * ROW), line, INK, _font(13))
     return image
 
 
@@ -71,10 +80,12 @@ def _paste(
 
 def _panel(pen: ImageDraw.ImageDraw, shown: Moment, log: Sequence[str], bottom: int) -> None:
     """Gauges from the top, and the latest messages at the bottom."""
-    x, y, font = BOARD + 2 * MARGIN, _HEAD, _font(14)
+    x, y, font = BOARD + 2 * MARGIN, _HEAD, _font(13)
     for name, text, share in shown.gauges:
         pen.text((x, y), name, QUIET, font)
-        pen.text((x + PANEL, y), textwrap.shorten(text, 32, placeholder="..."), INK, font, "ra")
+        pen.text(
+            (x + PANEL, y), _fitted(text, 13, PANEL - font.getlength(f"{name}  ")), INK, font, "ra"
+        )
         y += ROW
         if share is not None:
             pen.rectangle((x, y, x + PANEL, y + 5), LINE)
@@ -82,4 +93,6 @@ def _panel(pen: ImageDraw.ImageDraw, shown: Moment, log: Sequence[str], bottom: 
                 pen.rectangle((x, y, x + PANEL * share, y + 5), ACCENT)
             y += 12
     for index, line in enumerate(reversed(log[-3:])):
-        pen.text((x, bottom - ROW * (index + 1)), line[:44], QUIET if index else INK, font)
+        pen.text(
+            (x, bottom - ROW * (index + 1)), _fitted(line, 13, PANEL), QUIET if index else INK, font
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from heistjax import registry
 from heistjax.core import Game
-from heistjax.errors import InputError, seed_range
+from heistjax.errors import InputError, seed_range, whole_number
 from heistjax.files import atomic_write, describe
 from heistjax.plans import Changes, Grid, make_plan
 from heistjax.replay import Trace, formats, load, record
@@ -41,7 +41,7 @@ class Episodes:
             formats.save(self.traces[0], path, format, overwrite=overwrite)
             return
         if path.suffix.lower() == ".gif":
-            data = animation.render(self.traces[0], every)
+            data = animation.render(self.traces[0], whole_number("every", every, 1, 10**9))
         else:
             data = page.render(self.traces, self.grid).encode()
         with atomic_write(path, overwrite=overwrite) as file:
@@ -73,7 +73,9 @@ def watch(
     traces or replays, in which `seed` picks the episode.
     """
     if isinstance(game, Trace) or is_file(game):
-        if team is not None or settings or grid or explain:
+        if explain:
+            raise InputError("explaining needs the team's intents: give a game, not a recording")
+        if team is not None or settings or grid:
             raise InputError("a recording has its own team and settings: give only a seed with it")
         return Episodes([game if isinstance(game, Trace) else load(Path(str(game)), seed)])
     seeds = seed_range(1 if seed is None else seed, 1)
@@ -82,7 +84,7 @@ def watch(
     if len(plan.rows) > MOST_EPISODES:
         raise InputError(f"a page holds at most {MOST_EPISODES} episodes: use a smaller grid")
     setups = (row[""] for row in plan.rows)
-    return Episodes([record(x.game, seeds[0], x.team, explain=explain) for x in setups], plan.grid)
+    return Episodes([record(x.game, x.team, seeds[0], explain=explain) for x in setups], plan.grid)
 
 
 def is_file(game: object) -> bool:

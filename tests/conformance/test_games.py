@@ -49,7 +49,7 @@ def test_recorded_play(game, check):
 
 @_over(GAMES, slow=["heist-v0"])  # whose engines are also compared in its own tests
 def test_the_engines_agree(game):
-    result = check_parity(game, 24)
+    result = check_parity(game, seeds=24)
     assert result.difference is None
     assert [tally.episodes for tally in result.plays.values()] == [24] * 3
 

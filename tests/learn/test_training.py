@@ -101,7 +101,7 @@ def test_a_run_stopped_after_every_report_ends_as_an_unbroken_one(unbroken, tmp_
 
     for _ in range(4):
         with pytest.raises(KeyboardInterrupt):
-            heistjax.train(recipe(), tmp_path, resume=True, progress=stop)
+            heistjax.train(recipe(), tmp_path, resume=True, on_report=stop)
         # What a kill in the middle of the next save would leave.
         (tmp_path / "checkpoints" / "9.orbax-checkpoint-tmp").mkdir(exist_ok=True)
         # And the reports that it would leave ahead of the checkpoint.

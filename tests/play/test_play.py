@@ -1,5 +1,6 @@
 import io
 import os
+import signal
 import subprocess
 import sys
 
@@ -73,7 +74,7 @@ def pressed(game, keys, team=None, **settings):
 
 def test_the_keepers_orders_reach_runners_who_follow_a_team(capsys):
     frames = pressed("lighthouse", "t1 E, 2e 3 north\n ", "lantern").table.trace.frames
-    theirs = record("lighthouse", 7).frames
+    theirs = record("lighthouse", seed=7).frames
     assert [x["state"] for x in frames] == [x["state"] for x in theirs[:3]]
     assert "keeper: 1 E; 2 E; 3 N" in capsys.readouterr().out
 
@@ -112,12 +113,15 @@ def test_radio_tokens_are_read_as_the_log_writes_them():
             parse(text, 10)
 
 
-def test_piped_keys_are_played_and_ctrl_c_keeps_the_game(monkeypatch, tmp_path):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP", "SIGTERM"])
+def test_a_game_outlives_a_signal_and_the_loss_of_its_name(monkeypatch, tmp_path, name):
     def keys():
         yield b"  "
-        raise KeyboardInterrupt
+        (tmp_path / "a.jsonl").write_text("someone else's")
+        signal.raise_signal(getattr(signal, name))
 
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     sys.stdin.buffer = keys()
     assert main(["play", "heist-tiny", "--terminal", "--out", str(tmp_path / "a.jsonl")]) == 130
-    assert len(load(tmp_path / "a.jsonl").frames) == 3
+    assert [len(load(path).frames) for path in tmp_path.glob("*-a.jsonl")] == [3]
+    assert (tmp_path / "a.jsonl").read_text() == "someone else's"

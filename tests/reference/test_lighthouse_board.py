@@ -3,7 +3,8 @@ import itertools
 import pytest
 
 from heistjax.reference.lighthouse.board import make_board
-from heistjax.reference.lighthouse.tiles import distances, neighbours, reading_order
+from heistjax.reference.lighthouse.tiles import neighbours
+from heistjax.reference.tiles import distances, reading_order
 
 SEEDS = (0, 1, 2, 2**31, 2**32 - 1)
 

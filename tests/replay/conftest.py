@@ -20,7 +20,7 @@ def lines(sample):
 @pytest.fixture(scope="session")
 def episode():
     """Seed 7: three keys and three escapes in 25 ticks."""
-    return record("lighthouse", 7)
+    return record("lighthouse", seed=7)
 
 
 @pytest.fixture

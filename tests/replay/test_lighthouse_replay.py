@@ -24,13 +24,13 @@ def test_a_saved_replay_equals_the_original_byte_for_byte(episode, tmp_path):
 
 def test_every_scripted_replay_is_written_byte_for_byte():
     packed = shared_data.path("lighthouse/replays.jsonl.gz").read_bytes()
-    written = [lighthouse_replay.write(record("lighthouse", seed)) for seed in range(1, 21)]
+    written = [lighthouse_replay.write(record("lighthouse", seed=seed)) for seed in range(1, 21)]
     assert written == gzip.decompress(packed).decode().splitlines()[:20]
 
 
 def test_random_play_survives_the_trip_through_text(verify):
     game = heistjax.make("lighthouse", tide_delay=3, tide_period=12)
-    played = [record(game, seed, "random") for seed in range(12)]
+    played = [record(game, "random", seed) for seed in range(12)]
     replays = [json.loads(lighthouse_replay.write(trace)) for trace in played]
     verdict = verify(*replays)
     assert (verdict.difference, verdict.episodes) == (None, 12)

@@ -17,7 +17,7 @@ def test_version_1_stays_readable(sample):
 
 
 def test_what_is_written_is_version_1(lines):
-    written = traces.write(record(heistjax.make("lighthouse", max_ticks=4), 7))
+    written = traces.write(record(heistjax.make("lighthouse", max_ticks=4), seed=7))
     settings = heistjax.make_team(heistjax.make("lighthouse")).settings
     lines[0] |= {"heistjax": heistjax.__version__, "team_settings": settings}
     assert [json.loads(line) for line in written.splitlines()] == lines
@@ -25,7 +25,7 @@ def test_what_is_written_is_version_1(lines):
 
 def test_a_recording_is_the_episode_that_a_rollout_plays():
     game = heistjax.make("lighthouse")
-    frames = record(game, 2**32 - 1, "random").frames[1:]
+    frames = record(game, "random", 2**32 - 1).frames[1:]
     ticks = heistjax.rollout(game, heistjax.make_team(game, "random"), 2**32 - 1)
     moves = ticks.actions["runner"]["move"][ticks.live].tolist()
     assert [frame["actions"]["runner"]["move"] for frame in frames] == moves
@@ -36,7 +36,7 @@ def test_a_choice_out_of_range_is_recorded_as_it_was_played(tmp_path):
         def act(self, memory, view, random):
             return memory, {"move": -1}
 
-    save(record("lighthouse", 1, {"keeper": "idle", "runner": Wild(())}), tmp_path / "a.jsonl")
+    save(record("lighthouse", {"keeper": "idle", "runner": Wild(())}, 1), tmp_path / "a.jsonl")
     assert verify_file(tmp_path / "a.jsonl").difference is None
 
 

@@ -61,7 +61,7 @@ def test_a_choice_out_of_range_is_a_difference(lines, verify):
 
 
 def test_every_altered_value_in_a_replay_is_named(tmp_path):
-    replay = json.loads(lighthouse_replay.write(record("lighthouse", 1)))
+    replay = json.loads(lighthouse_replay.write(record("lighthouse", seed=1)))
     events = replay["events"]
     last = {event["kind"]: index for index, event in enumerate(events)}
     assert set(last) == {"start", "say", "key", "escape", "drown", "tick", "end"}
@@ -92,7 +92,7 @@ def test_an_altered_setting_of_a_replay_is_caught(replay, verify, name):
 
 def test_a_file_may_mix_formats_and_settings_beyond_one_batch(lines, replay, verify):
     fast = heistjax.make("lighthouse", tide_delay=0, tide_period=1)
-    other = json.loads(lighthouse_replay.write(record(fast, 3)))
+    other = json.loads(lighthouse_replay.write(record(fast, seed=3)))
     objects = [*lines, other] * LANES + [replay]
     verdict = verify(*objects)
     assert (verdict.difference, verdict.episodes) == (None, 2 * LANES + 1)

@@ -27,10 +27,29 @@ def test_short_runs_share_chunks_and_long_ones_span_them():
 
 def test_lanes_halve_until_they_fit_unless_the_user_chose_them(monkeypatch):
     monkeypatch.setattr(devices, "memory", lambda: 100_000)
-    fitted, chosen = Player(), Player(2048)
-    for player in (fitted, chosen):
-        play(player, [range(5000)])
-    assert (16 <= fitted.lanes <= 256, chosen.lanes) == (True, 2048)
+    play(fitted := Player(), [range(5000)])
+    assert 16 <= fitted.lanes <= 256
+    with pytest.raises(heistjax.InputError, match="2,048 episodes at once do not fit"):
+        play(Player(2048), [range(5)])
+
+
+def test_lanes_halve_for_a_compiler_that_refuses_them(monkeypatch):
+    def strict(function, setup, shares, usual=chunks.programs.compile_spread):
+        if len(shares[0]) > 8 * chunks.ROUNDS:
+            raise chunks.JaxRuntimeError("RESOURCE_EXHAUSTED: Ran out of memory")
+        return usual(function, setup, shares)
+
+    monkeypatch.setattr(chunks.programs, "compile_spread", strict)
+    assert play(Player(), [range(200)])[0] == [128, 72]
+
+
+def test_two_sweeps_cannot_write_to_one_folder_at_once(tmp_path):
+    def intrude(done, total):
+        heistjax.sweep(DICE, seeds=9, first_seed=50, out=tmp_path)
+
+    with pytest.raises(heistjax.InputError, match="another sweep is using"):
+        heistjax.sweep(DICE, seeds=9, out=tmp_path, progress=intrude)
+    assert heistjax.sweep(DICE, seeds=9, out=tmp_path).episodes_played == 9
 
 
 def test_an_accelerator_gets_more_lanes(monkeypatch):

@@ -38,18 +38,19 @@ def test_two_hosts_go_on_from_a_full_disk_on_one_of_them(tmp_path):
     for outcome in finish(*start_pair(*command, second={"FAULT": "ENOSPC 2"})):
         assert_refused(outcome, "host 1: cannot write")
         assert "No space left on device" in outcome[2]
-    first, second = finish(*start_pair(*command, devices=2))
+    first, second = finish(*start_pair(*command, second={"devices": 2}))
     result = json.loads(first[1])
     assert (first[0], first[2], second) == (0, "", (0, "", ""))
     assert (result["episodes_read"], result["episodes_played"]) == (300, 709)
-    assert result["device"].startswith("4 x cpu on 2 hosts")
+    assert result["device"].startswith("3 x cpu on 2 hosts")
     assert result["rows"] == rows(heistjax.sweep(DICE, seeds=1009))
     assert_every_seed_once(tmp_path, 1009)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lost", "how"),
-    [(0, "SIGKILL"), (1, "SIGKILL"), pytest.param(1, "SIGSTOP", marks=pytest.mark.slow)],
+    [(0, "SIGKILL"), (1, "SIGKILL"), (1, "SIGSTOP")],
 )
 def test_a_lost_host_is_a_clear_error_and_one_host_resumes(tmp_path, lost, how):
     fault = {("first", "second")[lost]: {"FAULT": f"{how} 3"}}
@@ -64,6 +65,7 @@ def test_a_lost_host_is_a_clear_error_and_one_host_resumes(tmp_path, lost, how):
     assert_every_seed_once(tmp_path, 1009)
 
 
+@pytest.mark.slow
 def test_slurms_tasks_find_each_other_and_compare_on_disks_of_their_own(tmp_path):
     address = free_address()
     slurm = {"SLURM_JOB_ID": 1, "SLURM_STEP_NODELIST": "127.0.0.1", "SLURM_NTASKS": 2}
@@ -90,7 +92,16 @@ def test_hosts_with_different_sweeps_are_refused():
 @pytest.mark.slow
 def test_a_host_that_never_joins_is_not_waited_for():
     flags = ("--coordinator", free_address(), "--hosts", 2, "--rank", 0, "--host-timeout", 2)
-    assert_refused(*finish(start(*SWEEP, *flags)), "join")
+    assert_refused(*finish(start(*SWEEP, *flags)), "host")
+
+
+@pytest.mark.slow
+def test_a_real_game_on_two_hosts_equals_one_host(tmp_path):
+    """With the command's own cache, which keeps only real games' programs."""
+    command = ("sweep", "lighthouse", "--team", "silent", "--seeds", 301, "--chunk", 32, "--json")
+    first, second = finish(*start_pair(*command, OWN_CACHE=tmp_path))
+    assert (first[0], second[0], any(tmp_path.glob("*.program"))) == (0, 0, True), first[2]
+    assert json.loads(first[1])["rows"] == rows(heistjax.sweep("lighthouse", "silent", 301))
 
 
 def train_pair(folder, *flags, **first):
@@ -115,6 +126,7 @@ def trained(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("hosts")
 def test_two_hosts_train_the_same_parameters(trained):
     assert parameters(f"{trained}-0.npz") == parameters(f"{trained}-1.npz") == parameters(trained)

@@ -8,17 +8,20 @@ import itertools
 import os
 import signal
 import sys
+from pathlib import Path
 
 from heistjax.cli import cluster, main
 
 
 def start_with_toys(*arguments, start=cluster.start_jax):
     start(*arguments)
-    from heistjax import shifts, teams
+    from heistjax import programs, shifts, teams
     from tests.dice import DICE
 
     shifts.PART_SEEDS = int(os.environ.get("PART_SEEDS", 100))
-    teams.make = lambda game: DICE if game == "dice" else game
+    teams.make = lambda game, make=teams.make: DICE if game == "dice" else make(game)
+    if "OWN_CACHE" in os.environ:
+        programs.folder = Path(os.environ["OWN_CACHE"])
     if "train" in sys.argv:
         add_puzzles()
     if fault := os.environ.get("FAULT"):
@@ -35,7 +38,7 @@ def add_puzzles():
 
     def judge(recipe, teams):
         """Leaves each host's own copy of the parameters where the test can read it."""
-        path = training.Path(os.environ["KEEP"])
+        path = Path(os.environ["KEEP"])
         training.learned.save(path, recipe.game, last, {})
         return {}
 

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -6,6 +7,7 @@ from PIL import Image
 
 import heistjax
 from heistjax import InputError, pictures
+from heistjax.cli import main
 from heistjax.replay import load, save
 from heistjax.viewer import poster
 from heistjax.viewer.moments import moment
@@ -56,3 +58,19 @@ def test_each_seats_view_is_drawn_from_the_legend_with_itself_in_the_middle(game
     window = shown.seats[-1].board
     assert window[len(window) // 2][len(window) // 2] == "@"
     assert not any(done for _, done in shown.chain)
+
+
+@pytest.mark.parametrize("notes", [{"messages": ["José: là"]}, {"explain": [{"a": 1}, {}, 2]}, [3]])
+def test_a_recording_keeps_its_notes_and_its_teams_settings(tmp_path, notes):
+    trace = dataclasses.replace(by_hand.idle("lighthouse", 1), team_settings={"margin": 9})
+    trace.frames[1]["notes"] = notes
+    save(trace, tmp_path / "a.jsonl")
+    assert main(["watch", str(tmp_path / "a.jsonl"), "--out", str(tmp_path / "b.jsonl")]) == 0
+    assert (tmp_path / "a.jsonl").read_bytes() == (tmp_path / "b.jsonl").read_bytes()
+
+
+def test_orders_that_were_not_sent_are_not_shown():
+    table = by_hand.Table(heistjax.make("lighthouse"), 1, None)
+    table.step({0: {"order_1": 1}})
+    shown = moment(table.trace, 1)
+    assert (shown.seats[0].did, shown.messages) == ("wait", [])

@@ -1,7 +1,7 @@
 """A recorded frame as a person reads it: the whole board, with what is still in fog marked so."""
 
 from heistjax.core import Plain, Scene, Standing
-from heistjax.reference.heist.codes import HACKS_NEEDED, ROLES
+from heistjax.games.heist.rules import AGENTS, HACKS
 from heistjax.reference.heist.fog import WORD
 
 LEGEND = {
@@ -25,7 +25,7 @@ VIEW_LEGEND = {"@": "itself", "a": "ally", "?": "fog"}
 
 SEEN = "?.#T$EGaz"  # by a window's code, from -1
 TERMINAL = ("untouched", "tagged", "disabled")
-AGENTS = "SHMX"  # in seat order
+AGENT_GLYPHS = "SHMX"  # in seat order
 GROUND = ("%,", "#.")  # by whether a tile is revealed, then whether it is floor
 ENDINGS = ("running", "won", "alarm", "timeout")
 
@@ -52,11 +52,11 @@ def standing(frame: Plain) -> Standing:
     state = frame["state"]
     chain = {
         "scout tags": bool(state["tagged"]),
-        "hacker disables": state["hacks"] == HACKS_NEEDED,
+        "hacker disables": state["hacks"] == HACKS,
         "extractor secures": bool(state["secured"]),
         "all escape": ENDINGS[state["ending"]] == "won",
     }
-    return Standing({"terminal": (state["tagged"] + state["hacks"], 1 + HACKS_NEEDED)}, chain)
+    return Standing({"terminal": (state["tagged"] + state["hacks"], 1 + HACKS)}, chain)
 
 
 def _rows(board: Plain, state: Plain) -> list[str]:
@@ -66,13 +66,13 @@ def _rows(board: Plain, state: Plain) -> list[str]:
     ]
     positions, guards = state["positions"], list(zip(state["guards"], state["stun"], strict=True))
     layers = [  # each covers those before it, as in a view
-        (board["terminal"], "t" if state["hacks"] == HACKS_NEEDED else "T"),
+        (board["terminal"], "t" if state["hacks"] == HACKS else "T"),
         *([] if state["secured"] else [(board["loot"], "$")]),
         (board["exit"], "E"),
         *((guard, "z") for guard, stun in guards if stun),
         *(
             (position, glyph if positions.count(position) == 1 else "&")
-            for position, glyph in zip(positions, AGENTS, strict=True)
+            for position, glyph in zip(positions, AGENT_GLYPHS, strict=True)
         ),
         *((guard, "G") for guard, stun in guards if not stun),
     ]
@@ -92,7 +92,7 @@ def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
     }
     if state["guards"]:
         gauges["knockouts"] = str(state["knockouts"])
-    for role in ROLES:
+    for role in AGENTS:
         earned = outcome["metrics"][f"return_{role}"] if outcome else 0.0
         gauges[role] = f"return {earned:+z.2f}"
     if state["ending"]:
@@ -102,10 +102,10 @@ def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
 
 
 def _terminal(state: Plain) -> str:
-    if state["hacks"] == HACKS_NEEDED:
+    if state["hacks"] == HACKS:
         return "disabled"
-    return f"tagged, {state['hacks']} of {HACKS_NEEDED} hacks" if state["tagged"] else "untouched"
+    return f"tagged, {state['hacks']} of {HACKS} hacks" if state["tagged"] else "untouched"
 
 
 def _names(flags: list[bool]) -> str:
-    return ", ".join(role for role, flag in zip(ROLES, flags, strict=True) if flag)
+    return ", ".join(role for role, flag in zip(AGENTS, flags, strict=True) if flag)

@@ -216,8 +216,7 @@ def _patrol(state: State) -> State:
     """Awake guards take a random step, and reach the agents beside them."""
 
     def walk(number: int, guard: Guard) -> Guard:
-        above, level, below = unstack(grids.read(state.board.floor, guard.tile, 1), 3)
-        ways = once(above >> 1 & 1 | below & 2 | (level & 1) << 2 | (level & 4) << 1)
+        ways = once(grids.ways(*unstack(grids.read(state.board.floor, guard.tile, 1), 3)))
         random = rng.draw(state.seed, _WALKS + number, state.tick)
         way = nth_bit(ways, rng.below(random, jax.lax.population_count(ways)))
         moved = Guard(guard.tile + select(way, r.STEPS), guard.stun)

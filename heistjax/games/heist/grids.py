@@ -78,3 +78,8 @@ def add(grid: Array, tile: Array, square: Array) -> Array:
     rows, top = _slice(grid, y, radius)
     new = shifted(square[:, None], x - radius - 32 * np.arange(grid.shape[1], dtype=np.int32))
     return jax.lax.dynamic_update_slice_in_dim(grid, rows | new, top, 0)
+
+
+def ways(above: Array, level: Array, below: Array) -> Array:
+    """From the rows of `read` at radius 1: a bit for each move that leads onto a set tile."""
+    return above >> 1 & 1 | below & 2 | (level & 1) << 2 | (level & 4) << 1

@@ -89,7 +89,7 @@ def _risks(state: State, tile: Array, strikes: Array | bool) -> list[Array]:
     hit = strikes & (ranks < 99) & (jnp.arange(len(ranks)) == ranks.argmin())
     moving = jnp.stack([guard.stun == 0 for guard in state.guards]) & ~hit
     above, level, below = jax.vmap(lambda at: grids.read(state.board.floor, at, 1), 0, 1)(tiles)
-    exits = (above >> 1 & 1 | below & 2 | (level & 1) << 2 | (level & 4) << 1).astype(jnp.int32)
+    exits = grids.ways(above, level, below).astype(jnp.int32)
 
     def chances(tiles: Array, exits: Array, ends: Array) -> Array:
         reaching = sum(

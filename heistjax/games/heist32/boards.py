@@ -171,7 +171,6 @@ def _patrol(seed: Array, index: int, beat: Bits) -> Patrol:
 
     # A route's second tile is no dead end of the beat, so there is always a third.
     ends = once(dead_ends(beat, WIDTH))
-    north, east, south, west = (beat - ends).neighbours(WIDTH)
-    start = (beat & (north | east | south | west), beat, (jnp.int32(-1),) * r.LONGEST_ROUTE)
+    start = (tiles.next_to(beat - ends, beat), beat, (jnp.int32(-1),) * r.LONGEST_ROUTE)
     patrol = Patrol(jax.lax.fori_loop(0, r.LONGEST_ROUTE, extend, start)[2], jnp.int32(0))
     return patrol._replace(first_step=rng.below(rng.draw(seed, _FIRST_STEPS, index), patrol.period))

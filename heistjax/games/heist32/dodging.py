@@ -11,7 +11,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, select
+from heistjax.bits import Bits, select, way_into
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32 import tiles
 from heistjax.games.heist32.rules import STEPS, WIDTH
@@ -41,27 +41,20 @@ def observe(watch: Watch, patrols: Bits) -> Watch:
     )
 
 
-def _next_to(spots: Bits, floor: Bits) -> Bits:
-    north, east, south, west = spots.neighbours(WIDTH)
-    return (north | east | south | west) & floor
-
-
 def dodge(watch: Watch, floor: Bits, here: Array, move: Array) -> tuple[Watch, Array]:
     """`move`, or a pause or a step back in its place."""
     goal = here + select(move, STEPS)
-    beside = once(_next_to(tiles.only(goal), floor))
-    second = once(_next_to(beside, floor))
+    beside = once(tiles.next_to(tiles.only(goal), floor))
+    second = once(tiles.next_to(beside, floor))
     odd, even = (second & watch.now).any(), (beside & watch.now).any()
 
-    onward = _next_to(watch.now - watch.ends, floor) - watch.before
-    coming = once(onward | (_next_to(watch.now & watch.ends, floor) & watch.beat))
+    onward = tiles.next_to(watch.now - watch.ends, floor) - watch.before
+    coming = once(onward | (tiles.next_to(watch.now & watch.ends, floor) & watch.beat))
     short = (beside & watch.ends).any()
     along = coming.has(goal) & jnp.where(
         watch.ends.has(goal), ~short & ~watch.now.has(here), watch.now.has(here)
     )
-    way_back = jnp.int32(r.WAIT)
-    for direction, step in enumerate(STEPS):
-        way_back = jnp.where((floor - coming).has(here + step), direction, way_back)
+    way_back = way_into(floor - coming, here, STEPS, r.WAIT)
     retreat = along & (way_back != r.WAIT) & (watch.since_retreat >= _RETREAT_GAP)
     pause = odd & ~even & ~watch.paused
     retreat, pause = once((retreat & (move != r.WAIT), pause & (move != r.WAIT)))

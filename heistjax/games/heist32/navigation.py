@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.bits import Bits, lowest_bit, select
+from heistjax.bits import Bits, lowest_bit, select, way_into
 from heistjax.core import choose, unstack
 from heistjax.games.heist32 import dodging, tiles
 from heistjax.games.heist32 import rules as r
@@ -19,7 +19,6 @@ from heistjax.games.heist32.rules import SIGHT, STEPS, WIDTH, WINDOW
 from heistjax.hints import once, settle
 
 _BEAT_COST = 4  # a step where a patrol has been seen counts as about this many
-_CORNER = SIGHT * WIDTH + SIGHT
 _ALL = 0x1111111
 
 Obs = dict[str, Array]
@@ -53,7 +52,7 @@ def _on_board(rows: list[Array], centre: Array) -> Bits:
     for index, row in enumerate(rows):
         local |= Bits((row, *none.words[1:])).shift(index * WIDTH)
     local = once(local)
-    return once(Bits(tuple(local.word_at(at + _CORNER - centre) for at in range(0, r.SIZE, 32))))
+    return once(Bits(tuple(local.word_at(at + r.CORNER - centre) for at in range(0, r.SIZE, 32))))
 
 
 def look(chart: Chart, obs: Obs) -> Chart:
@@ -68,7 +67,7 @@ def look(chart: Chart, obs: Obs) -> Chart:
         for index, row in enumerate(rows):
             cells = _cells(row, code)
             found = jnp.where(cells != 0, index * WIDTH + (lowest_bit(cells) >> 2), found)
-        return jnp.where(found < 0, -1, here - _CORNER + found)
+        return jnp.where(found < 0, -1, here - r.CORNER + found)
 
     floor = _on_board([_squeeze(_cells(row, r.WALL) ^ _ALL) for row in rows], here)
     patrols = _on_board([_squeeze(_cells(row, r.PATROL)) for row in rows], here)
@@ -165,7 +164,4 @@ def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:
         return reached, (reached - now[0]).any()
 
     reached = settle(lambda now: now[1], waves, (goals, jnp.bool(True)))[0]
-    move = jnp.int32(r.WAIT)
-    for direction, step in enumerate(STEPS):
-        move = jnp.where(reached.has(here + step), direction, move)
-    return once(move)
+    return once(way_into(reached, here, STEPS, r.WAIT))

@@ -10,6 +10,7 @@ SIZE = WIDTH * HEIGHT
 THIEVES = PATROLS = 2
 SIGHT = 3
 WINDOW = 2 * SIGHT + 1
+CORNER = SIGHT * WIDTH + SIGHT  # tiles from the first cell of a window to its middle
 LONGEST_ROUTE = 8
 
 ACTS = ("north", "south", "east", "west", "wait", "use")

@@ -67,7 +67,10 @@ class Talk(NamedTuple):
 
 
 class Planner(Policy):
-    """Shares what it finds, and agrees on a tick by radio: `R` from each, then one `P`."""
+    """Shares what it finds, and agrees on a tick by radio: `R` from each, then one `P`.
+
+    It takes each token that it chooses as sent, even as a teacher whose pupil sends another.
+    """
 
     reserve: int = setting(24, "characters kept back from facts", low=0, high=r.MOST_BUDGET)
 

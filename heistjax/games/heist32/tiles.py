@@ -35,6 +35,11 @@ def beside(a: Array, b: Array) -> Array:
     return ((gap <= 1) | (gap == WIDTH)) & (a >= 0) & (b >= 0)
 
 
+def next_to(spots: Bits, among: Bits) -> Bits:
+    north, east, south, west = spots.neighbours(WIDTH)
+    return (north | east | south | west) & among
+
+
 def around(tiles: Bits, radius: int) -> Bits:
     """The tiles inside the border that are within `radius` of `tiles` in both x and y."""
     inside = where(lambda x, y: True)

@@ -15,8 +15,6 @@ from heistjax.games.heist32.rules import SIGHT, WIDTH, WINDOW, Rules
 from heistjax.games.heist32.state import State, Thief
 from heistjax.hints import lanes_last, once
 
-_CORNER = SIGHT * WIDTH + SIGHT
-
 
 def _marks(state: State) -> list[tuple[Array, Array | int]]:
     """What is drawn on the floor, as (tile, code). Later ones cover earlier ones."""
@@ -42,7 +40,7 @@ def _floor_in_view(floor: Bits, centre: Array) -> Bits:
     on_board = jnp.where(centre < 0, 0, (2**WIDTH - 1 << SIGHT) >> x & 2**WINDOW - 1)
     cells = Bits.of(WINDOW**2)
     for row in range(WINDOW):
-        bits = floor.word_at(centre - _CORNER + row * WIDTH) & on_board
+        bits = floor.word_at(centre - r.CORNER + row * WIDTH) & on_board
         cells |= Bits((bits, jnp.uint32(0))).shift(row * WINDOW)
     return cells
 
@@ -57,7 +55,7 @@ def _window(floor: Bits, marks: Sequence[tuple[Array, Array | int]], centre: Arr
             drawn = jnp.where(spots == tile, code.astype(jnp.int8), drawn)
         return jnp.where(is_floor, drawn, r.WALL)
 
-    cells, corner = once((_floor_in_view(floor, centre), (centre - _CORNER).astype(jnp.uint8)))
+    cells, corner = once((_floor_in_view(floor, centre), (centre - r.CORNER).astype(jnp.uint8)))
     return cells.paint((WINDOW, WINDOW), colour, (corner, marks))
 
 

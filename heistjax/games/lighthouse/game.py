@@ -23,6 +23,7 @@ from heistjax.core import (
     View,
     Word,
     choose,
+    stack,
 )
 from heistjax.games.lighthouse import causes, drawing, speech, teams, views
 from heistjax.games.lighthouse import rules as r
@@ -151,7 +152,7 @@ class Lighthouse(Game):
         }
 
     def snapshot(self, state: State, rules: Rules) -> dict[str, Array]:
-        runners = Runner(*(jnp.stack(column) for column in zip(*state.runners, strict=True)))
+        runners = stack(state.runners)
         return {
             "tick": state.tick,
             "clock": state.clock,

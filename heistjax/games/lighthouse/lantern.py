@@ -11,7 +11,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, all_of, any_of, select
+from heistjax.bits import Bits, all_of, any_of, select, way_into
 from heistjax.core import Action, Policy, View, choose, unstack
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, routes
@@ -123,19 +123,10 @@ def _word(runner: Place, target: Place, water: Array, width: int) -> Array:
     """The second step towards `target`, since the message arrives a tick late."""
     apart, shared = runner.trunk ^ target.trunk, runner.trunk & target.trunk
     route = apart | (apart.grow(width) & shared)
-    first = _way_on(route, runner.tile, width)
-    second = _way_on(
-        route - route.only(runner.tile), runner.tile + select(first, offsets(width)), width
-    )
+    steps = offsets(width)
+    onward = runner.tile + select(way_into(route, runner.tile, steps, r.WAIT), steps)
+    second = way_into(route - route.only(runner.tile), onward, steps, r.WAIT)
     return jnp.where(_dry_distance(runner, target, water) < _NO_ROUTE, second, r.WAIT)
-
-
-def _way_on(route: Bits, tile: Array, width: int) -> Array:
-    """The direction in which `route` goes on from `tile`, one of its ends."""
-    move = jnp.int32(r.WAIT)
-    for direction, step in enumerate(offsets(width)):
-        move = jnp.where(route.has(tile + step), direction, move)
-    return move
 
 
 def _transmits(

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from heistjax.errors import LAST_SEED, InputError, quote, whole_number
-from heistjax.reference import Plain
+from heistjax.errors import LAST_SEED, InputError, whole_number
+from heistjax.reference import Plain, checks
 from heistjax.reference.heist.board import Board, make_board, smallest_side
 from heistjax.reference.heist.codes import (
     ALARM,
@@ -66,13 +66,13 @@ class Engine:
     ) -> None:
         self.seed = whole_number("seed", seed, 0, LAST_SEED)
         self.max_ticks = whole_number("max_ticks", max_ticks, 1, 5000)
-        self.step_cost = _amount("step_cost", step_cost)
-        self.tag_bonus = _amount("tag_bonus", tag_bonus)
-        self.disable_bonus = _amount("disable_bonus", disable_bonus)
-        self.secure_bonus = _amount("secure_bonus", secure_bonus)
-        self.win_reward = _amount("win_reward", win_reward)
-        self.alarm_penalty = _amount("alarm_penalty", alarm_penalty)
-        self.shared_reward = _flag("shared_reward", shared_reward)
+        self.step_cost = checks.amount("step_cost", step_cost, 1000)
+        self.tag_bonus = checks.amount("tag_bonus", tag_bonus, 1000)
+        self.disable_bonus = checks.amount("disable_bonus", disable_bonus, 1000)
+        self.secure_bonus = checks.amount("secure_bonus", secure_bonus, 1000)
+        self.win_reward = checks.amount("win_reward", win_reward, 1000)
+        self.alarm_penalty = checks.amount("alarm_penalty", alarm_penalty, 1000)
+        self.shared_reward = checks.flag("shared_reward", shared_reward)
         self.begin(make_board(self.seed, *_sizes(side, min_rooms, max_rooms, guards)))
 
     def begin(self, layout: Board) -> None:
@@ -316,15 +316,3 @@ def _sizes(side: int, min_rooms: int, max_rooms: int, guards: int) -> tuple[int,
     if side < (least := smallest_side(max_rooms)):
         raise InputError(f"{max_rooms} rooms need a side of at least {least}, not {side}")
     return side, min_rooms, max_rooms, whole_number("guards", guards, 0, 8)
-
-
-def _amount(name: str, value: float) -> float:
-    if isinstance(value, bool) or not hasattr(value, "__float__") or not -1000 <= value <= 1000:
-        raise InputError(f"{name} must be a number from -1000 to 1000, not {quote(value)}")
-    return float(value)
-
-
-def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise InputError(f"{name} must be true or false, not {quote(value)}")
-    return value

@@ -5,17 +5,9 @@ from dataclasses import dataclass
 
 from heistjax.reference.heist32.codes import DIRECTIONS, HEIGHT, LONGEST_ROUTE, WIDTH
 from heistjax.reference.heist32.layout import Layout, Places, Route
-from heistjax.reference.heist32.tiles import (
-    NOWHERE,
-    Tile,
-    around,
-    distances,
-    in_view,
-    moved,
-    neighbours,
-    reading_order,
-)
+from heistjax.reference.heist32.tiles import NOWHERE, around, in_view, moved, neighbours
 from heistjax.reference.rng import below, draw
+from heistjax.reference.tiles import Tile, distances, reading_order
 
 LOOP_COUNT = 6
 SWITCH_GAP = 10  # in steps

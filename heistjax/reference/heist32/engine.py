@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from heistjax.errors import LAST_SEED, InputError, quote, whole_number
-from heistjax.reference import Plain
+from heistjax.errors import LAST_SEED, whole_number
+from heistjax.reference import Plain, checks
 from heistjax.reference.heist32.board import Board, make_board
 from heistjax.reference.heist32.codes import (
     BUSTED,
@@ -28,8 +28,9 @@ from heistjax.reference.heist32.codes import (
 )
 from heistjax.reference.heist32.parsing import is_blank, parse
 from heistjax.reference.heist32.radio import Token, affordable, compose
-from heistjax.reference.heist32.tiles import NOWHERE, Tile, in_view, manhattan, moved, neighbours
+from heistjax.reference.heist32.tiles import NOWHERE, in_view, manhattan, moved, neighbours
 from heistjax.reference.heist32.timelock import Timelock
+from heistjax.reference.tiles import Tile
 
 WINDOW = 2 * SIGHT + 1
 SHORTEST_ORBIT = 32  # in ticks
@@ -88,15 +89,15 @@ class Engine:
         self.press_points = whole_number("press_points", press_points, 0, 100)
         self.patrol_points = whole_number("patrol_points", patrol_points, 0, 100)
         self.max_ticks = whole_number("max_ticks", max_ticks, 1, 960)
-        self.escape_reward = _payment("escape_reward", escape_reward)
+        self.escape_reward = checks.amount("escape_reward", escape_reward, 100)
         self.bonuses = (  # in the order of `events`
-            _payment("keycard_bonus", keycard_bonus),
-            _payment("door_bonus", door_bonus),
-            _payment("vault_bonus", vault_bonus),
-            _payment("loot_bonus", loot_bonus),
-            _payment("out_bonus", out_bonus),
+            checks.amount("keycard_bonus", keycard_bonus, 100),
+            checks.amount("door_bonus", door_bonus, 100),
+            checks.amount("vault_bonus", vault_bonus, 100),
+            checks.amount("loot_bonus", loot_bonus, 100),
+            checks.amount("out_bonus", out_bonus, 100),
         )
-        self.timelock = Timelock(self.seed) if _flag("timelock", timelock) else None
+        self.timelock = Timelock(self.seed) if checks.flag("timelock", timelock) else None
         self.layout = make_board(self.seed, None if is_blank(board) else parse(board))
         self.places = self.layout.places
         self._scenery = _scenery(self.layout)
@@ -413,15 +414,3 @@ def _scenery(board: Board) -> Picture:
 
 def _lists(tiles: Sequence[Tile]) -> list[list[int]]:
     return [list(tile) for tile in tiles]
-
-
-def _payment(name: str, value: float) -> float:
-    if isinstance(value, bool) or not hasattr(value, "__float__") or not -100 <= value <= 100:
-        raise InputError(f"{name} must be a number from -100 to 100, not {quote(value)}")
-    return float(value)
-
-
-def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise InputError(f"{name} must be true or false, not {quote(value)}")
-    return value

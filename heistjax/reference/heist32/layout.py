@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from heistjax.reference.heist32.tiles import Tile, around, distances
+from heistjax.reference.heist32.tiles import around
+from heistjax.reference.tiles import Tile, distances
 
 Route = tuple[Tile, ...]  # empty for no patrol
 

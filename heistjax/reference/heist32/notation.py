@@ -7,7 +7,7 @@ from heistjax.reference.heist32.engine import Engine
 from heistjax.reference.heist32.layout import Layout
 from heistjax.reference.heist32.parsing import PLACE_NAMES, Line, parse, refusal, written_lines
 from heistjax.reference.heist32.plans import winning_plan
-from heistjax.reference.heist32.tiles import distances
+from heistjax.reference.tiles import distances
 
 __all__ = ["Layout", "normalise", "parse"]
 

@@ -11,8 +11,8 @@ from itertools import permutations, product
 from heistjax.reference import Plain
 from heistjax.reference.heist32.codes import ESCAPED, IDLE, USE, WAIT
 from heistjax.reference.heist32.engine import Engine
-from heistjax.reference.heist32.tiles import Tile
 from heistjax.reference.heist32.walks import Errand, Search
+from heistjax.reference.tiles import Tile
 
 Acts = list[list[int]]  # by thief, then by tick
 

@@ -14,7 +14,7 @@ from heistjax.reference.heist32.codes import (
 
 WORDS = ("", "R", "?d", "!d", "!k", "P", *PLACE_GLYPHS)  # by kind
 LONGEST_DELAY = 32
-LONGEST_TEXT = 5
+LONGEST_TOKEN = 5
 
 
 class Token(NamedTuple):
@@ -48,7 +48,7 @@ def compose(kind: int, column: int, row: int, delay: int, tick: int) -> Token:
 
 def affordable(characters: int, tick: int) -> dict[str, tuple[bool, ...]]:
     """The radio heads' masks for a thief with `characters` left."""
-    return _affordable(min(characters, LONGEST_TEXT), tick)
+    return _affordable(min(characters, LONGEST_TOKEN), tick)
 
 
 @cache

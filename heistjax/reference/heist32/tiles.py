@@ -1,10 +1,9 @@
 """Tiles, and walking between them."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 from heistjax.reference.heist32.codes import SIGHT
-
-Tile = tuple[int, int]  # (x, y), with y = 0 at the top
+from heistjax.reference.tiles import Tile
 
 NOWHERE = (-1, -1)
 
@@ -33,19 +32,3 @@ def in_view(one: Tile, other: Tile) -> bool:
 def around(tiles: Iterable[Tile]) -> set[Tile]:
     """All that differs from one of `tiles` by at most 1 in both x and y."""
     return {(x + dx, y + dy) for x, y in tiles for dx in (-1, 0, 1) for dy in (-1, 0, 1)}
-
-
-def reading_order(tile: Tile) -> tuple[int, int]:
-    return tile[1], tile[0]
-
-
-def distances(origin: Tile, passable: Container[Tile]) -> dict[Tile, int]:
-    """The fewest steps from `origin` to each tile that it can reach."""
-    steps = {origin: 0}
-    queue = [origin]
-    for tile in queue:
-        for neighbour in neighbours(tile):
-            if neighbour in passable and neighbour not in steps:
-                steps[neighbour] = steps[tile] + 1
-                queue.append(neighbour)
-    return steps

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from heistjax.reference.heist32.codes import DIRECTIONS, USE, WAIT, WIDTH
 from heistjax.reference.heist32.engine import Engine
-from heistjax.reference.heist32.tiles import NOWHERE, Tile, moved, neighbours
+from heistjax.reference.heist32.tiles import NOWHERE, moved, neighbours
+from heistjax.reference.tiles import Tile
 
 # Where the thief can be on one tick, by the number of jobs done and the points earned.
 Layer = dict[tuple[int, int], int]

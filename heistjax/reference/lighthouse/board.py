@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 from heistjax.reference.lighthouse.codes import DIRECTIONS, RUNNERS, SOUTH
-from heistjax.reference.lighthouse.tiles import Tile, distances, moved, neighbours, reading_order
+from heistjax.reference.lighthouse.tiles import moved, neighbours
 from heistjax.reference.lighthouse.xoroshiro import Xoroshiro
+from heistjax.reference.tiles import Tile, distances, reading_order
 
 TRIES = 50
 START_GAP = 4  # in columns

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from heistjax.errors import InputError
 from heistjax.reference import Plain
 from heistjax.reference.lighthouse.board import make_board
 from heistjax.reference.lighthouse.codes import (
@@ -26,7 +27,8 @@ from heistjax.reference.lighthouse.codes import (
     WALL,
     WATER,
 )
-from heistjax.reference.lighthouse.tiles import NOWHERE, Tile, moved
+from heistjax.reference.lighthouse.tiles import NOWHERE, moved
+from heistjax.reference.tiles import Tile
 
 Picture = list[list[int]]  # rows of tile codes, top first
 
@@ -319,9 +321,9 @@ class Engine:
 
 def _checked(name: str, value: int, allowed: range) -> int:
     """`value` as a Python int, since the generator's arithmetic must not wrap at 32 bits."""
-    if not hasattr(value, "__index__") or int(value) not in allowed:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or int(value) not in allowed:
         kind = "an odd" if allowed.step == 2 else "a whole"
-        raise ValueError(
+        raise InputError(
             f"{name} must be {kind} number from {allowed[0]} to {allowed[-1]}, not {value!r}"
         )
     return int(value)

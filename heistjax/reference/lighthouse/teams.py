@@ -12,7 +12,8 @@ from heistjax.reference.lighthouse.codes import (
     WALL,
     WATER,
 )
-from heistjax.reference.lighthouse.tiles import Tile, distances, moved
+from heistjax.reference.lighthouse.tiles import moved
+from heistjax.reference.tiles import Tile, distances
 
 AHEAD, RIGHT, BACK, LEFT = range(4)  # quarter turns clockwise
 ORDER_LIFE = 3  # the greatest age at which wallhug still obeys a message

@@ -52,6 +52,6 @@ def test_both_engines_draw_the_same_for_what_a_text_leaves_out(board):
 
 def test_the_engines_agree_in_random_play_on_a_board_small_enough_to_stumble_through():
     game = heistjax.make(STANDARD, board=CORRIDOR, press_points=0, patrol_points=0, max_ticks=200)
-    result = check_parity(game, 64, team="random", plays=["scripted"])
+    result = check_parity(game, seeds=64, team="random", plays=["scripted"])
     assert result.difference is None
     assert result.plays["scripted"].terminated > 0

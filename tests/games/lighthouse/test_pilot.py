@@ -123,7 +123,7 @@ def test_messages_can_be_rationed_or_forced():
 @pytest.mark.slow
 def test_its_episodes_verify_in_the_original_layout(tmp_path):
     for seed, swept in enumerate(play("pilot")["score"][:4], 1):
-        trace = replay.record("lighthouse", seed, "pilot")
+        trace = replay.record("lighthouse", "pilot", seed)
         assert trace.frames[-1]["outcome"]["metrics"]["score"] == swept
         replay.save(trace, tmp_path / f"{seed}.json")
         assert replay.verify_file(tmp_path / f"{seed}.json").difference is None

@@ -1,0 +1,15 @@
+"""Checks on the settings that an engine is given."""
+
+from heistjax.errors import InputError, quote
+
+
+def amount(name: str, value: float, most: int) -> float:
+    if isinstance(value, bool) or not hasattr(value, "__float__") or not -most <= value <= most:
+        raise InputError(f"{name} must be a number from -{most} to {most}, not {quote(value)}")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {quote(value)}")
+    return value
