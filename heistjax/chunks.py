@@ -95,7 +95,7 @@ class Player:
             return program.run
         if self._chosen or not fitting:
             raise InputError(
-                f"{self.lanes:,} episodes at once do not fit in a device's memory: "
+                f"{self.lanes:,} episodes at once do not fit in one device's memory: "
                 "choose a smaller chunk, board or team"
             )
         self.lanes = fitting

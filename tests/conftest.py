@@ -12,6 +12,7 @@ if _OWNS_CACHE:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="heistjax-tests-")
 jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
 jax.config.update("jax_disable_most_optimizations", True)
+jax.config.update("jax_num_cpu_devices", 1)  # or the first command to run would decide
 
 # Ids that run the same code as others of their game, at another size.
 _MIDDLE_SIZES = ("lighthouse-large-v0", "heist-medium-v0", "heist-large-v0")

@@ -47,7 +47,7 @@ KINDS = {
 SAVES = {
     "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n")).encode(),
+    "blank lines": lambda text: ("\n \n" + re.sub(r"(?<!#)\n", " \n\n", text)).encode(),
 }
 quickly = settings(
     max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)

@@ -73,7 +73,7 @@ def test_an_edited_figure_is_stale(readme, capsys, file, old, new, words):
 def test_changed_play_is_stale_until_it_is_reported(readme, capsys, monkeypatch):
     class Loaded(type(DICE)):
         def _die(self, state):
-            return super()._die(state) + (state.seed == 9)
+            return super()._die(state) + 50 * (state.seed == 9)
 
     change_the_game(monkeypatch, Loaded(DICE.id, DICE.rules))
     assert "now plays 1 of its first 64 seeds differently" in check(capsys, "--quick")[1]
