@@ -14,7 +14,7 @@ from heistjax.replay.parity import check_parity
 from heistjax.sweeps import sweep
 
 # By game: the ticks that its first team plays on seeds 1 to `SEEDS`, as a CPU counts them.
-TICKS = {"lighthouse-v0": 0, "heist32-v0": 0, "heist-small-v0": 0}
+TICKS = {"lighthouse-v0": 341_516, "heist32-v0": 733_586, "heist-small-v0": 761_965}
 SEEDS = 10_000
 PARITY_SEEDS = 100
 RECIPE, STEPS = "heist-tiny-mappo", 2_000_000

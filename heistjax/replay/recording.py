@@ -9,6 +9,7 @@ from heistjax.core import Game
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.files import describe
 from heistjax.replay import formats
+from heistjax.replay.differences import Difference, Mismatch
 from heistjax.replay.frames import Batch, Reference, ended
 from heistjax.replay.traces import Trace, as_played
 
@@ -59,8 +60,13 @@ def load(path: str | Path, seed: int | None = None) -> Trace:
         engine.step(actions)
         fault = episode.check(engine.board, frames[-1], engine.frame)
         frames.append(engine.frame)
-    if fault or len(frames) <= len(episode.actions):
-        raise InputError(f"{name} does not follow the rules: `heistjax verify` says where")
+    if len(frames) <= len(episode.actions) and not fault:
+        fault = len(frames) - 1, Mismatch("ticks", len(episode.actions), len(frames) - 1)
+    if fault:
+        tick, (field, found, expected) = fault
+        values = {"the file": found, "the rules": expected}
+        wrong = Difference(episode.seed, tick, field, values, name)
+        raise InputError(f"{wrong}: copy or record it again")
     for tick, notes in episode.notes.items():
         frames[tick]["notes"] = notes
     team = episode.team[:_LONGEST_NAME]

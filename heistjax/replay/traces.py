@@ -114,7 +114,7 @@ class RecordedTrace:
         settings = require(header, "settings", dict) if "settings" in header else {}
         self.game = registry.make(require(header, "game", str), **settings)
         self.seed = whole_number("seed", require(header, "seed", int), 0, LAST_SEED)
-        self.team = str(header.get("team", "unknown"))
+        self.team = str(header.get("team") or "unknown")
         given = header.get("team_settings")
         self.team_settings = given if isinstance(given, dict) else {}
         self._start = {"board": header["board"]} if "board" in header else {}
