@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import numpy as np
 import publishing
 
 import heistjax
@@ -16,8 +17,8 @@ from heistjax.chunks import ROUNDS, Player
 from heistjax.core import Game
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
-from heistjax.plans import Setup
 from heistjax.report.manual import Findings
+from heistjax.rollouts import play_out
 from heistjax.tables import markdown
 from heistjax.teams import configure_both
 
@@ -56,19 +57,24 @@ def _step(name: str, batch: int) -> list[str]:
 
 
 def _lanes(name: str, team: str) -> list[str]:
-    """One program plays the same seeds twice. A chunk with a seed for each lane never refills."""
-    setup, player = Setup(*configure_both(name, team)), Player()
-    width = player.lanes * devices.device_count()
-    seeds, shares = range(1, 1 + width * ROUNDS), {}
+    """The same seeds in the same lanes: a lane's worth at a time, and then refilled."""
+    setup, lanes, shares = configure_both(name, team), Player().lanes, []
+    seeds = np.arange(1, 1 + ROUNDS * lanes * devices.device_count(), dtype=np.uint32)
 
-    def play(size: int) -> None:
-        player.lane_ticks = 0
-        runs = [(Setup(*setup), seeds[at : at + size]) for at in range(0, len(seeds), size)]
-        ticks = sum(x["ticks"].sum() for x in player.play(runs, lambda episodes: None))
-        shares[size] = f"{ticks / player.lane_ticks:.0%}"
+    def share(setup: Any, seeds: Any) -> Any:
+        metrics, turns = play_out(setup[0], setup[1], seeds, lanes=lanes)
+        return metrics, turns[None]
 
-    plain, refilled = _best_seconds(lambda: play(width), lambda: play(len(seeds)), repeats=2)
-    return [f"`{name}`, `{team}`", *shares.values(), f"{plain / refilled:.2f}"]
+    def work(calls: int) -> Callable[[], Any]:
+        program = devices.spread(share)
+        return lambda: [program(setup, some) for some in np.split(seeds, calls)]
+
+    works = work(ROUNDS), work(1)
+    plain, refilled = _best_seconds(*works, repeats=3)
+    for played in (jax.device_get(work()) for work in works):
+        ticks, turns = np.sum([(x["ticks"].sum(), turns.sum()) for x, turns in played], axis=0)
+        shares.append(f"{ticks / (turns * lanes):.0%}")
+    return [f"`{name}`, `{team}`", *shares, f"{plain / refilled:.2f}"]
 
 
 def _training(rounds: int = 10) -> str:

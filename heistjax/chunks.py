@@ -30,10 +30,9 @@ class _Piece(NamedTuple):
     ends_run: bool
 
 
-def _play(setup: Setup, share: tuple[Array, Array]) -> tuple[dict[str, Array], Array]:
+def _play(setup: Setup, share: tuple[Array, Array]) -> dict[str, Array]:
     seeds, (count,) = share
-    metrics, turns = play_out(setup.game, setup.team, seeds, count, len(seeds) // ROUNDS)
-    return metrics, turns[None]
+    return play_out(setup.game, setup.team, seeds, count, len(seeds) // ROUNDS)[0]
 
 
 class Player:
@@ -45,7 +44,6 @@ class Player:
         if chunk is not None:
             self.lanes = -(-whole_number("chunk", chunk, 1, MOST_LANES) // devices.device_count())
         self.compile_seconds = 0.0
-        self.lane_ticks = 0  # those of finished and empty lanes included
 
     def play(
         self, runs: Iterable[tuple[Setup, range]], advance: Callable[[int], object]
@@ -55,9 +53,8 @@ class Player:
         Neighbouring runs of one `Setup` share chunks, so that a large device stays full.
         """
         held: list[Metrics] = []
-        for game, pieces, used, (output, turns) in _one_ahead(self._dispatch(runs)):
+        for game, pieces, used, output in _one_ahead(self._dispatch(runs)):
             metrics = {name: np.asarray(values)[used] for name, values in output.items()}
-            self.lane_ticks += int(np.asarray(turns).sum()) * len(used) // len(turns) // ROUNDS
             advance(int(used.sum()))
             for seeds, ends_run in pieces:
                 held.append({name: values[: len(seeds)] for name, values in metrics.items()})

@@ -24,8 +24,11 @@ def test_a_rollout_marks_its_padding_and_keeps_what_seats_chose_from():
 @pytest.mark.parametrize(("count", "lanes"), [(50, 50), (50, 1), (37, 8), (3, 16)])
 def test_refilled_lanes_give_each_seed_its_own_result(count, lanes):
     seeds = np.random.default_rng(0).integers(1000, size=50, dtype="u4")
-    found, _ = jax.jit(play_out, static_argnums=4)(DICE, GREEDY, seeds, count, lanes)
+    found, turns = jax.jit(play_out, static_argnums=4)(DICE, GREEDY, seeds, count, lanes)
     assert found["total"][:count].tolist() == [expected(int(s))["total"] for s in seeds[:count]]
+    ticks = found["ticks"][:count]
+    assert max(ticks.max(), ticks.sum() / lanes) <= turns <= ticks.sum()
+    assert turns == ticks.max() or lanes < count
 
 
 def test_each_seat_gets_its_own_view_and_its_own_randomness():

@@ -57,12 +57,6 @@ def test_an_accelerator_gets_more_lanes(monkeypatch):
     assert Player().lanes == chunks.ACCELERATOR_LANES > chunks.CPU_LANES
 
 
-def test_idle_lanes_are_counted():
-    player = Player(8)
-    (metrics,) = play(player, [range(40, 45)])[1]
-    assert player.lane_ticks == 8 * metrics["ticks"].max()
-
-
 def test_totals_do_not_drift_over_a_trillion_episodes():
     part, whole = Tally(), Tally()
     part.add(np.array([0.1, 1e9, -1e9, 0.7]))

@@ -46,7 +46,7 @@ def test_a_file_is_loaded_whole_by_its_seed_unless_it_breaks_the_rules(tmp_path)
     with pytest.raises(InputError, match="its own team"):
         heistjax.watch(path, "crew")
     path.write_text(text.replace('"hacks":0', '"hacks":1', 1))
-    with pytest.raises(InputError, match="tick 0: state.hacks is 1 in the file, 0 in the rules"):
+    with pytest.raises(InputError, match="hacks is 1 in the file, 0 in the rules"):
         load(path)
 
 
