@@ -14,8 +14,14 @@ jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE
 jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_num_cpu_devices", 1)  # or the first command to run would decide
 
-# Ids that run the same code as others of their game, at another size.
-_MIDDLE_SIZES = ("lighthouse-large-v0", "heist-medium-v0", "heist-large-v0")
+# Ids that run much the same code as others of their game.
+_VARIANTS = (
+    "lighthouse-large-v0",
+    "heist32-timelock-v0",
+    "heist-medium-v0",
+    "heist-large-v0",
+    "heist-v0",
+)
 
 
 def pytest_unconfigure():
@@ -25,7 +31,7 @@ def pytest_unconfigure():
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if any(mark.args[0] in _MIDDLE_SIZES for mark in item.iter_markers("xdist_group")):
+        if any(mark.args[0] in _VARIANTS for mark in item.iter_markers("xdist_group")):
             item.add_marker(pytest.mark.slow)
 
 

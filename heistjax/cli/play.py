@@ -23,6 +23,8 @@ from heistjax.cli.common import (
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.files import describe
 
+_SIGNALS = ("SIGINT", "SIGHUP", "SIGTERM")
+
 
 def play(
     game: GameArg,
@@ -78,7 +80,7 @@ def play(
 @contextmanager
 def _interruptible() -> Iterator[None]:
     """A closed terminal and a polite kill act as Ctrl-C does, so that the game is still saved."""
-    kinds = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
+    kinds = [getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)]
     usual = [signal.signal(kind, signal.default_int_handler) for kind in kinds]
     try:
         yield

@@ -17,7 +17,8 @@ def altered(tmp_path):
 
 def test_each_file_gets_a_line_and_a_difference_exits_with_1(altered, capsys):
     assert main(["verify", altered, str(SAMPLE)]) == 1
-    bad, good = capsys.readouterr().out.splitlines()
+    bad, good, device = capsys.readouterr().out.splitlines()
+    assert device.startswith("Device: 1 x cpu")
     assert bad.endswith(
         r"[red]\x1b[2J.jsonl', episode on line 1, seed 7, tick 3: "
         r'state.clock is "\u001b[2J[b]" in the file, 5 in both engines'

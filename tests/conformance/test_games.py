@@ -47,7 +47,7 @@ def test_recorded_play(game, check):
     check(game, recorded(game.id))
 
 
-@_over(GAMES, slow=["heist-v0"])  # whose engines are also compared in its own tests
+@every_id
 def test_the_engines_agree(game):
     result = check_parity(game, seeds=24)
     assert result.difference is None

@@ -68,5 +68,6 @@ def plant(kind, when):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     cluster.start_jax = start_with_toys
     sys.exit(main())

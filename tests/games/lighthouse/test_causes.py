@@ -23,6 +23,7 @@ def causes(**settings):
     return Counter(row["cause"] for row in rows(300, **settings) if row["cause"])
 
 
+@pytest.mark.slow
 def test_every_lost_runner_has_one_cause_on_its_last_row():
     table = rows(300)
     last = {(row["seed"], row["seat"]): row for row in table}
