@@ -1,8 +1,11 @@
 """A training run's folder: its recipe, metrics and checkpoints. `docs/training.md` describes it."""
 
+import errno
 import hashlib
 import json
+import logging
 import os
+import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -101,13 +104,22 @@ class Folder:
         return self.path / f"policy-{run}.npz"
 
     def save(self, reports: int, carry: Carry) -> None:
+        arrays, full = _arrays(carry), os.strerror(errno.ENOSPC)
+        usual = logging.root.manager.disable
+        logging.disable()  # Orbax logs the traceback of an error that it then raises
         try:
-            self._checkpoints.save(reports, args=ocp.args.StandardSave(_arrays(carry)))
+            # Asked first, because Orbax's threads print tracebacks of their own when a write fails.
+            disk = shutil.disk_usage(self.path)
+            if disk.total and disk.free < 2**20 + sum(x.nbytes + 2**12 for x in arrays.values()):
+                raise OSError(full)
+            self._checkpoints.save(reports, args=ocp.args.StandardSave(arrays))
         except (OSError, ValueError) as error:
+            cause = full if full in str(error) else quote(error, 200)
             raise InputError(
-                f"cannot save a checkpoint in {describe(self.path)}: {quote(error, 200)}. "
-                f"{_MAKE_ROOM}"
+                f"cannot save a checkpoint in {describe(self.path)}: {cause}. {_MAKE_ROOM}"
             ) from error
+        finally:
+            logging.disable(usual)
 
     def restore(self, fresh: Carry) -> Carry:
         """The saved learning. What each device was playing comes back too, if it fits `fresh`."""

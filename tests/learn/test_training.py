@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -122,6 +123,23 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(one_trainer, tmp_p
     with Folder(tmp_path, recipe(), resume=True) as folder:
         assert folder.reports_done == 2
     assert all(np.isfinite(array).all() for array in arrays(tmp_path, 0).values())
+
+
+def test_a_checkpoint_on_a_full_disk_is_one_clear_line(one_trainer, tmp_path, monkeypatch, caplog):
+    def save(*arguments, **options):
+        logging.exception("as Orbax does")
+        raise ValueError(f"RESOURCE_EXHAUSTED: {'in a long path ' * 40}No space left on device")
+
+    with Folder(tmp_path, recipe(), resume=False) as folder:
+        monkeypatch.setattr(folder._checkpoints, "save", save)
+        with pytest.raises(InputError, match=r": No space left on device\. Make room"):
+            folder.save(1, one_trainer.start(one_trainer.blocks[0]))
+        monkeypatch.setattr(folder._checkpoints, "save", lambda *_, **__: pytest.fail("it wrote"))
+        nearly_full = shutil.disk_usage(tmp_path)._replace(free=1000)
+        monkeypatch.setattr(shutil, "disk_usage", lambda path: nearly_full)
+        with pytest.raises(InputError, match="No space left on device"):
+            folder.save(1, one_trainer.start(one_trainer.blocks[0]))
+    assert not caplog.records
 
 
 def test_nothing_is_overwritten(unbroken, tmp_path):

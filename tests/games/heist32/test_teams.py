@@ -1,4 +1,4 @@
-"""The scripted teams' targets on a few hundred seeds. docs/heist32-results.md has 100,000."""
+"""The scripted teams' targets on a few hundred seeds. docs/results/heist32.md has 100,000."""
 
 import jax.numpy as jnp
 import numpy as np
