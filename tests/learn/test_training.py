@@ -213,6 +213,15 @@ def test_a_folder_of_version_1_still_resumes_and_plays(tmp_path):
     assert reports(folder)[:4] == stored
 
 
+def test_an_evaluation_still_has_every_key_of_version_1(unbroken):
+    old = json.loads((SAMPLE.parent / "evaluation-v1.json").read_text())
+    new = json.loads((unbroken / "evaluation.json").read_text())
+    assert (new["format"], new["version"]) == (old["format"], 1)
+    for then, now in ((old, new), (old["runs"][0], new["runs"][0])):
+        assert then.keys() <= now.keys()
+        assert then["metrics"]["success"].keys() <= now["metrics"]["success"].keys()
+
+
 ON_TWO_DEVICES = """
 import sys, jax, numpy
 from heistjax.learn import training
