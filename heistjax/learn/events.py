@@ -7,6 +7,7 @@ from typing import Any
 
 from heistjax.errors import InputError, missing_extra
 from heistjax.files import describe
+from heistjax.learn.folder import MAKE_ROOM
 
 Rows = list[dict[str, Any]]
 
@@ -39,8 +40,7 @@ def events(folder: Path, runs: int, earlier: Rows) -> Iterator[Callable[[Rows], 
                 writer.flush()
         except OSError as error:
             raise InputError(
-                f"cannot write to {describe(folder)}: {error.strerror}. "
-                "Make room, and go on with --resume"
+                f"cannot write to {describe(folder)}: {error.strerror}. {MAKE_ROOM}"
             ) from error
 
     try:

@@ -27,7 +27,7 @@ from heistjax.registry import make
 FORMAT = "heistjax.run"
 VERSION = 1
 
-_MAKE_ROOM = "Make room, and go on with --resume"
+MAKE_ROOM = "Make room, and go on with --resume"
 _COMMON = "learning-"  # arrays that are the same on every device, and are stored once
 _HOST_0 = ocp.options.MultiprocessingOptions(active_processes={0})  # waits for no other host
 
@@ -116,7 +116,7 @@ class Folder:
         except (OSError, ValueError) as error:
             cause = full if full in str(error) else quote(error, 200)
             raise InputError(
-                f"cannot save a checkpoint in {describe(self.path)}: {cause}. {_MAKE_ROOM}"
+                f"cannot save a checkpoint in {describe(self.path)}: {cause}. {MAKE_ROOM}"
             ) from error
         finally:
             logging.disable(usual)
@@ -157,7 +157,7 @@ class Folder:
         self._write(name, json.dumps(data, indent=1) + "\n")
 
     def _write(self, name: str, text: str) -> None:
-        with atomic_write(self.path / name, overwrite=True, remedy=_MAKE_ROOM) as file:
+        with atomic_write(self.path / name, overwrite=True, remedy=MAKE_ROOM) as file:
             file.write(text.encode())
 
     def _require_same(self, recipe: Recipe) -> None:

@@ -66,9 +66,11 @@ class Controls:
         seats = [str(seat + 1) for seat in range(len(self.table.seats))]
         if key == "q":
             self.quit = True
-        elif key in (*seats, "b"):
-            self.seat = self.seat if key == "b" else seats.index(key)
-            self.show_board ^= key == "b"
+        elif key in seats:
+            self.seat = seats.index(key)
+            terminal.show(self._look())
+        elif key == "b":
+            self.show_board = not self.show_board
             terminal.show(self._look())
         elif self.table.ended:
             self.notice = "The episode is over: Q quits"

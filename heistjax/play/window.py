@@ -51,13 +51,13 @@ def run(controls: Controls, pygame: Any) -> None:
             drawn = picture(controls)
             screen.blit(pygame.image.frombytes(drawn.tobytes(), drawn.size, "RGB"), (0, 0))
             pygame.display.flip()
-            controls.quit = not _handle_event(controls, pygame) or controls.quit
+            _handle_event(controls, pygame)
     finally:
         pygame.quit()
 
 
-def _handle_event(controls: Controls, pygame: Any) -> bool:
-    """Wait for a reason to draw again. False if the window was closed."""
+def _handle_event(controls: Controls, pygame: Any) -> None:
+    """Wait for a reason to draw again, or to quit."""
     while True:
         event = pygame.event.wait(200)  # Python sees Ctrl-C only between waits
         if event.type == pygame.KEYDOWN and (name := _NAMES.get(pygame.key.name(event.key))):
@@ -65,9 +65,11 @@ def _handle_event(controls: Controls, pygame: Any) -> bool:
         elif event.type == pygame.TEXTINPUT:
             for key in event.text:
                 controls.press(key)
-        elif event.type not in (pygame.QUIT, pygame.WINDOWEXPOSED):
+        elif event.type == pygame.QUIT:
+            controls.quit = True
+        elif event.type != pygame.WINDOWEXPOSED:
             continue
-        return bool(event.type != pygame.QUIT)
+        return
 
 
 def picture(controls: Controls) -> Image.Image:

@@ -51,12 +51,16 @@ def title(trace: Trace) -> str:
 
 
 def key(game: Game, legend: dict[str, str]) -> Text:
-    return Text("  ").join(_glyphs(game, glyphs) + f" {text}" for glyphs, text in legend.items())
+    colours = _colours(game)
+    return Text("  ").join(_glyphs(glyphs, colours) + f" {text}" for glyphs, text in legend.items())
 
 
-def _glyphs(game: Game, row: str) -> Text:
+def _colours(game: Game) -> dict[str, str]:
     pieces = [glyph for glyph in "".join(game.legend | game.view_legend) if glyph not in _TERRAIN]
-    colours = dict(zip(pieces, itertools.cycle(f"bold {c}" for c in _PALETTE))) | _TERRAIN
+    return dict(zip(pieces, itertools.cycle(f"bold {c}" for c in _PALETTE))) | _TERRAIN
+
+
+def _glyphs(row: str, colours: dict[str, str]) -> Text:
     return Text.assemble(*((glyph, colours.get(glyph, "")) for glyph in printable(row)))
 
 
@@ -64,8 +68,9 @@ def beside(game: Game, scene: Scene) -> Iterator[Text]:
     """The board, with the gauges beside it. The heading has already given the tick."""
     gauges = {name: value for name, value in scene.gauges.items() if name != "tick"}
     blank, width = " " * max(map(len, scene.board), default=0), max(map(len, gauges), default=0)
+    colours = _colours(game)
     for row, gauge in itertools.zip_longest(scene.board, gauges.items()):
-        line = Text("  ") + _glyphs(game, row or blank)
+        line = Text("  ") + _glyphs(row or blank, colours)
         if gauge:
             line.append(f"   {printable(gauge[0]):<{width}}  ", "dim").append(printable(gauge[1]))
         yield line

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from heistjax import pictures
@@ -25,6 +24,8 @@ _SHORTEST = 300  # what the gauges and messages need
 @functools.cache
 def _font(size: int) -> Any:
     """Pillow's own font has no accents."""
+    import matplotlib  # it costs start-up time, and only pictures need it
+
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 
