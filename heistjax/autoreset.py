@@ -9,6 +9,7 @@ from heistjax.core import Actions, Game, Outcome, State, View, as_seed
 from heistjax.errors import whole_number
 from heistjax.hints import once
 from heistjax.lanes import Pool, open_lanes, refill
+from heistjax.nodes import Node
 from heistjax.packing import Packed, pack
 
 
@@ -30,7 +31,7 @@ class Transition(NamedTuple):
     views: dict[str, View]  # to act on next: a new episode's first, where the old one ended
 
 
-class AutoReset(struct.PyTreeNode):
+class AutoReset(Node):
     """`lanes` episodes side by side. One that ends is replaced at once by the next seed's.
 
     It is batched already, with the lane axis first on views, actions and outcomes. Seeds count up

@@ -14,10 +14,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import Array
 
 from heistjax.hints import lanes_last, once
+from heistjax.nodes import Node
 
 _ONES = np.uint32(0xFFFFFFFF)
 
@@ -61,7 +61,7 @@ def nth_bit(word: Array, rank: Array) -> Array:
     return place.astype(jnp.int32)
 
 
-class Bits(struct.PyTreeNode):
+class Bits(Node):
     """A set of small whole numbers. Member i is bit i % 32 of word i // 32."""
 
     words: tuple[Array, ...]

@@ -21,6 +21,7 @@ from jax import Array
 from heistjax import settings
 from heistjax.errors import LAST_SEED, InputError, require_keys, whole_number
 from heistjax.hints import lanes_last, once
+from heistjax.nodes import Node
 from heistjax.packing import WHOLE
 from heistjax.settings import Setting, Value
 from heistjax.tables import labelled
@@ -125,7 +126,7 @@ class Explainer(NamedTuple):
     rows: Callable[[dict[str, View], dict[str, dict[str, Array]]], dict[str, Array]]
 
 
-class Policy(struct.PyTreeNode):
+class Policy(Node):
     """How one seat plays. It is given its own view and memory, and nothing else.
 
     Subclasses are dataclasses. Declare options with `heistjax.setting`; any other field, such as a
@@ -191,7 +192,7 @@ def act_seat(
     return policy.act(memory, view, random)
 
 
-class Team(struct.PyTreeNode):
+class Team(Node):
     """A policy for every role. An entry under a seat's name overrides its role's."""
 
     name: str = struct.field(pytree_node=False)
@@ -223,7 +224,7 @@ class Team(struct.PyTreeNode):
         return self.replace(policies=policies)
 
 
-class Game(struct.PyTreeNode):
+class Game(Node):
     """One game at one size. A subclass adds what sets its shapes as static settings."""
 
     id: str = struct.field(pytree_node=False)

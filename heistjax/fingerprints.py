@@ -21,7 +21,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from heistjax import settings
+from heistjax import nodes, settings
 from heistjax.core import Policy, Team
 
 
@@ -75,6 +75,7 @@ def _open(value: Any) -> tuple[str, list[Any]]:
         return _source(value), [value.__defaults__, value.__kwdefaults__, _named_by(value)]
     if dataclasses.is_dataclass(value):
         fields = {f.name: getattr(value, f.name, None) for f in dataclasses.fields(value)}
+        fields.pop(nodes.MARK, None)
         # A setting at its default is left out, so that a later release may add one.
         for name, spec in settings.declared(value).items():
             if type(fields[name]) is spec.kind and fields[name] == spec.default:

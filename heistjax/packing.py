@@ -11,6 +11,8 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
+from heistjax.nodes import Node
+
 WHOLE = 2**32  # the span of a leaf that is carried as it is
 
 
@@ -21,7 +23,7 @@ class _Slot(NamedTuple):
     dtype: Any
 
 
-class Packed(struct.PyTreeNode):
+class Packed(Node):
     words: tuple[Array, ...]
     slots: tuple[_Slot, ...] = struct.field(pytree_node=False)
     structure: Any = struct.field(pytree_node=False)

@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[1]
 
 # A module may import from its own layer and those before it. The runtime is all that is not named.
 LAYERS = [
-    {"errors", "files", "tables", "settings", "rng", "bits", "hints", "packing", "reference"},
+    {"errors", "files", "tables", "settings", "rng", "nodes", "reference"},
+    {"bits", "hints", "packing"},
     {"core", "policies"},
     {"games"},
     set(),
@@ -29,7 +30,9 @@ LAYERS = [
 
 
 def layer(module):
-    return next((index for index, names in enumerate(LAYERS) if module in names), 3)
+    return next(
+        (index for index, names in enumerate(LAYERS) if module in names), LAYERS.index(set())
+    )
 
 
 def test_the_public_names_are_those_that_the_manual_lists():

@@ -6,7 +6,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import Array
 
 from heistjax import features, registry, rollouts
@@ -14,6 +13,7 @@ from heistjax.adapters.common import Vocabulary, extra
 from heistjax.core import Game, State, View, choose
 from heistjax.errors import InputError, require_keys, whole_number
 from heistjax.hints import once, settle
+from heistjax.nodes import Node
 from heistjax.packing import Packed, pack
 
 with extra("jaxmarl"):
@@ -54,7 +54,7 @@ def register() -> None:
         vars(module)["make"] = either
 
 
-class _Lane(struct.PyTreeNode):
+class _Lane(Node):
     """An episode, and a spare one that is ready to follow it if its seed is the next."""
 
     current: Packed

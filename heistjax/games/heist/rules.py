@@ -1,8 +1,7 @@
 """HEIST's settings, codes and roles. A tile is y * STRIDE + x, whatever the board's side."""
 
-from flax import struct
-
 from heistjax.core import Feature, Head, Role
+from heistjax.nodes import Node
 from heistjax.settings import setting
 
 STRIDE = 64  # also the greatest side
@@ -31,7 +30,7 @@ def _amount(default: float, meaning: str) -> float:
     return value
 
 
-class Rules(struct.PyTreeNode):
+class Rules(Node):
     """The traced settings."""
 
     max_ticks: int = setting(500, "most ticks in an episode", low=1, high=MOST_TICKS)

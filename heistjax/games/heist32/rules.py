@@ -1,8 +1,7 @@
 """HEIST/32's settings, codes and role. A tile is y * WIDTH + x."""
 
-from flax import struct
-
 from heistjax.core import Feature, Head, Role, Word
+from heistjax.nodes import Node
 from heistjax.settings import setting
 
 WIDTH, HEIGHT = 15, 11
@@ -42,7 +41,7 @@ def _reward(default: float, event: str) -> float:
     return value
 
 
-class Rules(struct.PyTreeNode):
+class Rules(Node):
     """The traced settings."""
 
     budget: int = setting(32, "characters that each thief may send", low=0, high=MOST_BUDGET)

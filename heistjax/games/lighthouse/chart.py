@@ -14,6 +14,7 @@ from jax import Array
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, rooms
 from heistjax.hints import lanes_last
+from heistjax.nodes import Node
 
 Obs = dict[str, Array]
 
@@ -32,7 +33,7 @@ class Spot(NamedTuple):
     flood: Array  # the clock at which this tile floods
 
 
-class Chart(struct.PyTreeNode):
+class Chart(Node):
     spots: Array  # uint32[targets * tiles]: each a packed `Spot`
     targets: Array  # their tiles
     period: Array  # of the tide; 0 where it is ignored

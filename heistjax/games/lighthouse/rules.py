@@ -3,9 +3,8 @@
 import itertools
 from typing import Any
 
-from flax import struct
-
 from heistjax.core import Feature, Head, Role, Word
+from heistjax.nodes import Node
 from heistjax.settings import setting
 
 RUNNERS = 3
@@ -30,7 +29,7 @@ SELF = 9
 ORDER_HEADS = tuple(f"order_{runner + 1}" for runner in range(RUNNERS))
 
 
-class Rules(struct.PyTreeNode):
+class Rules(Node):
     """The traced settings."""
 
     tide_delay: int = setting(10, "clock units before the tide starts counting", low=0, high=40)
