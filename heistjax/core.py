@@ -261,6 +261,11 @@ class Game(Node):
         """Every size and rule value. With `id` and a seed, they fix an episode's board."""
         return settings.values(self) | settings.values(self.rules)
 
+    @property
+    def glyphs(self) -> dict[str, str]:
+        """What every glyph means, on the board or in a seat's view."""
+        return self.legend | self.view_legend
+
     def configure(self, **changes: Any) -> Self:
         """This game with sizes or rule values changed."""
         changes = settings.canonical(changes, self.declared)

@@ -60,7 +60,7 @@ def looks(game: "Game") -> dict[str, Look]:
     things, agents = itertools.cycle(_THINGS), itertools.cycle(_AGENTS)
     colours: dict[str, str] = {"itself": _INK}
     found: dict[str, Look] = {}
-    for glyphs, meaning in (game.legend | game.view_legend).items():
+    for glyphs, meaning in game.glyphs.items():
         thing = meaning.partition(",")[0]
         if thing in _TERRAIN:
             look = Look(thing, _TERRAIN[thing], meaning.endswith("in fog"))

@@ -48,15 +48,19 @@ def game_ids() -> list[str]:
     return list(GAMES)
 
 
+def newest() -> dict[str, str]:
+    """The id that each name with no version stands for."""
+    return {game_id.rpartition("-v")[0]: game_id for game_id in GAMES}
+
+
 def make(game: str | Game, /, **settings: Any) -> Game:
     """A game by id, with any settings changed. A name with no version means the newest."""
     if not hasattr(game, "configure"):
         game = str(game)
     if isinstance(game, str):
-        newest = {game_id.rpartition("-v")[0]: game_id for game_id in GAMES}
-        game_id = newest.get(game, game)
+        game_id = newest().get(game, game)
         if game_id not in GAMES:
-            raise unknown("game", game, GAMES if game.rpartition("-v")[2].isdigit() else newest)
+            raise unknown("game", game, GAMES if game.rpartition("-v")[2].isdigit() else newest())
         entry = GAMES[game_id]
         built: Game = import_module(f"heistjax.games.{entry.package}").build(game_id)
         game = built.configure(**entry.settings)

@@ -48,7 +48,7 @@ class Controls:
     def begin(self) -> None:
         game = self.table.game
         opening = [Text(terminal.title(self.table.trace), "bold"), *map(Text, HELP)]
-        terminal.show([*opening, terminal.key(game, game.legend | game.view_legend), *self._look()])
+        terminal.show([*opening, terminal.key(game, game.glyphs), *self._look()])
 
     def press(self, key: str) -> None:
         self.notice = ""

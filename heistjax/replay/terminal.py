@@ -56,7 +56,7 @@ def key(game: Game, legend: dict[str, str]) -> Text:
 
 
 def _colours(game: Game) -> dict[str, str]:
-    pieces = [glyph for glyph in "".join(game.legend | game.view_legend) if glyph not in _TERRAIN]
+    pieces = [glyph for glyph in "".join(game.glyphs) if glyph not in _TERRAIN]
     return dict(zip(pieces, itertools.cycle(f"bold {c}" for c in _PALETTE))) | _TERRAIN
 
 

@@ -26,7 +26,7 @@ def render(traces: Sequence[Trace], grid: Mapping[str, Sequence[Value]]) -> str:
         "summary": game.summary,
         "players": printable(f"seed {first.seed}, team {first.team}"),
         "settings": printable(assignments(fixed)),
-        "legend": list((game.legend | game.view_legend).items()),
+        "legend": list(game.glyphs.items()),
         "looks": {g: [*look, look.ink] for g, look in pictures.looks(game).items()},
         "grid": [[name, [printable(spelled(x)) for x in values]] for name, values in grid.items()],
         "pool": _pooled(

@@ -91,7 +91,7 @@ def is_file(game: object) -> bool:
     """A game's name wins over a file of that name, and has neither a dot nor a slash."""
     if not isinstance(game, str):
         return isinstance(game, os.PathLike)
-    named = any(game in (known, known.rpartition("-v")[0]) for known in registry.GAMES)
+    named = game in registry.GAMES or game in registry.newest()
     return not named and (bool({".", os.sep} & set(game)) or os.path.lexists(game))
 
 
