@@ -16,6 +16,7 @@ jax.config.update("jax_num_cpu_devices", 1)  # or the first command to run would
 
 # Ids that run much the same code as others of their game.
 _VARIANTS = (
+    "lighthouse-spring-tide-v0",
     "lighthouse-large-v0",
     "heist32-timelock-v0",
     "heist-medium-v0",

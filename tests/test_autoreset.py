@@ -39,7 +39,8 @@ def test_seeds_are_dealt_in_order_and_boards_are_drawn_only_as_needed():
     assert dealt <= len(drawn) <= 1.1 * dealt + 50
 
 
-@pytest.mark.parametrize("name", episodes.grouped(episodes.FIRST_IDS, episodes.FIRST_IDS[1:]))
+@pytest.mark.parametrize("name", episodes.grouped(episodes.FIRST_IDS))
+@pytest.mark.slow
 def test_the_last_views_survive_a_reset(name):
     game = heistjax.make(name, max_ticks=5)
     env, random = heistjax.AutoReset(game, episodes.LANES), np.random.default_rng(0)

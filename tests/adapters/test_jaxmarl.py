@@ -100,6 +100,7 @@ def test_boards_are_drawn_on_fewer_ticks_than_episodes_end_on(played):
     assert 0 < passes < dones["__all__"].any(0).sum() < TICKS
 
 
+@pytest.mark.slow
 def test_the_example_plays_through_jaxmarls_wrappers():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "jaxmarl_rollout.py"))
     means = example["play"]("lighthouse-v0", lanes=8, ticks=90)

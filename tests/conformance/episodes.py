@@ -19,12 +19,9 @@ FIRST_IDS = list({entry.package: name for name, entry in reversed(GAMES.items())
 step = frames.step_all
 
 
-def grouped(ids, slow=()):
+def grouped(ids):
     """`ids` as parameters, each on the worker that compiles that game."""
-    marks = {name: [pytest.mark.xdist_group(name)] for name in ids}
-    for name in slow:
-        marks[name].append(pytest.mark.slow)
-    return [pytest.param(name, marks=own) for name, own in marks.items()]
+    return [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in ids]
 
 
 class Moment(NamedTuple):

@@ -17,8 +17,8 @@ from tests.conformance import checks, episodes
 from tests.conformance.contract import contract_of
 
 
-def _over(ids, slow=()):
-    return pytest.mark.parametrize("game", episodes.grouped(ids, slow), indirect=True)
+def _over(ids):
+    return pytest.mark.parametrize("game", episodes.grouped(ids), indirect=True)
 
 
 every_id, every_package = _over(GAMES), _over(episodes.FIRST_IDS)
@@ -60,6 +60,7 @@ def test_an_id_always_plays_the_same(game):
 
 
 @every_id
+@pytest.mark.slow
 def test_100000_boards_are_sound_even_and_independent(game):
     @jax.jit
     @jax.vmap
@@ -138,7 +139,8 @@ def test_a_change_of_rules_traces_nothing_again(game):
         traced.trace(game.configure(max_ticks=ticks), blank_state(game))
 
 
-@_over(episodes.FIRST_IDS, slow=episodes.FIRST_IDS[:-1])
+@every_package
+@pytest.mark.slow
 def test_jax_settings_and_batch_size_change_no_episode(game):
     team, seeds = heistjax.make_team(game), np.arange(1, 8, dtype=np.uint32)
     with jax.enable_x64(True), jax.default_prng_impl("rbg"), jax.threefry_partitionable(False):

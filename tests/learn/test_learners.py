@@ -29,9 +29,9 @@ QMIX = {"learner": "qmix", "trace_decay": 0.8, "buffer": 4, "steps": 200_000}
 @pytest.mark.parametrize(
     "changes",
     [
-        {},
+        pytest.param({}, marks=pytest.mark.slow),
         {"critic": "central", "shared": True},
-        QMIX | {"exploration": 0.1, "exploration_share": 0.1},
+        pytest.param(QMIX | {"exploration": 0.1, "exploration_share": 0.1}, marks=pytest.mark.slow),
     ],
     ids=["ippo", "mappo", "qmix"],
 )
@@ -47,6 +47,7 @@ def test_memory_and_messages_are_needed():
     assert min(rates["masks"], rates["limit"]) > 0.95, rates
 
 
+@pytest.mark.slow
 def test_a_teacher_is_imitated_against_the_reward_and_held_out_boards_are_never_played():
     lessons = {"teacher": {"team": "honest", "swap": True}, "imitation": {"doer": 1}}
     changes = {"settings": {"puzzle": puzzles.MASKS}, "takeover": [1, 0], "steps": 40_000}

@@ -25,7 +25,7 @@ def assert_refused(outcome, words):
     assert words in error
 
 
-@pytest.mark.parametrize("devices", [2, 4])
+@pytest.mark.parametrize("devices", [pytest.param(2, marks=pytest.mark.slow), 4])
 def test_any_number_of_devices_plays_the_same_episodes(tmp_path, devices):
     ((code, out, _),) = finish(start(*SWEEP, "--out", tmp_path, devices=devices))
     assert (code, json.loads(out)["device"][:7]) == (0, f"{devices} x cpu")
@@ -33,6 +33,7 @@ def test_any_number_of_devices_plays_the_same_episodes(tmp_path, devices):
     assert_every_seed_once(tmp_path, 1009)
 
 
+@pytest.mark.slow
 def test_two_hosts_go_on_from_a_full_disk_on_one_of_them(tmp_path):
     command = (*SWEEP, "--out", tmp_path)
     for outcome in finish(*start_pair(*command, second={"FAULT": "ENOSPC 2"})):

@@ -6,6 +6,7 @@ import time
 import duckdb
 import pandas
 import polars
+import pytest
 
 import heistjax
 from heistjax import files, shifts
@@ -28,6 +29,7 @@ def sweep_until_killed(folder, told):
     heistjax.sweep(DICE, seeds=SEEDS, out=folder, chunk=8)
 
 
+@pytest.mark.slow
 def test_a_sweep_killed_at_20_random_moments_equals_an_unbroken_one(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
     monkeypatch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -12,6 +12,7 @@ from heistjax.policies import Noisy
 from heistjax.replay.frames import Batch
 
 
+@pytest.mark.slow
 def test_crew_wins_the_smallest_size_and_keeps_its_place_under_noise():
     game = heistjax.make("heist-tiny", max_ticks=200)
     crew = heistjax.make_team(game)

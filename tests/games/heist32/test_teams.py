@@ -46,6 +46,7 @@ def test_the_reserve_is_kept_from_facts():
 
 
 @standard
+@pytest.mark.slow
 def test_solo_seldom_wins_and_random_never():
     solo = play_team(STANDARD, "solo", 512)
     assert 0 < solo["success"].mean() <= 0.1
@@ -54,6 +55,7 @@ def test_solo_seldom_wins_and_random_never():
 
 
 @standard
+@pytest.mark.slow
 def test_convention_wins_the_standard_game_with_no_radio():
     assert play_team(STANDARD, "convention", 256, budget=0)["success"].mean() >= 0.95
 

@@ -9,7 +9,7 @@ import heistjax
 from heistjax.cli import main
 from heistjax.games.lighthouse.causes import CAUSES
 
-pytestmark = pytest.mark.xdist_group("lighthouse-v0")
+pytestmark = [pytest.mark.xdist_group("lighthouse-v0"), pytest.mark.slow]
 
 SAMPLE = Path(__file__).parent / "samples" / "explanation-v1.parquet"
 
@@ -23,7 +23,6 @@ def causes(**settings):
     return Counter(row["cause"] for row in rows(300, **settings) if row["cause"])
 
 
-@pytest.mark.slow
 def test_every_lost_runner_has_one_cause_on_its_last_row():
     table = rows(300)
     last = {(row["seed"], row["seat"]): row for row in table}

@@ -13,7 +13,9 @@ pytestmark = pytest.mark.xdist_group("lighthouse-v0")
     ("game", "team", "score", "keys", "escaped", "all_out", "ticks"),
     [
         ("lighthouse", "lantern", 25.0864, 283514, 187629, 33765, 3414552),
-        ("lighthouse", "silent", 12.2014, 275629, 66590, 1223, 4351595),
+        pytest.param(
+            "lighthouse", "silent", 12.2014, 275629, 66590, 1223, 4351595, marks=pytest.mark.slow
+        ),
         pytest.param(
             "lighthouse-spring-tide",
             "lantern",

@@ -368,6 +368,7 @@ def test_boards(engine):
         expect(f"seed {one['seed']}", board, **board_of(one))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "stride"), [(Reference, 10), (Jax, 1)], ids=["reference", "jax"]
 )
