@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax import __version__, devices, rollouts
+from heistjax import __version__, devices, headroom, rollouts
 from heistjax.core import Game, Team, choose
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.plans import Changes
@@ -98,6 +98,7 @@ def evaluate(
     silent = jax.tree.map(lambda x: np.broadcast_to(x, (LANES, ticks, *x.shape)), _silence(game))
     tallies: dict[tuple[str, str], dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
 
+    headroom.make_room()
     for start, batch in zip(range(0, seeds, LANES), unseen_seeds(game), strict=False):
         plain, tape = _play(game, alone, batch, _HEARD, silent)
         runs = {"": plain}

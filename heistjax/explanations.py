@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from jax import Array
 
-from heistjax import __version__, devices, rollouts
+from heistjax import __version__, devices, headroom, rollouts
 from heistjax.core import Explainer, Game, Team
 from heistjax.errors import InputError, seed_range
 from heistjax.plans import Changes
@@ -43,6 +43,7 @@ def explain(
     longest = int(game.declared["max_ticks"].high)  # so that no tick limit compiles again
 
     def batches() -> Iterator[pa.RecordBatch]:
+        headroom.make_room()
         for start in range(0, len(everything), LANES):
             some = np.array(everything[start : start + LANES], np.uint32)
             played = _play(game, players, np.resize(some, LANES), longest)

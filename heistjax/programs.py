@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from heistjax import devices
+from heistjax import devices, headroom
 from heistjax.errors import InputError
 from heistjax.files import atomic_write
 
@@ -29,6 +29,7 @@ class Program(NamedTuple):
 
 def compile_spread(function: Callable[[Any, Any], Any], shared: Any, lanes: Any) -> Program:
     """`devices.spread(function)`, compiled and given `shared`."""
+    headroom.make_room()
     # A policy's arrays may be tied to one device.
     leaves, structure = jax.tree.flatten(jax.device_get(shared))
     program = _traced(function, structure)

@@ -5,6 +5,8 @@ import tempfile
 import jax
 import pytest
 
+from heistjax import headroom
+
 # Compiling is most of the suite's time. One cache for the run lets its workers and the commands
 # that it starts share programs, and keeps the tests out of the user's own cache.
 _OWNS_CACHE = "JAX_COMPILATION_CACHE_DIR" not in os.environ
@@ -41,3 +43,9 @@ def _compile_quickly(request):
     """Unoptimised code compiles in half the time, and most tests play too little to notice."""
     quickly = request.node.get_closest_marker("optimised") is None
     jax.config.update("jax_disable_most_optimizations", quickly)
+
+
+@pytest.fixture(autouse=True)
+def _make_room():
+    """Sooner than the package would, so that no test loses its programs halfway."""
+    headroom.make_room(share=0.4)

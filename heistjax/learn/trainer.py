@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh
 
-from heistjax import devices, hosts
+from heistjax import devices, headroom, hosts
 from heistjax.errors import InputError
 from heistjax.learn import experience
 from heistjax.learn.experience import Setup, World
@@ -61,6 +61,7 @@ def plan_blocks(recipe: Recipe) -> list[Block]:
 
 class Trainer:
     def __init__(self, recipe: Recipe) -> None:
+        headroom.make_room()
         self.recipe, self.squad, self.blocks = recipe, Squad.of(recipe), plan_blocks(recipe)
         options, self.rounds = recipe.options, self.blocks[-1].stop
         self.learner = LEARNERS[options.learner](self.squad, options, self.rounds)

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from heistjax import registry, rollouts
+from heistjax import headroom, registry, rollouts
 from heistjax.core import Action, Game, Memory, Plain, State, Team, View, unstack
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
@@ -23,6 +23,7 @@ class Batch:
     """Up to `LANES` episodes in the JAX engine. Only the current tick is kept."""
 
     def __init__(self, game: Game, seeds: Sequence[int]) -> None:
+        headroom.make_room()
         self.game, self.tick = game, 0
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
         self.state, boards = _reset(game, self.seeds)
