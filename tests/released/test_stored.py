@@ -1,0 +1,157 @@
+"""What release b17fc75 stored or computed, which every later one must open and reproduce.
+
+`samples/make.py` made the samples. They never change: mend the code, or add a migration.
+"""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+import pyarrow.parquet as pq
+import pytest
+
+import heistjax
+from heistjax import replay
+from heistjax.fingerprints import fingerprint
+from heistjax.learn import folder, recipes
+from heistjax.learn.trainer import Carry, Trainer
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def sample(name):
+    return json.loads((SAMPLES / f"{name}.json").read_text())
+
+
+def grouped(calls):
+    return [
+        pytest.param(name, marks=pytest.mark.xdist_group(heistjax.make(arguments["game"]).id))
+        for name, (_, arguments) in calls.items()
+    ]
+
+
+def state_shapes(trainer):
+    setup = trainer.setup(trainer.blocks[0])
+    keys = np.zeros((1, trainer.recipe.options.runs, 2), np.uint32)
+    world, keys = jax.eval_shape(trainer._open, setup, keys)
+    return Carry(*jax.eval_shape(trainer._init, setup, (world, keys)), world, keys)
+
+
+def checkpoint(run):
+    (latest,) = (run / "checkpoints").iterdir()
+    return ocp.StandardCheckpointer().restore(latest.absolute() / "default")
+
+
+def assert_close(found, expected, place=""):
+    """Whole numbers and text exactly, and real numbers as far as processors round alike."""
+    if isinstance(expected, dict):
+        assert found.keys() >= expected.keys(), place
+        for key in expected.keys() - {"device", "heistjax"}:
+            if "second" not in key and key != "steps_per_s":
+                assert_close(found[key], expected[key], f"{place}.{key}")
+    elif isinstance(expected, list):
+        for index, pair in enumerate(zip(found, expected, strict=True)):
+            assert_close(*pair, f"{place}[{index}]")
+    elif isinstance(expected, np.ndarray) and expected.dtype.kind == "f":
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=2e-5, err_msg=place)
+    elif isinstance(expected, np.ndarray):
+        np.testing.assert_array_equal(found, expected, place, strict=True)
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=1e-3 if "loss" in place else 1e-6), place
+    else:
+        assert found == expected, place
+
+
+@pytest.mark.parametrize("learner", ["ppo", "qmix"])
+def test_every_array_of_a_checkpoint_comes_back(learner, tmp_path):
+    run = shutil.copytree(SAMPLES / "stopped" / learner, tmp_path / "run")
+    recipe = recipes.load(SAMPLES / f"{learner}.toml")
+    shapes = state_shapes(Trainer(recipe))
+    with folder.Folder(run, recipe, resume=True) as opened:
+        restored = opened.restore(jax.tree.map(lambda x: np.ones(x.shape, x.dtype), shapes))
+        opened.save(3, restored)
+    np.testing.assert_equal(checkpoint(run), checkpoint(SAMPLES / "stopped" / learner))
+
+
+@pytest.mark.xdist_group("released runs")
+@pytest.mark.parametrize("learner", ["ppo", pytest.param("qmix", marks=pytest.mark.slow)])
+def test_a_stopped_run_ends_as_it_did(learner, tmp_path):
+    run = shutil.copytree(SAMPLES / "stopped" / learner, tmp_path / "run")
+    heistjax.train(SAMPLES / f"{learner}.toml", run, resume=True)
+
+    def contents(run):
+        with np.load(run / "policy-0.npz") as policy:
+            weights = dict(policy)
+        return {
+            "checkpoint": checkpoint(run),
+            "policy": weights | {"header": json.loads(weights["header"].tobytes())},
+            "metrics": list(map(json.loads, (run / "metrics.jsonl").read_text().splitlines())),
+            "run": json.loads((run / "run.json").read_text()),
+            "evaluation": json.loads((run / "evaluation.json").read_text()),
+        }
+
+    assert_close(contents(run), contents(SAMPLES / "finished" / learner))
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        pytest.param(name, marks=[] if name == "lighthouse-mappo" else pytest.mark.slow)
+        for name in sample("checkpoints")
+    ],
+)
+def test_a_shipped_recipes_checkpoint_has_the_names_and_shapes_that_it_had(recipe):
+    """A teacher's memory is stored too, under its fields' names."""
+    arrays = {
+        folder._name(path): jax.core.ShapedArray(leaf.shape, leaf.dtype).str_short()
+        for path, leaf in jax.tree.leaves_with_path(state_shapes(Trainer(recipes.load(recipe))))
+    }
+    layout = " ".join(f"{name}:{kind}" for name, kind in sorted(arrays.items()))
+    assert hashlib.sha256(layout.encode()).hexdigest() == sample("checkpoints")[recipe], layout
+
+
+@pytest.mark.parametrize("name", grouped(sample("calls")["sweeps"]))
+def test_a_half_finished_sweep_resumes_to_the_same_rows(name, tmp_path):
+    function, arguments = sample("calls")["sweeps"][name]
+    out = shutil.copytree(SAMPLES / "stopped" / name, tmp_path / "sweep")
+    result = getattr(heistjax, function)(**arguments, out=out)
+    assert result.episodes_read == result.episodes_played > 0
+    found, expected = pq.read_table(out), pq.read_table(SAMPLES / "finished" / name)
+    assert found.schema == expected.schema
+    pairs = zip(found.to_pylist(), expected.to_pylist(), strict=True)
+    # Another processor's rounding can change one of a network's choices.
+    assert sum(a != b for a, b in pairs) <= (name == "trained")
+
+
+@pytest.mark.parametrize("game", sample("fingerprints"))
+def test_every_named_team_keeps_its_fingerprint(game):
+    expected = sample("fingerprints")[game]
+    assert {team: fingerprint(heistjax.make_team(game, team)) for team in expected} == expected
+
+
+@pytest.mark.parametrize("name", grouped(sample("calls")["results"]))
+def test_results_are_what_they_were(name):
+    function, arguments = sample("calls")["results"][name]
+    assert_close(getattr(heistjax, function)(**arguments).to_dict(), sample("results")[name])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(path.name, marks=pytest.mark.xdist_group(f"{path.name.split('.')[0]}-v0"))
+        for path in sorted(SAMPLES.glob("*.gz"))
+    ],
+)
+def test_a_recording_verifies_and_is_recorded_again_the_same(name, tmp_path):
+    assert replay.verify_file(SAMPLES / name).difference is None
+    replay.save(replay.record(name.split(".")[0], seed=3), tmp_path / name)
+    found, expected = (replay.load(place / name) for place in (tmp_path, SAMPLES))
+    assert (found.team, found.board, found.frames) == (
+        expected.team,
+        expected.board,
+        expected.frames,
+    )
