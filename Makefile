@@ -3,21 +3,26 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Without bytecode, importing JAX takes seconds on every run where Python may not write its own.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 
-.PHONY: sweep test test-slow lint benchmark
+.PHONY: sweep test test-medium test-all lint benchmark
 
 sweep: $(VENV)/installed
 	$(BIN)/heistjax sweep lighthouse --team lantern --seeds 1000000
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadgroup -m 'not slow'
+	$(PYTEST) -m 'not medium and not slow'
 
-test-slow: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadgroup -m slow
+test-medium: $(VENV)/installed-dev
+	$(PYTEST) -m 'medium and not slow'
+
+test-all: $(VENV)/installed-dev
+	$(PYTEST)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 benchmark: $(VENV)/installed-peers

@@ -15,9 +15,9 @@ import publishing
 from jaxmarl.environments.multi_agent_env import MultiAgentEnv
 
 import heistjax
+from heistjax._util.tables import markdown
 from heistjax.adapters import jaxmarl, pettingzoo
 from heistjax.report.manual import Findings
-from heistjax.tables import markdown
 
 LANES, TICKS = 256, 400
 

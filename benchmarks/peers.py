@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
-from heistjax.benchmark import Workload
+from heistjax.runtime.benchmark import Workload
 
 
 class Peer(NamedTuple):

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import jax
 
-from heistjax import InputError, devices
+from heistjax import InputError
 from heistjax.cli.common import start_jax
 from heistjax.report.manual import Findings, Manual
+from heistjax.runtime import devices
 
 
 def run(

@@ -10,11 +10,11 @@ from matplotlib.ticker import EngFormatter
 from peers import PEERS
 
 import heistjax
-from heistjax import benchmark
-from heistjax.benchmark import Speed
+from heistjax._util.tables import markdown
 from heistjax.report import plots
 from heistjax.report.manual import Findings
-from heistjax.tables import markdown
+from heistjax.runtime import benchmark
+from heistjax.runtime.benchmark import Speed
 
 YARDSTICKS = ("overcooked", "RobotWarehouse-v0")
 # The games that are plotted, each with the peer that its headline cites.

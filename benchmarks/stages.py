@@ -1,4 +1,4 @@
-"""Where the time goes: in a step of each game, in a sweep's lanes, and in a round of training."""
+"""Where the time goes: in a step of each game, in a sweep's lanes, and in an update of training."""
 
 import argparse
 import functools
@@ -11,16 +11,16 @@ import numpy as np
 import publishing
 
 import heistjax
-from heistjax import benchmark, devices
-from heistjax.benchmark import Workload
-from heistjax.chunks import ROUNDS, Player
+from heistjax._util.tables import markdown
 from heistjax.core import Game
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
-from heistjax.rollouts import play_out
-from heistjax.tables import markdown
-from heistjax.teams import configure_both
+from heistjax.runtime import benchmark, devices
+from heistjax.runtime.benchmark import Workload
+from heistjax.runtime.jobs import Job, play_out
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.runtime.teams import configure_both
 
 BATCHES = {"lighthouse": 4096, "heist32": 4096, "heist-tiny": 1024, "heist": 1024}
 TEAMS = {"lighthouse": "lantern", "heist32": "planner", "heist-small": "crew"}
@@ -58,32 +58,36 @@ def _step(name: str, batch: int) -> list[str]:
 
 def _lanes(name: str, team: str) -> list[str]:
     """The same seeds in the same lanes: a lane's worth at a time, and then refilled."""
-    setup, lanes, shares = configure_both(name, team), Player().lanes, []
-    seeds = np.arange(1, 1 + ROUNDS * lanes * devices.device_count(), dtype=np.uint32)
+    setup, lanes, shares = configure_both(name, team), EpisodeRunner().lanes, []
+    seeds = np.arange(
+        1, 1 + Job.episodes_per_lane * lanes * devices.device_count(), dtype=np.uint32
+    )
 
     def share(setup: Any, seeds: Any) -> Any:
-        metrics, turns = play_out(setup[0], setup[1], seeds, lanes=lanes)
-        return metrics, turns[None]
+        metrics, stepped = play_out(Job(*setup), seeds, len(seeds), lanes)
+        return metrics, stepped[None]
 
     def work(calls: int) -> Callable[[], Any]:
-        program = devices.spread(share)
+        program = devices.sharded_jit(share)
         return lambda: [program(setup, some) for some in np.split(seeds, calls)]
 
-    works = work(ROUNDS), work(1)
+    works = work(Job.episodes_per_lane), work(1)
     plain, refilled = _best_seconds(*works, repeats=3)
     for played in (jax.device_get(work()) for work in works):
-        ticks, turns = np.sum([(x["ticks"].sum(), turns.sum()) for x, turns in played], axis=0)
-        shares.append(f"{ticks / (turns * lanes):.0%}")
+        ticks, stepped = np.sum(
+            [(x["ticks"].sum(), stepped.sum()) for x, stepped in played], axis=0
+        )
+        shares.append(f"{ticks / (stepped * lanes):.0%}")
     return [f"`{name}`, `{team}`", *shares, f"{plain / refilled:.2f}"]
 
 
-def _training(rounds: int = 10) -> str:
+def _training(updates: int = 10) -> str:
     """A second epoch adds the cost of learning once more, and nothing to that of playing."""
 
     def work(epochs: int) -> Callable[[], object]:
         trainer = Trainer(recipes.load("heist-tiny-mappo", {"epochs": epochs}))
-        block = trainer.blocks[0]._replace(stop=rounds)
-        return functools.partial(trainer.run, trainer.start(block), block)
+        interval = trainer.intervals[0]._replace(stop=updates)
+        return functools.partial(trainer.train, trainer.start(interval), interval)
 
     once, twice = _best_seconds(work(1), work(2))
     return f"{(twice - once) / once:.0%}"

@@ -14,8 +14,8 @@ import numpy as np
 import publishing
 import pyarrow.dataset
 
+from heistjax._util.tables import markdown
 from heistjax.report.manual import Findings
-from heistjax.tables import markdown
 
 SWEEPS = {
     "lighthouse --team lantern": 10**6,

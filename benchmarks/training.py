@@ -14,28 +14,29 @@ from pathlib import Path
 import jax
 import publishing
 
-from heistjax import InputError, devices
+from heistjax import InputError
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
+from heistjax.runtime import devices
 
 RECIPE = "heist-tiny-mappo"
-ROUNDS, UPDATES, REPEATS = 20, 5, 4
+OUR_UPDATES, THEIR_UPDATES, REPEATS = 20, 5, 4
 
 Work = Callable[[], float]  # trains for a while, and gives the steps
 
 
 def ours() -> Work:
     trainer = Trainer(recipes.load(RECIPE))
-    block = trainer.blocks[0]._replace(stop=ROUNDS)
-    carry = trainer.start(block)
-    return lambda: trainer.run(carry, block)[1]["totals"]["live_steps"].sum()
+    interval = trainer.intervals[0]._replace(stop=OUR_UPDATES)
+    state = trainer.start(interval)
+    return lambda: trainer.train(state, interval)[1]["totals"]["live_steps"].sum()
 
 
 def theirs(script: Path) -> Work:
     text = (script.parent / "config" / f"{script.stem}.yaml").read_text()
     config = dict(importlib.import_module("omegaconf").OmegaConf.create(text))
-    config["TOTAL_TIMESTEPS"] = steps = UPDATES * config["NUM_ENVS"] * config["NUM_STEPS"]
+    config["TOTAL_TIMESTEPS"] = steps = THEIR_UPDATES * config["NUM_ENVS"] * config["NUM_STEPS"]
     importlib.import_module("wandb").init(mode="disabled")
     made = runpy.run_path(str(script))["make_train"](config)
     train = jax.jit(made, compiler_options=devices.compiler_options())

@@ -15,26 +15,26 @@ if TYPE_CHECKING:
     from heistjax.reference import Engine
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     package: str  # under both `heistjax.games` and `heistjax.reference`
     settings: dict[str, Any]  # where this id differs from the package's defaults
 
 
-def _heist(*size: int) -> Entry:
+def _heist(*size: int) -> Registration:
     names = ("side", "min_rooms", "max_rooms", "guards", "max_ticks")
-    return Entry("heist", dict(zip(names, size, strict=True)))
+    return Registration("heist", dict(zip(names, size, strict=True)))
 
 
 # Versions of a name are listed oldest first.
 GAMES = {
-    "lighthouse-v0": Entry("lighthouse", {}),
-    "lighthouse-spring-tide-v0": Entry("lighthouse", {"tide_period": 5}),
-    "lighthouse-large-v0": Entry(
+    "lighthouse-v0": Registration("lighthouse", {}),
+    "lighthouse-spring-tide-v0": Registration("lighthouse", {"tide_period": 5}),
+    "lighthouse-large-v0": Registration(
         "lighthouse",
         {"width": 15, "height": 13, "tide_delay": 40, "tide_period": 8},
     ),
-    "heist32-v0": Entry("heist32", {}),
-    "heist32-timelock-v0": Entry("heist32", {"timelock": True}),
+    "heist32-v0": Registration("heist32", {}),
+    "heist32-timelock-v0": Registration("heist32", {"timelock": True}),
     "heist-tiny-v0": _heist(11, 1, 2, 0, 100),
     "heist-small-v0": _heist(17, 2, 4, 1, 200),
     "heist-medium-v0": _heist(25, 3, 5, 2, 300),

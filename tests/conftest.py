@@ -5,7 +5,8 @@ import tempfile
 import jax
 import pytest
 
-from heistjax import headroom
+from heistjax.registry import GAMES
+from heistjax.runtime import headroom
 
 # Compiling is most of the suite's time. One cache for the run lets its workers and the commands
 # that it starts share programs, and keeps the tests out of the user's own cache.
@@ -16,15 +17,23 @@ jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE
 jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_num_cpu_devices", 1)  # or the first command to run would decide
 
-# Ids that run much the same code as others of their game.
-_VARIANTS = (
-    "lighthouse-spring-tide-v0",
-    "lighthouse-large-v0",
-    "heist32-timelock-v0",
-    "heist-medium-v0",
-    "heist-large-v0",
-    "heist-v0",
+# A group runs on one worker, which compiles its programs once. These folders and files play
+# Lighthouse throughout; other tests name their group themselves.
+_ON_LIGHTHOUSE = (
+    "replay/",
+    "games/lighthouse/",
+    "cli/test_parity",
+    "cli/test_verify",
+    "cli/test_watch",
 )
+
+# `make test` compiles one id of each game. The tests that compile another are marked as below.
+_TIERS = {
+    "lighthouse-v0": None,
+    "heist32-v0": None,
+    "heist-small-v0": None,
+    "heist-tiny-v0": "medium",
+}
 
 
 def pytest_unconfigure():
@@ -32,10 +41,14 @@ def pytest_unconfigure():
         shutil.rmtree(os.environ["JAX_COMPILATION_CACHE_DIR"], ignore_errors=True)
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
     for item in items:
-        if any(mark.args[0] in _VARIANTS for mark in item.iter_markers("xdist_group")):
-            item.add_marker(pytest.mark.slow)
+        group = item.get_closest_marker("xdist_group")
+        if not group and item.nodeid.removeprefix("tests/").startswith(_ON_LIGHTHOUSE):
+            item.add_marker(pytest.mark.xdist_group("lighthouse-v0"))
+        if group and group.args[0] in GAMES and (tier := _TIERS.get(group.args[0], "slow")):
+            item.add_marker(tier)
 
 
 @pytest.fixture(autouse=True)

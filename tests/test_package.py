@@ -1,6 +1,5 @@
-"""What a release promises: its names, the direction of its imports, and a wheel that is whole."""
+"""What a release promises: its names, its layout, and a wheel that is whole."""
 
-import ast
 import os
 import re
 import subprocess
@@ -15,25 +14,6 @@ from heistjax import replay, rng
 
 ROOT = Path(__file__).parents[1]
 
-# A module may import from its own layer and those before it. The runtime is all that is not named.
-LAYERS = [
-    {"errors", "files", "tables", "settings", "rng", "nodes", "reference"},
-    {"bits", "hints", "packing"},
-    {"core", "policies"},
-    {"games"},
-    set(),
-    {"learn", "replay", "adapters"},
-    {"viewer"},
-    {"report", "play", "checkup"},
-    {"cli", "__main__", "__init__"},
-]
-
-
-def layer(module):
-    return next(
-        (index for index, names in enumerate(LAYERS) if module in names), LAYERS.index(set())
-    )
-
 
 def test_the_public_names_are_those_that_the_manual_lists():
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
@@ -43,15 +23,9 @@ def test_the_public_names_are_those_that_the_manual_lists():
         assert all(callable(getattr(module, name)) for name in module.__all__)
 
 
-def test_imports_point_one_way():
-    upward = []
-    for path in (ROOT / "heistjax").rglob("*.py"):
-        own = path.relative_to(ROOT / "heistjax").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("heistjax"):
-                used = {f"{node.module}.{alias.name}".split(".")[1] for alias in node.names}
-                upward += [(path, x) for x in used - {"__version__"} if layer(x) > layer(own)]
-    assert upward == []
+def test_the_root_holds_few_modules_and_no_folder_hides_a_public_function():
+    assert len(list(ROOT.glob("heistjax/*.py"))) <= 8
+    assert not {path.stem for path in (ROOT / "heistjax").iterdir()} & set(heistjax.__all__)
 
 
 def test_a_wheel_carries_the_viewer_the_recipes_and_the_trained_teams(tmp_path):

@@ -11,12 +11,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import heistjax
-from heistjax import InputError, learned
-from heistjax.cli.common import parse_set
+from heistjax import InputError
+from heistjax.agents import policy_file
+from heistjax.cli.options import parse_set
 from heistjax.learn import recipes
 from heistjax.replay import lighthouse_replay, load
 from heistjax.viewer import page
-from tests import by_hand
+from tests.support import by_hand
 
 TRACE = Path(__file__).parent / "replay" / "samples" / "version_1.jsonl"
 RECIPE = """version = 1
@@ -83,11 +84,13 @@ def test_an_edited_file_is_read_or_refused_in_one_line(tmp_path, kind, data):
 @quickly
 @given(place=st.integers(0, 3000), byte=st.integers(0, 255), from_end=st.booleans())
 def test_a_damaged_policy_is_read_or_refused(tmp_path, place, byte, from_end):
-    data = bytearray((learned.SHIPPED / "heist-tiny-mappo.npz").read_bytes())
+    data = bytearray((policy_file.SHIPPED / "heist-tiny-mappo.npz").read_bytes())
     data[~place if from_end else place] = byte
     (path := tmp_path / "policy.npz").write_bytes(data)
     with suppress(InputError):
-        assert set(learned.load(path, heistjax.make("heist"))) == set(heistjax.make("heist").duties)
+        assert set(policy_file.load(path, heistjax.make("heist"))) == set(
+            heistjax.make("heist").duties
+        )
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from heistjax import InputError, make, registry
 
 
 def test_a_bare_name_means_the_newest_version(monkeypatch):
-    newer = registry.Entry("lighthouse", {"tide_period": 3})
+    newer = registry.Registration("lighthouse", {"tide_period": 3})
     monkeypatch.setitem(registry.GAMES, "lighthouse-v1", newer)
     assert (make("lighthouse").id, make("lighthouse").rules.tide_period) == ("lighthouse-v1", 3)
     assert make("lighthouse-v0").rules.tide_period == 7

@@ -8,13 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax import features, registry, rollouts
+from heistjax import registry
+from heistjax._xla.hints import materialize, while_any
+from heistjax._xla.nodes import Node
+from heistjax._xla.packing import Packed, pack
+from heistjax._xla.trees import tree_where
 from heistjax.adapters.common import Vocabulary, extra
-from heistjax.core import Game, State, View, choose
+from heistjax.agents import encoding
+from heistjax.core import Game, State, View
 from heistjax.errors import InputError, require_keys, whole_number
-from heistjax.hints import once, settle
-from heistjax.nodes import Node
-from heistjax.packing import Packed, pack
+from heistjax.runtime import rollouts
 
 with extra("jaxmarl"):
     import jaxmarl
@@ -86,7 +89,7 @@ class _Env(MultiAgentEnv):
         self._actions = max(vocabulary.size for vocabulary in self._vocabularies.values())
 
         # Roles that see different things get different columns, so an input has one meaning.
-        widths = {role.features: features.view_size(role) for role in game.roles}
+        widths = {role.features: encoding.view_size(role) for role in game.roles}
         self._width = sum(widths.values())
         self._columns = dict(zip(widths, np.cumsum([0, *widths.values()]).tolist(), strict=False))
 
@@ -94,7 +97,7 @@ class _Env(MultiAgentEnv):
         self.observation_spaces = {agent: Box(0.0, 1.0, shape) for agent in self.agents}
         self.action_spaces = {agent: Discrete(self._actions) for agent in self.agents}
         # The names that JaxMARL's MAPPO reads to give its critic `obs["world_state"]`.
-        self.state_size, self.num_allies = features.size(game.state_features), self.num_agents
+        self.state_size, self.num_allies = encoding.size(game.state_features), self.num_agents
 
     @property
     def name(self) -> str:
@@ -114,7 +117,7 @@ class _Env(MultiAgentEnv):
 
     def reset_to(self, seed: Any) -> tuple[ByAgent, _Lane]:
         """Begin the episode of game seed `seed`."""
-        first = self._fresh(seed)
+        first = self._reset_one(seed)
         lane = _Lane(first, first)
         return self.get_obs(lane), lane
 
@@ -136,11 +139,11 @@ class _Env(MultiAgentEnv):
         names = np.eye(self.num_agents, dtype=np.float32)
         for name, (agent, view) in zip(names, self._views(episode).items(), strict=True):
             role = self._roles[agent]
-            seen, first = features.encode_view(role, view), self._columns[role.features]
+            seen, first = encoding.encode_view(role, view), self._columns[role.features]
             padded = jnp.pad(seen, (first, self._width - first - len(seen)))
             obs[agent] = jnp.concatenate([padded, name])
         fields = self.game.describe_board(episode) | self.game.snapshot(episode, self.game.rules)
-        return obs | {"world_state": features.encode(self.game.state_features, fields)}
+        return obs | {"world_state": encoding.encode(self.game.state_features, fields)}
 
     @functools.partial(jax.jit, static_argnums=0)
     def get_avail_actions(self, state: _Lane) -> ByAgent:
@@ -154,14 +157,16 @@ class _Env(MultiAgentEnv):
     def _step(self, lane: _Lane, actions: ByAgent, reset_state: _Lane | None) -> Step:
         _, lane, rewards, dones, info = self._play(lane, actions)
         done = dones["__all__"]
-        lane = self._renew(lane, done) if reset_state is None else choose(done, reset_state, lane)
+        lane = (
+            self._renew(lane, done) if reset_state is None else tree_where(done, reset_state, lane)
+        )
         return self.get_obs(lane), lane, rewards, dones, info
 
     @functools.partial(jax.jit, static_argnums=0)
     def _play(self, lane: _Lane, actions: ByAgent) -> Step:
         game = self.game
         episode, outcome = game.step(lane.episode, self._decode(actions), game.rules)
-        lane = lane.replace(current=once(pack(episode, game.spans)))
+        lane = lane.replace(current=materialize(pack(episode, game.field_bounds)))
         obs, done = self.get_obs(lane), outcome.terminated | outcome.truncated
         rewards = {
             agent: outcome.reward[role.name][role.seats.index(agent)]
@@ -184,15 +189,15 @@ class _Env(MultiAgentEnv):
         lane. A spare depends on its own lane's seed alone, so when it is drawn does not matter.
         """
         seed = lane.episode.seed + jnp.uint32(1)
-        spare = settle(
+        spare = while_any(
             lambda spare: done & (spare.unpack().seed != seed),
-            lambda _: self._fresh(seed),
+            lambda _: self._reset_one(seed),
             lane.spare,
         )
-        return _Lane(choose(done, spare, lane.current), spare)
+        return _Lane(tree_where(done, spare, lane.current), spare)
 
-    def _fresh(self, seed: Any) -> Packed:
-        return pack(self.game.reset(seed, self.game.rules), self.game.spans)
+    def _reset_one(self, seed: Any) -> Packed:
+        return pack(self.game.reset(seed, self.game.rules), self.game.field_bounds)
 
     def _views(self, episode: State) -> dict[str, View]:
         views = self.game.observe(episode, self.game.rules)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from heistjax import features, pictures
 from heistjax.adapters.common import Vocabulary, extra
+from heistjax.agents import encoding
 from heistjax.core import Feature, Game, Plain, Role, Scene
 from heistjax.errors import LAST_SEED, InputError, quote, require_keys, unknown, whole_number
 from heistjax.reference import Engine, rng
 from heistjax.registry import make, make_reference
+from heistjax.viewer import glyphs
 
 with extra("pettingzoo"):
     from gymnasium import spaces
@@ -175,7 +176,7 @@ class _Parallel(ParallelEnv):
     def state(self) -> np.ndarray:
         """The board and all that changes on it, in the order of `game.state_features`."""
         values = self._board | self._begun("state").snapshot()
-        parts = [features.unpacked(f, np.array(values[f.name], np.int64)) for f in self._fields]
+        parts = [encoding.unpacked(f, np.array(values[f.name], np.int64)) for f in self._fields]
         return np.concatenate([part.ravel() for part in parts]).astype(np.int32)
 
     def render(self) -> str | np.ndarray:
@@ -186,7 +187,7 @@ class _Parallel(ParallelEnv):
         scene = self.game.draw(self._board, frame)
         if self.render_mode == "ansi":
             return _text(scene)
-        return pictures.paint(self.game, scene.board)
+        return glyphs.paint(self.game, scene.board)
 
     def _seat(self, agent: str) -> _Seat:
         if agent not in self._seats:

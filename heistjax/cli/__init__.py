@@ -7,52 +7,29 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from heistjax import __version__
-from heistjax.cli import (
-    bench,
-    checkup,
-    compare,
-    credit,
-    evaluate,
-    explain,
-    games,
-    parity,
-    play,
-    report,
-    sweep,
-    train,
-    verify,
-    watch,
-)
+from heistjax._util.tables import printable
+from heistjax._version import __version__
 from heistjax.errors import InputError
-from heistjax.tables import printable
 
 # Typer has no public name for this class, whose home differs between its versions.
 _UsageError: Any = typer.BadParameter.__base__
+
+# Each is a function in a module of its own name.
+_COMMANDS = "games sweep compare watch play parity verify bench credit explain train evaluate"
+_COMMANDS += " checkup report"
 
 app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(games.games)
-app.command()(sweep.sweep)
-app.command()(compare.compare)
-app.command()(watch.watch)
-app.command()(play.play)
-app.command()(parity.parity)
-app.command()(verify.verify)
-app.command()(bench.bench)
-app.command()(credit.credit)
-app.command()(explain.explain)
-app.command()(train.train)
-app.command()(evaluate.evaluate)
-app.command()(checkup.checkup)
-app.command()(report.report)
+for _name in _COMMANDS.split():
+    app.command()(getattr(import_module(f"{__name__}.{_name}"), _name))
 
 
 def _show_version(wanted: bool) -> None:

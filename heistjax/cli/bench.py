@@ -4,35 +4,27 @@ from typing import Annotated
 
 import typer
 
-from heistjax.cli.common import (
-    GameArg,
-    JsonOpt,
-    SetOpt,
-    about,
-    count_option,
-    parse_set,
-    print_device,
-    print_json,
-    start_jax,
-)
+from heistjax.cli import options
+from heistjax.cli.common import about, print_device, print_json, start_jax
 
 
 def bench(
-    game: GameArg,
-    changes: SetOpt = None,
+    game: options.Game,
+    changes: options.Set = None,
     batch: Annotated[
-        int | None, count_option("--batch", help="Episodes at once. Default: two sizes.")
+        int | None, options.count("--batch", help="Episodes at once. Default: two sizes.")
     ] = None,
     seconds: Annotated[float, typer.Option(help="The least time for each repeat.")] = 1.0,
     repeats: Annotated[
-        int, count_option("--repeats", help="The best of this many is reported.")
+        int, options.count("--repeats", help="The best of this many is reported.")
     ] = 3,
-    as_json: JsonOpt = False,
+    as_json: options.Json = False,
 ) -> None:
     """Time random play, with auto-reset and every seat's view."""
-    settings = parse_set(changes)
+    settings = options.parse_set(changes)
     start_jax()
-    from heistjax import benchmark, registry
+    from heistjax import registry
+    from heistjax.runtime import benchmark
 
     played = registry.make(game, **settings)
     batches = benchmark.usual_batches() if batch is None else [batch]

@@ -4,28 +4,27 @@ from typing import Annotated
 
 import typer
 
-from heistjax import __version__
-from heistjax.cli.common import JsonOpt, about, print_json, progress, start_jax
+from heistjax._util.tables import markdown
+from heistjax._version import __version__
+from heistjax.cli import options
+from heistjax.cli.common import about, print_json, progress, start_jax
 from heistjax.errors import unknown
 from heistjax.registry import make
-from heistjax.tables import markdown
 
 _VERDICTS = {True: "yes", False: "**no**", None: ""}
 
 
 def checkup(
-    only: Annotated[
-        list[str] | None,
-        typer.Option("--only", metavar="GAME", help="Leave out the other games. Repeat for more."),
-    ] = None,
-    as_json: JsonOpt = False,
+    only: Annotated[list[str] | None, options.only("GAME", "Leave out the other games.")] = None,
+    as_json: options.Json = False,
 ) -> None:
     """Run parity, the benchmark and a short training on this machine's devices.
 
     Prints a Markdown table, and exits with 1 if a check fails.
     """
     start_jax()
-    from heistjax import checkup, devices
+    from heistjax.report import checkup
+    from heistjax.runtime import devices
 
     games = [make(name).id for name in only or checkup.TICKS]
     for game in games:

@@ -14,21 +14,22 @@ from typing import IO, Annotated, Any, NoReturn
 
 import typer
 
-from heistjax.cli.common import count_option, start_jax
+from heistjax.cli import options
+from heistjax.cli.common import start_jax
 from heistjax.errors import InputError, LostHostError, quote, whole_number
 
 TIMEOUT = 300
 
-CoordinatorOpt = Annotated[
+Coordinator = Annotated[
     str | None,
     typer.Option("--coordinator", metavar="HOST:PORT", help="Where host 0 listens for the others."),
 ]
-HostsOpt = Annotated[
-    int | None, count_option("--hosts", help="Hosts that share the work. Default: detected.")
+Hosts = Annotated[
+    int | None, options.count("--hosts", help="Hosts that share the work. Default: detected.")
 ]
-RankOpt = Annotated[int | None, count_option("--rank", help="Which host this is, from 0.")]
-TimeoutOpt = Annotated[
-    int, count_option("--host-timeout", help="Seconds until a silent host counts as lost.")
+Rank = Annotated[int | None, options.count("--rank", help="Which host this is, from 0.")]
+Timeout = Annotated[
+    int, options.count("--host-timeout", help="Seconds until a silent host counts as lost.")
 ]
 
 _SLURM = ("SLURM_JOB_ID", "SLURM_STEP_NODELIST", "SLURM_PROCID", "SLURM_LOCALID")
@@ -85,8 +86,8 @@ def joined(
         _become_worker()
     start_jax(lambda: _initialize(arguments))
     _avoid_uneven_caches()
-    from heistjax.hosts import rank as own_rank
-    from heistjax.hosts import together
+    from heistjax.runtime.distributed import rank as own_rank
+    from heistjax.runtime.distributed import together
 
     try:
         with together():
@@ -121,9 +122,9 @@ def _avoid_uneven_caches() -> None:
     """Only host 0 fills JAX's cache, and GPUs that tune a program together must all compile it."""
     import jax
 
-    from heistjax import programs
+    from heistjax.runtime import compilation
 
-    if programs.folder and jax.process_count() > 1 and jax.default_backend() == "gpu":
+    if compilation.cache_folder and jax.process_count() > 1 and jax.default_backend() == "gpu":
         jax.config.update("jax_enable_compilation_cache", False)
 
 

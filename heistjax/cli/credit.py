@@ -3,50 +3,32 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from heistjax.cli.common import (
-    ChunkOpt,
-    FirstSeedOpt,
-    GameArg,
-    JsonOpt,
-    OverwriteOpt,
-    SeedsOpt,
-    SetOpt,
-    TeamOpt,
-    check_out,
-    parse_set,
-    print_json,
-    progress,
-    start_jax,
-)
+import heistjax
+from heistjax._util.files import atomic_write, describe
+from heistjax.cli import options
+from heistjax.cli.common import print_result, progress, start_jax
 from heistjax.errors import InputError
-from heistjax.files import atomic_write, describe
 
 
 def credit(
-    game: GameArg,
-    team: TeamOpt = None,
-    seeds: SeedsOpt = 10_000,
-    first_seed: FirstSeedOpt = 1,
-    changes: SetOpt = None,
-    out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE.png", help="Save a plot.")
-    ] = None,
-    overwrite: OverwriteOpt = False,
-    chunk: ChunkOpt = None,
-    as_json: JsonOpt = False,
+    game: options.Game,
+    team: options.Team = None,
+    seeds: options.Seeds = 10_000,
+    first_seed: options.FirstSeed = 1,
+    changes: options.Set = None,
+    out: Annotated[Path | None, options.out("FILE.png", "Save a plot.")] = None,
+    overwrite: options.Overwrite = False,
+    chunk: options.Chunk = None,
+    as_json: options.Json = False,
 ) -> None:
     """Measure credit dilution for each role."""
-    settings = parse_set(changes)
-    check_out(out, overwrite)
+    settings = options.parse_set(changes)
+    options.check_out(out, overwrite)
     if out is not None and out.suffix.lower() != ".png":
         raise InputError(f"the plot is a PNG, and {describe(out)} is not: end its name in .png")
     start_jax()
-    from heistjax import dilution
-
     with progress("Measuring") as update:
-        result = dilution.credit(
+        result = heistjax.credit(
             game,
             team,
             seeds,
@@ -56,10 +38,7 @@ def credit(
             progress=update,
         )
     try:  # the figures come first, and neither they nor the plot are lost if the other fails
-        if as_json:
-            print_json(result.to_dict())
-        else:
-            print(result)
+        print_result(result, as_json)
     finally:
         if out is not None:
             with atomic_write(out, overwrite=overwrite) as file:

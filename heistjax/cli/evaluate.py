@@ -4,40 +4,27 @@ from typing import Annotated
 
 import typer
 
-from heistjax.cli.common import (
-    GameArg,
-    JsonOpt,
-    SeedsOpt,
-    SetOpt,
-    TeamOpt,
-    parse_set,
-    print_json,
-    progress,
-    start_jax,
-)
+import heistjax
+from heistjax.cli import options
+from heistjax.cli.common import print_result, progress, start_jax
 
 
 def evaluate(
-    game: GameArg,
-    team: TeamOpt = None,
-    seeds: SeedsOpt = 10_000,
-    changes: SetOpt = None,
+    game: options.Game,
+    team: options.Team = None,
+    seeds: options.Seeds = 10_000,
+    changes: options.Set = None,
     partners: Annotated[
         list[str] | None,
         typer.Option("--partner", metavar="TEAM", help="Cross-play with it. Repeat for more."),
     ] = None,
-    as_json: JsonOpt = False,
+    as_json: options.Json = False,
 ) -> None:
     """Judge a team on unseen boards, and test whether its talk is real."""
-    settings = parse_set(changes)
+    settings = options.parse_set(changes)
     start_jax()
-    from heistjax import evaluation
-
     with progress("Evaluating") as update:
-        result = evaluation.evaluate(
+        result = heistjax.evaluate(
             game, team, seeds, settings=settings, partners=partners or (), progress=update
         )
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print(result)
+    print_result(result, as_json)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from heistjax.cli.common import JsonOpt, print_json, start_jax
+from heistjax._util.tables import assignments, labelled, spelled, table, wrapped
+from heistjax.cli import options
+from heistjax.cli.common import print_json, start_jax
 from heistjax.registry import game_ids, make
-from heistjax.tables import assignments, labelled, spelled, table, wrapped
 
 if TYPE_CHECKING:
     from heistjax.core import Game, Team
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 def games(
     game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="Show only this.")] = None,
-    as_json: JsonOpt = False,
+    as_json: options.Json = False,
 ) -> None:
     """List the games, with their settings and teams."""
     start_jax()
@@ -28,7 +29,7 @@ def games(
 
 
 def _entry(game: Game) -> dict[str, Any]:
-    from heistjax.teams import make_team, team_names
+    from heistjax.runtime.teams import make_team, team_names
 
     teams = {
         name: {

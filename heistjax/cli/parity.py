@@ -4,31 +4,19 @@ from dataclasses import asdict
 
 import typer
 
-from heistjax.cli.common import (
-    FirstSeedOpt,
-    GameArg,
-    JsonOpt,
-    SeedsOpt,
-    SetOpt,
-    TeamOpt,
-    about,
-    parse_set,
-    print_device,
-    print_json,
-    progress,
-    start_jax,
-)
+from heistjax._util.tables import printable
+from heistjax.cli import options
+from heistjax.cli.common import about, print_device, print_json, progress, start_jax
 from heistjax.errors import seed_range
-from heistjax.tables import printable
 
 
 def parity(
-    game: GameArg,
-    seeds: SeedsOpt = 100,
-    first_seed: FirstSeedOpt = 1,
-    team: TeamOpt = None,
-    changes: SetOpt = None,
-    as_json: JsonOpt = False,
+    game: options.Game,
+    seeds: options.Seeds = 100,
+    first_seed: options.FirstSeed = 1,
+    team: options.Team = None,
+    changes: options.Set = None,
+    as_json: options.Json = False,
 ) -> None:
     """Compare the JAX engine with the reference engine at every tick.
 
@@ -37,9 +25,9 @@ def parity(
     last_seed = seed_range(first_seed, seeds)[-1]
     start_jax()
     from heistjax.replay import check_parity
-    from heistjax.teams import configure_both
+    from heistjax.runtime.teams import configure_both
 
-    played, players = configure_both(game, team, parse_set(changes))
+    played, players = configure_both(game, team, options.parse_set(changes))
     with progress(f"parity of {played.id}") as update:
         result = check_parity(played, players, seeds, first_seed=first_seed, progress=update)
     tallies = {play: asdict(tally) for play, tally in result.plays.items()}

@@ -10,46 +10,39 @@ from typing import Annotated
 
 import typer
 
-from heistjax.cli.common import (
-    TEAM_FORMS,
-    GameArg,
-    OverwriteOpt,
-    SetOpt,
-    check_out,
-    count_option,
-    parse_set,
-    start_jax,
-)
+from heistjax._util.files import describe
+from heistjax.cli import options
+from heistjax.cli.common import start_jax
 from heistjax.errors import LAST_SEED, InputError, whole_number
-from heistjax.files import describe
 
 _SIGNALS = ("SIGINT", "SIGHUP", "SIGTERM")
 
 
 def play(
-    game: GameArg,
-    seed: Annotated[int, count_option("--seed", help="The board to play.")] = 1,
+    game: options.Game,
+    seed: Annotated[int, options.count("--seed", help="The board to play.")] = 1,
     team: Annotated[
         str | None,
-        typer.Option("--team", metavar="TEAM", help=f"Who plays the other seats: {TEAM_FORMS}."),
+        typer.Option(
+            "--team", metavar="TEAM", help=f"Who plays the other seats: {options.TEAM_FORMS}."
+        ),
     ] = None,
-    changes: SetOpt = None,
+    changes: options.Set = None,
     in_terminal: Annotated[bool, typer.Option("--terminal", help="Open no window.")] = False,
     out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="FILE", help="Save the game: x.jsonl, x.html or x.gif."),
+        Path | None, options.out("FILE", "Save the game: x.jsonl, x.html or x.gif.")
     ] = None,
-    overwrite: OverwriteOpt = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Take a seat, in a window or in the terminal. The other seats wait, or follow --team."""
     whole_number("--seed", seed, 0, LAST_SEED)
-    settings = parse_set(changes)
-    check_out(out, overwrite)
+    settings = options.parse_set(changes)
+    options.check_out(out, overwrite)
     start_jax()
-    from heistjax.play import keyboard, window
-    from heistjax.play.controls import Controls
-    from heistjax.play.table import Table
-    from heistjax.teams import configure_both
+    from heistjax.runtime.teams import configure_both
+    from heistjax.viewer.play import keyboard, window
+    from heistjax.viewer.play.controls import Controls
+    from heistjax.viewer.play.table import Table
     from heistjax.viewer.watching import Episodes, check_name
 
     played, players = configure_both(game, team or "random", settings)

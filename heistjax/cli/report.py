@@ -5,16 +5,14 @@ from typing import Annotated
 
 import typer
 
-from heistjax.cli.common import check_out, count_option, print_device, progress, start_jax
+from heistjax._util.tables import printable
+from heistjax.cli import options
+from heistjax.cli.common import print_device, progress, start_jax
 from heistjax.errors import InputError, unknown, whole_number
-from heistjax.tables import printable
 
 
 def report(
-    only: Annotated[
-        list[str] | None,
-        typer.Option("--only", metavar="SECTION", help="Measure just this. Repeat for more."),
-    ] = None,
+    only: Annotated[list[str] | None, options.only("SECTION", "Measure just this.")] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing, and exit with 1 if a figure is stale.")
     ] = False,
@@ -22,11 +20,10 @@ def report(
         bool, typer.Option("--quick", help="With --check: replay a few seeds of each team.")
     ] = False,
     out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="DIR", help="Put the tables and plots in a new folder."),
+        Path | None, options.out("DIR", "Put the tables and plots in a new folder.")
     ] = None,
     seeds: Annotated[
-        int | None, count_option("--seeds", help="With --out: use this many seeds.")
+        int | None, options.count("--seeds", help="With --out: use this many seeds.")
     ] = None,
 ) -> None:
     """Measure every published outcome again, and rewrite the docs and the README."""
@@ -39,7 +36,7 @@ def report(
     if seeds is not None:
         whole_number("--seeds", seeds, 20, 10**6)
     if out:
-        check_out(out, overwrite=False)
+        options.check_out(out, overwrite=False)
     start_jax()
     from heistjax.report import manual, sections
 

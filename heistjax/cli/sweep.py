@@ -1,47 +1,32 @@
 """`heistjax sweep`."""
 
-from heistjax.cli import cluster
-from heistjax.cli.common import (
-    ChunkOpt,
-    FirstSeedOpt,
-    FolderOpt,
-    GameArg,
-    GridOpt,
-    JsonOpt,
-    SeedsOpt,
-    SetOpt,
-    TeamOpt,
-    parse_grid,
-    parse_set,
-    print_json,
-    progress,
-)
+import heistjax
+from heistjax.cli import cluster, options
+from heistjax.cli.common import print_result, progress
 
 
 def sweep(
-    game: GameArg,
-    team: TeamOpt = None,
-    seeds: SeedsOpt = 10_000,
-    first_seed: FirstSeedOpt = 1,
-    changes: SetOpt = None,
-    grid: GridOpt = None,
-    out: FolderOpt = None,
-    chunk: ChunkOpt = None,
-    as_json: JsonOpt = False,
-    coordinator: cluster.CoordinatorOpt = None,
-    hosts: cluster.HostsOpt = None,
-    rank: cluster.RankOpt = None,
-    host_timeout: cluster.TimeoutOpt = cluster.TIMEOUT,
+    game: options.Game,
+    team: options.Team = None,
+    seeds: options.Seeds = 10_000,
+    first_seed: options.FirstSeed = 1,
+    changes: options.Set = None,
+    grid: options.Grid = None,
+    out: options.Folder = None,
+    chunk: options.Chunk = None,
+    as_json: options.Json = False,
+    coordinator: cluster.Coordinator = None,
+    hosts: cluster.Hosts = None,
+    rank: cluster.Rank = None,
+    host_timeout: cluster.Timeout = cluster.TIMEOUT,
 ) -> None:
     """Play many seeds and estimate every metric."""
-    settings, axes = parse_set(changes), parse_grid(grid)
+    settings, axes = options.parse_set(changes), options.parse_grid(grid)
     with (
         cluster.joined(coordinator, hosts, rank, host_timeout) as first,
         progress("Sweeping") as update,
     ):
-        from heistjax import sweeps
-
-        result = sweeps.sweep(
+        result = heistjax.sweep(
             game,
             team,
             seeds,
@@ -52,9 +37,5 @@ def sweep(
             chunk=chunk,
             progress=update,
         )
-    if not first:
-        return
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print(result)
+    if first:
+        print_result(result, as_json)

@@ -6,23 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from heistjax.cli import cluster
-from heistjax.cli.common import (
-    JsonOpt,
-    parse_set,
-    print_device,
-    print_json,
-    progress,
-    set_option,
-)
-from heistjax.tables import printable, table
+from heistjax._util.tables import printable, table
+from heistjax.cli import cluster, options
+from heistjax.cli.common import print_device, print_json, progress
 
 
 def train(
     recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A name, or a TOML file.")],
-    out: Annotated[str, typer.Option("--out", metavar="DIR", help="A new folder for the run.")],
+    out: Annotated[str, options.out("DIR", "A new folder for the run.")],
     changes: Annotated[
-        list[str] | None, set_option("--set", "Change an option, steps, or a game setting.")
+        list[str] | None,
+        options.assignments("--set", "Change an option, steps, or a game setting."),
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last checkpoint.")
@@ -30,14 +24,14 @@ def train(
     tensorboard: Annotated[
         bool, typer.Option("--tensorboard", help="Also write TensorBoard events.")
     ] = False,
-    as_json: JsonOpt = False,
-    coordinator: cluster.CoordinatorOpt = None,
-    hosts: cluster.HostsOpt = None,
-    rank: cluster.RankOpt = None,
-    host_timeout: cluster.TimeoutOpt = cluster.TIMEOUT,
+    as_json: options.Json = False,
+    coordinator: cluster.Coordinator = None,
+    hosts: cluster.Hosts = None,
+    rank: cluster.Rank = None,
+    host_timeout: cluster.Timeout = cluster.TIMEOUT,
 ) -> None:
     """Train a team on the device, then judge it on seeds that it never saw."""
-    settings = parse_set(changes)
+    settings = options.parse_set(changes)
     with (
         cluster.joined(coordinator, hosts, rank, host_timeout) as first,
         progress("Training") as update,

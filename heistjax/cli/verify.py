@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from heistjax.cli.common import JsonOpt, about, print_device, print_json, progress, start_jax
-from heistjax.files import describe
+from heistjax._util.files import describe
+from heistjax.cli import options
+from heistjax.cli.common import about, print_device, print_json, progress, start_jax
 
 if TYPE_CHECKING:
     from heistjax.replay.verification import Verdict
@@ -17,7 +18,7 @@ def verify(
         list[Path],
         typer.Argument(metavar="FILE...", help="Traces or Lighthouse replays, plain or gzipped."),
     ],
-    as_json: JsonOpt = False,
+    as_json: options.Json = False,
 ) -> None:
     """Replay recorded episodes through both engines. Exits with 1 at a difference."""
     start_jax()

@@ -5,20 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from heistjax.cli.common import (
-    GridOpt,
-    OverwriteOpt,
-    SetOpt,
-    TeamOpt,
-    check_out,
-    count_option,
-    parse_grid,
-    parse_set,
-    start_jax,
-)
+from heistjax._util.files import describe
+from heistjax._util.tables import assignments, printable
+from heistjax.cli import options
+from heistjax.cli.common import start_jax
 from heistjax.errors import LAST_SEED, InputError, whole_number
-from heistjax.files import describe
-from heistjax.tables import assignments, printable
 
 if TYPE_CHECKING:
     from heistjax.viewer.watching import Episodes
@@ -28,17 +19,16 @@ def watch(
     game: Annotated[
         str, typer.Argument(metavar="GAME", help="A game, or a file of traces or replays.")
     ],
-    seed: Annotated[int | None, count_option("--seed", help="The episode. Default: 1.")] = None,
-    team: TeamOpt = None,
-    changes: SetOpt = None,
-    grid: GridOpt = None,
-    every: Annotated[int, count_option("--every", help="Draw the board every N ticks.")] = 1,
+    seed: Annotated[int | None, options.count("--seed", help="The episode. Default: 1.")] = None,
+    team: options.Team = None,
+    changes: options.Set = None,
+    grid: options.Grid = None,
+    every: Annotated[int, options.count("--every", help="Draw the board every N ticks.")] = 1,
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why each runner moved, and why it was lost.")
     ] = False,
     out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="FILE", help="Save x.html, x.gif, x.jsonl or x.json."),
+        Path | None, options.out("FILE", "Save x.html, x.gif, x.jsonl or x.json.")
     ] = None,
     format_name: Annotated[
         str | None,
@@ -48,18 +38,18 @@ def watch(
             help="trace or lighthouse.replay.v1. Default: as the name of --out implies.",
         ),
     ] = None,
-    overwrite: OverwriteOpt = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Show one episode in the terminal, or save it as a page, an animation or a trace."""
     whole_number("--seed", seed or 0, 0, LAST_SEED)
     whole_number("--every", every, 1, 10**9)
-    settings, axes = parse_set(changes), parse_grid(grid)
+    settings, axes = options.parse_set(changes), options.parse_grid(grid)
     if out is None and (format_name or axes):
         raise InputError("--format and --grid are about the saved file: add --out FILE")
-    check_out(out, overwrite)
+    options.check_out(out, overwrite)
     start_jax()
     from heistjax.replay import terminal
-    from heistjax.teams import configure_both
+    from heistjax.runtime.teams import configure_both
     from heistjax.viewer import watching
 
     if out is not None and not watching.is_file(game):

@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from heistjax._util.files import describe
 from heistjax.errors import InputError, missing_extra
-from heistjax.files import describe
-from heistjax.learn.folder import MAKE_ROOM
+from heistjax.learn.checkpoints import MAKE_ROOM
 
 Rows = list[dict[str, Any]]
 

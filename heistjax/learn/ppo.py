@@ -1,4 +1,4 @@
-"""PPO. With `critic = "own"` it is IPPO, and with `"central"` MAPPO."""
+"""Recurrent PPO. With `critic = "own"` it is IPPO, and with `"central"` MAPPO."""
 
 from typing import Any, NamedTuple
 
@@ -8,11 +8,12 @@ from flax import linen as nn
 from jax import Array
 
 from heistjax import rng
+from heistjax._xla.trees import tree_index
+from heistjax.agents.networks import dense, gumbel, take_action
 from heistjax.core import Action
-from heistjax.learn.experience import Setup, lambda_returns, masked_mean
-from heistjax.learn.learner import Learner, Learning, Losses, Round
-from heistjax.learn.squad import Hidden, Judgement, Seen, side_by_side
-from heistjax.networks import chosen, dense, gumbel
+from heistjax.learn.algorithm import Algorithm, Losses, TrainState, masked_mean
+from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, joint_views
+from heistjax.learn.trajectories import Rollout, StageConfig
 
 _CRITIC_WIDTH = 64
 
@@ -23,127 +24,135 @@ class Critic(nn.Module):
     seats: int
 
     @nn.compact
-    def __call__(self, everything: Array) -> Array:
-        inner = nn.relu(dense("layer", everything, _CRITIC_WIDTH))
+    def __call__(self, critic_input: Array) -> Array:
+        inner = nn.relu(dense("layer", critic_input, _CRITIC_WIDTH))
         return dense("out_value", inner, self.seats, 0.1)
 
 
-class _Batch(NamedTuple):
-    """Arrays are [time, lanes, ...]."""
-
-    seen: Seen
+class Batch(NamedTuple):
+    inputs: ActorInput
     actions: dict[str, Action]
-    advice: dict[str, Action]
-    taken_over: Array
-    live: Array
-    log_chance: Array
-    value: Array
-    target: Array
+    teacher_actions: dict[str, Action]
+    taken_over: Array  # bool[time, lanes]
+    live: Array  # bool[time, lanes]
+    log_prob: Array  # [time, lanes, seats], as are the rest
+    advantages: Array
+    returns: Array
 
 
-class PPO(Learner):
+def policy_loss(log_ratio: Array, advantages: Array, on_policy: Array, clip: float) -> Array:
+    """The clipped surrogate objective, negated, for each sample. Advantages are normalised."""
+    advantages -= masked_mean(advantages, on_policy)
+    advantages /= jnp.sqrt(masked_mean(advantages**2, on_policy)) + 1e-8
+    ratio = jnp.exp(jnp.where(on_policy, log_ratio, 0))
+    clipped_ratio = ratio.clip(1 - clip, 1 + clip)
+    surrogate = jnp.minimum(ratio * advantages, clipped_ratio * advantages)
+    return -jnp.where(on_policy, surrogate, 0)
+
+
+def value_loss(values: Array, returns: Array, live: Array) -> Array:
+    return masked_mean((values - returns) ** 2, live)
+
+
+def imitation_loss(teacher_log_prob: Array) -> Array:
+    """Cross-entropy for each sample. The cap is for a masked action, which nothing can learn."""
+    return -teacher_log_prob.clip(min=-1e3)
+
+
+def entropy(logits: Array) -> Any:
+    log_probs = nn.log_softmax(logits)
+    return -(jnp.exp(log_probs) * log_probs).sum(-1)
+
+
+class PPO(Algorithm):
     greedy = False
 
-    def init(self, key: Array, hidden: Hidden, seen: Seen) -> tuple[Learning, Any]:
-        for_actors, for_critic = jax.random.split(key)
-        params: dict[str, Any] = {"actors": self.squad.init(for_actors, hidden, seen)}
+    def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> tuple[TrainState, Any]:
+        actor_key, critic_key = jax.random.split(key)
+        params: dict[str, Any] = {"actors": self.networks.init(actor_key, hidden, inputs)}
         if self.options.critic == "central":
-            everything = self._everything(self.squad.judge(params["actors"], hidden, seen)[1], seen)
-            params["critic"] = Critic(self.squad.seats).init(for_critic, everything)
-        return Learning(params, self.optimiser.init(params)), ()
+            _, output = self.networks.apply(params["actors"], hidden, inputs)
+            critic_input = self._critic_input(output, inputs)
+            params["critic"] = Critic(self.networks.seats).init(critic_key, critic_input)
+        return TrainState(params, self.optimiser.init(params)), ()
 
-    def behave(
-        self, params: Any, share: Array, key: Array, judgement: Judgement, seen: Seen
+    def select_action(
+        self, params: Any, progress: Array, key: Array, output: ActorOutput, inputs: ActorInput
     ) -> tuple[dict[str, Action], Any]:
-        word = jax.random.bits(key, dtype=jnp.uint32)
+        seed = jax.random.bits(key, dtype=jnp.uint32)
 
-        def sample(number: int, scores: Array) -> Array:
-            words = rng.draw(word, number, jnp.arange(scores.size).reshape(scores.shape))
-            return (scores + gumbel(words)).argmax(-1).astype(jnp.int32)
+        def sample(head: int, logits: Array) -> Array:
+            random = rng.draw(seed, head, jnp.arange(logits.size).reshape(logits.shape))
+            return (logits + gumbel(random)).argmax(-1).astype(jnp.int32)
 
-        leaves, structure = jax.tree.flatten(judgement.scores)
+        leaves, structure = jax.tree.flatten(output.logits)
         actions = jax.tree.unflatten(structure, map(sample, range(len(leaves)), leaves))
-        kept = self._log_chance(judgement, actions), self._values(params, judgement, seen)
-        return actions, kept
+        return actions, (self._log_prob(output, actions), self._values(params, output, inputs))
 
-    def learn(
-        self, learning: Learning, replay: Any, key: Array, played: Round
-    ) -> tuple[Learning, Any, Losses]:
-        options, params, stretch = self.options, learning.params, played.stretch
-        advice, taken_over, (log_chance, value) = played.extras
-        last = jax.tree.map(lambda x: x[-1:], stretch.seen)
-        judgement = self.squad.judge(params["actors"], played.after, last)[1]
-        target = lambda_returns(
-            stretch.reward * options.reward_scale,
-            jnp.concatenate([value, self._values(params, judgement, last)]),
-            *(stretch.live, stretch.terminated, options.discount, options.trace_decay),
-        )
-        seen = jax.tree.map(lambda x: x[:-1], stretch.seen)
-        batch = _Batch(
-            seen, stretch.actions, advice, taken_over, stretch.live, log_chance, value, target
-        )
+    def update(
+        self, state: TrainState, buffer: Any, key: Array, rollout: Rollout, config: StageConfig
+    ) -> tuple[TrainState, Any, Losses]:
+        trajectory, (log_prob, values) = rollout.trajectory, rollout.extras
+        last_inputs = tree_index(trajectory.inputs, slice(-1, None))
+        _, output = self.networks.apply(state.params["actors"], rollout.final_hidden, last_inputs)
+        last_value = self._values(state.params, output, last_inputs)
+        returns = self.returns(trajectory, jnp.concatenate([values, last_value]))
+        advantages, inputs = returns - values, tree_index(trajectory.inputs, slice(-1))
+        played = trajectory.actions, rollout.teacher_actions, rollout.taken_over, trajectory.live
+        batch = Batch(inputs, *played, log_prob, advantages, returns)
+        grad_fn = jax.grad(self._loss, has_aux=True)
 
-        def update(now: Learning, lanes: Array) -> tuple[Learning, Losses]:
+        def update_minibatch(state: TrainState, lanes: Array) -> tuple[TrainState, Losses]:
             # Whole lanes, so that time stays in order and a lane's seats stay together.
-            some = jax.tree.map(lambda x: x[:, lanes], batch)
-            hidden = jax.tree.map(lambda x: x[lanes], played.before)
-            slope = jax.grad(self._loss, has_aux=True)
-            gradient, losses = slope(now.params, hidden, some, played.setup)
-            return self.descend(now, gradient), losses
+            minibatch = tree_index(batch, (slice(None), lanes))
+            hidden = tree_index(rollout.initial_hidden, lanes)
+            grads, losses = grad_fn(state.params, hidden, minibatch, config)
+            return self.apply_gradients(state, grads), losses
 
-        shuffle = jax.vmap(lambda one: jax.random.permutation(one, stretch.live.shape[1]))
-        orders = shuffle(jax.random.split(key, options.epochs)).reshape(self.updates, -1)
-        learning, losses = jax.lax.scan(update, learning, orders)
-        return learning, replay, losses
+        permute = jax.vmap(lambda key: jax.random.permutation(key, trajectory.live.shape[1]))
+        order = permute(jax.random.split(key, self.options.epochs))
+        state, losses = jax.lax.scan(
+            update_minibatch, state, order.reshape(self.gradient_steps, -1)
+        )
+        return state, buffer, losses
 
     def _loss(
-        self, params: Any, hidden: Hidden, batch: _Batch, setup: Setup
+        self, params: Any, hidden: Hidden, batch: Batch, config: StageConfig
     ) -> tuple[Array, Losses]:
-        options, squad = self.options, self.squad
-        judgement = squad.judge(params["actors"], hidden, batch.seen)[1]
-        live = batch.live[..., None]
-        acting = live & squad.by_seat({role: v.active for role, v in batch.seen.views.items()})
-        own = acting & ~batch.taken_over[..., None]
+        networks, live = self.networks, batch.live[..., None]
+        _, output = networks.apply(params["actors"], hidden, batch.inputs)
+        acting = live & networks.active(batch.inputs)
+        on_policy = acting & ~batch.taken_over[..., None]
 
-        advantage = batch.target - batch.value
-        advantage -= masked_mean(advantage, own)
-        advantage /= jnp.sqrt(masked_mean(advantage**2, own)) + 1e-8
-        change = self._log_chance(judgement, batch.actions) - batch.log_chance
-        ratio = jnp.exp(jnp.where(own, change, 0))
-        clipped = ratio.clip(1 - options.clip, 1 + options.clip)
-        gain = jnp.where(own, jnp.minimum(ratio * advantage, clipped * advantage), 0)
-        entropy = squad.over_heads(jax.tree.map(_entropy, judgement.scores))
-        cost, losses = -gain - setup.entropy * entropy, {"entropy": masked_mean(entropy, acting)}
+        log_ratio = self._log_prob(output, batch.actions) - batch.log_prob
+        actor_loss = policy_loss(log_ratio, batch.advantages, on_policy, self.options.clip)
+        entropies = networks.sum_heads(jax.tree.map(entropy, output.logits))
+        actor_loss -= config.entropy_weight * entropies
+        losses = {"entropy": masked_mean(entropies, acting)}
 
-        if setup.imitation:
-            weight = squad.by_seat(
-                {r.name: jnp.full(len(r.seats), setup.imitation[r.name]) for r in squad.roles}
+        if config.imitation:
+            weight = networks.by_seat(
+                {r.name: jnp.full(len(r.seats), config.imitation[r.name]) for r in networks.roles}
             )
-            # The floor is for advice that the mask bars, which nothing can learn.
-            surprise = -self._log_chance(judgement, batch.advice).clip(min=-1e3)
-            cost = (1 - weight) * cost + weight * surprise
-            losses["imitation_loss"] = masked_mean(surprise, acting & (weight > 0))
+            imitation = imitation_loss(self._log_prob(output, batch.teacher_actions))
+            actor_loss = (1 - weight) * actor_loss + weight * imitation
+            losses["imitation_loss"] = masked_mean(imitation, acting & (weight > 0))
 
         # A seat that has left still shares the reward, so its value is still learnt.
-        value = masked_mean((self._values(params, judgement, batch.seen) - batch.target) ** 2, live)
-        total = masked_mean(cost, acting) + options.value_weight * value
-        return total, losses | {"loss": total, "value_loss": value}
+        critic_loss = value_loss(self._values(params, output, batch.inputs), batch.returns, live)
+        loss = masked_mean(actor_loss, acting) + self.options.value_weight * critic_loss
+        return loss, losses | {"loss": loss, "value_loss": critic_loss}
 
-    def _everything(self, judgement: Judgement, seen: Seen) -> Array:
-        return jnp.concatenate(
-            [judgement.summaries, *side_by_side(self.squad.others, seen.views)], -1
-        )
+    def _critic_input(self, output: ActorOutput, inputs: ActorInput) -> Array:
+        fixed_views = joint_views(self.networks.fixed_roles, inputs.views)
+        return jnp.concatenate([output.embeddings, *fixed_views], -1)
 
-    def _values(self, params: Any, judgement: Judgement, seen: Seen) -> Any:
+    def _values(self, params: Any, output: ActorOutput, inputs: ActorInput) -> Any:
         if self.options.critic == "own":
-            return judgement.values
-        return Critic(self.squad.seats).apply(params["critic"], self._everything(judgement, seen))
+            return output.values
+        critic = Critic(self.networks.seats)
+        return critic.apply(params["critic"], self._critic_input(output, inputs))
 
-    def _log_chance(self, judgement: Judgement, actions: dict[str, Action]) -> Array:
-        by_head = jax.tree.map(lambda x, a: chosen(nn.log_softmax(x), a), judgement.scores, actions)
-        return self.squad.over_heads(by_head)
-
-
-def _entropy(logits: Array) -> Any:
-    logs = nn.log_softmax(logits)
-    return -(jnp.exp(logs) * logs).sum(-1)
+    def _log_prob(self, output: ActorOutput, actions: dict[str, Action]) -> Array:
+        heads = jax.tree.map(lambda x, a: take_action(nn.log_softmax(x), a), output.logits, actions)
+        return self.networks.sum_heads(heads)

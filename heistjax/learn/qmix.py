@@ -8,124 +8,129 @@ import optax
 from flax import linen as nn
 from jax import Array
 
+from heistjax._xla.trees import tree_index, tree_zeros
+from heistjax.agents.networks import dense, take_action
 from heistjax.core import Action
-from heistjax.learn.experience import Stretch, lambda_returns, masked_mean
-from heistjax.learn.learner import Learner, Learning, Losses, Round
-from heistjax.learn.squad import Hidden, Judgement, Seen, side_by_side
-from heistjax.networks import chosen, dense
+from heistjax.learn.algorithm import Algorithm, Losses, TrainState, masked_mean
+from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, joint_views
+from heistjax.learn.trajectories import Rollout, StageConfig, Trajectory
 
-_WIDTH, _MIXES = 32, 16
+_HYPERNETWORK_WIDTH, _MIXING_WIDTH = 32, 16
 
 
 class Mixer(nn.Module):
-    """The team's value, rising with each seat's, by weights that all the views together set."""
+    """The team's Q-value, monotonic in each seat's, by weights that all the views together set."""
 
     @nn.compact
-    def __call__(self, values: Array, everything: Array) -> Array:
-        situation = nn.relu(dense("layer", everything, _WIDTH))
+    def __call__(self, q_values: Array, mixer_input: Array) -> Array:
+        embedding = nn.relu(dense("layer", mixer_input, _HYPERNETWORK_WIDTH))
 
-        def made(name: str, size: int) -> Array:
-            return dense(f"out_{name}", situation, size, 0.1)
+        def hypernetwork(name: str, size: int = _MIXING_WIDTH) -> Array:
+            return dense(f"out_{name}", embedding, size, 0.1)
 
         # The weights start near an even share, so every seat's value counts from the first update.
-        seats = values.shape[-1]
-        weights = abs(1 + made("weights", seats * _MIXES)).reshape(*values.shape, _MIXES)
-        mixed = nn.elu((values[..., None] * weights).sum(-2) + made("offsets", _MIXES))
-        return (mixed * abs(1 + made("shares", _MIXES))).mean(-1, keepdims=True) + made("value", 1)
+        w1 = abs(1 + hypernetwork("weights", q_values.shape[-1] * _MIXING_WIDTH))
+        w1 = w1.reshape(*q_values.shape, _MIXING_WIDTH)
+        mixed = nn.elu((q_values[..., None] * w1).sum(-2) + hypernetwork("offsets"))
+        w2 = abs(1 + hypernetwork("shares"))
+        return (mixed * w2).mean(-1, keepdims=True) + hypernetwork("value", 1)
 
 
-class Replay(NamedTuple):
-    """One device's buffer. A slot holds one lane's stretch, and the memories that it began with."""
+class ReplayBuffer(NamedTuple):
+    """One device's. A slot holds one lane's trajectory, and the hidden state that it began with."""
 
-    stretches: Stretch  # [slot, time, ...]
+    trajectories: Trajectory  # [slots, time, ...]
     hidden: Hidden
-    stored: Array  # how many rounds have ever been put in
+    rollouts_added: Array  # int32[]
 
 
-class QMIX(Learner):
+class QMIX(Algorithm):
     greedy = True
 
-    def init(self, key: Array, hidden: Hidden, seen: Seen) -> tuple[Learning, Any]:
-        for_actors, for_mixer = jax.random.split(key)
-        actors = self.squad.init(for_actors, hidden, seen)
-        judgement = self.squad.judge(actors, hidden, seen)[1]
-        mixer = Mixer().init(for_mixer, judgement.values, self._everything(seen))
-        params, options = {"actors": actors, "mixer": mixer}, self.options
-        room = options.buffer * seen.first.shape[1]
+    def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> tuple[TrainState, Any]:
+        actor_key, mixer_key = jax.random.split(key)
+        actors = self.networks.init(actor_key, hidden, inputs)
+        values = self.networks.apply(actors, hidden, inputs)[1].values
+        mixer = Mixer().init(mixer_key, values, self._mixer_input(inputs))
+        params = {"actors": actors, "mixer": mixer}
 
-        def slots(tree: Any, ticks: int) -> Any:
-            return jax.tree.map(lambda x: jnp.zeros((room, ticks, *x.shape[2:]), x.dtype), tree)
+        flags, horizon = inputs.episode_start, self.options.horizon
+        slots = self.options.buffer * flags.shape[1]
+        one = tree_index(Trajectory(inputs, inputs.previous_action, values, flags, flags), (0, 0))
+        empty = tree_zeros(one, slots, horizon)
+        empty = empty._replace(inputs=tree_zeros(one.inputs, slots, horizon + 1))
+        buffer = ReplayBuffer(empty, self.networks.initial_hidden(slots), jnp.int32(0))
+        return TrainState(params, self.optimiser.init(params), params), buffer
 
-        rest = slots((seen.previous, judgement.values, seen.first, seen.first), options.horizon)
-        stretches = Stretch(slots(seen, options.horizon + 1), *rest)
-        replay = Replay(stretches, self.squad.blank_hidden(room), jnp.int32(0))
-        return Learning(params, self.optimiser.init(params), params), replay
-
-    def behave(
-        self, params: Any, share: Array, key: Array, judgement: Judgement, seen: Seen
+    def select_action(
+        self, params: Any, progress: Array, key: Array, output: ActorOutput, inputs: ActorInput
     ) -> tuple[dict[str, Action], Any]:
         """Epsilon-greedy on each head, from wholly random down to `exploration`."""
-        floor, left = self.options.exploration, 1 - share / self.options.exploration_share
-        chance = floor + (1 - floor) * jnp.maximum(left, 0)
+        floor, left = self.options.exploration, 1 - progress / self.options.exploration_share
+        epsilon = floor + (1 - floor) * jnp.maximum(left, 0)
 
-        def pick(key: Array, scores: Array, legal: Array) -> Array:
+        def epsilon_greedy(key: Array, q_values: Array, legal: Array) -> Array:
             whether, which = jax.random.split(key)
-            stray = jnp.where(legal, jax.random.uniform(which, legal.shape), -1).argmax(-1)
-            strays = jax.random.bernoulli(whether, chance, stray.shape)
-            return jnp.where(strays, stray, scores.argmax(-1)).astype(jnp.int32)
+            random_action = jnp.where(legal, jax.random.uniform(which, legal.shape), -1).argmax(-1)
+            explores = jax.random.bernoulli(whether, epsilon, random_action.shape)
+            return jnp.where(explores, random_action, q_values.argmax(-1)).astype(jnp.int32)
 
-        leaves, structure = jax.tree.flatten(judgement.scores)
+        leaves, structure = jax.tree.flatten(output.logits)
         keys = jax.random.split(key, len(leaves))
-        legal = jax.tree.leaves({role: seen.views[role].legal for role in judgement.scores})
-        return jax.tree.unflatten(structure, map(pick, keys, leaves, legal)), ()
+        legal = jax.tree.leaves({role: inputs.views[role].legal for role in output.logits})
+        return jax.tree.unflatten(structure, map(epsilon_greedy, keys, leaves, legal)), ()
 
-    def learn(
-        self, learning: Learning, replay: Any, key: Array, played: Round
-    ) -> tuple[Learning, Any, Losses]:
-        options, lanes = self.options, played.stretch.live.shape[1]
+    def update(
+        self, state: TrainState, buffer: Any, key: Array, rollout: Rollout, config: StageConfig
+    ) -> tuple[TrainState, Any, Losses]:
+        options, lanes = self.options, rollout.trajectory.live.shape[1]
 
-        def put(old: Array, new: Array) -> Array:
-            start = replay.stored % options.buffer * lanes
+        def add(old: Array, new: Array) -> Array:
+            start = buffer.rollouts_added % options.buffer * lanes
             return jax.lax.dynamic_update_slice_in_dim(old, new, start, 0)
 
-        newest = jax.tree.map(lambda x: x.swapaxes(0, 1), played.stretch), played.before
-        replay = Replay._make([*jax.tree.map(put, replay[:2], newest), replay.stored + 1])
-        filled = jnp.minimum(replay.stored, options.buffer) * lanes
+        trajectories = jax.tree.map(add, buffer.trajectories, _swap_time(rollout.trajectory))
+        hidden = jax.tree.map(add, buffer.hidden, rollout.initial_hidden)
+        buffer = ReplayBuffer(trajectories, hidden, buffer.rollouts_added + 1)
+        filled = jnp.minimum(buffer.rollouts_added, options.buffer) * lanes
+        grad_fn = jax.value_and_grad(self._td_loss)
 
-        def update(now: Learning, key: Array) -> tuple[Learning, Losses]:
-            drawn = jax.random.randint(key, (lanes // options.minibatches,), 0, filled)
-            some = jax.tree.map(lambda x: x[drawn].swapaxes(0, 1), replay.stretches)
-            hidden = jax.tree.map(lambda x: x[drawn], replay.hidden)
-            loss, gradient = jax.value_and_grad(self._loss)(now.params, now.target, hidden, some)
-            now = self.descend(now, gradient)
-            target = optax.incremental_update(now.params, now.target, options.target_rate)
-            return now._replace(target=target), {"loss": loss}
+        def update_minibatch(state: TrainState, key: Array) -> tuple[TrainState, Losses]:
+            slots = jax.random.randint(key, (lanes // options.minibatches,), 0, filled)
+            batch, target = _swap_time(tree_index(trajectories, slots)), state.target_params
+            loss, grads = grad_fn(state.params, target, tree_index(hidden, slots), batch)
+            state = self.apply_gradients(state, grads)
+            target = optax.incremental_update(state.params, target, options.target_rate)
+            return state._replace(target_params=target), {"loss": loss}
 
-        learning, losses = jax.lax.scan(update, learning, jax.random.split(key, self.updates))
-        return learning, replay, losses
+        keys = jax.random.split(key, self.gradient_steps)
+        state, losses = jax.lax.scan(update_minibatch, state, keys)
+        return state, buffer, losses
 
-    def _loss(self, params: Any, target: Any, hidden: Hidden, batch: Stretch) -> Array:
-        options, squad, seen = self.options, self.squad, batch.seen
-        active = squad.by_seat({role: view.active for role, view in seen.views.items()})
-        everything = self._everything(seen)
+    def _td_loss(self, params: Any, target_params: Any, hidden: Hidden, batch: Trajectory) -> Array:
+        active, mixer_input = self.networks.active(batch.inputs), self._mixer_input(batch.inputs)
 
-        def team_value(whose: Any, judgement: Judgement, actions: Any, ticks: slice) -> Any:
-            """A seat's value is the sum over its heads, and nothing once it has left."""
-            by_head = jax.tree.map(lambda x, a: chosen(x[ticks], a), judgement.scores, actions)
-            values = squad.over_heads(by_head)
-            values = jnp.where(active[ticks], values, 0)
-            return Mixer().apply(whose["mixer"], values, everything[ticks])
+        def q_total(params: Any, output: ActorOutput, actions: Any, ticks: slice) -> Any:
+            """A seat's Q-value is the sum over its heads, and nothing once it has left."""
+            by_head = jax.tree.map(take_action, tree_index(output.logits, ticks), actions)
+            q_values = jnp.where(active[ticks], self.networks.sum_heads(by_head), 0)
+            return Mixer().apply(params["mixer"], q_values, mixer_input[ticks])
 
-        now, slow = (squad.judge(whose["actors"], hidden, seen)[1] for whose in (params, target))
-        best = jax.tree.map(lambda x: x.argmax(-1), now.scores)
-        wanted = lambda_returns(
-            batch.reward.mean(-1, keepdims=True) * options.reward_scale,
-            team_value(target, slow, best, slice(None)),
-            *(batch.live, batch.terminated, options.discount, options.trace_decay),
+        _, online_out = self.networks.apply(params["actors"], hidden, batch.inputs)
+        _, target_out = self.networks.apply(target_params["actors"], hidden, batch.inputs)
+        greedy_actions = jax.tree.map(lambda q_values: q_values.argmax(-1), online_out.logits)
+        team = batch._replace(reward=batch.reward.mean(-1, keepdims=True))
+        td_target = self.returns(
+            team, q_total(target_params, target_out, greedy_actions, slice(None))
         )
-        error = team_value(params, now, batch.actions, slice(-1)) - wanted
-        return masked_mean(error**2, batch.live[..., None])
+        td_error = q_total(params, online_out, batch.actions, slice(-1)) - td_target
+        return masked_mean(td_error**2, batch.live[..., None])
 
-    def _everything(self, seen: Seen) -> Array:
-        roles = [*self.squad.roles, *self.squad.others]
-        return jnp.concatenate(side_by_side(roles, seen.views), -1)
+    def _mixer_input(self, inputs: ActorInput) -> Array:
+        roles = [*self.networks.roles, *self.networks.fixed_roles]
+        return jnp.concatenate(joint_views(roles, inputs.views), -1)
+
+
+def _swap_time(trajectory: Trajectory) -> Trajectory:
+    """Between [time, lanes, ...] and [lanes, time, ...]."""
+    return jax.tree.map(lambda x: x.swapaxes(0, 1), trajectory)

@@ -10,16 +10,18 @@ from typing import Any
 
 from flax import traverse_util
 
-from heistjax import learned, settings
+from heistjax._util import settings
+from heistjax._util.files import describe, read_text
+from heistjax._util.headers import StoredFormat
+from heistjax._util.settings import Setting, choice, setting
+from heistjax.agents.networks import Shape
+from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
-from heistjax.errors import InputError, quote, unknown, whole_number
-from heistjax.files import describe, read_text
-from heistjax.networks import Shape
+from heistjax.errors import InputError, quote, unknown
 from heistjax.registry import make
-from heistjax.settings import Setting, choice, setting
-from heistjax.teams import make_team
+from heistjax.runtime.teams import make_team
 
-VERSION = 1
+FORMAT = StoredFormat("recipe", 1)
 MOST_BYTES, LONGEST_LINE = 2**16, 1000  # of a file
 MOST_STEPS = 10**12
 MOST_STORED = 2**32  # numbers in the views that are held at once
@@ -66,24 +68,26 @@ class Stage:
     game: Game
     steps: int
     anneal: dict[str, Ends]  # by rule
-    dials: dict[str, Ends]  # "entropy", "takeover" and "imitation.ROLE"
+    schedules: dict[str, Ends]  # "entropy", "takeover" and "imitation.ROLE"
 
-    def game_at(self, share: float) -> Game:
-        """The game when `share` of the stage is done."""
-        now = {name: first + (last - first) * share for name, (first, last) in self.anneal.items()}
+    def game_at(self, progress: float) -> Game:
+        """The game when `progress` of the stage, from 0 to 1, is done."""
+        now = {
+            name: first + (last - first) * progress for name, (first, last) in self.anneal.items()
+        }
         kinds = self.game.declared
         return self.game.configure(
             **{k: round(v) if kinds[k].kind is int else v for k, v in now.items()}
         )
 
-    def dial(self, name: str, share: float, default: float = 0.0) -> float:
-        first, last = self.dials.get(name, (default, default))
-        return first + (last - first) * share
+    def value_at(self, name: str, progress: float, default: float = 0.0) -> float:
+        first, last = self.schedules.get(name, (default, default))
+        return first + (last - first) * progress
 
     def to_dict(self) -> dict[str, Any]:
         head = {"game": self.game.id, "steps": self.steps, "settings": self.game.settings}
-        dials = traverse_util.unflatten_dict(self.dials, sep=".")
-        return head | {"anneal": self.anneal} | dials
+        schedules = traverse_util.unflatten_dict(self.schedules, sep=".")
+        return head | {"anneal": self.anneal} | schedules
 
 
 @dataclasses.dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Recipe:
     def to_dict(self) -> dict[str, Any]:
         """Every value, with nothing left to a default. `parse` takes it back."""
         return {
-            "version": VERSION,
+            "version": FORMAT.version,
             "game": self.game.id,
             "settings": settings.values(self.game),
             **settings.values(self.options),
@@ -118,7 +122,7 @@ class Recipe:
 
 
 def shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(learned.SHIPPED.glob("*.toml"))}
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
 
 
 def load(recipe: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
@@ -148,8 +152,7 @@ def parse(
 ) -> Recipe:
     declared = settings.declared(Options) | settings.declared(Shape)
     _check_keys(table, declared, "recipe key", _TABLES)
-    if whole_number("version", table.get("version", VERSION), 1, 2**31) > VERSION:
-        raise InputError(f"this recipe is of version {table['version']}: upgrade heistjax")
+    FORMAT.require_readable(table.get("version", 1), "this recipe")
     game = find_game(_typed(table, "game", str))
 
     changes = settings.canonical(changes or {}, ["steps", *declared, *game.declared])
@@ -231,12 +234,12 @@ def _stage(
     _check_keys(anneal, {}, "rule to anneal", rules)
     _check_keys(imitation, {}, "role", [role.name for role in game.roles])
     anneal = {k: _ends(f"anneal.{k}", v, rules[k]) for k, v in anneal.items() if k not in overrides}
-    dials = {f"imitation.{role}": given for role, given in imitation.items()}
-    dials |= {"takeover": merged["takeover"]} if "takeover" in merged else {}
-    dials |= {"entropy": entry["entropy"]} if "entropy" in entry else {}
-    dials = {name: _ends(name, given, _SHARE) for name, given in dials.items()}
+    schedules = {f"imitation.{role}": given for role, given in imitation.items()}
+    schedules |= {"takeover": merged["takeover"]} if "takeover" in merged else {}
+    schedules |= {"entropy": entry["entropy"]} if "entropy" in entry else {}
+    schedules = {name: _ends(name, given, _SHARE) for name, given in schedules.items()}
     steps = int(_STEPS.check("steps", _typed(merged, "steps", (int, float))))
-    return Stage(game.configure(**overrides), steps, anneal, dials)
+    return Stage(game.configure(**overrides), steps, anneal, schedules)
 
 
 def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:
@@ -267,7 +270,7 @@ def _check_teacher(recipe: Recipe) -> None:
         recipe.scripted(recipe.game)
         if recipe.options.learner != "ppo":
             raise InputError('only PPO learns from a teacher: remove it, or set learner = "ppo"')
-    elif any(name != "entropy" for stage in recipe.stages for name in stage.dials):
+    elif any(name != "entropy" for stage in recipe.stages for name in stage.schedules):
         raise InputError('imitation and takeover need a teacher: add teacher.team = "NAME"')
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import trim_mean
 
+from heistjax._util.files import atomic_write
+from heistjax.analysis.evaluation import evaluate
 from heistjax.core import Team
-from heistjax.evaluation import evaluate
-from heistjax.files import atomic_write
 from heistjax.learn.recipes import Recipe
 
 _RESAMPLES = 10_000
@@ -24,7 +24,7 @@ def across_runs(means: Sequence[float]) -> dict[str, float | None]:
     return {"iqm": float(trim_mean(means, 0.25)), "low": low, "high": high}
 
 
-def judge(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
+def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
     """Each run under the game's standard rules, and in cross-play with the next."""
     game, seeds, runs = recipe.game, recipe.options.eval_seeds, []
     for number, team in enumerate(teams):
@@ -45,7 +45,7 @@ def judge(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
     }
 
 
-def draw_curves(path: Path, recipe: Recipe, rows: list[dict[str, Any]]) -> None:
+def plot_curves(path: Path, recipe: Recipe, rows: list[dict[str, Any]]) -> None:
     """A line for each run, of the game's leading metric during training."""
     from matplotlib.figure import Figure
 

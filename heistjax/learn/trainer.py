@@ -1,4 +1,4 @@
-"""The compiled loop: play a stretch, learn from it, and repeat, for several runs at once.
+"""The compiled loop: collect a rollout, update on it, and repeat, for several runs at once.
 
 Each device, on any host, plays its own share of the lanes. They meet only to average gradients.
 """
@@ -14,173 +14,167 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh
 
-from heistjax import devices, headroom, hosts
+from heistjax._xla.trees import tree_index, tree_zeros
+from heistjax.agents.learned import Learned
 from heistjax.errors import InputError
-from heistjax.learn import experience
-from heistjax.learn.experience import Setup, World
-from heistjax.learn.learner import Learner, Learning, Round
+from heistjax.learn.algorithm import Algorithm, TrainState
 from heistjax.learn.ppo import PPO
 from heistjax.learn.qmix import QMIX
 from heistjax.learn.recipes import Recipe
-from heistjax.learn.squad import Squad
-from heistjax.learned import Learned
+from heistjax.learn.role_networks import RoleNetworks
+from heistjax.learn.trajectories import EnvState, StageConfig, collect_rollout, observe, reset_envs
+from heistjax.runtime import devices, distributed
+from heistjax.runtime.compilation import Program
 
-LEARNERS: dict[str, type[Learner]] = {"ppo": PPO, "qmix": QMIX}
+ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "qmix": QMIX}
 _FEWEST_LANES = 8  # of a minibatch on one device. With fewer, the devices mostly wait.
 
 
-class Carry(NamedTuple):
+class RunnerState(NamedTuple):
     """All that training carries forward. Every array is [devices, runs, ...]."""
 
-    learning: Learning
-    replay: Any
-    world: World
+    train_state: TrainState
+    buffer: Any
+    env_state: EnvState
     key: Array  # raw key data
 
 
-class Block(NamedTuple):
-    """The rounds between two reports. A round is one stretch and its updates."""
+class LogInterval(NamedTuple):
+    """The updates between two reports."""
 
     stage: int
-    share: float  # of its stage's annealing, from 0 to 1
-    start: int  # rounds before it, over all stages
+    progress: float  # of its stage's schedules, from 0 to 1
+    start: int  # updates before it, over all stages
     stop: int
 
 
-def plan_blocks(recipe: Recipe) -> list[Block]:
-    options, blocks, before = recipe.options, [], 0
-    rounds = [-(-stage.steps // (options.lanes * options.horizon)) for stage in recipe.stages]
-    for number, count in enumerate(rounds):
-        reports = min(count, max(2, options.reports * count // sum(rounds)))
+def log_intervals(recipe: Recipe) -> list[LogInterval]:
+    options, intervals, before = recipe.options, [], 0
+    updates = [-(-stage.steps // (options.lanes * options.horizon)) for stage in recipe.stages]
+    for stage, count in enumerate(updates):
+        reports = min(count, max(2, options.reports * count // sum(updates)))
         edges = [before + count * i // reports for i in range(reports + 1)]
         for index, (start, stop) in enumerate(itertools.pairwise(edges)):
-            blocks.append(Block(number, index / max(1, reports - 1), start, stop))
+            intervals.append(LogInterval(stage, index / max(1, reports - 1), start, stop))
         before += count
-    return blocks
+    return intervals
 
 
 class Trainer:
     def __init__(self, recipe: Recipe) -> None:
-        headroom.make_room()
-        self.recipe, self.squad, self.blocks = recipe, Squad.of(recipe), plan_blocks(recipe)
-        options, self.rounds = recipe.options, self.blocks[-1].stop
-        self.learner = LEARNERS[options.learner](self.squad, options, self.rounds)
+        self.recipe, self.networks, options = recipe, RoleNetworks.of(recipe), recipe.options
+        self.intervals = log_intervals(recipe)
+        self.algorithm = ALGORITHMS[options.learner](
+            self.networks, options, self.intervals[-1].stop
+        )
         # Built now, so that a frozen policy stays as it is if its file changes.
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
         self.mesh = _mesh(options.lanes, options.minibatches)
-        self.devices = self.mesh.size
-        self._open, self._init = self._everywhere(self._open_one), self._everywhere(self._init_one)
-        self._run = self._everywhere(self._run_one)
+        self._reset, self._init = self._program(self._reset_one), self._program(self._init_one)
+        self._train = self._program(self._train_one)
 
-    def start(self, block: Block, reports_done: int = 0) -> Carry:
-        """New learners. Their episodes depend on `reports_done`, so a restart repeats none."""
+    def start(self, interval: LogInterval, reports_done: int = 0) -> RunnerState:
+        """New networks. Their episodes depend on `reports_done`, so a restart repeats none."""
         root, runs = jax.random.key(self.recipe.options.seed), range(self.recipe.options.runs)
 
         def keys(*path: int) -> list[Array]:
             leaves = (functools.reduce(jax.random.fold_in, (run, *path), root) for run in runs)
             return list(map(jax.random.key_data, leaves))
 
-        own = np.array([keys(1 + device, reports_done) for device in range(self.devices)])
-        world, own = self._open(self.setup(block), devices.deal(own, self.mesh))
-        same = devices.deal(np.array([keys(0)] * self.devices), self.mesh)
-        learning, replay = self._init(self.setup(block), (world, same))
-        return Carry(learning, replay, world, own)
+        own = np.array([keys(1 + device, reports_done) for device in range(self.mesh.size)])
+        env_state, own = self._reset(self.config(interval), devices.shard(own, self.mesh))
+        same = devices.shard(np.array([keys(0)] * self.mesh.size), self.mesh)
+        train_state, buffer = self._init(self.config(interval), (env_state, same))
+        return RunnerState(train_state, buffer, env_state, own)
 
-    def enter(self, carry: Carry, block: Block) -> Carry:
-        """The same learners, with new episodes of the block's game."""
-        world, key = self._open(self.setup(block), carry.key)
-        return carry._replace(world=world, key=key)
+    def reset_envs(self, state: RunnerState, interval: LogInterval) -> RunnerState:
+        """The same networks, with new episodes of the interval's game."""
+        env_state, key = self._reset(self.config(interval), state.key)
+        return state._replace(env_state=env_state, key=key)
 
-    def run(self, carry: Carry, block: Block) -> tuple[Carry, Any]:
-        """Train through `block`. The totals and the mean losses have one entry for each run."""
-        carry, sums = self._run((self.setup(block), block.start, block.stop), carry)
-        return carry, jax.tree.map(lambda x: x.sum(0, np.float64), self.fetch(sums))
+    def train(self, state: RunnerState, interval: LogInterval) -> tuple[RunnerState, Any]:
+        """Through `interval`. The totals and the mean losses have one entry for each run."""
+        state, sums = self._train((self.config(interval), interval.start, interval.stop), state)
+        return state, jax.tree.map(lambda x: x.sum(0, np.float64), self.all_gather(sums))
 
-    def fetch(self, tree: Any) -> Any:
-        """Part of a carry as NumPy arrays. Every host must ask."""
-        return devices.fetch(tree, self.mesh)
+    def all_gather(self, tree: Any) -> Any:
+        """Part of a runner state as NumPy arrays. Every host must ask."""
+        return devices.all_gather(tree, self.mesh)
 
-    def deal(self, carry: Carry) -> Carry:
-        """A fetched carry, back on the devices."""
-        dealt: Carry = devices.deal(carry, self.mesh)
-        return dealt
+    def policies(self, state: RunnerState, run: int) -> dict[str, Learned]:
+        actors = tree_index(self.all_gather(state.train_state.params["actors"]), (0, run))
+        return self.networks.policies(actors, self.algorithm.greedy)
 
-    def policies(self, carry: Carry, run: int) -> dict[str, Learned]:
-        actors = jax.tree.map(lambda x: x[0, run], self.fetch(carry.learning.params["actors"]))
-        return self.squad.policies(actors, self.learner.greedy)
-
-    def setup(self, block: Block) -> Setup:
-        stage, share = self.recipe.stages[block.stage], block.share
-        game, roles = stage.game_at(share), self.squad.roles if self.recipe.teacher else []
-        return Setup(
-            game,
-            self._scripted[block.stage],
-            {role.name: stage.dial(f"imitation.{role.name}", share) for role in roles},
-            stage.dial("takeover", share),
-            stage.dial("entropy", share, self.recipe.options.entropy),
+    def config(self, interval: LogInterval) -> StageConfig:
+        stage, progress = self.recipe.stages[interval.stage], interval.progress
+        taught = self.networks.roles if self.recipe.teacher else []
+        return StageConfig(
+            stage.game_at(progress),
+            self._scripted[interval.stage],
+            {role.name: stage.value_at(f"imitation.{role.name}", progress) for role in taught},
+            stage.value_at("takeover", progress),
+            stage.value_at("entropy", progress, self.recipe.options.entropy),
         )
 
-    def _everywhere(self, function: Callable[[Any, Any], Any]) -> Any:
-        """Jit `function(shared data, the data of one device and run)`."""
+    def _program(self, function: Callable[[Any, Any], Any]) -> Program:
+        """`function(shared data, the data of one device and run)`, over all devices and runs."""
 
-        def alone(shared: Any, own: Any, inner: Callable[[Any, Any], Any]) -> Any:
-            result = inner(shared, jax.tree.map(lambda x: x[0], own))
-            return jax.tree.map(lambda x: x[None], result)
+        def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+            return lambda shared, own: tree_index(inner(shared, tree_index(own, 0)), None)
 
         # Batched matrix products are slower on a CPU, even for a batch of one.
-        runs: Any = functools.partial(alone, inner=function)
-        if self.recipe.options.runs > 1:
-            runs = jax.vmap(function, (None, 0))
-        return devices.spread(functools.partial(alone, inner=runs), self.mesh)
+        runs = jax.vmap(function, (None, 0)) if self.recipe.options.runs > 1 else only_one(function)
+        return Program(only_one(runs), self.mesh)
 
-    def _open_one(self, setup: Setup, key: Array) -> tuple[World, Array]:
-        (key, now), lanes = _split(key), self.recipe.options.lanes // self.devices
-        return experience.open_world(setup, self.squad, lanes, now), key
+    def _reset_one(self, config: StageConfig, key: Array) -> tuple[EnvState, Array]:
+        (key, subkey), lanes = _split(key), self.recipe.options.lanes // self.mesh.size
+        return reset_envs(config, self.networks, lanes, subkey), key
 
-    def _init_one(self, setup: Setup, own: tuple[World, Array]) -> tuple[Learning, Any]:
-        world, key = own[0], jax.random.wrap_key_data(own[1])
-        return self.learner.init(key, world.hidden, experience.look(setup.game, world))
+    def _init_one(self, config: StageConfig, own: tuple[EnvState, Array]) -> tuple[TrainState, Any]:
+        env_state, key = own[0], jax.random.wrap_key_data(own[1])
+        return self.algorithm.init(key, env_state.hidden, observe(config.game, env_state))
 
-    def _run_one(self, shared: Any, carry: Carry) -> tuple[Carry, Any]:
-        setup, start, stop = shared
+    def _train_one(self, shared: Any, state: RunnerState) -> tuple[RunnerState, Any]:
+        (config, start, stop), algorithm = shared, self.algorithm
 
         @jax.jit  # traced once, though it is asked for its shapes first
-        def one_round(number: Array, carry: Carry) -> tuple[Carry, Any]:
-            key, now = _split(carry.key)
-            keys = jax.random.split(now, self.recipe.options.horizon + 1)
-            params = carry.learning.params
-            behave = functools.partial(self.learner.behave, params, number / self.rounds)
-            world, stretch, extras, totals = experience.collect(
-                setup, self.squad, params["actors"], behave, carry.world, keys[1:]
+        def update_step(number: Array, state: RunnerState) -> tuple[RunnerState, Any]:
+            key, subkey = _split(state.key)
+            keys = jax.random.split(subkey, self.recipe.options.horizon + 1)
+            params, progress = state.train_state.params, number / algorithm.total_updates
+            select_action = functools.partial(algorithm.select_action, params, progress)
+            env_state, rollout, totals = collect_rollout(
+                config, self.networks, params["actors"], select_action, state.env_state, keys[1:]
             )
-            played = Round(setup, stretch, extras, carry.world.hidden, world.hidden)
-            learning, replay, losses = self.learner.learn(*carry[:2], keys[0], played)
-            losses = {k: v.mean() / ((stop - start) * self.devices) for k, v in losses.items()}
-            return Carry(learning, replay, world, key), {"totals": totals, "losses": losses}
+            train_state, buffer, losses = algorithm.update(
+                state.train_state, state.buffer, keys[0], rollout, config
+            )
+            losses = {k: v.mean() / ((stop - start) * self.mesh.size) for k, v in losses.items()}
+            logged = {"totals": totals, "losses": losses}
+            return RunnerState(train_state, buffer, env_state, key), logged
 
-        def add_round(number: Array, now: tuple[Carry, Any]) -> tuple[Carry, Any]:
-            carry, totals = one_round(number, now[0])
-            return carry, jax.tree.map(jnp.add, now[1], totals)
+        def accumulate(number: Array, carry: tuple[RunnerState, Any]) -> tuple[RunnerState, Any]:
+            state, sums = carry
+            state, logged = update_step(number, state)
+            return state, jax.tree.map(jnp.add, sums, logged)
 
-        zeros = jax.tree.map(
-            lambda x: jnp.zeros(x.shape, x.dtype), jax.eval_shape(one_round, start, carry)[1]
-        )
-        return jax.lax.fori_loop(start, stop, add_round, (carry, zeros))
+        zeros = tree_zeros(jax.eval_shape(update_step, start, state)[1])
+        return jax.lax.fori_loop(start, stop, accumulate, (state, zeros))
 
 
 def _mesh(lanes: int, minibatches: int) -> Mesh:
     """As many devices of every host as can share a minibatch evenly, and to advantage."""
-    size, uneven = divmod(lanes // minibatches, hosts.count())
+    hosts = distributed.count()
+    size, uneven = divmod(lanes // minibatches, hosts)
     if uneven:
-        step = minibatches * hosts.count()
         raise InputError(
-            f"{hosts.count()} hosts cannot share a minibatch of {lanes // minibatches} lanes: "
-            f"try lanes = {-(-lanes // step) * step}"
+            f"{hosts} hosts cannot share a minibatch of {lanes // minibatches} lanes: "
+            f"try lanes = {-(-lanes // (minibatches * hosts)) * minibatches * hosts}"
         )
-    most = max(1, min(*hosts.gather(devices.device_count()), size // _FEWEST_LANES))
+    most = max(1, min(*distributed.gather(devices.device_count()), size // _FEWEST_LANES))
     mesh = devices.global_mesh(max(count for count in range(1, most + 1) if size % count == 0))
     # Devices connect when they first meet, and would not wait for a host that is slow to compile.
-    devices.fetch(devices.deal(np.zeros(mesh.size, np.int8), mesh), mesh)
+    devices.all_gather(devices.shard(np.zeros(mesh.size, np.int8), mesh), mesh)
     return mesh
 
 

@@ -3,7 +3,7 @@
 Each package here is written from its game's rules page and shares no logic with the JAX engine,
 so that agreement between the two is evidence. Only HEIST/32's reader of text boards serves both.
 Each exports `Engine(seed, **settings)`, and
-`POLICIES`: by policy name, plain twins of scripted policies, which parity checks too.
+`POLICIES`: by policy name, reference versions of scripted policies, which parity checks too.
 """
 
 from typing import Any, Protocol

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from heistjax import files, registry
+from heistjax import registry
+from heistjax._util import files
 from heistjax.core import Game, Plain
 from heistjax.errors import InputError, quote, unknown
 from heistjax.replay import lighthouse_replay, traces
 from heistjax.replay.differences import Mismatch
-from heistjax.replay.reading import Entry, read_objects
+from heistjax.replay.reading import JsonObject, read_objects
 
 
 class Recorded(Protocol):
@@ -36,7 +37,7 @@ class Format(NamedTuple):
     mark: tuple[str, str]  # the field and value that an episode's first object has
     suffix: str
     game: str | None  # it holds only this game, and variants with settings that it allows
-    read: Callable[[Entry, Iterator[Entry]], Recorded]
+    read: Callable[[JsonObject, Iterator[JsonObject]], Recorded]
     write: Callable[[traces.Trace], str]
 
     def holds(self, game: Game) -> bool:
@@ -50,7 +51,9 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "trace": Format(("format", traces.FORMAT), ".jsonl", None, traces.RecordedTrace, traces.write),
+    "trace": Format(
+        ("format", traces.FORMAT.mark), ".jsonl", None, traces.RecordedTrace, traces.write
+    ),
     lighthouse_replay.PROTOCOL: Format(
         ("protocol", lighthouse_replay.PROTOCOL),
         ".json",
@@ -78,7 +81,7 @@ def read(path: Path) -> Iterator[Recorded]:
         raise InputError(f"{files.describe(path)}: {error}") from error
 
 
-def _format_of(entry: Entry) -> Format:
+def _format_of(entry: JsonObject) -> Format:
     for form in FORMATS.values():
         if entry.fields.get(form.mark[0]) == form.mark[1]:
             return form
@@ -90,7 +93,7 @@ def _format_of(entry: Entry) -> Format:
     )
 
 
-def choose(game: Game, path: Path, name: str | None = None, others: str = "") -> Format:
+def format_for(game: Game, path: Path, name: str | None = None, others: str = "") -> Format:
     """The format called `name`, or else the one that the file's name implies.
 
     `others` goes before these formats' endings, where the caller knows more.
@@ -115,6 +118,6 @@ def save(
 ) -> None:
     """Write `trace` in the format named, or the one that `path` implies. `.gz` compresses it."""
     path = Path(path)
-    data = choose(trace.game, path, format).write(trace).encode()
-    with files.atomic_write(path, overwrite=overwrite) as file:
-        file.write(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+    data = format_for(trace.game, path, format).write(trace).encode()
+    data = gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data
+    files.write_file(path, data, overwrite=overwrite)

@@ -1,8 +1,7 @@
 """Both engines as sources of frames: plain data, in the layout that traces hold."""
 
-import functools
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,8 +9,9 @@ import jax
 import numpy as np
 from jax import Array
 
-from heistjax import headroom, registry, rollouts
-from heistjax.core import Action, Game, Memory, Plain, State, Team, View, unstack
+from heistjax import registry
+from heistjax.core import Action, Game, Plain, State, Team, View
+from heistjax.runtime import headroom, rollouts
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -19,7 +19,7 @@ LANES = 128
 JAX, REFERENCE = "the JAX engine", "the reference engine"
 
 
-class Batch:
+class JaxEpisodes:
     """Up to `LANES` episodes in the JAX engine. Only the current tick is kept."""
 
     def __init__(self, game: Game, seeds: Sequence[int]) -> None:
@@ -28,7 +28,7 @@ class Batch:
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
         self.state, boards = _reset(game, self.seeds)
         self.boards = by_lane(boards, range(len(seeds)))
-        self._snapshot, self.views = look(game, self.state)
+        self._snapshot, self.views = observe_all(game, self.state)
         self._actions: Any = None
         self.outcome: Any = None
         self._memories: Any = None
@@ -48,7 +48,7 @@ class Batch:
     def step(self, actions: Any) -> None:
         """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
         self.state, outcome = step_all(self.game, self.state, actions)
-        self._snapshot, self.views = look(self.game, self.state)
+        self._snapshot, self.views = observe_all(self.game, self.state)
         metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
         self._actions, self.outcome = actions, outcome._replace(metrics=metrics)
         self.tick += 1
@@ -64,7 +64,7 @@ class Batch:
         return by_lane(parts, lanes)
 
 
-class Reference:
+class ReferenceEpisode:
     """One episode in the reference engine."""
 
     def __init__(self, game: Game, seed: int) -> None:
@@ -125,7 +125,7 @@ def _reset(game: Game, seeds: Array) -> tuple[State, dict[str, Array]]:
 
 
 @jax.jit
-def look(game: Game, states: State) -> tuple[dict[str, Array], dict[str, View]]:
+def observe_all(game: Game, states: State) -> tuple[dict[str, Array], dict[str, View]]:
     return jax.vmap(lambda s: (game.snapshot(s, game.rules), game.observe(s, game.rules)))(states)
 
 
@@ -134,23 +134,9 @@ def step_all(game: Game, states: State, actions: Any) -> tuple[State, Any]:
     return jax.vmap(lambda state, chosen: game.step(state, chosen, game.rules))(states, actions)
 
 
-@jax.jit
-def _start(game: Game, team: Team, states: State, views: dict[str, View]) -> dict[str, Memory]:
-    return jax.vmap(lambda one, seen: rollouts.first_memories(game, team, one, seen))(states, views)
+def _over_lanes(function: Callable[..., Any]) -> Any:
+    return jax.jit(jax.vmap(function, (None, None, 0, 0)))
 
 
-@jax.jit
-def _decide(game: Game, team: Team, episodes: rollouts.Episode, views: dict[str, View]) -> Any:
-    return jax.vmap(lambda one, seen: rollouts.decide(game, team, one, seen))(episodes, views)
-
-
-@jax.jit
-@functools.partial(jax.vmap, in_axes=(None, None, 0, 0))
-def _overrule(game: Game, team: Team, memories: Any, actions: Any) -> dict[str, Memory]:
-    return {
-        seat: team.policy(role, seat).overruled(memories[seat], action)
-        for role in game.roles
-        for seat, action in zip(
-            role.seats, unstack(actions[role.name], len(role.seats)), strict=True
-        )
-    }
+_start, _decide = _over_lanes(rollouts.first_memories), _over_lanes(rollouts.decide)
+_overrule = _over_lanes(rollouts.overruled)

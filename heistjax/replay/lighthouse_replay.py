@@ -13,7 +13,7 @@ from heistjax.errors import LAST_SEED, InputError, quote, whole_number
 from heistjax.games.lighthouse import rules
 from heistjax.reference.lighthouse import text as texts
 from heistjax.replay.differences import ABSENT, Mismatch, mismatch
-from heistjax.replay.reading import Entry, require, require_list
+from heistjax.replay.reading import JsonObject, require, require_list
 from heistjax.replay.traces import Trace
 
 PROTOCOL = "lighthouse.replay.v1"
@@ -50,7 +50,7 @@ def write(trace: Trace) -> str:
 class RecordedReplay:
     """One replay from a file."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: JsonObject) -> None:
         self.line, self.size, self._replay = entry
         self.actions: list[Plain] = []
         self.team_settings: Plain = {}

@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax import reference, registry, rng, settings, teams
+from heistjax import reference, registry, rng
+from heistjax._util import settings
 from heistjax.core import Action, Game, Head, Plain, Role, Team
 from heistjax.errors import InputError, Progress, checked_progress, seed_range, unknown
 from heistjax.replay.differences import Difference, Mismatch, mismatch
@@ -18,12 +19,13 @@ from heistjax.replay.frames import (
     JAX,
     LANES,
     REFERENCE,
-    Batch,
-    Reference,
+    JaxEpisodes,
+    ReferenceEpisode,
     by_lane,
     collector_paused,
     ended,
 )
+from heistjax.runtime import teams
 
 # For each kind of play, the chances that a seat strays on a tick. An episode's seed picks one.
 PLAYS = {"scripted": (0.0,), "random": (1.0,), "mixed": (0.02, 0.1, 0.35, 0.6)}
@@ -31,16 +33,18 @@ PLAYS = {"scripted": (0.0,), "random": (1.0,), "mixed": (0.02, 0.1, 0.35, 0.6)}
 _STREAM = 2 * rng.POLICY_STREAMS  # clear of the games' streams and the seats'
 _OUT_OF_RANGE = 1 / 16  # the share of stray choices that are no choice at all
 
-Twins = dict[tuple[Role, int], Callable[[], reference.Policy]]  # by role and seat within it
+ReferencePolicies = dict[
+    tuple[Role, int], Callable[[], reference.Policy]
+]  # by role and seat within it
 
 
 @dataclasses.dataclass
-class Tally:
+class PlayCounts:
     """What was compared, and found equal, in one kind of play."""
 
     episodes: int = 0
     ticks: int = 0  # with one after the end of each episode
-    choices: int = 0  # times that a seat's policy was compared with its plain twin
+    choices: int = 0  # times that a seat's policy was compared with its reference policy
     terminated: int = 0
     truncated: int = 0
     success: int = 0
@@ -48,7 +52,7 @@ class Tally:
 
 @dataclasses.dataclass
 class Parity:
-    plays: dict[str, Tally]
+    plays: dict[str, PlayCounts]
     difference: Difference | None = None
 
 
@@ -72,12 +76,12 @@ def check_parity(
     for play in plays:
         if play not in PLAYS:
             raise unknown("kind of play", play, PLAYS)
-    result = Parity({play: Tally() for play in plays})
+    result = Parity({play: PlayCounts() for play in plays})
     report, total = checked_progress(progress), len(everything) * len(result.plays)
     for start in range(0, len(everything), LANES):
         some = everything[start : start + LANES]
-        for play, tally in result.plays.items():
-            result.difference = _compare(game, players, some, play, tally)
+        for play, counts in result.plays.items():
+            result.difference = _compare(game, players, some, play, counts)
             if result.difference:
                 return result
             report(sum(t.episodes for t in result.plays.values()), total)
@@ -85,16 +89,18 @@ def check_parity(
 
 
 @collector_paused()
-def _compare(game: Game, team: Team, seeds: range, play: str, tally: Tally) -> Difference | None:
+def _compare(
+    game: Game, team: Team, seeds: range, play: str, counts: PlayCounts
+) -> Difference | None:
     def named(lane: int, tick: int, wrong: Mismatch) -> Difference:
         values = {JAX: wrong.found, REFERENCE: wrong.expected}
         return Difference(seeds[lane], tick, wrong.field, values, f"{play} play")
 
-    batch = Batch(game, seeds)
+    batch = JaxEpisodes(game, seeds)
     noise = np.array(PLAYS[play], np.float32)[batch.seeds % len(PLAYS[play])]
-    twins = _twins(game, team) if noise.min() < 1 else {}
-    engines = [Reference(game, seed) for seed in seeds]
-    seats = [{place: twin() for place, twin in twins.items()} for _ in seeds]
+    policies = _reference_policies(game, team) if noise.min() < 1 else {}
+    engines = [ReferenceEpisode(game, seed) for seed in seeds]
+    seats = [{place: build() for place, build in policies.items()} for _ in seeds]
     lanes = list(range(len(seeds)))
     for lane, frame in zip(lanes, batch.frames(lanes), strict=True):
         wrong = mismatch(batch.boards[lane], engines[lane].board, "board")
@@ -109,17 +115,17 @@ def _compare(game: Game, team: Team, seeds: range, play: str, tally: Tally) -> D
         for lane, chosen, frame in rows:
             engine = engines[lane]
             over = ended(engine.frame)
-            if not over and (wrong := _ask(seats[lane], engine.frame["views"], chosen, tally)):
+            if not over and (wrong := _ask(seats[lane], engine.frame["views"], chosen, counts)):
                 return named(lane, batch.tick - 1, wrong)
             engine.step(frame["actions"])
             if wrong := mismatch(frame, engine.frame):
                 return named(lane, batch.tick, wrong)
-            tally.ticks += 1
+            counts.ticks += 1
             if over:
-                tally.episodes += 1
-                tally.terminated += frame["outcome"]["terminated"]
-                tally.truncated += frame["outcome"]["truncated"]
-                tally.success += frame["outcome"]["metrics"]["success"]
+                counts.episodes += 1
+                counts.terminated += frame["outcome"]["terminated"]
+                counts.truncated += frame["outcome"]["truncated"]
+                counts.success += frame["outcome"]["metrics"]["success"]
             else:
                 lanes.append(lane)
     if lanes:
@@ -129,8 +135,8 @@ def _compare(game: Game, team: Team, seeds: range, play: str, tally: Tally) -> D
     return None
 
 
-def _twins(game: Game, team: Team) -> Twins:
-    """A twin stands for a policy only as the game ships it: the same class, the same settings."""
+def _reference_policies(game: Game, team: Team) -> ReferencePolicies:
+    """Each stands for a policy only as the game ships it: the same class, the same settings."""
     plain = import_module(f"heistjax.reference.{registry.GAMES[game.id].package}").POLICIES
     shipped = [
         (type(p), settings.values(p)) for t in game.teams.values() for p in t.policies.values()
@@ -144,18 +150,18 @@ def _twins(game: Game, team: Team) -> Twins:
 
 
 def _ask(
-    seats: dict[tuple[Role, int], reference.Policy], views: Plain, chosen: Plain, tally: Tally
+    seats: dict[tuple[Role, int], reference.Policy], views: Plain, chosen: Plain, counts: PlayCounts
 ) -> Mismatch | None:
-    """Show each twin its view, and compare its choice with what the policy meant to do."""
-    for (role, index), twin in seats.items():
+    """Show each reference policy its view, and compare its choice with the JAX policy's."""
+    for (role, index), policy in seats.items():
         seen = views[role.name]
         view: Plain = {part: _seat(seen[part], index) for part in ("obs", "legal")}
-        expected = twin.act(view | {"active": seen["active"][index]})
+        expected = policy.act(view | {"active": seen["active"][index]})
         if seen["active"][index]:
             found = _seat(chosen[role.name], index)
             if wrong := mismatch(found, expected, f"policy.{role.seats[index]}"):
                 return wrong
-            tally.choices += 1
+            counts.choices += 1
     return None
 
 

@@ -21,13 +21,13 @@ _BLANK = re.compile("[ \t\r\n\ufeff]*")  # joining files leaves byte-order marks
 _TOO_DEEP = f"its JSON is nested more than {DEPTH_LIMIT} deep, which no recording is"
 
 
-class Entry(NamedTuple):
+class JsonObject(NamedTuple):
     line: int  # where it starts
     size: int
     fields: dict[str, Any]
 
 
-def read_objects(path: Path) -> Iterator[Entry]:
+def read_objects(path: Path) -> Iterator[JsonObject]:
     """Each JSON object in the file, however they are laid out. Errors leave the file unnamed."""
     try:
         with path.open("rb") as file:
@@ -41,7 +41,7 @@ def read_objects(path: Path) -> Iterator[Entry]:
                                 f"line {line} holds {quote(item)} in place of a JSON object: "
                                 "give a trace or a replay"
                             )
-                        yield Entry(line, size // len(items), item)
+                        yield JsonObject(line, size // len(items), item)
     except EOFError as error:
         raise InputError("its gzip data is cut off: copy or record it again") from error
     except (gzip.BadGzipFile, zlib.error) as error:

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import jax
 
-from heistjax import registry, teams
+from heistjax import registry
+from heistjax._util.files import describe
 from heistjax.core import Game
 from heistjax.errors import LAST_SEED, InputError, whole_number
-from heistjax.files import describe
 from heistjax.replay import formats
 from heistjax.replay.differences import Difference, Mismatch
-from heistjax.replay.frames import Batch, Reference, ended
+from heistjax.replay.frames import JaxEpisodes, ReferenceEpisode, ended
 from heistjax.replay.traces import Trace, as_played
+from heistjax.runtime import teams
 
 _LONGEST_NAME = 200
 
@@ -28,10 +29,10 @@ def record(
     seed = whole_number("a seed", seed, 0, LAST_SEED)
     rows = []
     if explain:
-        from heistjax import explanations  # pyarrow costs start-up time
+        from heistjax.analysis import explanations  # pyarrow costs start-up time
 
         rows = explanations.explain(game, players, 1, first_seed=seed).read_all().to_pylist()
-    batch = Batch(game, [seed])
+    batch = JaxEpisodes(game, [seed])
     frames = batch.frames([0])
     while not ended(frames[-1]):
         batch.step(jax.device_get(batch.decide(players)))
@@ -52,7 +53,7 @@ def load(path: str | Path, seed: int | None = None) -> Trace:
     episode = next((x for x in formats.read(Path(path)) if seed in (None, x.seed)), None)
     if episode is None:
         raise InputError(f"{name} has no episode with seed {seed}: leave the seed out")
-    engine = Reference(episode.game, episode.seed)
+    engine = ReferenceEpisode(episode.game, episode.seed)
     frames, fault = [engine.frame], episode.check(engine.board, None, engine.frame)
     for actions in episode.actions:
         if fault or ended(frames[-1]):

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
+from heistjax._util.tables import printable, table
 from heistjax.core import Game, Plain, Scene
 from heistjax.replay.traces import Trace
-from heistjax.tables import printable, table
 
 _TERRAIN = {"#": "bright_black", ".": "dim", "~": "blue"}
 _PALETTE = ("yellow", "red", "green", "cyan", "magenta", "bright_yellow", "bright_cyan")

@@ -5,14 +5,14 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from heistjax import __version__, registry
+from heistjax import registry
+from heistjax._util.headers import StoredFormat
 from heistjax.core import Game, Plain, Scene
 from heistjax.errors import LAST_SEED, InputError, quote, unknown, whole_number
 from heistjax.replay.differences import Mismatch, mismatch
-from heistjax.replay.reading import Entry, require, require_list
+from heistjax.replay.reading import JsonObject, require, require_list
 
-FORMAT = "heistjax.trace"
-VERSION = 1
+FORMAT = StoredFormat("trace", 1)
 EPISODE_LIMIT = 64 * 2**20  # characters
 
 _HEADER = ("format", "version", "game", "settings", "seed", "board")
@@ -44,18 +44,10 @@ class Trace:
 
 
 def write(trace: Trace) -> str:
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "game": trace.game.id,
-        "settings": trace.game.settings,
-        "seed": trace.seed,
-        "team": trace.team,
-        "team_settings": trace.team_settings,
-        "heistjax": __version__,
-        "board": trace.board,
-    }
-    lines = (header, *trace.frames, {"end": FORMAT, "frames": len(trace.frames)})
+    header = FORMAT.header() | {"game": trace.game.id, "settings": trace.game.settings}
+    header |= {"seed": trace.seed, "team": trace.team, "team_settings": trace.team_settings}
+    header |= {"heistjax": header.pop("heistjax"), "board": trace.board}
+    lines = (header, *trace.frames, {"end": FORMAT.mark, "frames": len(trace.frames)})
     return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
 
 
@@ -74,7 +66,7 @@ def as_played(game: Game, actions: Plain) -> Plain:
 class RecordedTrace:
     """One episode of a trace file, read from its header to its closing line."""
 
-    def __init__(self, header: Entry, rest: Iterator[Entry]) -> None:
+    def __init__(self, header: JsonObject, rest: Iterator[JsonObject]) -> None:
         self.line, self.size = header.line, header.size
         self.actions: list[Plain] = []
         self.notes: dict[int, Any] = {}
@@ -95,19 +87,14 @@ class RecordedTrace:
         )
 
     @staticmethod
-    def _located(read: Any, entry: Entry) -> None:
+    def _located(read: Any, entry: JsonObject) -> None:
         try:
             read(entry.fields)
         except InputError as error:
             raise InputError(f"line {entry.line}: {error}") from error
 
     def _read_header(self, header: Plain) -> None:
-        version = whole_number("version", require(header, "version", int), 1, 2**63)
-        if version > VERSION:
-            raise InputError(
-                f"this is a trace of version {version}, and heistjax {__version__} reads only "
-                f"version {VERSION}: upgrade heistjax"
-            )
+        FORMAT.require_readable(require(header, "version", int), "this trace")
         for name in header:
             if name not in _HEADER + _UNCHECKED:
                 raise unknown("header field", name, _HEADER + _UNCHECKED)
@@ -134,7 +121,7 @@ class RecordedTrace:
         self._frames.append({name: value for name, value in frame.items() if name != "notes"})
 
     def _read_closing(self, closing: Plain) -> None:
-        expected = {"end": FORMAT, "frames": len(self._frames)}
+        expected = {"end": FORMAT.mark, "frames": len(self._frames)}
         if closing != expected:
             raise InputError(
                 f"the closing line is {quote(closing)}, where the frames before it call for "

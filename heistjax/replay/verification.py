@@ -7,13 +7,21 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from heistjax import files
+from heistjax._util import files
 from heistjax.core import Plain
 from heistjax.errors import Progress, checked_progress
 from heistjax.replay import formats
 from heistjax.replay.differences import Difference, mismatch
 from heistjax.replay.formats import Recorded
-from heistjax.replay.frames import JAX, LANES, REFERENCE, Batch, Reference, collector_paused, ended
+from heistjax.replay.frames import (
+    JAX,
+    LANES,
+    REFERENCE,
+    JaxEpisodes,
+    ReferenceEpisode,
+    collector_paused,
+    ended,
+)
 
 _BLOCK_SIZE = 16 * 2**20  # characters of a file held at once, give or take an episode
 
@@ -62,8 +70,8 @@ def _blocks(episodes: Iterator[Recorded]) -> Iterator[list[Recorded]]:
 
 def _replay(group: list[Recorded], name: str, verdict: Verdict) -> Iterator[tuple[int, Difference]]:
     """Play episodes of like settings in step. Yields the line and difference of any that fail."""
-    batch = Batch(group[0].game, [episode.seed for episode in group])
-    references = [Reference(episode.game, episode.seed) for episode in group]
+    batch = JaxEpisodes(group[0].game, [episode.seed for episode in group])
+    references = [ReferenceEpisode(episode.game, episode.seed) for episode in group]
     before: dict[int, dict[str, Plain]] = {lane: {} for lane in range(len(group))}
     while True:
         for lane, frame in zip(list(before), batch.frames(list(before)), strict=True):

@@ -9,14 +9,14 @@ from typing import Any
 from matplotlib.figure import Figure
 
 import heistjax
-from heistjax.dilution import RoleCredit
+from heistjax._util.tables import markdown
+from heistjax.agents.policy_file import SHIPPED
+from heistjax.analysis.credit import RoleCredit
 from heistjax.learn import recipes
-from heistjax.learn.summary import across_runs, judge
-from heistjax.learned import SHIPPED
+from heistjax.learn.summary import across_runs, evaluate_runs
 from heistjax.report import plots
 from heistjax.report.manual import Findings
 from heistjax.report.measuring import span
-from heistjax.tables import markdown
 
 ARMS = {"IPPO": "ippo", "MAPPO": "mappo", "QMIX": "qmix", "IPPO, own rewards": "control"}
 RUNS = 3
@@ -64,7 +64,7 @@ def measure(seeds: int) -> Findings:
         paths = [str(folders[arm] / f"policy-{run}.npz") for run in range(RUNS)]
         teams = [heistjax.make_team(recipe.game, path).replace(name="run") for path in paths]
         options = dataclasses.replace(recipe.options, eval_seeds=seeds)
-        runs = judge(dataclasses.replace(recipe, options=options), teams)["runs"]
+        runs = evaluate_runs(dataclasses.replace(recipe, options=options), teams)["runs"]
         wins += [run["metrics"]["success"]["mean"] for run in runs]
         cells = [_cell([run["metrics"][k]["mean"] for run in runs], 100) for k in OUTCOMES]
         crossed = [run["checks"]["cross-play"]["metrics"]["success"]["mean"] for run in runs]

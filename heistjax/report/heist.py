@@ -1,9 +1,9 @@
 """HEIST's teams on paired seeds, at every size."""
 
 import heistjax
+from heistjax._util.tables import markdown
 from heistjax.report.manual import Findings
-from heistjax.report.measuring import CHUNK, Runs, gap, mean, span
-from heistjax.tables import markdown
+from heistjax.report.measuring import CHUNK, PairedSeeds, gap, mean, span
 
 GAMES = ("heist-tiny", "heist-small", "heist-medium", "heist-large", "heist")
 TEAMS = ("oracle", "crew", "hide", "random")
@@ -11,7 +11,9 @@ RETURN = "return_scout"  # with shared rewards, every role's is the same
 
 
 def measure(seeds: int) -> Findings:
-    played = {f"`{game}`": {team: Runs(game, seeds).play(team) for team in TEAMS} for game in GAMES}
+    played = {
+        f"`{game}`": {team: PairedSeeds(game, seeds).play(team) for team in TEAMS} for game in GAMES
+    }
     heads = ["game", *(heistjax.make_team(heistjax.make("heist"), team).label for team in TEAMS)]
 
     def means(metric: str, places: int) -> str:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from heistjax._util.tables import markdown
 from heistjax.report import heist32_plots as plots
 from heistjax.report import heist32_published as published
-from heistjax.report.heist32_runs import Runs
+from heistjax.report.heist32_runs import PairedHeists
 from heistjax.report.manual import Findings
 from heistjax.report.measuring import gap, mean
-from heistjax.tables import markdown
 
 TEAMS = ("planner", "convention", "solo", "random")
 BUDGETS = (0, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 400)
@@ -15,7 +15,7 @@ BUDGETS_WITHOUT_RESERVE = (4, 8, 12, 16, 24, 32, 64, 400)
 RESERVES = (0, 5, 12, 24, 40)
 
 
-def _teams(runs: Runs, with_original: bool) -> str:
+def _teams(runs: PairedHeists, with_original: bool) -> str:
     rows = []
     for team in TEAMS:
         played = runs.play(team)
@@ -27,7 +27,7 @@ def _teams(runs: Runs, with_original: bool) -> str:
     return markdown(["team", "success %", "breached %", "alarm from lone presses"], rows)
 
 
-def _team_gaps(*variants: Runs) -> str:
+def _team_gaps(*variants: PairedHeists) -> str:
     rows = [
         [f"`{runs.game}`", f"`planner` - `{team}`", gap(runs.wins(), runs.wins(team))]
         for runs in variants
@@ -36,7 +36,7 @@ def _team_gaps(*variants: Runs) -> str:
     return markdown(["game", "teams", "points of success, with 95% interval"], rows, labels=2)
 
 
-def _budgets(runs: Runs, with_original: bool) -> str:
+def _budgets(runs: PairedHeists, with_original: bool) -> str:
     heads = ["budget", "`planner`", "`convention`", "fact characters", "control characters"]
     rows = []
     for budget in BUDGETS:
@@ -55,7 +55,7 @@ def _budgets(runs: Runs, with_original: bool) -> str:
     return markdown(heads, rows, labels=0)
 
 
-def _reserves(runs: Runs) -> str:
+def _reserves(runs: PairedHeists) -> str:
     rows = []
     for budget, theirs in published.BY_RESERVE.items():
         rates = (runs.wins(budget=budget, reserve=reserve) for reserve in RESERVES)
@@ -66,7 +66,7 @@ def _reserves(runs: Runs) -> str:
     return markdown(["reserve", *map(str, RESERVES)], rows)
 
 
-def _contrasts(runs: Runs, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> str:
+def _contrasts(runs: PairedHeists, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> str:
     """The planner against itself, for pairs of (budget, reserve)."""
     rows = [
         [
@@ -78,7 +78,7 @@ def _contrasts(runs: Runs, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> s
     return markdown(["a", "b", "a - b in points, with 95% interval"], rows, labels=2)
 
 
-def _failures(*variants: Runs) -> str:
+def _failures(*variants: PairedHeists) -> str:
     rows = []
     for runs in variants:
         setups: dict[str, dict[str, np.ndarray]] = {f"`{team}`": runs.play(team) for team in TEAMS}
@@ -92,7 +92,7 @@ def _failures(*variants: Runs) -> str:
     return markdown(["game", "team", *heads, "alarm from patrols"], rows, labels=2)
 
 
-def _boards(*variants: Runs) -> str:
+def _boards(*variants: PairedHeists) -> str:
     rows = []
     for runs in variants:
         lost = runs.lost_seeds()
@@ -102,7 +102,7 @@ def _boards(*variants: Runs) -> str:
     return markdown(["game", "won by `planner`", "won by a searched plan", "seeds not won"], rows)
 
 
-def _tables(standard: Runs, locked: Runs) -> dict[str, str]:
+def _tables(standard: PairedHeists, locked: PairedHeists) -> dict[str, str]:
     return {
         "boards": _boards(standard, locked),
         "teams": _teams(standard, with_original=True),
@@ -120,7 +120,7 @@ def _tables(standard: Runs, locked: Runs) -> dict[str, str]:
     }
 
 
-def _verdicts(standard: Runs, locked: Runs) -> dict[str, str]:
+def _verdicts(standard: PairedHeists, locked: PairedHeists) -> dict[str, str]:
     """The figures that the README and the verdicts quote."""
 
     def rate(budget: int, reserve: int) -> float:
@@ -137,7 +137,7 @@ def _verdicts(standard: Runs, locked: Runs) -> dict[str, str]:
 
 
 def measure(seeds: int) -> Findings:
-    standard, locked = (Runs(game, seeds) for game in ("heist32-v0", "heist32-timelock-v0"))
+    standard, locked = (PairedHeists(game, seeds) for game in ("heist32-v0", "heist32-timelock-v0"))
     figures = {
         "heist32-teams": plots.teams(standard, locked, TEAMS),
         "heist32-budget": plots.budgets(standard, locked, BUDGETS, BUDGETS_WITHOUT_RESERVE),

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from heistjax.report import heist32_published as published
-from heistjax.report.heist32_runs import Runs
+from heistjax.report.heist32_runs import PairedHeists
 from heistjax.report.plots import STYLES
-from heistjax.stats import Estimate, wilson
+from heistjax.sweeps.statistics import Estimate, wilson
 
 _OURS, _THEIRS, _LOCKED, _NO_RESERVE = STYLES
 _ORIGINAL = f"original, {published.SEEDS} seeds"
@@ -27,7 +27,7 @@ def _spans(rates: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
     return [100 * x.mean for x in rates], [down, up]
 
 
-def _panels(runs: Runs, titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
+def _panels(runs: PairedHeists, titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(10, 4.2), dpi=110, layout="constrained")
     panels = list(figure.subplots(1, len(titles), squeeze=False)[0])
     for panel, title in zip(panels, titles, strict=True):
@@ -48,13 +48,13 @@ def _curve(
     panel.set_xticks(range(len(steps)), [str(step) for step in steps])
 
 
-def _convention(panel: Axes, runs: Runs) -> None:
+def _convention(panel: Axes, runs: PairedHeists) -> None:
     rate = runs.success("convention")
     panel.axhspan(100 * (rate.low or 0), 100 * (rate.high or 0), color="0.8")
     panel.axhline(100 * rate.mean, color="black", linestyle=":", label="convention, no radio")
 
 
-def teams(standard: Runs, locked: Runs, names: Sequence[str]) -> Figure:
+def teams(standard: PairedHeists, locked: PairedHeists, names: Sequence[str]) -> Figure:
     figure, (panel,) = _panels(standard, ["Success by team, at budget 32"])
     series = [
         (_ORIGINAL, _THEIRS, "//", {k: _theirs(row[0]) for k, row in published.TEAMS.items()}),
@@ -72,7 +72,9 @@ def teams(standard: Runs, locked: Runs, names: Sequence[str]) -> Figure:
     return figure
 
 
-def budgets(standard: Runs, locked: Runs, steps: Sequence[int], bare: Sequence[int]) -> Figure:
+def budgets(
+    standard: PairedHeists, locked: PairedHeists, steps: Sequence[int], bare: Sequence[int]
+) -> Figure:
     """`bare` has the budgets that were also played with no reserve."""
     figure, panels = _panels(standard, ["Standard game", "Timelock"])
     for panel, runs, style in zip(panels, (standard, locked), (_OURS, _LOCKED), strict=True):
@@ -89,7 +91,7 @@ def budgets(standard: Runs, locked: Runs, steps: Sequence[int], bare: Sequence[i
     return figure
 
 
-def reserves(standard: Runs, steps: Sequence[int]) -> Figure:
+def reserves(standard: PairedHeists, steps: Sequence[int]) -> Figure:
     figure, panels = _panels(standard, [f"Budget {budget}" for budget in published.BY_RESERVE])
     for panel, (budget, theirs) in zip(panels, published.BY_RESERVE.items(), strict=True):
         rates = {reserve: standard.success(budget=budget, reserve=reserve) for reserve in steps}

@@ -9,10 +9,10 @@ from heistjax.reference.heist32 import Engine
 from heistjax.reference.heist32.plans import winning_plan
 from heistjax.report import measuring
 from heistjax.report.measuring import estimate
-from heistjax.stats import Estimate
+from heistjax.sweeps.statistics import Estimate
 
 
-class Runs(measuring.Runs):
+class PairedHeists(measuring.PairedSeeds):
     def wins(self, team: str = "planner", **changes: int) -> np.ndarray:
         return self.play(team, **changes)["success"]
 

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import heistjax
-from heistjax.explanations import count_causes
+from heistjax._util.tables import markdown
+from heistjax.analysis.explanations import count_causes
 from heistjax.games.lighthouse.wallhug import FALLBACKS
 from heistjax.report import plots
 from heistjax.report.manual import Findings
-from heistjax.report.measuring import Runs, estimate, gap, mean, span
-from heistjax.tables import markdown
+from heistjax.report.measuring import PairedSeeds, estimate, gap, mean, span
 
 GAMES = ("lighthouse", "lighthouse-spring-tide", "lighthouse-large")
 NOISE = 0.1
@@ -32,7 +32,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
 Played = dict[str, np.ndarray]
 
 
-def _teams(games: dict[str, Runs]) -> str:
+def _teams(games: dict[str, PairedSeeds]) -> str:
     rows = []
     for game, noise in [*((game, 0) for game in GAMES), (GAMES[0], NOISE)]:
         runs = games[game]
@@ -47,7 +47,7 @@ def _teams(games: dict[str, Runs]) -> str:
     return markdown(["game", "team", *heads], rows, labels=2)
 
 
-def _ideas(runs: Runs) -> str:
+def _ideas(runs: PairedSeeds) -> str:
     def cell(noise: float, changes: dict[str, Any]) -> str:
         return gap(*(runs.play("pilot", noise=noise, **x)["score"] for x in (changes, {})))
 
@@ -67,7 +67,7 @@ def _curve(axes: Axes, places: Any, runs: list[Played], label: str, style: int) 
     plots.curve(axes, places, [estimate(x["score"]) for x in runs], label, style)
 
 
-def _messages(runs: Runs) -> tuple[str, Figure]:
+def _messages(runs: PairedSeeds) -> tuple[str, Figure]:
     capped = {f"`most_messages` {cap}": runs.play("pilot", most_messages=cap) for cap in CAPS}
     chatty = {f"`chatter` {age}": runs.play("pilot", chatter=age) for age in CHATTER}
     figure, axes = plots.panel("Score against messages sent", "messages in an episode")
@@ -78,7 +78,7 @@ def _messages(runs: Runs) -> tuple[str, Figure]:
     return _against(capped | chatty, runs.play("pilot"), "against `pilot`"), figure
 
 
-def _deals(runs: Runs) -> str:
+def _deals(runs: PairedSeeds) -> str:
     greedy = runs.play("pilot", search=False)
     rows = {
         "`pilot`, greedy matching": greedy,
@@ -89,7 +89,7 @@ def _deals(runs: Runs) -> str:
     return _against(rows, greedy, "against greedy")
 
 
-def _water(runs: Runs) -> str:
+def _water(runs: PairedSeeds) -> str:
     def cell(team: str, noise: float, fallback: str) -> str:
         usual = runs.play(team, noise=noise)["score"]
         changed = runs.play(team, noise=noise, at_water=fallback)["score"]
@@ -101,7 +101,7 @@ def _water(runs: Runs) -> str:
     return markdown(["`at_water`", *heads], rows)
 
 
-def _margins(runs: Runs) -> tuple[str, Figure]:
+def _margins(runs: PairedSeeds) -> tuple[str, Figure]:
     setups: dict[str, dict[str, Any]] = {
         "rehearsed": {},
         "forecast alone": {"rehearsals": 0},
@@ -118,7 +118,7 @@ def _margins(runs: Runs) -> tuple[str, Figure]:
     return markdown(["`margin`", *setups], zip(MARGINS, *columns, strict=True), labels=0), figure
 
 
-def _causes(runs: Runs) -> Findings:
+def _causes(runs: PairedSeeds) -> Findings:
     game, lost = heistjax.make(runs.game), {}
     for team, noise in [("lantern", 0), ("pilot", 0), ("pilot", NOISE)]:
         counts = defaultdict(list)
@@ -149,7 +149,7 @@ def _causes(runs: Runs) -> Findings:
     return Findings(texts | {"causes": markdown(["cause", *lost], cells)}, {"pilot-causes": figure})
 
 
-def _originals(games: dict[str, Runs]) -> str:
+def _originals(games: dict[str, PairedSeeds]) -> str:
     """To as many digits as the original engine's figures have."""
     rows = []
     for game, team in [(GAMES[0], "lantern"), (GAMES[0], "silent"), (GAMES[1], "lantern")]:
@@ -159,7 +159,7 @@ def _originals(games: dict[str, Runs]) -> str:
     return markdown(["game", "team", "score", "keys", "escaped", "all three out", "ticks"], rows, 2)
 
 
-def _variety(runs: Runs) -> dict[str, str]:
+def _variety(runs: PairedSeeds) -> dict[str, str]:
     game, seeds = heistjax.make(runs.game), np.arange(1, runs.seeds + 1, dtype=np.uint32)
     draw = jax.jit(jax.vmap(lambda seed: game.describe_board(game.reset(seed, game.rules))))
     boards = {name: x.reshape(len(seeds), -1) for name, x in jax.device_get(draw(seeds)).items()}
@@ -168,7 +168,7 @@ def _variety(runs: Runs) -> dict[str, str]:
     return {name: f"{len(set(map(bytes, rows))):,}" for name, rows in kinds.items()}
 
 
-def _verdicts(full: Runs, runs: Runs) -> dict[str, str]:
+def _verdicts(full: PairedSeeds, runs: PairedSeeds) -> dict[str, str]:
     """The figures that the README and the answers quote."""
 
     def score(team: str = "pilot", **changes: Any) -> float:
@@ -187,7 +187,10 @@ def _verdicts(full: Runs, runs: Runs) -> dict[str, str]:
 
 def measure(seeds: int) -> Findings:
     """The questions take a tenth of the seeds."""
-    games, runs = {game: Runs(game, seeds) for game in GAMES}, Runs(GAMES[0], seeds // 10)
+    games, runs = (
+        {game: PairedSeeds(game, seeds) for game in GAMES},
+        PairedSeeds(GAMES[0], seeds // 10),
+    )
     findings = _causes(runs)
     for name, (text, figure) in {"messages": _messages(runs), "margins": _margins(runs)}.items():
         findings.texts[name], findings.plots[f"pilot-{name}"] = text, figure

@@ -15,8 +15,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from heistjax._util.files import describe, read_text, write_file
 from heistjax.errors import InputError
-from heistjax.files import atomic_write, describe, read_text
 
 LEDGER = Path("docs/results/figures.json")
 IMAGES = Path("docs/images")
@@ -30,7 +30,7 @@ class Findings:
 
     texts: dict[str, str]
     plots: dict[str, Figure] = dataclasses.field(default_factory=dict)  # by file name, less .png
-    witnesses: dict[str, str] = dataclasses.field(default_factory=dict)
+    golden: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 class Manual:
@@ -43,7 +43,7 @@ class Manual:
             )
         try:
             stored = json.loads(read_text(path))
-            parts = ("texts", "plots", "witnesses")
+            parts = ("texts", "plots", "golden")
             self.ledger: dict[str, dict[str, dict[str, str]]] = {
                 section: {part: {k: str(v) for k, v in entry[part].items()} for part in parts}
                 for section, entry in stored.items()
@@ -120,8 +120,7 @@ def save_plot(figure: Figure, path: Path) -> str:
     """Returns the file's digest."""
     encoded: Any = io.BytesIO()
     figure.savefig(encoded, format="png", metadata={"Software": None})
-    with atomic_write(path, overwrite=True) as file:
-        file.write(encoded.getvalue())
+    write_file(path, encoded.getvalue(), overwrite=True)
     return hashlib.sha256(encoded.getvalue()).hexdigest()
 
 
@@ -135,5 +134,4 @@ def save_apart(section: str, findings: Findings, folder: Path) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    with atomic_write(path, overwrite=True) as file:
-        file.write(text.encode())
+    write_file(path, text.encode(), overwrite=True)

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from heistjax.chunks import Metrics, Player
-from heistjax.plans import Setup
-from heistjax.stats import Estimate, Tally
-from heistjax.teams import configure_both
+from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.runtime.teams import configure_both
+from heistjax.sweeps.statistics import Estimate, Moments, paired_difference
 
 CHUNK = 1024
 
 
-class Runs:
+class PairedSeeds:
     """Seeds 1 to `seeds` of one game, with every episode kept so that any two runs pair up."""
 
     def __init__(self, game: str, seeds: int) -> None:
@@ -22,17 +22,14 @@ class Runs:
 
     def play(self, team: str, **changes: Any) -> Metrics:
         """Every metric, by seed. Each choice of team and settings is played once."""
-        setup = Setup(*configure_both(self.game, team, changes))
+        setup = configure_both(self.game, team, changes)
         if (key := f"{team} {setup.settings}") not in self._played:
-            runs = [(setup, range(1, self.seeds + 1))]
-            (self._played[key],) = Player(CHUNK).play(runs, lambda episodes: None)
+            self._played[key] = EpisodeRunner(CHUNK).play_one(Job(*setup), range(1, self.seeds + 1))
         return self._played[key]
 
 
 def estimate(values: np.ndarray) -> Estimate:
-    tally = Tally()
-    tally.add(values)
-    return tally.estimate()
+    return Moments.of(values).estimate()
 
 
 def mean(values: np.ndarray, places: int = 2) -> str:
@@ -43,7 +40,8 @@ def mean(values: np.ndarray, places: int = 2) -> str:
 
 def gap(a: np.ndarray, b: np.ndarray, *, places: int = 2) -> str:
     """The paired difference a - b with its 95% interval, in points if they are rates."""
-    x = estimate((100 if a.dtype == bool else 1) * (a.astype(float) - b))
+    scale = 100 if a.dtype == bool else 1
+    x = paired_difference(scale * a, scale * b).estimate()
     return f"{x.mean:+.{places}f} ({x.low:+.{places}f} to {x.high:+.{places}f})"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from heistjax.stats import Estimate
+from heistjax.sweeps.statistics import Estimate
 
 # Okabe and Ito's colours. Markers and dashes differ too, so that grey print loses nothing.
 STYLES: list[dict[str, Any]] = [

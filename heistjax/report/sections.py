@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from heistjax import devices
-from heistjax.report import dilution, heist, heist32, lighthouse, training, witnesses
+from heistjax.report import dilution, golden, heist, heist32, lighthouse, training
 from heistjax.report.manual import Findings, Manual, difference
+from heistjax.runtime import devices
 
 
 class Section(NamedTuple):
     measure: Callable[[int], Findings]
     seeds: int
-    witnesses: list[str]  # "GAME TEAM", for each team that it publishes
+    teams: list[str]  # "GAME TEAM", for each team that it publishes
 
 
 def _on(game: str, *teams: str) -> list[str]:
@@ -34,22 +34,22 @@ SECTIONS = {
 
 
 def measure(name: str, seeds: int | None = None) -> Findings:
-    """With its usual seeds, a section comes with its witnesses and is fit to publish."""
+    """With its usual seeds, a section comes with its golden episodes, and is fit to publish."""
     section = SECTIONS[name]
     findings = section.measure(seeds or section.seeds)
     findings.texts["seeds"] = f"{seeds or section.seeds:,}"
     findings.texts["device"] = devices.describe()
     if seeds is None:
-        findings.witnesses = {team: witnesses.witness(team) for team in section.witnesses}
+        findings.golden = {team: golden.episodes(team) for team in section.teams}
     return findings
 
 
 def outdated(name: str, manual: Manual, quick: bool) -> Iterator[str]:
     """A line for each way in which today's code disagrees with the ledger."""
     if quick:
-        recorded = manual.recorded(name, "witnesses")
-        for team in SECTIONS[name].witnesses:
-            yield from witnesses.changed(team, recorded.get(team, ""))
+        recorded = manual.recorded(name, "golden")
+        for team in SECTIONS[name].teams:
+            yield from golden.changed(team, recorded.get(team, ""))
         return
     published, measured = manual.recorded(name, "texts"), measure(name).texts
     for key in measured | published:

@@ -3,11 +3,11 @@
 from matplotlib.figure import Figure
 
 import heistjax
-from heistjax.evaluation import Evaluation
+from heistjax._util.tables import markdown
+from heistjax.analysis.evaluation import Evaluation
 from heistjax.report import plots
 from heistjax.report.manual import Findings
-from heistjax.stats import Estimate
-from heistjax.tables import markdown
+from heistjax.sweeps.statistics import Estimate
 
 # The game, its trained team, and the scripted one that it is set beside.
 TEAMS = [

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from PIL import Image
 
-from heistjax import pictures
 from heistjax.replay import terminal
 from heistjax.replay.traces import Trace
+from heistjax.viewer import glyphs
 from heistjax.viewer.moments import moment
 from heistjax.viewer.poster import poster
 
@@ -30,7 +30,7 @@ def render(trace: Trace, every: int = 1) -> bytes:
 
     # One palette for all frames, so that colours do not flicker and only changes are stored.
     sample = next(posters())
-    every_glyph = Image.fromarray(pictures.paint(trace.game, ["".join(pictures.looks(trace.game))]))
+    every_glyph = Image.fromarray(glyphs.paint(trace.game, ["".join(glyphs.looks(trace.game))]))
     sample.paste(every_glyph)
     palette = sample.quantize(255)
     first, *rest = (x.quantize(palette=palette, dither=Image.Dither.NONE) for x in posters())

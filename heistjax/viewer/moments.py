@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from heistjax._util.tables import printable
 from heistjax.core import Plain, Role
 from heistjax.replay.traces import Trace
-from heistjax.tables import printable
 
 
 class Gauge(NamedTuple):

@@ -9,11 +9,11 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from heistjax import pictures
+from heistjax._util.settings import Value
+from heistjax._util.tables import assignments, printable, spelled
 from heistjax.replay import terminal
 from heistjax.replay.traces import Trace
-from heistjax.settings import Value
-from heistjax.tables import assignments, printable, spelled
+from heistjax.viewer import glyphs
 from heistjax.viewer.moments import moment, verdict
 
 
@@ -27,7 +27,7 @@ def render(traces: Sequence[Trace], grid: Mapping[str, Sequence[Value]]) -> str:
         "players": printable(f"seed {first.seed}, team {first.team}"),
         "settings": printable(assignments(fixed)),
         "legend": list(game.glyphs.items()),
-        "looks": {g: [*look, look.ink] for g, look in pictures.looks(game).items()},
+        "looks": {g: [*look, look.ink] for g, look in glyphs.looks(game).items()},
         "grid": [[name, [printable(spelled(x)) for x in values]] for name, values in grid.items()],
         "pool": _pooled(
             [[verdict(x), [moment(x, tick) for tick in range(len(x.frames))]] for x in traces]

@@ -7,8 +7,8 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from heistjax import pictures
 from heistjax.core import Game
+from heistjax.viewer import glyphs
 from heistjax.viewer.moments import Moment
 
 PAGE, INK, QUIET, LINE, ACCENT = "#fdfcf9", "#1b2029", "#565e6c", "#d8d5cc", "#0067a3"
@@ -75,7 +75,7 @@ def _paste(
 ) -> None:
     if board:
         tile = max(1, min(room[0] // len(board[0]), room[1] // len(board)))
-        drawn = Image.fromarray(pictures.paint(game, board, max(tile, 8)))
+        drawn = Image.fromarray(glyphs.paint(game, board, max(tile, 8)))
         image.paste(drawn.resize((tile * len(board[0]), tile * len(board))), at)
 
 

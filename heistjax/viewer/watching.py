@@ -6,13 +6,13 @@ import os
 from pathlib import Path
 
 from heistjax import registry
+from heistjax._util.files import describe, write_file
+from heistjax._util.settings import Value
 from heistjax.core import Game
 from heistjax.errors import InputError, seed_range, whole_number
-from heistjax.files import atomic_write, describe
-from heistjax.plans import Changes, Grid, make_plan
 from heistjax.replay import Trace, formats, load, record
-from heistjax.settings import Value
-from heistjax.teams import TeamSpec
+from heistjax.runtime.teams import Changes, TeamSpec
+from heistjax.sweeps.spec import Grid, make_spec
 from heistjax.viewer import animation, page
 
 MOST_EPISODES = 100
@@ -44,8 +44,7 @@ class Episodes:
             data = animation.render(self.traces[0], whole_number("every", every, 1, 10**9))
         else:
             data = page.render(self.traces, self.grid).encode()
-        with atomic_write(path, overwrite=overwrite) as file:
-            file.write(data)
+        write_file(path, data, overwrite=overwrite)
 
     def __repr__(self) -> str:
         return f"<{len(self.traces)} episode(s) of {self.traces[0].game.id}: save() writes a page>"
@@ -80,11 +79,11 @@ def watch(
         return Episodes([game if isinstance(game, Trace) else load(Path(str(game)), seed)])
     seeds = seed_range(1 if seed is None else seed, 1)
     named = game if isinstance(game, Game) else str(game)
-    plan = make_plan(named, {"": (team, None)}, seeds, settings, grid)
-    if len(plan.rows) > MOST_EPISODES:
+    spec = make_spec(named, {"": (team, None)}, seeds, settings, grid)
+    if len(spec.rows) > MOST_EPISODES:
         raise InputError(f"a page holds at most {MOST_EPISODES} episodes: use a smaller grid")
-    setups = (row[""] for row in plan.rows)
-    return Episodes([record(x.game, x.team, seeds[0], explain=explain) for x in setups], plan.grid)
+    setups = (row[""] for row in spec.rows)
+    return Episodes([record(x.game, x.team, seeds[0], explain=explain) for x in setups], spec.grid)
 
 
 def is_file(game: object) -> bool:
@@ -101,4 +100,4 @@ def check_name(game: Game, path: Path, format: str | None, gridded: bool) -> Non
     if gridded and suffix not in PICTURES[:2]:
         raise InputError(f"only a page holds a grid, and {describe(path)} is none: end it in .html")
     if suffix not in PICTURES:
-        formats.choose(game, path, format, ".html or .gif to look at, or ")
+        formats.format_for(game, path, format, ".html or .gif to look at, or ")

@@ -10,11 +10,12 @@ import pytest
 from jaxmarl.wrappers.baselines import CTRolloutManager, LogWrapper
 
 import heistjax
-from heistjax import InputError, features
+from heistjax import InputError
 from heistjax.adapters import heist_tiny_v0
 from heistjax.adapters.jaxmarl import make, register
+from heistjax.agents import encoding
 from heistjax.core import Feature
-from tests import dice
+from tests.support import dice
 
 pytestmark = pytest.mark.xdist_group("jaxmarl")
 
@@ -55,11 +56,12 @@ def played(env):
     return ticks, draws
 
 
+@pytest.mark.medium
 def test_lanes_play_the_reference_engines_episodes_of_consecutive_seeds(env, played):
     twin, role = heist_tiny_v0.parallel_env(**SETTINGS), env.game.roles[0]
-    encode = jax.jit(lambda seen: features.encode(role.features, seen))
+    encode = jax.jit(lambda seen: encoding.encode(role.features, seen))
     whole = [dataclasses.replace(f, packed=False) for f in env.game.state_features]
-    encode_state = jax.jit(lambda fields: features.encode(whole, fields))
+    encode_state = jax.jit(lambda fields: encoding.encode(whole, fields))
 
     def check(obs, seen):
         for agent, name in zip(env.agents, np.eye(4), strict=True):
@@ -94,6 +96,7 @@ def test_lanes_play_the_reference_engines_episodes_of_consecutive_seeds(env, pla
     assert endings == {False, True}
 
 
+@pytest.mark.medium
 def test_boards_are_drawn_on_fewer_ticks_than_episodes_end_on(played):
     (*_, dones, _), draws = played
     passes = len(draws) // LANES - 1
@@ -112,6 +115,7 @@ def test_the_example_plays_through_jaxmarls_wrappers():
 
 
 @pytest.mark.parametrize("game_id", ["lighthouse-large-v0", "heist32-timelock-v0", "heist-v0"])
+@pytest.mark.medium
 def test_shapes_are_those_that_the_baselines_assume(game_id):
     env = make(game_id)
     assert env.agents == [seat for role in env.game.roles for seat in role.seats]

@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
-from heistjax import InputError, __version__, sweeps
+from heistjax import InputError, __version__
+from heistjax._util.settings import parse_count
 from heistjax.cli import common, main
+from heistjax.sweeps import api
 
 
 def python(*arguments, stdout=subprocess.PIPE, **environment):
@@ -19,13 +21,13 @@ def python(*arguments, stdout=subprocess.PIPE, **environment):
 
 @pytest.mark.parametrize("text", ["1000000", "1_000_000", "1e6", "1M", "1000k", "0.001B", 10**6])
 def test_counts_have_many_spellings(text):
-    assert common.parse_count(text) == 1_000_000
+    assert parse_count(text) == 1_000_000
 
 
 @pytest.mark.parametrize("text", ["", "k", "1.5", "1.0001k", "1e999999999", "nan", "9" * 5000])
 def test_other_counts_are_refused(text):
     with pytest.raises(InputError, match="not a whole number"):
-        common.parse_count(text)
+        parse_count(text)
 
 
 def test_json_is_strict():
@@ -52,7 +54,7 @@ def test_ctrl_c_is_quiet(monkeypatch, capsys):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(sweeps, "sweep", interrupt)
+    monkeypatch.setattr(api, "sweep", interrupt)
     assert (main(["sweep", "lighthouse"]), *capsys.readouterr()) == (130, "", "")
 
 

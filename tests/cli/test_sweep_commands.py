@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from heistjax import game_ids, registry, sweep, teams
+from heistjax import game_ids, registry, sweep
 from heistjax.cli import main
-from tests.dice import DICE
+from heistjax.runtime import teams
+from tests.support.dice import DICE
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import chex
 import jax
 import numpy as np
 
-from heistjax.packing import pack
+from heistjax._xla.packing import pack
 from tests.conformance.contract import contract_of
 from tests.conformance.episodes import observe, step
 
@@ -102,7 +102,7 @@ def packing_loses_nothing(game, moments):
 
 @jax.jit
 def _repacked(game, states):
-    return pack(states, game.spans).unpack()
+    return pack(states, game.field_bounds).unpack()
 
 
 ALL = (

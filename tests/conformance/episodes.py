@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax.registry import GAMES
 from heistjax.replay import frames
-from heistjax.replay.frames import LANES, Batch
+from heistjax.replay.frames import LANES, JaxEpisodes
 
-# The first id of each package stands for it where a check is about code that its ids share.
-FIRST_IDS = list({entry.package: name for name, entry in reversed(GAMES.items())}.values())[::-1]
+# One id of each game stands for it where a check is about code that its ids share.
+MAIN_IDS = ("lighthouse-v0", "heist32-v0", "heist-small-v0")
 
 step = frames.step_all
 
@@ -33,7 +32,7 @@ class Moment(NamedTuple):
 
 
 def observe(game, states):
-    return frames.look(game, states)[1]
+    return frames.observe_all(game, states)[1]
 
 
 def blind_actions(game, random):
@@ -52,7 +51,7 @@ def record(game, first_seed=1):
 
     A quarter of the lanes follow the default team, a quarter play blindly, and the rest mix both.
     """
-    batch, team = Batch(game, range(first_seed, first_seed + LANES)), heistjax.make_team(game)
+    batch, team = JaxEpisodes(game, range(first_seed, first_seed + LANES)), heistjax.make_team(game)
     random, noise = np.random.default_rng(0), np.resize([0, 0.05, 0.3, 1], LANES)[:, None]
     moments, spare = [], 2
     while spare:
@@ -70,22 +69,57 @@ def record(game, first_seed=1):
     return moments
 
 
-def digest(game):
-    """A hash of boards, states and views under fixed actions. No policy has a say in it."""
-    batch, lanes = Batch(game, [0, *range(1, 15), 2**32 - 1]), range(16)
-    hashed = hashlib.sha256(json.dumps(batch.boards, sort_keys=True).encode())
-    for tick in range(40):
-        actions = {
-            role.name: {
-                head.name: np.int32(
-                    (np.arange(LANES * len(role.seats)) * 7 + tick * tick // 3 + place)
-                    % len(head.choices)
-                ).reshape(LANES, -1)
-                for place, head in enumerate(role.heads)
-            }
-            for role in game.roles
+DIGEST_SEEDS = [0, *range(1, 15), 2**32 - 1]
+
+
+def _fixed_actions(game, tick):
+    return {
+        role.name: {
+            head.name: np.int32(
+                (np.arange(LANES * len(role.seats)) * 7 + tick * tick // 3 + place)
+                % len(head.choices)
+            ).reshape(LANES, -1)
+            for place, head in enumerate(role.heads)
         }
-        batch.step(actions)
-        for frame in batch.frames(lanes):
+        for role in game.roles
+    }
+
+
+def _digest(boards, step):
+    """A hash of boards, states and views under fixed actions. No policy has a say in it."""
+    hashed = hashlib.sha256(json.dumps(boards, sort_keys=True).encode())
+    for tick in range(40):
+        for frame in step(tick):
             hashed.update(json.dumps([frame["state"], frame["views"]], sort_keys=True).encode())
     return hashed.hexdigest()[:16]
+
+
+def digest(game):
+    batch = JaxEpisodes(game, DIGEST_SEEDS)
+
+    def step(tick):
+        batch.step(_fixed_actions(game, tick))
+        return batch.frames(range(len(DIGEST_SEEDS)))
+
+    return _digest(batch.boards, step)
+
+
+def reference_digest(game):
+    """The same from the reference engine, in the JAX engine's types. Nothing compiles."""
+    engines = [frames.ReferenceEpisode(game, seed) for seed in DIGEST_SEEDS]
+    state = jax.eval_shape(lambda: game.reset(1, game.rules))
+    snapshot, views = (jax.eval_shape(f, state, game.rules) for f in (game.snapshot, game.observe))
+    kinds = {"state": snapshot, "views": {role: view._asdict() for role, view in views.items()}}
+
+    def typed(kinds, plain):
+        return jax.tree.map(lambda kind, x: np.array(x, kind.dtype).tolist(), kinds, plain)
+
+    def step(tick):
+        for engine, actions in zip(
+            engines, frames.by_lane(_fixed_actions(game, tick), range(len(engines))), strict=True
+        ):
+            engine.step(actions)
+            yield typed(kinds, {part: engine.frame[part] for part in kinds})
+
+    board = jax.eval_shape(game.describe_board, state)
+    return _digest([typed(board, engine.board) for engine in engines], step)

@@ -12,7 +12,7 @@ import heistjax
 from heistjax.core import Outcome
 from heistjax.registry import GAMES
 from heistjax.replay import check_parity
-from heistjax.rollouts import play_out
+from heistjax.runtime.jobs import Job, play_out
 from tests.conformance import checks, episodes
 from tests.conformance.contract import contract_of
 
@@ -21,7 +21,7 @@ def _over(ids):
     return pytest.mark.parametrize("game", episodes.grouped(ids), indirect=True)
 
 
-every_id, every_package = _over(GAMES), _over(episodes.FIRST_IDS)
+every_id, every_package = _over(GAMES), _over(episodes.MAIN_IDS)
 recorded = functools.cache(lambda name: episodes.record(heistjax.make(name)))
 
 
@@ -32,6 +32,13 @@ def game(request):
 
 def blank_state(game):
     return jax.eval_shape(lambda: game.reset(1, game.rules))
+
+
+def assert_views_have_their_shapes(game):
+    views = jax.eval_shape(game.observe, blank_state(game), game.rules)
+    for role in game.roles:
+        found = {name: (seen.shape, seen.dtype) for name, seen in views[role.name].obs.items()}
+        assert found == {f.name: ((len(role.seats), *f.shape), f.dtype) for f in role.features}
 
 
 def idle_actions(game):
@@ -57,6 +64,17 @@ def test_the_engines_agree(game):
 @every_id
 def test_an_id_always_plays_the_same(game):
     assert episodes.digest(game) == contract_of(game).digests[game.id]
+
+
+def test_every_game_has_a_main_id():
+    assert {GAMES[x].package for x in episodes.MAIN_IDS} == {x.package for x in GAMES.values()}
+
+
+@pytest.mark.parametrize("game", [x for x in GAMES if x not in episodes.MAIN_IDS], indirect=True)
+def test_another_id_has_its_pinned_episodes_and_its_declared_views(game):
+    """What can be checked of an id without compiling it."""
+    assert episodes.reference_digest(game) == contract_of(game).digests[game.id]
+    assert_views_have_their_shapes(game)
 
 
 @every_id
@@ -93,11 +111,7 @@ def test_seat_order_decides_nothing(game):
 
 @every_package
 def test_shapes_follow_the_size(game):
-    resized = game.configure(**contract_of(game).other_size)
-    views = jax.eval_shape(resized.observe, blank_state(resized), resized.rules)
-    for role in resized.roles:
-        found = {name: seen.shape for name, seen in views[role.name].obs.items()}
-        assert found == {f.name: (len(role.seats), *f.shape) for f in role.features}
+    assert_views_have_their_shapes(game.configure(**contract_of(game).other_size))
 
 
 @every_package
@@ -144,7 +158,7 @@ def test_a_change_of_rules_traces_nothing_again(game):
 def test_jax_settings_and_batch_size_change_no_episode(game):
     team, seeds = heistjax.make_team(game), np.arange(1, 8, dtype=np.uint32)
     with jax.enable_x64(True), jax.default_prng_impl("rbg"), jax.threefry_partitionable(False):
-        found, _ = jax.device_get(jax.jit(play_out)(game, team, seeds))
+        found, _ = jax.device_get(jax.jit(play_out, static_argnums=3)(Job(game, team), seeds, 7, 7))
     # Every fourth recorded lane follows the default team without noise.
     expected = recorded(game.id)[-1].outcome.metrics
     for name in game.metric_names:

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax.learn.experience import lambda_returns
+from heistjax.agents.networks import masked_logits
 from heistjax.learn.trainer import Trainer
-from heistjax.networks import by_head
-from tests.learn import puzzles
+from heistjax.learn.trajectories import lambda_returns
+from tests.support import puzzles
 
 pytestmark = pytest.mark.optimised
 
@@ -15,10 +15,10 @@ pytestmark = pytest.mark.optimised
 def solved(**changes):
     """By puzzle, how often the trained team gets it right."""
     trainer = Trainer(puzzles.recipe(**changes))
-    carry = trainer.start(trainer.blocks[0])
-    for block in trainer.blocks:
-        carry, _ = trainer.run(carry, block)
-    team, grid = trainer.policies(carry, 0), {"puzzle": range(4)}
+    state = trainer.start(trainer.intervals[0])
+    for interval in trainer.intervals:
+        state, _ = trainer.train(state, interval)
+    team, grid = trainer.policies(state, 0), {"puzzle": range(4)}
     rows = heistjax.sweep(puzzles.PUZZLES, team, 256, grid=grid, chunk=64).rows
     return {k: row.metrics["success"].mean for k, row in zip(puzzles.NAMES, rows, strict=True)}
 
@@ -30,7 +30,7 @@ QMIX = {"learner": "qmix", "trace_decay": 0.8, "buffer": 4, "steps": 200_000}
     "changes",
     [
         pytest.param({}, marks=pytest.mark.slow),
-        {"critic": "central", "shared": True},
+        pytest.param({"critic": "central", "shared": True}, marks=pytest.mark.medium),
         pytest.param(QMIX | {"exploration": 0.1, "exploration_share": 0.1}, marks=pytest.mark.slow),
     ],
     ids=["ippo", "mappo", "qmix"],
@@ -53,13 +53,13 @@ def test_a_teacher_is_imitated_against_the_reward_and_held_out_boards_are_never_
     changes = {"settings": {"puzzle": puzzles.MASKS}, "takeover": [1, 0], "steps": 40_000}
     changes |= {"fixed": {"teller": "idle"}, "optimiser": "adam", "recurrent": False}
     trainer = Trainer(puzzles.recipe(puzzles.HALF_HELD_OUT, **lessons, **changes))
-    carry = trainer.start(trainer.blocks[0])
-    for block in trainer.blocks:
-        carry, sums = trainer.run(carry, block)
+    state = trainer.start(trainer.intervals[0])
+    for interval in trainer.intervals:
+        state, sums = trainer.train(state, interval)
         assert sums["totals"]["success"] < 0.01 * sums["totals"]["episodes"]
     assert sums["losses"]["imitation_loss"] < 0.01
     # It has only met coin 0, and was taught to say 1. So it is right on just the held-out boards.
-    team = trainer.policies(carry, 0)
+    team = trainer.policies(state, 0)
     result = heistjax.evaluate(puzzles.HALF_HELD_OUT, team, 256, settings=changes["settings"])
     assert result.metrics["success"].mean > 0.95
 
@@ -74,5 +74,5 @@ def test_only_truncation_bootstraps_and_never_from_the_next_episode(terminated, 
 
 
 def test_a_row_with_nothing_legal_stays_finite():
-    scores = by_head(puzzles.HEADS, jnp.ones(3), {"pick": jnp.zeros(3, bool)})["pick"]
-    assert np.isfinite(jax.nn.log_softmax(scores)).all()
+    logits = masked_logits(puzzles.HEADS, jnp.ones(3), {"pick": jnp.zeros(3, bool)})["pick"]
+    assert np.isfinite(jax.nn.log_softmax(logits)).all()

@@ -3,10 +3,10 @@ import json
 import pytest
 
 import heistjax
-from heistjax import learned, settings
+from heistjax._util import settings
 from heistjax.cli import main
 from heistjax.learn import recipes
-from heistjax.learn.trainer import plan_blocks
+from heistjax.learn.trainer import log_intervals
 
 BASE = 'game = "heist-tiny"\nsteps = 1000\n'
 
@@ -69,7 +69,7 @@ def test_a_bad_recipe_is_refused_before_anything_is_written(text, message, tmp_p
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("path", sorted(learned.SHIPPED.glob("*.npz")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(recipes.SHIPPED.glob("*.npz")), ids=lambda path: path.stem)
 def test_every_shipped_team_has_its_recipe_and_is_named_for_its_game_alone(path):
     recipe = recipes.load(path.stem)
     team = heistjax.make_team(recipe.game, path.stem)
@@ -89,8 +89,8 @@ def test_no_option_shares_its_name_with_a_setting(game):
 
 def test_a_short_stage_still_anneals_to_its_end():
     stages = [{"steps": 20_000, "anneal": {"step_cost": [1, 0]}}, {"steps": 10**7}]
-    blocks = plan_blocks(recipes.parse({"game": "heist-tiny", "stages": stages}))
-    assert [block.share for block in blocks if block.stage == 0] == [0, 1]
+    blocks = log_intervals(recipes.parse({"game": "heist-tiny", "stages": stages}))
+    assert [block.progress for block in blocks if block.stage == 0] == [0, 1]
 
 
 def test_a_size_holds_for_judging_and_a_rule_does_not():

@@ -10,15 +10,16 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax import InputError, learned
+from heistjax import InputError
+from heistjax.agents import policy_file
 from heistjax.cli import main
 from heistjax.learn import training
-from heistjax.learn.folder import Folder
+from heistjax.learn.folder import claimed
 from heistjax.learn.summary import across_runs
-from tests.dice import DICE
-from tests.learn import puzzles
+from tests.support import puzzles
+from tests.support.dice import DICE
 
-pytestmark = pytest.mark.xdist_group("training")
+pytestmark = [pytest.mark.xdist_group("training"), pytest.mark.medium]
 
 STAGES = [
     {"steps": 1024, "settings": {"puzzle": 2}, "anneal": {"prize": [3, 1]}},
@@ -78,7 +79,9 @@ def test_a_run_leaves_its_reports_its_plot_and_different_teams(unbroken):
 
 
 def test_annealing_reaches_both_ends(one_trainer):
-    assert [one_trainer.setup(block).game.rules.prize for block in one_trainer.blocks] == [
+    assert [
+        one_trainer.config(interval).game.rules.prize for interval in one_trainer.intervals
+    ] == [
         3,
         1,
         1,
@@ -113,15 +116,15 @@ def test_a_run_stopped_after_every_report_ends_as_an_unbroken_one(unbroken, tmp_
 
 
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(one_trainer, tmp_path, monkeypatch):
-    def setup(block, usual=one_trainer.setup):
-        game = usual(block).game
-        return usual(block)._replace(game=game.configure(prize=1e38) if block.stage else game)
+    def config(interval, usual=one_trainer.config):
+        game = usual(interval).game
+        return usual(interval)._replace(game=game.configure(prize=1e38) if interval.stage else game)
 
-    monkeypatch.setattr(one_trainer, "setup", setup)
+    monkeypatch.setattr(one_trainer, "config", config)
     with pytest.raises(InputError, match="NaN after 1,024 steps"):
         heistjax.train(recipe(), tmp_path)
-    with Folder(tmp_path, recipe(), resume=True) as folder:
-        assert folder.reports_done == 2
+    with claimed(tmp_path, recipe(), resume=True) as folder:
+        assert folder.checkpoints.reports_done == 2
     assert all(np.isfinite(array).all() for array in arrays(tmp_path, 0).values())
 
 
@@ -130,15 +133,17 @@ def test_a_checkpoint_on_a_full_disk_is_one_clear_line(one_trainer, tmp_path, mo
         logging.exception("as Orbax does")
         raise ValueError(f"RESOURCE_EXHAUSTED: {'in a long path ' * 40}No space left on device")
 
-    with Folder(tmp_path, recipe(), resume=False) as folder:
-        monkeypatch.setattr(folder._checkpoints, "save", save)
+    with claimed(tmp_path, recipe(), resume=False) as folder:
+        monkeypatch.setattr(folder.checkpoints.manager, "save", save)
         with pytest.raises(InputError, match=r": No space left on device\. Make room"):
-            folder.save(1, one_trainer.start(one_trainer.blocks[0]))
-        monkeypatch.setattr(folder._checkpoints, "save", lambda *_, **__: pytest.fail("it wrote"))
+            folder.checkpoints.save(1, one_trainer.start(one_trainer.intervals[0]))
+        monkeypatch.setattr(
+            folder.checkpoints.manager, "save", lambda *_, **__: pytest.fail("it wrote")
+        )
         nearly_full = shutil.disk_usage(tmp_path)._replace(free=1000)
         monkeypatch.setattr(shutil, "disk_usage", lambda path: nearly_full)
         with pytest.raises(InputError, match="No space left on device"):
-            folder.save(1, one_trainer.start(one_trainer.blocks[0]))
+            folder.checkpoints.save(1, one_trainer.start(one_trainer.intervals[0]))
     assert not caplog.records
 
 
@@ -156,7 +161,7 @@ def test_nothing_is_overwritten(unbroken, tmp_path):
 
 def test_a_folder_that_is_busy_emptied_or_impossible_is_refused(unbroken, tmp_path):
     folder = shutil.copytree(unbroken, tmp_path / "run")
-    with Folder(folder, recipe(), resume=True), pytest.raises(InputError, match="another process"):
+    with claimed(folder, recipe(), resume=True), pytest.raises(InputError, match="another process"):
         heistjax.train(recipe(), folder, resume=True)
     shutil.rmtree(folder / "checkpoints")
     with pytest.raises(InputError, match="no checkpoint to go on from"):
@@ -171,11 +176,11 @@ def test_a_frozen_partner_may_not_change(unbroken, tmp_path):
     partner = shutil.copy(unbroken / "policy-0.npz", tmp_path / "partner.npz")
     beside = recipe(fixed={"teller": str(partner)})
     for _ in range(2):
-        with Folder(tmp_path / "run", beside, resume=True):
+        with claimed(tmp_path / "run", beside, resume=True):
             pass
     shutil.copy(unbroken / "policy-1.npz", partner)
     with pytest.raises(InputError, match="learns beside has changed"):
-        Folder(tmp_path / "run", beside, resume=True)
+        claimed(tmp_path / "run", beside, resume=True).__enter__()
 
 
 def test_the_command_prints_its_figures_and_a_team_that_is_its_own(
@@ -197,7 +202,7 @@ def test_a_policy_for_another_game_or_a_damaged_one_is_refused(unbroken, tmp_pat
         heistjax.make_team(DICE, str(unbroken))
     with pytest.raises(InputError, match="trained run's folder"):
         heistjax.make_team(puzzles.PUZZLES, str(tmp_path))
-    (tmp_path / "cut.npz").write_bytes((unbroken / learned.FIRST_RUN).read_bytes()[:-40])
+    (tmp_path / "cut.npz").write_bytes((unbroken / policy_file.FIRST_RUN).read_bytes()[:-40])
     np.savez(tmp_path / "pickled.npz", header=np.array([{}], object))
     for name in ("cut.npz", "pickled.npz"):
         with pytest.raises(InputError, match="damaged, or is no policy"):
@@ -228,14 +233,16 @@ from heistjax.learn import training
 from tests.learn.test_training import recipe
 
 trainer = training.Trainer(recipe())
-with training.Folder(sys.argv[1], recipe(), resume=True) as folder:
-    carry = trainer.deal(folder.restore(trainer.start(trainer.blocks[1])))
+with training.claimed(sys.argv[1], recipe(), resume=True) as folder:
+    state = folder.checkpoints.restore(trainer.all_gather(trainer.start(trainer.intervals[1])))
+state = training.devices.shard(state, trainer.mesh)
 for run in (0, 1):
-    training.learned.save(folder.policy(run), recipe().game, trainer.policies(carry, run), {})
-after, sums = trainer.run(carry, trainer.blocks[2])
-assert trainer.devices == 2 and sums["totals"]["episodes"].min() > 0
-assert all(numpy.array_equal(*leaf) for leaf in jax.tree.leaves(after.learning))
-assert not numpy.array_equal(*after.world.pool.next_seed)
+    path = folder.path / f"policy-{run}.npz"
+    training.policy_file.save(path, recipe().game, trainer.policies(state, run), {})
+after, sums = trainer.train(state, trainer.intervals[2])
+assert trainer.mesh.size == 2 and sums["totals"]["episodes"].min() > 0
+assert all(numpy.array_equal(*leaf) for leaf in jax.tree.leaves(after.train_state))
+assert not numpy.array_equal(*after.env_state.pool.next_seed)
 """
 
 

@@ -18,9 +18,9 @@ import typer
 import heistjax
 from heistjax import replay, rng
 from heistjax.cli import app, main
-from tests.dice import DICE, expected
-from tests.errand import ERRAND
-from tests.scale.processes import finish, free_address, start
+from tests.support.dice import DICE, expected
+from tests.support.errand import ERRAND
+from tests.support.processes import finish, free_address, start
 
 SAMPLES = Path(__file__).parent / "samples"
 SIGNATURES = json.loads((SAMPLES / "signatures.json").read_text())
@@ -118,6 +118,7 @@ def test_sweep_compare_evaluate_and_credit(tmp_path):
 
 
 @on_lighthouse
+@pytest.mark.medium
 def test_explain_watch_and_replay(tmp_path):
     reader = heistjax.explain("lighthouse", "lantern", 2, first_seed=7, settings={"noise": 0})
     assert set(reader.read_all()["seed"].to_pylist()) == {7, 8}
@@ -158,6 +159,7 @@ def test_jaxmarl():
 
 
 @pytest.mark.xdist_group("released runs")
+@pytest.mark.medium
 def test_train(tmp_path):
     reports, run = [], shutil.copytree(SAMPLES / "stopped" / "ppo", tmp_path / "run")
     result = heistjax.train(
@@ -177,9 +179,9 @@ COMMANDS = {
     "lighthouse-v0": [
         "games lighthouse --json",
         f"sweep lighthouse --team lantern {SEEDS} --set noise=0 --grid tide_period=5 --out swept"
-        f" --chunk 1024 {ALONE}",
+        f" --chunk 2048 {ALONE}",
         f"compare lighthouse --a lantern --b lantern {SEEDS} --set tide_delay=9 --set-a noise=0"
-        f" --set-b noise=0.1 --grid tide_period=5 --out paired --chunk 1024 {ALONE}",
+        f" --set-b noise=0.1 --grid tide_period=5 --out paired --chunk 2048 {ALONE}",
         "watch lighthouse --seed 7 --team lantern --set noise=0 --grid tide_period=5 --out a.html",
         "watch lighthouse --every 9 --explain --out a.txt --format trace --overwrite",
         "play lighthouse --seed 7 --team lantern --set noise=0 --terminal --out a.gif --overwrite",
@@ -237,6 +239,7 @@ def marks(group):
         for index, line in enumerate(lines)
     ],
 )
+@pytest.mark.medium
 def test_a_command_line_runs(line, tmp_path, monkeypatch, capsys):
     shutil.copytree(SAMPLES / "finished" / "ppo", tmp_path / "run")
     monkeypatch.chdir(Path(__file__).parents[2] if "--check" in line else tmp_path)

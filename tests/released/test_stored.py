@@ -3,6 +3,7 @@
 `samples/make.py` made the samples. They never change: mend the code, or add a migration.
 """
 
+import functools
 import hashlib
 import json
 import shutil
@@ -16,9 +17,11 @@ import pytest
 
 import heistjax
 from heistjax import replay
-from heistjax.fingerprints import fingerprint
-from heistjax.learn import folder, recipes
-from heistjax.learn.trainer import Carry, Trainer
+from heistjax._xla.packing import Packed, pack
+from heistjax.learn import checkpoints, folder, recipes
+from heistjax.learn.trainer import Trainer
+from heistjax.sweeps.fingerprints import fingerprint
+from tests.support.training import state_shapes
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -27,18 +30,15 @@ def sample(name):
     return json.loads((SAMPLES / f"{name}.json").read_text())
 
 
+def marks(game, slow):
+    return [pytest.mark.xdist_group(heistjax.make(game).id), *[pytest.mark.slow] * slow]
+
+
 def grouped(calls):
     return [
-        pytest.param(name, marks=pytest.mark.xdist_group(heistjax.make(arguments["game"]).id))
+        pytest.param(name, marks=marks(arguments["game"], slow=name == "evaluate heist32"))
         for name, (_, arguments) in calls.items()
     ]
-
-
-def state_shapes(trainer):
-    setup = trainer.setup(trainer.blocks[0])
-    keys = np.zeros((1, trainer.recipe.options.runs, 2), np.uint32)
-    world, keys = jax.eval_shape(trainer._open, setup, keys)
-    return Carry(*jax.eval_shape(trainer._init, setup, (world, keys)), world, keys)
 
 
 def checkpoint(run):
@@ -66,19 +66,55 @@ def assert_close(found, expected, place=""):
         assert found == expected, place
 
 
+def restore(learner, run, change=lambda state: state):
+    """Restores into ones, changed by `change`, and saves what came back as the next checkpoint."""
+    recipe = recipes.load(SAMPLES / f"{learner}.toml")
+    with folder.claimed(run, recipe, resume=True) as opened:
+        ones = jax.tree.map(lambda x: np.ones(x.shape, x.dtype), shapes(learner))
+        restored = opened.checkpoints.restore(change(ones))
+        opened.checkpoints.save(opened.checkpoints.reports_done + 1, restored)
+    return checkpoint(run)
+
+
+@functools.cache
+def shapes(learner):
+    return state_shapes(Trainer(recipes.load(SAMPLES / f"{learner}.toml")))
+
+
+@pytest.mark.xdist_group("released runs")
 @pytest.mark.parametrize("learner", ["ppo", "qmix"])
 def test_every_array_of_a_checkpoint_comes_back(learner, tmp_path):
     run = shutil.copytree(SAMPLES / "stopped" / learner, tmp_path / "run")
-    recipe = recipes.load(SAMPLES / f"{learner}.toml")
-    shapes = state_shapes(Trainer(recipe))
-    with folder.Folder(run, recipe, resume=True) as opened:
-        restored = opened.restore(jax.tree.map(lambda x: np.ones(x.shape, x.dtype), shapes))
-        opened.save(3, restored)
-    np.testing.assert_equal(checkpoint(run), checkpoint(SAMPLES / "stopped" / learner))
+    for _ in range(2):  # from that release's checkpoint, and then from today's
+        np.testing.assert_equal(restore(learner, run), checkpoint(SAMPLES / "stopped" / learner))
+
+
+@pytest.mark.xdist_group("released runs")
+def test_episodes_that_were_packed_in_another_way_begin_again(tmp_path):
+    def repacked(state):
+        def swap(x):
+            return x.replace(slots=x.slots[::-1]) if isinstance(x, Packed) else x
+
+        return jax.tree.map(swap, state, is_leaf=lambda x: isinstance(x, Packed))
+
+    run = shutil.copytree(SAMPLES / "stopped" / "ppo", tmp_path / "run")
+    stored, found = restore("ppo", run), restore("ppo", run, repacked)
+    for name, array in found.items():
+        np.testing.assert_array_equal(array, stored[name] if name.startswith("learning-") else 1)
+
+
+@pytest.mark.parametrize("game", sample("packings"))
+@pytest.mark.medium
+def test_states_are_packed_as_in_checkpoints_that_hold_no_digest(game):
+    """If this must change, `Checkpoints.restore` must first stop trusting those checkpoints."""
+    game = heistjax.make(game)
+    packed = jax.eval_shape(lambda: pack(game.reset(1, game.rules), game.field_bounds))
+    assert checkpoints.packing_digest(packed) == sample("packings")[game.id]
 
 
 @pytest.mark.xdist_group("released runs")
 @pytest.mark.parametrize("learner", ["ppo", pytest.param("qmix", marks=pytest.mark.slow)])
+@pytest.mark.medium
 def test_a_stopped_run_ends_as_it_did(learner, tmp_path):
     run = shutil.copytree(SAMPLES / "stopped" / learner, tmp_path / "run")
     heistjax.train(SAMPLES / f"{learner}.toml", run, resume=True)
@@ -104,17 +140,18 @@ def test_a_stopped_run_ends_as_it_did(learner, tmp_path):
         for name in sample("checkpoints")
     ],
 )
+@pytest.mark.medium
 def test_a_shipped_recipes_checkpoint_has_the_names_and_shapes_that_it_had(recipe):
     """A teacher's memory is stored too, under its fields' names."""
-    arrays = {
-        folder._name(path): jax.core.ShapedArray(leaf.shape, leaf.dtype).str_short()
-        for path, leaf in jax.tree.leaves_with_path(state_shapes(Trainer(recipes.load(recipe))))
-    }
+    state = state_shapes(Trainer(recipes.load(recipe)))
+    kinds = [jax.core.ShapedArray(x.shape, x.dtype).str_short() for x in jax.tree.leaves(state)]
+    arrays = dict(zip(jax.tree.leaves(checkpoints.names(state)), kinds, strict=True))
     layout = " ".join(f"{name}:{kind}" for name, kind in sorted(arrays.items()))
     assert hashlib.sha256(layout.encode()).hexdigest() == sample("checkpoints")[recipe], layout
 
 
 @pytest.mark.parametrize("name", grouped(sample("calls")["sweeps"]))
+@pytest.mark.medium
 def test_a_half_finished_sweep_resumes_to_the_same_rows(name, tmp_path):
     function, arguments = sample("calls")["sweeps"][name]
     out = shutil.copytree(SAMPLES / "stopped" / name, tmp_path / "sweep")
@@ -134,6 +171,7 @@ def test_every_named_team_keeps_its_fingerprint(game):
 
 
 @pytest.mark.parametrize("name", grouped(sample("calls")["results"]))
+@pytest.mark.medium
 def test_results_are_what_they_were(name):
     function, arguments = sample("calls")["results"][name]
     assert_close(getattr(heistjax, function)(**arguments).to_dict(), sample("results")[name])

@@ -6,7 +6,7 @@ import pytest
 import heistjax
 from heistjax.errors import InputError
 from heistjax.replay import lighthouse_replay, record, save, verify_file
-from tests import shared_data
+from tests.support import shared_data
 
 
 @pytest.mark.slow

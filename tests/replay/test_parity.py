@@ -50,6 +50,7 @@ def test_a_bug_in_a_reference_rule_is_named(monkeypatch):
     )
 
 
+@pytest.mark.medium
 def test_a_bug_in_a_jax_rule_is_named():
     class LateTide(Lighthouse):
         def _step(self, state, actions, rules):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import heistjax
+from heistjax.agents.basic import Idle
 from heistjax.errors import InputError
-from heistjax.policies import Idle
 from heistjax.replay import record, save, traces, verify_file
 
 
@@ -23,6 +23,7 @@ def test_what_is_written_is_version_1(lines):
     assert [json.loads(line) for line in written.splitlines()] == lines
 
 
+@pytest.mark.medium
 def test_a_recording_is_the_episode_that_a_rollout_plays():
     game = heistjax.make("lighthouse")
     frames = record(game, "random", 2**32 - 1).frames[1:]

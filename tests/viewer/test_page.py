@@ -11,8 +11,8 @@ import heistjax
 from heistjax.cli import main
 from heistjax.replay import lighthouse_replay
 from heistjax.viewer.watching import Episodes
-from tests import by_hand
-from tests.tools import program
+from tests.support import by_hand
+from tests.support.tools import program
 
 pytestmark = pytest.mark.xdist_group("browser")
 

@@ -6,12 +6,12 @@ import pytest
 from PIL import Image
 
 import heistjax
-from heistjax import InputError, pictures
+from heistjax import InputError
 from heistjax.cli import main
 from heistjax.replay import load, save
-from heistjax.viewer import poster
+from heistjax.viewer import glyphs, poster
 from heistjax.viewer.moments import moment
-from tests import by_hand
+from tests.support import by_hand
 
 
 def test_an_animation_has_a_frame_for_each_tick_asked_for(tmp_path):
@@ -21,7 +21,7 @@ def test_an_animation_has_a_frame_for_each_tick_asked_for(tmp_path):
         assert animation.n_frames == len(trace.frames[:-1:10]) + 1
         animation.seek(2)
         found = np.array(animation.convert("RGB"), int)
-    board = pictures.paint(trace.game, trace.scene(20).board, poster.BOARD // 15)
+    board = glyphs.paint(trace.game, trace.scene(20).board, poster.BOARD // 15)
     assert abs(found[poster._HEAD :, poster.MARGIN :][:308, :420] - board).max() < 30
 
 

@@ -11,11 +11,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from heistjax import rng
-from heistjax.bits import nth_bit, select
-from heistjax.core import choose, unstack
+from heistjax._xla.bitboards import nth_bit, select
+from heistjax._xla.hints import lanes_last, materialize, while_any
+from heistjax._xla.trees import tree_where, unstack
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE
-from heistjax.hints import lanes_last, once, settle
 
 _COUNT, _PLOT, _WIDTH, _LEFT, _HEIGHT, _TOP, _TURN, _THING, _GUARD = range(9)  # streams
 ATTEMPTS = 16
@@ -54,17 +54,23 @@ def plots_across(rooms: int) -> int:
     return math.isqrt(rooms - 1) + 1
 
 
+class _Search(NamedTuple):
+    board: Board
+    found: Array
+    attempts: Array
+
+
 def make_board(seed: Array, size: Size) -> Board:
     if not size.guards:
         return _attempt(seed, jnp.int32(0), size)[0]
 
-    def again(now: tuple[Board, Array, Array]) -> tuple[Board, Array, Array]:
-        board, settled, attempt = now
-        new, fits = _attempt(seed, attempt, size)
-        return choose(fits & ~settled, new, board), settled | fits, attempt + 1
+    def again(now: _Search) -> _Search:
+        new, fits = _attempt(seed, now.attempts, size)
+        board = tree_where(fits & ~now.found, new, now.board)
+        return _Search(board, now.found | fits, now.attempts + 1)
 
-    start = (_fixed_board(size), jnp.bool(False), jnp.int32(0))
-    return settle(lambda now: ~now[1] & (now[2] < ATTEMPTS), again, start)[0]
+    start = _Search(_fixed_board(size), jnp.bool(False), jnp.int32(0))
+    return while_any(lambda now: ~now.found & (now.attempts < ATTEMPTS), again, start).board
 
 
 def _fixed_board(size: Size) -> Board:
@@ -84,7 +90,7 @@ def _attempt(seed: Array, attempt: Array, size: Size) -> tuple[Board, Array]:
     def pick(stream: int, counter: ArrayLike, count: ArrayLike) -> Array:
         return rng.below(rng.draw(seed, stream, 256 * attempt + counter), count)
 
-    count = once(size.min_rooms + pick(_COUNT, 0, size.max_rooms - size.min_rooms + 1))
+    count = materialize(size.min_rooms + pick(_COUNT, 0, size.max_rooms - size.min_rooms + 1))
     rooms = _rooms(pick, count, size)
     floor = _dig(pick, rooms, count, size.side)
     terminal, loot, way_out, *starts = _things(pick, rooms, count)
@@ -98,7 +104,7 @@ def _rooms(pick: Pick, count: Array, size: Size) -> _Box:
     """`max_rooms` rooms. Those from `count` on are meaningless."""
     shapes = [(plots_across(n), -(-n // plots_across(n))) for n in range(1, size.max_rooms + 1)]
     more, fewer = (select(count - 1, axis) for axis in zip(*shapes, strict=True))
-    columns, rows = once(choose(pick(_COUNT, 1, 2) == 1, (fewer, more), (more, fewer)))
+    columns, rows = materialize(tree_where(pick(_COUNT, 1, 2) == 1, (fewer, more), (more, fewer)))
 
     def extent(index: Array, plot: Array, plots: Array, stream: int) -> tuple[Array, Array]:
         first = 1 + plot * (size.side - 1) // plots
@@ -108,7 +114,7 @@ def _rooms(pick: Pick, count: Array, size: Size) -> _Box:
         return first, first + length - 1
 
     def place(free: Array, index: Array) -> tuple[Array, _Box]:
-        plot = once(nth_bit(free, pick(_PLOT, index, jax.lax.population_count(free))))
+        plot = materialize(nth_bit(free, pick(_PLOT, index, jax.lax.population_count(free))))
         across, down = (
             extent(index, plot % columns, columns, _WIDTH),
             extent(index, plot // columns, rows, _HEIGHT),
@@ -125,11 +131,11 @@ def _dig(pick: Pick, rooms: _Box, count: Array, side: int) -> Array:
     def dig(now: tuple[Array, Array, Array], step: tuple[Array, _Box]) -> tuple[tuple, None]:
         (floor, last_x, last_y), (index, room) = now, step
         x, y = (room.left + room.right + 1) >> 1, (room.top + room.bottom + 1) >> 1
-        last_x, last_y = choose(index == 0, (x, y), (last_x, last_y))
-        turn_x, turn_y = choose(pick(_TURN, index, 2) == 1, (last_x, y), (x, last_y))
+        last_x, last_y = tree_where(index == 0, (x, y), (last_x, last_y))
+        turn_x, turn_y = tree_where(pick(_TURN, index, 2) == 1, (last_x, y), (x, last_y))
         along = _Box(jnp.minimum(x, last_x), jnp.maximum(x, last_x), turn_y, turn_y)
         down = _Box(turn_x, turn_x, jnp.minimum(y, last_y), jnp.maximum(y, last_y))
-        boxes = once(
+        boxes = materialize(
             [
                 box._replace(top=jnp.where(index < count, box.top, side))
                 for box in (room, along, down)
@@ -163,12 +169,12 @@ def _things(pick: Pick, rooms: _Box, count: Array) -> list[Array]:
         number = index % count
         room = jax.tree.map(lambda edges: edges[number], rooms)
         width, height = room.right - room.left + 1, room.bottom - room.top + 1
-        rank = once(pick(_THING, index, width * height - index // count))
+        rank = materialize(pick(_THING, index, width * height - index // count))
         # Earlier things are kept as room and cell. Each one at or before the cell pushes it on.
         cell = rank
         for _ in range(THINGS - 1):
             cell = rank + sum((spot >> 6 == number) & (spot & 63 <= cell) for spot in taken)
-        cell = once(cell.astype(jnp.int32))
+        cell = materialize(cell.astype(jnp.int32))
         tile = (room.top + cell // width) * STRIDE + room.left + cell % width
         return (*taken[1:], number << 6 | cell), tile
 
@@ -188,7 +194,7 @@ def _guards(
             rows |= grids.run(x - reach - places[0], x + reach - places[0])
         return rows
 
-    far = once(floor & ~lanes_last(near, _places(size.side), starts)).reshape(-1)
+    far = materialize(floor & ~lanes_last(near, _places(size.side), starts)).reshape(-1)
     counts = jax.lax.population_count(far).astype(jnp.int32)
     ends = jnp.cumsum(counts, dtype=jnp.int32)
     ranks = pick(_GUARD, np.arange(size.guards, dtype=np.int32), ends[-1])

@@ -11,15 +11,16 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from heistjax.bits import lowest_bit, select
-from heistjax.core import Action, Policy, View, unstack
+from heistjax._util.settings import setting
+from heistjax._xla.bitboards import lowest_bit, select
+from heistjax._xla.hints import lanes_last, materialize
+from heistjax._xla.trees import unstack
+from heistjax.core import Action, Policy, View
 from heistjax.games.heist import grids, routes
 from heistjax.games.heist import rules as r
 from heistjax.games.heist.routes import NOWHERE, WAYS
 from heistjax.games.heist.rules import SIGHT, STRIDE, WINDOW
 from heistjax.games.heist.state import cell
-from heistjax.hints import lanes_last, once
-from heistjax.settings import setting
 
 _SPAN = range(-SIGHT, SIGHT + 1)
 _ALL = 2 ** (WINDOW**2) - 1
@@ -103,7 +104,7 @@ class Crew(Policy):
         action = jnp.where(
             legal[r.INTERACT] & safe, r.INTERACT, routes.cheapest(costs, legal, random)
         )
-        action = once(action.astype(jnp.int32))
+        action = materialize(action.astype(jnp.int32))
         return memory._replace(last=action), {"action": action}
 
     def _beside(self, tile: Array, dx: Array | int, dy: Array | int) -> Array:
@@ -123,7 +124,7 @@ class Crew(Policy):
         floor = jnp.int32(_CENTRE)
         for _ in range(WINDOW):
             floor = (floor | _neighbours(floor)) & ~(sight.fog | sight.wall)
-        tile, floor = once((tile, floor))
+        tile, floor = materialize((tile, floor))
 
         def spotted(window: Array, before: Array) -> Array:
             row, column = divmod(lowest_bit((window & floor).astype(jnp.uint32)), WINDOW)
@@ -135,10 +136,10 @@ class Crew(Policy):
         return memory._replace(
             chart=chart,
             tile=tile,
-            task=once(
+            task=materialize(
                 spotted(sight.loot if self.seat == r.EXTRACTOR else sight.terminal, memory.task)
             ),
-            exit=once(spotted(sight.exit, memory.exit)),
+            exit=materialize(spotted(sight.exit, memory.exit)),
             met=memory.met | (sight.guards != 0),
             odd=jnp.where(sight.guards != 0, sight.guards & _EVEN == 0, odd),
         ), learned
@@ -167,7 +168,7 @@ def _look(observation: Array) -> _Sight:
 
     bits = 1 << np.arange(WINDOW**2, dtype=np.int32)
     found = lanes_last(windows, observation.reshape(-1), np.array(_KINDS, np.int8), bits)
-    return _Sight(*once(unstack(found, len(_KINDS))))
+    return _Sight(*materialize(unstack(found, len(_KINDS))))
 
 
 def _neighbours(window: Array) -> Array:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.hints import lanes_last, once
+from heistjax._xla.hints import lanes_last, materialize
 
 
 def _ray(rows: int, columns: int) -> tuple[int, ...]:
@@ -48,12 +48,12 @@ def _leading(values: np.ndarray, like: Array) -> np.ndarray:
 def _transposed(square: Array) -> Array:
     places = _leading(np.arange(len(square)), square)
     columns = ((square[row] >> places & 1) << row for row in range(len(square)))
-    return once(functools.reduce(jnp.bitwise_or, columns))
+    return materialize(functools.reduce(jnp.bitwise_or, columns))
 
 
 def _sweep(floor: Array) -> Array:
     # One kernel for each row gathers the lanes together, whatever layout the square came in.
-    floor, radius = once(jnp.stack(once(list(floor)))), len(floor) // 2
+    floor, radius = materialize(jnp.stack(materialize(list(floor)))), len(floor) // 2
     turned = _transposed(floor)
     rows = [
         jnp.stack([grid[radius + way * row] for grid in (floor, turned) for way in (-1, 1)])[None]
@@ -61,22 +61,22 @@ def _sweep(floor: Array) -> Array:
     ]
     sides = np.array([-1, 1])  # each row is now [side, cone]: all eight octants together
     alive, lit = jnp.uint32(0xFFFFFFFF), []
-    for row, crossings in zip(once(rows), _crossings(radius), strict=True):
+    for row, crossings in zip(materialize(rows), _crossings(radius), strict=True):
         reached, stopped = jnp.uint32(0), jnp.uint32(0)
         for column, rays in enumerate(crossings):
             bit = _leading(1 << radius + sides * column, row)
             reached |= jnp.where(alive & rays != 0, bit, 0)
             stopped |= jnp.where(row & bit == 0, rays, 0)
         reached = jnp.broadcast_to(reached, stopped.shape)
-        alive = once(alive & ~stopped)
+        alive = materialize(alive & ~stopped)
         lit.append(reached[0] | reached[1])
 
     def square(cone: int) -> Array:
         centre = jnp.full_like(floor[0], 1 << radius)
         return jnp.stack([*(x[cone] for x in lit[::-1]), centre, *(x[cone + 1] for x in lit)])
 
-    lit = once(lit)
-    return once(square(0) | _transposed(once(square(2))))
+    lit = materialize(lit)
+    return materialize(square(0) | _transposed(materialize(square(2))))
 
 
 def revealed(floor: Array) -> Array:

@@ -10,7 +10,10 @@ import numpy as np
 from jax import Array
 
 from heistjax import rng
-from heistjax.bits import all_of, any_of, nth_bit, select
+from heistjax._util.settings import setting
+from heistjax._xla.bitboards import all_of, any_of, nth_bit, select
+from heistjax._xla.hints import materialize
+from heistjax._xla.trees import tree_where, unstack
 from heistjax.core import (
     Action,
     Duty,
@@ -23,8 +26,6 @@ from heistjax.core import (
     Standing,
     Team,
     View,
-    choose,
-    unstack,
 )
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, teams, views
@@ -32,9 +33,7 @@ from heistjax.games.heist import rules as r
 from heistjax.games.heist.boards import Size, make_board, plots_across
 from heistjax.games.heist.rewards import duties, earnings
 from heistjax.games.heist.rules import AGENTS, Rules
-from heistjax.games.heist.state import Agent, Guard, State, spans, window_bits
-from heistjax.hints import once
-from heistjax.settings import setting
+from heistjax.games.heist.state import Agent, Guard, State, field_bounds, window_bits
 
 _WALKS = 20  # guard g draws from this stream plus g
 
@@ -79,8 +78,8 @@ class Heist(Game):
         return duties(self.rules)
 
     @property
-    def spans(self) -> State:
-        return spans(self.guards)
+    def field_bounds(self) -> State:
+        return field_bounds(self.guards)
 
     @property
     def state_features(self) -> tuple[Feature, ...]:
@@ -113,7 +112,7 @@ class Heist(Game):
         after = _act(state, [actions[agent][0]["action"] for agent in AGENTS])
         after = _end(_patrol(after), rules)
         # Looking again from the same tiles reveals nothing, so a finished state stays frozen.
-        after = lift_fog(choose(state.done, state, after))
+        after = lift_fog(tree_where(state.done, state, after))
 
         old, new = _events(state), _events(after)
         gains = earnings({name: new[name].astype(jnp.int32) - old[name] for name in new}, rules)
@@ -183,7 +182,7 @@ def _events(state: State) -> dict[str, Array]:
 
 def _act(state: State, chosen: Sequence[Array]) -> State:
     """All four act on the masks that they were shown, so their order cannot matter."""
-    acts = once(
+    acts = materialize(
         [jnp.where(select(a, state.legal(i), False), a, r.WAIT) for i, a in enumerate(chosen)]
     )
     works = [act == r.INTERACT for act in acts]
@@ -206,7 +205,9 @@ def _knock_out(state: State, strikes: Array) -> tuple[Guard, ...]:
         jnp.where(target, grids.distance(guard.tile, state.agents[r.MUSCLE].tile) << 3 | number, 99)
         for number, (guard, target) in enumerate(zip(state.guards, state.targets, strict=True))
     ]
-    hit = once(jnp.where(strikes, functools.reduce(jnp.minimum, ranks, jnp.int32(99)) & 7, -1))
+    hit = materialize(
+        jnp.where(strikes, functools.reduce(jnp.minimum, ranks, jnp.int32(99)) & 7, -1)
+    )
     return tuple(
         g._replace(stun=jnp.where(hit == i, r.STUN, g.stun)) for i, g in enumerate(state.guards)
     )
@@ -216,20 +217,20 @@ def _patrol(state: State) -> State:
     """Awake guards take a random step, and reach the agents beside them."""
 
     def walk(number: int, guard: Guard) -> Guard:
-        ways = once(grids.ways(*unstack(grids.read(state.board.floor, guard.tile, 1), 3)))
+        ways = materialize(grids.ways(*unstack(grids.read(state.board.floor, guard.tile, 1), 3)))
         random = rng.draw(state.seed, _WALKS + number, state.tick)
         way = nth_bit(ways, rng.below(random, jax.lax.population_count(ways)))
         moved = Guard(guard.tile + select(way, r.STEPS), guard.stun)
-        return choose(guard.stun == 0, moved, guard._replace(stun=guard.stun - 1))
+        return tree_where(guard.stun == 0, moved, guard._replace(stun=guard.stun - 1))
 
-    guards = once(tuple(walk(number, guard) for number, guard in enumerate(state.guards)))
+    guards = materialize(tuple(walk(number, guard) for number, guard in enumerate(state.guards)))
 
     def reach(agent: Agent) -> Agent:
         pairs = zip(state.guards, guards, strict=True)
         near = [(old.stun == 0) & (grids.distance(new.tile, agent.tile) <= 1) for old, new in pairs]
         return agent._replace(caught=any_of([agent.caught, *near]))
 
-    return state._replace(guards=guards, agents=once(tuple(map(reach, state.agents))))
+    return state._replace(guards=guards, agents=materialize(tuple(map(reach, state.agents))))
 
 
 def _end(state: State, rules: Rules) -> State:
@@ -242,7 +243,11 @@ def _end(state: State, rules: Rules) -> State:
 
 def lift_fog(state: State) -> State:
     """Every agent reveals what its rays reach, and notes what its window now holds."""
-    spots, revealed, floors = once([agent.tile for agent in state.agents]), state.revealed, []
+    spots, revealed, floors = (
+        materialize([agent.tile for agent in state.agents]),
+        state.revealed,
+        [],
+    )
     for seat, tile in enumerate(spots):
         floor = grids.read(state.board.floor, tile, r.SCOUT_SIGHT if seat == r.SCOUT else r.SIGHT)
         revealed = grids.add(revealed, tile, fog.revealed(floor))

@@ -11,13 +11,14 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from heistjax.bits import any_of, select
-from heistjax.core import Action, PrivilegedPolicy, View, unstack
+from heistjax._xla.bitboards import any_of, select
+from heistjax._xla.hints import lanes_last, materialize
+from heistjax._xla.trees import unstack
+from heistjax.core import Action, PrivilegedPolicy, View
 from heistjax.games.heist import grids, routes
 from heistjax.games.heist import rules as r
 from heistjax.games.heist.rules import Rules
 from heistjax.games.heist.state import State, cell
-from heistjax.hints import lanes_last, once
 
 _CLOSE = 2  # an agent this near the muscle has joined it
 _CHASE = 3  # the errand of going to other agents; 0 to 2 are the terminal, the loot and the exit
@@ -99,4 +100,4 @@ def _risks(state: State, tile: Array, strikes: Array | bool) -> list[Array]:
         return (reaching * select(jax.lax.population_count(exits) - 1, (12, 6, 4, 3))).sum(1)
 
     ends = tile + routes.DY * r.STRIDE + routes.DX
-    return once(unstack(lanes_last(chances, tiles, exits * moving, ends), len(routes.WAYS)))
+    return materialize(unstack(lanes_last(chances, tiles, exits * moving, ends), len(routes.WAYS)))

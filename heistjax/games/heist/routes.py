@@ -12,10 +12,10 @@ import numpy as np
 from jax import Array
 
 from heistjax import rng
-from heistjax.bits import all_of
-from heistjax.core import unstack
+from heistjax._xla.bitboards import all_of
+from heistjax._xla.hints import lanes_last, materialize
+from heistjax._xla.trees import unstack
 from heistjax.games.heist import grids
-from heistjax.hints import lanes_last, once
 
 WAVES = 8  # steps searched on a tick: a multiple of 4, which keeps distances right modulo 4
 NOWHERE = -1
@@ -65,7 +65,7 @@ def search(
         reached, ones, twos = jax.lax.fori_loop(0, WAVES, wave, tuple(start))
         return jnp.stack([ground, reached, ones, twos])
 
-    return lanes_last(further, route, *once((restart, floor, list(goals))), known)
+    return lanes_last(further, route, *materialize((restart, floor, list(goals))), known)
 
 
 def _around(planes: Array, tile: Array) -> Array:
@@ -88,7 +88,7 @@ def is_empty(route: Array) -> Array:
 def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:
     """Whether the search has come to `tile`, and if so what each way adds to its distance."""
     bits = _around(route, tile)
-    marks = once(unstack(bits[_REACHED] << 2 | bits[_TWOS] << 1 | bits[_ONES], len(WAYS)))
+    marks = materialize(unstack(bits[_REACHED] << 2 | bits[_TWOS] << 1 | bits[_ONES], len(WAYS)))
     here = marks[-1]
     # The last wave's tiles have not flipped yet, and their distance is a multiple of 4.
     rises = [jnp.where(mark >= 4, (mark - here + 1 & 3) - 1, 1) for mark in marks]
@@ -100,7 +100,7 @@ def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:
 
 def cheapest(costs: Sequence[Array], legal: Array, random: Array) -> Array:
     """The legal way of least cost. Chance settles a tie, so that no two agents stay in step."""
-    dice, best = once(rng.split(random, 0)), jnp.int32(2**30)
+    dice, best = materialize(rng.split(random, 0)), jnp.int32(2**30)
     for way, cost in enumerate(costs):
         rank = (cost << 4 | (dice >> 4 * way & 15).astype(jnp.int32)) << 3 | way
         best = jnp.where(legal[way], jnp.minimum(best, rank), best)

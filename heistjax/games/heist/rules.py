@@ -1,8 +1,8 @@
 """HEIST's settings, codes and roles. A tile is y * STRIDE + x, whatever the board's side."""
 
+from heistjax._util.settings import setting
+from heistjax._xla.nodes import Node
 from heistjax.core import Feature, Head, Role
-from heistjax.nodes import Node
-from heistjax.settings import setting
 
 STRIDE = 64  # also the greatest side
 MOST_TICKS = 5000

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import any_of
-from heistjax.core import unstack
+from heistjax._xla.bitboards import any_of
+from heistjax._xla.packing import UNPACKED
+from heistjax._xla.trees import unstack
 from heistjax.games.heist import grids
 from heistjax.games.heist import rules as r
 from heistjax.games.heist.boards import Board
 from heistjax.games.heist.rules import SIGHT, WINDOW
-from heistjax.packing import WHOLE
 
 
 class Agent(NamedTuple):
@@ -96,12 +96,12 @@ def window_bits(square: Array) -> Array:
     return functools.reduce(jnp.bitwise_or, bits).astype(jnp.int32)
 
 
-def spans(guards: int) -> Any:
+def field_bounds(guards: int) -> Any:
     """The greatest value of each field."""
     tile, window, ticks = r.STRIDE**2 - 2, 2 ** (WINDOW**2), r.MOST_TICKS
-    board = Board._make([WHOLE, tile, tile, tile, tile, tile, 25])
+    board = Board._make([UNPACKED, tile, tile, tile, tile, tile, 25])
     agents = (Agent._make([tile, 1, window, window]),) * len(r.AGENTS)
     patrol = (Guard._make([tile, r.STUN]),) * guards
     return State._make(
-        [WHOLE, board, WHOLE, agents, patrol, 1, r.HACKS, 1, ticks, ticks, r.TIMEOUT]
+        [UNPACKED, board, UNPACKED, agents, patrol, 1, r.HACKS, 1, ticks, ticks, r.TIMEOUT]
     )

@@ -1,10 +1,10 @@
 """HEIST's scripted teams."""
 
+from heistjax.agents.basic import Idle
 from heistjax.core import Team
 from heistjax.games.heist.crew import Crew
 from heistjax.games.heist.oracle import Oracle
 from heistjax.games.heist.rules import AGENTS, ROLES
-from heistjax.policies import Idle
 
 
 def teams(side: int) -> dict[str, Team]:

@@ -7,12 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.core import View, stack
+from heistjax._xla.hints import lanes_last, materialize
+from heistjax._xla.trees import stack
+from heistjax.core import View
 from heistjax.games.heist import grids
 from heistjax.games.heist import rules as r
 from heistjax.games.heist.rules import SIGHT, STRIDE, WINDOW
 from heistjax.games.heist.state import State
-from heistjax.hints import lanes_last, once
 
 _NOWHERE = -1000
 _ACROSS = np.arange(-SIGHT, SIGHT + 1)
@@ -37,7 +38,7 @@ def _window(state: State, seat: int, spots: Any, side: int) -> Array:
         *((tile, r.GUARD) for tile in awake),
     ]
 
-    def draw(cells: Array, bits: Array, floor: Array, fog: Array, marks: list[Array]) -> Array:
+    def colour(cells: Array, bits: Array, floor: Array, fog: Array, marks: list[Array]) -> Array:
         *marks, centre = marks
         drawn = jnp.int8(r.FLOOR)
         for tile, (_, code) in zip(marks, layers, strict=True):  # later layers cover earlier ones
@@ -45,9 +46,9 @@ def _window(state: State, seat: int, spots: Any, side: int) -> Array:
         return jnp.where(fog & bits != 0, r.FOG, jnp.where(floor & bits != 0, drawn, r.WALL))
 
     agent = state.agents[seat]
-    fog = once(_on_board(agent.tile, side) & ~agent.revealed)
+    fog = materialize(_on_board(agent.tile, side) & ~agent.revealed)
     marks = [*(tile for tile, _ in layers), agents[seat]]
-    return lanes_last(draw, _OFFSETS, _BITS, agent.floor, fog, marks)
+    return lanes_last(colour, _OFFSETS, _BITS, agent.floor, fog, marks)
 
 
 def _spots(state: State) -> Any:
@@ -60,7 +61,7 @@ def _spots(state: State) -> Any:
     things = [spot(board.terminal), spot(board.loot, ~state.secured), spot(board.exit)]
     asleep = [spot(guard.tile, guard.stun > 0) for guard in state.guards]
     awake = [spot(guard.tile, guard.stun == 0) for guard in state.guards]
-    return once((things, asleep, [spot(agent.tile) for agent in state.agents], awake))
+    return materialize((things, asleep, [spot(agent.tile) for agent in state.agents], awake))
 
 
 def observe(state: State, side: int) -> dict[str, Sequence[View]]:
@@ -70,7 +71,7 @@ def observe(state: State, side: int) -> dict[str, Sequence[View]]:
     spots, views = _spots(state), {}
     for seat, name in enumerate(r.AGENTS):
         *moves, wait, interacts = state.legal(seat)
-        legal = stack([*moves, wait, once(interacts)])
+        legal = stack([*moves, wait, materialize(interacts)])
         obs = {
             "observation": _window(state, seat, spots, side),
             "action_mask": legal.astype(jnp.int8),

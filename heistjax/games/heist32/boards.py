@@ -9,12 +9,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from heistjax import rng
-from heistjax.bits import Bits, count_of, dead_ends, nth_bit, select
-from heistjax.core import choose
+from heistjax._xla.bitboards import Bits, count_of, dead_ends, nth_bit, select
+from heistjax._xla.hints import materialize, while_any
+from heistjax._xla.trees import tree_where
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32 import tiles
 from heistjax.games.heist32.rules import SIZE, STEPS, WIDTH
-from heistjax.hints import once, settle
 from heistjax.reference.heist32.notation import Layout
 
 _FIRST_ROOM, _MAZE, _DEAD_ENDS, _LOOPS, _PLACES, _STARTS, _ROUTES = range(7)  # streams
@@ -69,9 +69,11 @@ def make_board(seed: Array, layout: Layout | None) -> Board:
     second = _start(seed, 1, free, first) if starts[1] is None else second
 
     posts = (places[r.SWITCH_A], places[r.SWITCH_B], places[r.EXIT], first, second)
-    beat = once(hall - tiles.around(tiles.only(*posts), 1))
+    beat = materialize(hall - tiles.around(tiles.only(*posts), 1))
     one = patrols[0] or _patrol(seed, 0, beat)
-    other = patrols[1] or _patrol(seed, 1, once(beat - tiles.around(tiles.only(*one.route), 1)))
+    other = patrols[1] or _patrol(
+        seed, 1, materialize(beat - tiles.around(tiles.only(*one.route), 1))
+    )
     return Board(floor, places, (first, second), (one, other))
 
 
@@ -85,7 +87,7 @@ def _listed(route: Sequence[Sequence[int]]) -> Patrol:
 
 
 def _reach(floor: Bits, tile: Array) -> Bits:
-    return settle(
+    return while_any(
         lambda now: ((now.grow(WIDTH) & floor) - now).any(),
         lambda now: now.grow(WIDTH) & floor,
         tiles.only(tile),
@@ -94,7 +96,7 @@ def _reach(floor: Bits, tile: Array) -> Bits:
 
 def _choose(options: Bits, seed: Array, stream: int, counter: ArrayLike) -> Array:
     """One of `options`, or -1 if there are none."""
-    return once(options.nth(rng.below(rng.draw(seed, stream, counter), options.count())))
+    return materialize(options.nth(rng.below(rng.draw(seed, stream, counter), options.count())))
 
 
 def _rooms() -> Bits:
@@ -104,19 +106,21 @@ def _rooms() -> Bits:
 def _building(seed: Array) -> tuple[Bits, tuple[Array, ...], Bits]:
     """The floor, the places and the hall."""
     maze = _maze(seed)
-    ends = once(dead_ends(maze, WIDTH))
+    ends = materialize(dead_ends(maze, WIDTH))
     loot = _choose(ends, seed, _DEAD_ENDS, 0)
     switch_b = _choose(ends - tiles.only(loot), seed, _DEAD_ENDS, 1)
-    vault, door = once(
+    vault, door = materialize(
         [(tiles.only(end).grow(WIDTH) & (maze - ends)).first() for end in (loot, switch_b)]
     )
 
-    gaps = once(tiles.where(lambda x, y: (x + y) % 2 == 1) - tiles.only(loot, switch_b).grow(WIDTH))
+    gaps = materialize(
+        tiles.where(lambda x, y: (x + y) % 2 == 1) - tiles.only(loot, switch_b).grow(WIDTH)
+    )
     floor = jax.lax.fori_loop(
         0, EXTRA_GAPS, lambda i, now: now | tiles.only(_choose(gaps - now, seed, _LOOPS, i)), maze
     )
 
-    hall = once(floor - tiles.only(loot, vault, switch_b, door))
+    hall = materialize(floor - tiles.only(loot, vault, switch_b, door))
     rooms, start = hall & _rooms(), tiles.only(switch_b)
     near = jax.lax.fori_loop(1, SWITCH_DISTANCE, lambda _, now: now.grow(WIDTH) & floor, start)
     switch_a = _choose(rooms - near - tiles.around(start, r.SIGHT), seed, _PLACES, 0)
@@ -139,7 +143,7 @@ def _maze(seed: Array) -> Bits:
         for direction, offset in enumerate(STEPS):
             ways |= fresh.has(walk.room + 2 * offset).astype(jnp.uint32) << direction
         rank = rng.below(rng.draw(seed, _MAZE, walk.entered), jax.lax.population_count(ways))
-        way = once(jnp.where(ways == 0, -1, nth_bit(ways, rank)))
+        way = materialize(jnp.where(ways == 0, -1, nth_bit(ways, rank)))
 
         step = select(way, STEPS)
         top, *rest = walk.trail.shift(2).words
@@ -148,7 +152,7 @@ def _maze(seed: Array) -> Bits:
         onward = _Walk(floor, walk.room + 2 * step, walk.entered + 1, trail)
 
         back = walk.room - 2 * select(walk.trail.words[0] & 3, STEPS)
-        return choose(way >= 0, onward, walk._replace(room=back, trail=walk.trail.shift(-2)))
+        return tree_where(way >= 0, onward, walk._replace(room=back, trail=walk.trail.shift(-2)))
 
     first = _choose(_rooms(), seed, _FIRST_ROOM, 0)
     walk = _Walk(tiles.only(first), first, jnp.int32(1), Bits.of(2 * ROOMS))
@@ -158,7 +162,7 @@ def _maze(seed: Array) -> Bits:
 def _start(seed: Array, thief: int, free: Bits, other: Array) -> Array:
     options = free - tiles.only(other)
     unseen = options - tiles.around(tiles.only(other), r.SIGHT)
-    return _choose(choose(unseen.any(), unseen, options), seed, _STARTS, thief)
+    return _choose(tree_where(unseen.any(), unseen, options), seed, _STARTS, thief)
 
 
 def _patrol(seed: Array, index: int, beat: Bits) -> Patrol:
@@ -170,7 +174,7 @@ def _patrol(seed: Array, index: int, beat: Bits) -> Patrol:
         return onward, unused, (*route[1:], tile)
 
     # A route's second tile is no dead end of the beat, so there is always a third.
-    ends = once(dead_ends(beat, WIDTH))
+    ends = materialize(dead_ends(beat, WIDTH))
     start = (tiles.next_to(beat - ends, beat), beat, (jnp.int32(-1),) * r.LONGEST_ROUTE)
     patrol = Patrol(jax.lax.fori_loop(0, r.LONGEST_ROUTE, extend, start)[2], jnp.int32(0))
     return patrol._replace(first_step=rng.below(rng.draw(seed, _FIRST_STEPS, index), patrol.period))

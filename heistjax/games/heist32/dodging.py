@@ -11,11 +11,11 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, select, way_into
+from heistjax._xla.bitboards import Bits, select, way_into
+from heistjax._xla.hints import materialize
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32 import tiles
 from heistjax.games.heist32.rules import STEPS, WIDTH
-from heistjax.hints import once
 
 _RETREAT_GAP = 5  # least ticks between two steps back, which leaves time to make headway
 
@@ -44,12 +44,12 @@ def observe(watch: Watch, patrols: Bits) -> Watch:
 def dodge(watch: Watch, floor: Bits, here: Array, move: Array) -> tuple[Watch, Array]:
     """`move`, or a pause or a step back in its place."""
     goal = here + select(move, STEPS)
-    beside = once(tiles.next_to(tiles.only(goal), floor))
-    second = once(tiles.next_to(beside, floor))
+    beside = materialize(tiles.next_to(tiles.only(goal), floor))
+    second = materialize(tiles.next_to(beside, floor))
     odd, even = (second & watch.now).any(), (beside & watch.now).any()
 
     onward = tiles.next_to(watch.now - watch.ends, floor) - watch.before
-    coming = once(onward | (tiles.next_to(watch.now & watch.ends, floor) & watch.beat))
+    coming = materialize(onward | (tiles.next_to(watch.now & watch.ends, floor) & watch.beat))
     short = (beside & watch.ends).any()
     along = coming.has(goal) & jnp.where(
         watch.ends.has(goal), ~short & ~watch.now.has(here), watch.now.has(here)
@@ -57,7 +57,7 @@ def dodge(watch: Watch, floor: Bits, here: Array, move: Array) -> tuple[Watch, A
     way_back = way_into(floor - coming, here, STEPS, r.WAIT)
     retreat = along & (way_back != r.WAIT) & (watch.since_retreat >= _RETREAT_GAP)
     pause = odd & ~even & ~watch.paused
-    retreat, pause = once((retreat & (move != r.WAIT), pause & (move != r.WAIT)))
+    retreat, pause = materialize((retreat & (move != r.WAIT), pause & (move != r.WAIT)))
 
     watch = watch._replace(
         paused=pause, since_retreat=jnp.where(retreat, 0, watch.since_retreat + 1)

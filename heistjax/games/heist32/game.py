@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import any_of, select
+from heistjax._util.settings import setting
+from heistjax._xla.bitboards import any_of, select
+from heistjax._xla.hints import materialize
+from heistjax._xla.trees import stack, tree_where
 from heistjax.core import (
     Action,
     Feature,
@@ -19,17 +22,13 @@ from heistjax.core import (
     Team,
     View,
     Word,
-    choose,
-    stack,
 )
 from heistjax.games.heist32 import drawing, orbits, radio, speech, teams, tiles, timelock, views
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.boards import make_board
 from heistjax.games.heist32.rules import Rules
-from heistjax.games.heist32.state import State, Thief, spans
-from heistjax.hints import once
+from heistjax.games.heist32.state import State, Thief, field_bounds
 from heistjax.reference.heist32 import notation
-from heistjax.settings import setting
 
 _PER_THIEF = ("press_alarm", "patrol_alarm", "fact_chars", "control_chars")
 
@@ -63,8 +62,8 @@ class Heist32(Game):
         return {"thief": Speech(speech.HINT, speech.parse)}
 
     @property
-    def spans(self) -> State:
-        return spans()
+    def field_bounds(self) -> State:
+        return field_bounds()
 
     @property
     def state_features(self) -> tuple[Feature, ...]:
@@ -106,7 +105,7 @@ class Heist32(Game):
         after, presses = _use(after, acts)
         after = _vault(after, presses, self.timelock, rules)
         after = _end(_patrol(after, rules), rules)
-        after = choose(state.done, state, orbits.note_positions(after, rules))
+        after = tree_where(state.done, state, orbits.note_positions(after, rules))
 
         reward = {"thief": jnp.full(r.THIEVES, _reward(state, after, rules))}
         truncated = after.ending == r.TIMEOUT
@@ -170,7 +169,7 @@ def _radio(state: State, actions: Sequence[Action], rules: Rules) -> State:
     def send(thief: Thief, action: Action) -> Thief:
         token = radio.compose(action, state.tick)
         allowed = (thief.tile >= 0) & (token.cost <= thief.budget(rules))
-        token = choose(allowed, token, radio.silence())
+        token = tree_where(allowed, token, radio.silence())
         fact = jnp.where(token.kind >= r.FIRST_FACT, token.cost, 0)
         return thief._replace(
             sent=token,
@@ -185,7 +184,7 @@ def _move(state: State, acts: Sequence[Array]) -> State:
     def step(thief: Thief, act: Array) -> Thief:
         goal = thief.tile + select(act, r.STEPS)
         moves = (thief.tile >= 0) & state.can_enter(goal)
-        return thief._replace(tile=once(jnp.where(moves, goal, thief.tile)))
+        return thief._replace(tile=materialize(jnp.where(moves, goal, thief.tile)))
 
     return state._replace(thieves=tuple(map(step, state.thieves, acts)))
 
@@ -232,7 +231,7 @@ def _patrol(state: State, rules: Rules) -> State:
     state = state._replace(
         patrol_steps=tuple(jnp.where(s + 1 < p.period, s + 1, 0) for p, s in walks)
     )
-    patrols = once(state.patrol_tiles)
+    patrols = materialize(state.patrol_tiles)
 
     def spot(thief: Thief) -> Thief:
         seen = any_of(tiles.beside(thief.tile, patrol) for patrol in patrols)

@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.bits import Bits, lowest_bit, select, way_into
-from heistjax.core import choose, unstack
+from heistjax._xla.bitboards import Bits, lowest_bit, select, way_into
+from heistjax._xla.hints import fixed_point, materialize
+from heistjax._xla.trees import tree_where, unstack
 from heistjax.games.heist32 import dodging, tiles
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.dodging import Watch
 from heistjax.games.heist32.rules import SIGHT, STEPS, WIDTH, WINDOW
-from heistjax.hints import once, settle
 
 _BEAT_COST = 4  # a step where a patrol has been seen counts as about this many
 _ALL = 0x1111111
@@ -51,15 +51,17 @@ def _on_board(rows: list[Array], centre: Array) -> Bits:
     local = none = Bits.of(WINDOW * WIDTH)
     for index, row in enumerate(rows):
         local |= Bits((row, *none.words[1:])).shift(index * WIDTH)
-    local = once(local)
-    return once(Bits(tuple(local.word_at(at + r.CORNER - centre) for at in range(0, r.SIZE, 32))))
+    local = materialize(local)
+    return materialize(
+        Bits(tuple(local.word_at(at + r.CORNER - centre) for at in range(0, r.SIZE, 32)))
+    )
 
 
 def look(chart: Chart, obs: Obs) -> Chart:
     """The chart with this view added."""
     here, window = position(obs), obs["window"]
     shifted = window.astype(jnp.uint32) << 4 * np.arange(WINDOW, dtype=np.uint32)
-    rows = once(unstack(shifted.sum(1, dtype=jnp.uint32), WINDOW))
+    rows = materialize(unstack(shifted.sum(1, dtype=jnp.uint32), WINDOW))
 
     def showing(code: int) -> Array:
         """The tile in view that shows `code`, or -1."""
@@ -71,10 +73,10 @@ def look(chart: Chart, obs: Obs) -> Chart:
 
     floor = _on_board([_squeeze(_cells(row, r.WALL) ^ _ALL) for row in rows], here)
     patrols = _on_board([_squeeze(_cells(row, r.PATROL)) for row in rows], here)
-    in_view = once(tiles.around(tiles.only(here), SIGHT) - patrols)
+    in_view = materialize(tiles.around(tiles.only(here), SIGHT) - patrols)
 
     shown = [showing(r.FIRST_PLACE + place) for place in range(len(r.PLACES))]
-    shown, open_door = once((shown, showing(r.OPEN_DOOR)))
+    shown, open_door = materialize((shown, showing(r.OPEN_DOOR)))
     places = tuple(map(jnp.maximum, chart.places, shown))
     door_open = chart.door_open | (open_door >= 0)
 
@@ -90,7 +92,7 @@ def look(chart: Chart, obs: Obs) -> Chart:
         card_gone=chart.card_gone | vanished(r.CARD) | door_open,
         loot_gone=chart.loot_gone | vanished(r.LOOT),
     )
-    return once(chart)
+    return materialize(chart)
 
 
 def _cells(row: Array, code: int) -> Array:
@@ -122,14 +124,14 @@ def errand(chart: Chart, obs: Obs) -> Array:
 def walk(chart: Chart, obs: Obs) -> tuple[Chart, Array, Array]:
     """The chart, the act that furthers the errand, and whether the thief is on its switch."""
     here, place = position(obs), errand(chart, obs)
-    goal = once(select(place, chart.places, -1))
+    goal = materialize(select(place, chart.places, -1))
     unseen = tiles.where(lambda x, y: True) - chart.seen
     shut_door = jnp.where(chart.door_open, -1, chart.places[r.DOOR])
     shut = tiles.only(
         jnp.where(obs["has_card"], -1, shut_door),
         jnp.where(obs["vault_open"], -1, chart.places[r.VAULT]),
     )
-    goals = choose(goal >= 0, tiles.only(goal), unseen).when(here >= 0)
+    goals = tree_where(goal >= 0, tiles.only(goal), unseen).when(here >= 0)
     move = _first_step(here, goals, (chart.floor | unseen) - shut, chart.patrols.beat)
 
     ahead, arrived = here + select(move, STEPS), (here == goal) & (here >= 0)
@@ -145,7 +147,7 @@ def walk(chart: Chart, obs: Obs) -> tuple[Chart, Array, Array]:
         card_gone=chart.card_gone | (lost & (place == r.CARD)),
         loot_gone=chart.loot_gone | (lost & (place == r.LOOT)),
     )
-    return chart, *once((act.astype(jnp.int32), arrived & (place <= r.SWITCH_B)))
+    return chart, *materialize((act.astype(jnp.int32), arrived & (place <= r.SWITCH_B)))
 
 
 def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:
@@ -154,14 +156,13 @@ def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:
     Waves spread from the goals, and enter a patrol's beat only on every fourth turn. When a tile is
     reached does not depend on the thief, so each step is progress and no walk can loop.
     """
-    near, passable, quiet = once((tiles.only(here).grow(WIDTH), passable, passable - beat))
+    near, passable, quiet = materialize((tiles.only(here).grow(WIDTH), passable, passable - beat))
 
-    def waves(now: tuple[Bits, Array]) -> tuple[Bits, Array]:
-        reached = now[0]
+    def waves(before: Bits) -> tuple[Bits, Array]:
+        reached = before
         for allowed in (passable, *[quiet] * (_BEAT_COST - 1)):
-            far = once(~(reached & near).any())
-            reached = once(reached | (reached.grow(WIDTH) & allowed).when(far))
-        return reached, (reached - now[0]).any()
+            far = materialize(~(reached & near).any())
+            reached = materialize(reached | (reached.grow(WIDTH) & allowed).when(far))
+        return reached, (reached - before).any()
 
-    reached = settle(lambda now: now[1], waves, (goals, jnp.bool(True)))[0]
-    return once(way_into(reached, here, STEPS, r.WAIT))
+    return materialize(way_into(fixed_point(waves, goals), here, STEPS, r.WAIT))

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import select
-from heistjax.core import Action, choose
+from heistjax._xla.bitboards import select
+from heistjax._xla.trees import tree_where
+from heistjax.core import Action
 from heistjax.games.heist32 import rules as r
 
 
@@ -38,7 +39,7 @@ def compose(action: Action, tick: Array) -> Token:
     blank = (is_fact & ((column == 0) | (row == 0))) | (
         (kind == r.PRESS_AT) & (action["delay"] == 0)
     )
-    return choose(blank, silence(), token)
+    return tree_where(blank, silence(), token)
 
 
 def highest_choices(budget: Array, tick: Array) -> dict[str, Array]:

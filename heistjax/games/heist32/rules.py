@@ -1,8 +1,8 @@
 """HEIST/32's settings, codes and role. A tile is y * WIDTH + x."""
 
+from heistjax._util.settings import setting
+from heistjax._xla.nodes import Node
 from heistjax.core import Feature, Head, Role, Word
-from heistjax.nodes import Node
-from heistjax.settings import setting
 
 WIDTH, HEIGHT = 15, 11
 SIZE = WIDTH * HEIGHT

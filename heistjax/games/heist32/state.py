@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from heistjax._xla.packing import UNPACKED
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32 import tiles
 from heistjax.games.heist32.boards import Board, Patrol
 from heistjax.games.heist32.radio import Token
-from heistjax.packing import WHOLE
 
 
 class Thief(NamedTuple):
@@ -92,10 +92,12 @@ class State(NamedTuple):
         return opens, on_switch & ~self.vault_open & ~opens, leaves & ~opens
 
 
-def spans() -> Any:
+def field_bounds() -> Any:
     """The greatest value of each field."""
     tile, points, chars, ticks = r.SIZE, r.MOST_POINTS, r.MOST_BUDGET, r.MOST_TICKS
     token = Token._make([len(r.TOKENS), r.WIDTH - 1, r.HEIGHT, ticks + r.LONGEST_DELAY])
     thieves = (Thief._make([tile, 1, 1, points, points, chars, chars, token]),) * r.THIEVES
-    board = Board._make([WHOLE, tile, tile, (Patrol._make([tile, 14]),) * r.PATROLS])
-    return State._make([WHOLE, board, ticks, 84, WHOLE, thieves, 14, 1, 1, 1, 1, ticks, r.TIMEOUT])
+    board = Board._make([UNPACKED, tile, tile, (Patrol._make([tile, 14]),) * r.PATROLS])
+    return State._make(
+        [UNPACKED, board, ticks, 84, UNPACKED, thieves, 14, 1, 1, 1, 1, ticks, r.TIMEOUT]
+    )

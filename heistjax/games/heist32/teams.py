@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import any_of
-from heistjax.core import Action, Policy, Team, View, choose
+from heistjax._util.settings import setting
+from heistjax._xla.bitboards import any_of
+from heistjax._xla.trees import tree_where
+from heistjax.core import Action, Policy, Team, View
 from heistjax.games.heist32 import navigation, radio, tiles
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.navigation import Chart, Obs
-from heistjax.settings import setting
 
 _SHARED = (r.SWITCH_A, r.SWITCH_B, r.CARD, r.LOOT, r.EXIT)  # the door and vault come with B and $
 
@@ -96,7 +97,7 @@ class Planner(Policy):
         def offer(wanted: Array, keep: Array | int, speech: Action, **said: Any) -> None:
             nonlocal chosen
             affordable = obs["budget"] - radio.compose(speech, tick).cost >= keep
-            chosen = choose(wanted & affordable, (talk._replace(**said), speech), chosen)
+            chosen = tree_where(wanted & affordable, (talk._replace(**said), speech), chosen)
 
         stale = {r.CARD: chart.card_gone, r.SWITCH_B: holder, r.LOOT: chart.loot_gone}
         for place in reversed(_SHARED):

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits
+from heistjax._xla.bitboards import Bits
 from heistjax.games.heist32.rules import SIZE, WIDTH
 
 

@@ -7,13 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.bits import Bits, any_of
-from heistjax.core import Role, View, stack
+from heistjax._xla.bitboards import Bits, any_of
+from heistjax._xla.hints import lanes_last, materialize
+from heistjax._xla.trees import stack
+from heistjax.core import Role, View
 from heistjax.games.heist32 import radio, tiles, timelock
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.rules import SIGHT, WIDTH, WINDOW, Rules
 from heistjax.games.heist32.state import State, Thief
-from heistjax.hints import lanes_last, once
 
 
 def _marks(state: State) -> list[tuple[Array, Array | int]]:
@@ -29,7 +30,7 @@ def _marks(state: State) -> list[tuple[Array, Array | int]]:
     }
     # Tile 0 is wall, so an absent patrol put there is never drawn.
     spots = (*state.board.places, *(tile.clip(min=0) for tile in state.patrol_tiles))
-    codes, spots = once((codes, tuple(tile.astype(jnp.uint8) for tile in spots)))
+    codes, spots = materialize((codes, tuple(tile.astype(jnp.uint8) for tile in spots)))
     fixed = [*range(r.FIRST_PLACE, r.FIRST_PLACE + len(r.PLACES)), *[r.PATROL] * r.PATROLS]
     return [(tile, codes.get(i, fixed[i])) for i, tile in enumerate(spots)]
 
@@ -55,16 +56,20 @@ def _window(floor: Bits, marks: Sequence[tuple[Array, Array | int]], centre: Arr
             drawn = jnp.where(spots == tile, code.astype(jnp.int8), drawn)
         return jnp.where(is_floor, drawn, r.WALL)
 
-    cells, corner = once((_floor_in_view(floor, centre), (centre - r.CORNER).astype(jnp.uint8)))
+    cells, corner = materialize(
+        (_floor_in_view(floor, centre), (centre - r.CORNER).astype(jnp.uint8))
+    )
     return cells.paint((WINDOW, WINDOW), colour, (corner, marks))
 
 
 def _legal(state: State, thief: Thief, rules: Rules) -> dict[str, Array]:
     active = thief.tile >= 0
     moves = [active & state.can_enter(thief.tile + step) for step in r.STEPS]
-    *moves, usable = once([*moves, any_of(state.uses(thief))])
+    *moves, usable = materialize([*moves, any_of(state.uses(thief))])
     highest = radio.highest_choices(jnp.where(active, thief.budget(rules), 0), state.tick)
-    highest = once({head: last.clip(max=127).astype(jnp.int8) for head, last in highest.items()})
+    highest = materialize(
+        {head: last.clip(max=127).astype(jnp.int8) for head, last in highest.items()}
+    )
     legal = {
         h.name: lanes_last(
             jnp.less_equal, np.arange(len(h.choices), dtype=np.int8), highest[h.name]

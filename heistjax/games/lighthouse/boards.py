@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, all_of, any_of, count_of, dead_ends, lowest_bit, select
-from heistjax.core import choose
+from heistjax._xla.bitboards import Bits, all_of, any_of, count_of, dead_ends, lowest_bit, select
+from heistjax._xla.hints import materialize, while_any
+from heistjax._xla.trees import tree_where
 from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.maze import carve, offsets, rooms
 from heistjax.games.lighthouse.rules import RUNNERS
 from heistjax.games.lighthouse.xoroshiro import Generator
-from heistjax.hints import once, settle
 
 TRIES = 50
 KEY_GAP = 6
@@ -29,7 +29,7 @@ class Board(NamedTuple):
 
 
 def make_board(seed: Array, width: int, height: int, key_count: int) -> Board:
-    g, floor = carve(once(xoroshiro.start(seed, 7919, 17)), width, height)
+    g, floor = carve(materialize(xoroshiro.start(seed, 7919, 17)), width, height)
     g, column = xoroshiro.pick(g, (width - 3) // 2)
     exit_tile = 1 + 2 * column
     floor = floor | floor.only(exit_tile)
@@ -53,7 +53,7 @@ def _start_columns(g: Generator, width: int) -> tuple[Generator, list[Array]]:
         after, mixed = xoroshiro.shuffle(g, [1 << x for x in odd])
         columns = mixed[0] | mixed[1] | mixed[2]
         apart = columns & (columns << 2) == 0  # odd columns that are not neighbours are 4 apart
-        return choose(accepted != 0, now, (after, jnp.where(apart, columns, 0)))
+        return tree_where(accepted != 0, now, (after, jnp.where(apart, columns, 0)))
 
     g, columns = jax.lax.fori_loop(0, TRIES, attempt, (g, jnp.int32(0)))
     spread_out = sum(1 << x for x in (odd[0], odd[len(odd) // 2], odd[-1]))
@@ -75,7 +75,7 @@ def _keys(
     candidates = eligible & dead_ends(floor, width)
     in_dead_ends = _dead_end_keys(g, floor, candidates, depth, width, key_count)
     far_away = _fallback_keys(floor, eligible, depth, width, key_count)
-    return _ascending(choose(candidates.count() >= key_count, in_dead_ends, far_away))
+    return _ascending(tree_where(candidates.count() >= key_count, in_dead_ends, far_away))
 
 
 def _depth(floor: Bits, exit_tile: Array, width: int, height: int) -> tuple[Bits, ...]:
@@ -84,8 +84,8 @@ def _depth(floor: Bits, exit_tile: Array, width: int, height: int) -> tuple[Bits
 
     def four_waves(count: Array, now: tuple[Bits, Bits, tuple[Bits, ...]]) -> tuple:
         before, twos, higher = now
-        near = once(spread(spread(before) | floor.only(exit_tile)))
-        far = once(spread(spread(near)))
+        near = materialize(spread(spread(before) | floor.only(exit_tile)))
+        far = materialize(spread(spread(near)))
         higher = tuple(p | (far - before).when(count >> i & 1 == 1) for i, p in enumerate(higher))
         return far, twos | (far - near), higher
 
@@ -103,8 +103,14 @@ def _best(tiles: Bits, depth: Sequence[Bits], farthest: bool) -> Array:
     """The tile farthest from the exit, or nearest to it. Ties go to reading order."""
     for plane in reversed(depth):
         better = tiles & plane if farthest else tiles - plane
-        tiles = choose(better.any(), better, tiles)
-    return once(tiles.first())
+        tiles = tree_where(better.any(), better, tiles)
+    return materialize(tiles.first())
+
+
+class _KeySearch(NamedTuple):
+    generator: Generator
+    places: tuple[Array, ...]
+    tries: Array  # that are left
 
 
 def _dead_end_keys(
@@ -112,9 +118,10 @@ def _dead_end_keys(
 ) -> tuple[Array, ...]:
     """Keys among the dead ends nearest the exit. Meaningless if there are too few of those."""
 
-    def rank(_: int, now: tuple[Bits, tuple[Array, ...]]) -> tuple:
-        tile = _best(now[0], depth, farthest=False)
-        return now[0] - floor.only(tile), (*now[1][1:], tile)
+    def rank(_: int, carry: tuple[Bits, tuple[Array, ...]]) -> tuple:
+        left, ranked = carry
+        tile = _best(left, depth, farthest=False)
+        return left - floor.only(tile), (*ranked[1:], tile)
 
     pool = jax.lax.fori_loop(0, POOL, rank, (candidates, (jnp.int32(-1),) * POOL))[1]
     size = jnp.minimum(candidates.count(), POOL)
@@ -128,16 +135,17 @@ def _dead_end_keys(
     # Skipping tries that cannot change the result is safe: nothing draws from `g` after the keys.
     worth_trying = (size > key_count) & (size - count_of(repeats) >= key_count)
 
-    def attempt(now: tuple[Generator, tuple[Array, ...], Array]) -> tuple:
-        g, places = xoroshiro.shuffle(now[0], range(POOL), size)
-        places = once(places[:key_count])
+    def attempt(now: _KeySearch) -> _KeySearch:
+        g, places = xoroshiro.shuffle(now.generator, range(POOL), size)
+        places = materialize(places[:key_count])
         pairs = itertools.combinations([select(i, hubs) for i in places], 2)
-        apart = once(all_of([now[2] > 0, *(a != b for a, b in pairs)]))
-        return g, choose(apart, tuple(places), now[1]), jnp.where(apart, 0, now[2] - 1)
+        apart = materialize(all_of([now.tries > 0, *(a != b for a, b in pairs)]))
+        kept = tree_where(apart, tuple(places), now.places)
+        return _KeySearch(g, kept, jnp.where(apart, 0, now.tries - 1))
 
     nearest = tuple(jnp.int32(i) for i in range(key_count))
-    tries = jnp.int32(TRIES) * worth_trying
-    places = settle(lambda now: now[2] > 0, attempt, (g, nearest, tries))[1]
+    start = _KeySearch(g, nearest, jnp.int32(TRIES) * worth_trying)
+    places = while_any(lambda now: now.tries > 0, attempt, start).places
     return tuple(select(i, pool) for i in places)
 
 
@@ -151,7 +159,7 @@ def _fallback_keys(
 
         def widen(_: int, so_far: tuple[Bits, Bits]) -> tuple[Bits, Bits]:
             near = so_far[0].grow(width) & floor
-            return near, choose((eligible - near).any(), eligible - near, so_far[1])
+            return near, tree_where((eligible - near).any(), eligible - near, so_far[1])
 
         allowed = jax.lax.fori_loop(1, KEY_GAP, widen, (taken, eligible - taken))[1]
         tile = _best(allowed, depth, farthest=True)

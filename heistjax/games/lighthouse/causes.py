@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.bits import select
+from heistjax._xla.bitboards import select
 from heistjax.core import Explainer, View
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.chart import Chart, Obs, survey, tiles_of

@@ -11,10 +11,10 @@ import numpy as np
 from flax import struct
 from jax import Array
 
+from heistjax._xla.hints import lanes_last
+from heistjax._xla.nodes import Node
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, rooms
-from heistjax.hints import lanes_last
-from heistjax.nodes import Node
 
 Obs = dict[str, Array]
 

@@ -7,7 +7,10 @@ import numpy as np
 from jax import Array
 
 from heistjax import rng
-from heistjax.bits import any_of, count_of, select
+from heistjax._util.settings import setting
+from heistjax._xla.bitboards import any_of, count_of, select
+from heistjax._xla.hints import materialize
+from heistjax._xla.trees import stack, tree_where
 from heistjax.core import (
     Action,
     Explainer,
@@ -22,17 +25,13 @@ from heistjax.core import (
     Team,
     View,
     Word,
-    choose,
-    stack,
 )
 from heistjax.games.lighthouse import causes, drawing, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.rules import Rules
-from heistjax.games.lighthouse.state import Runner, State, score, spans, waterline
-from heistjax.hints import once
-from heistjax.settings import setting
+from heistjax.games.lighthouse.state import Runner, State, field_bounds, score, waterline
 
 
 class Lighthouse(Game):
@@ -73,8 +72,8 @@ class Lighthouse(Game):
         return {"keeper": Speech(speech.HINT, speech.parse)}
 
     @property
-    def spans(self) -> State:
-        return spans(self.width, self.height)
+    def field_bounds(self) -> State:
+        return field_bounds(self.width, self.height)
 
     @property
     def state_features(self) -> tuple[Feature, ...]:
@@ -114,7 +113,7 @@ class Lighthouse(Game):
         after = _escape(_take_keys(after))
         after = _drown(_advance_clock(after, keeper, self.height, rules), self.width)
         after = _end(_deliver(after, keeper), rules)
-        after = choose(state.done, state, after)
+        after = tree_where(state.done, state, after)
 
         metrics = self.metrics(after, rules)
         gain = jnp.where(state.done, 0, metrics["score"] - self.metrics(state, rules)["score"])
@@ -187,7 +186,7 @@ def _move(state: State, moves: Sequence[Array], width: int) -> State:
         move = jnp.where(runner.status == r.ACTIVE, chosen, r.WAIT)
         goal = runner.tile + select(move, offsets(width))
         is_open = state.board.floor.has(goal) & (goal < state.waterline * width)
-        tile = once(jnp.where(is_open, goal, runner.tile))
+        tile = materialize(jnp.where(is_open, goal, runner.tile))
         return runner._replace(
             tile=tile, last_move=move, blocked=(move != r.WAIT) & (tile == runner.tile)
         )
@@ -206,7 +205,7 @@ def _take_keys(state: State) -> State:
 
 
 def _leave(runner: Runner, leaves: Array, status: int) -> Runner:
-    return choose(leaves, runner._replace(tile=jnp.int32(-1), status=jnp.int32(status)), runner)
+    return tree_where(leaves, runner._replace(tile=jnp.int32(-1), status=jnp.int32(status)), runner)
 
 
 def _escape(state: State) -> State:
@@ -218,7 +217,7 @@ def _escape(state: State) -> State:
 
 def _advance_clock(state: State, keeper: Action, height: int, rules: Rules) -> State:
     clock = state.clock + 1 + keeper["transmit"]
-    return state._replace(clock=clock, waterline=once(waterline(clock, height, rules)))
+    return state._replace(clock=clock, waterline=materialize(waterline(clock, height, rules)))
 
 
 def _drown(state: State, width: int) -> State:
@@ -232,7 +231,7 @@ def _deliver(state: State, keeper: Action) -> State:
     """A transmission replaces the standing message as a whole, and is heard on the next tick."""
     orders = tuple(keeper[head] for head in r.ORDER_HEADS)
     sent = state._replace(orders=orders, sent_at=state.tick, messages=state.messages + 1)
-    return choose(keeper["transmit"] == 1, sent, state)._replace(tick=state.tick + 1)
+    return tree_where(keeper["transmit"] == 1, sent, state)._replace(tick=state.tick + 1)
 
 
 def _end(state: State, rules: Rules) -> State:

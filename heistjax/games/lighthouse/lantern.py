@@ -11,11 +11,12 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, all_of, any_of, select, way_into
-from heistjax.core import Action, Policy, View, choose, unstack
+from heistjax._xla.bitboards import Bits, all_of, any_of, select, way_into
+from heistjax._xla.hints import materialize
+from heistjax._xla.trees import tree_where, unstack
+from heistjax.core import Action, Policy, View
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, routes
-from heistjax.hints import once
 
 _NO_ROUTE = 1 << 20
 
@@ -46,19 +47,19 @@ class Lantern(Policy):
     def act(self, memory: Notes, view: View, random: Array) -> tuple[Notes, Action]:
         obs, width = view.obs, view.obs["map"].shape[1]
         water = obs["waterline"].astype(jnp.int32) * width
-        runners = once(tuple(map(_walk, memory.runners, _tiles(obs["positions"], width))))
+        runners = materialize(tuple(map(_walk, memory.runners, _tiles(obs["positions"], width))))
         keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
         gate = _tile(obs["exit"], width)
 
         orders = []
-        for runner, match in zip(runners, once(_match(runners, keys, water)), strict=True):
+        for runner, match in zip(runners, materialize(_match(runners, keys, water)), strict=True):
             target = Place(gate, runner.trunk.only(gate))
             for index, key in enumerate(keys):
-                target = choose(match == index, key, target)
+                target = tree_where(match == index, key, target)
             word = _word(runner, target, water, width)
             orders.append(jnp.where(runner.tile < 0, r.NO_ORDER, word + 1))
 
-        orders = once(orders)
+        orders = materialize(orders)
 
         sent = jnp.where(obs["message_age"] == 1, obs["waterline"], memory.waterline_sent)
         notes = Notes(runners, memory.key_trunks, sent, memory.gate_was_open)
@@ -104,7 +105,7 @@ def _match(runners: Sequence[Place], keys: Sequence[Place], water: Array) -> lis
         for i, runner in enumerate(runners)
         for k, key in enumerate(keys)
     }
-    ranks = once(ranks)
+    ranks = materialize(ranks)
     matches = [jnp.int32(-1)] * len(runners)
     for _ in range(min(len(runners), len(keys))):
         best, *others = ranks.values()

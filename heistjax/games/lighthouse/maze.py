@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import Bits, any_of, dead_ends, select
-from heistjax.core import choose
+from heistjax._xla.bitboards import Bits, any_of, dead_ends, select
+from heistjax._xla.hints import fixed_point, materialize
+from heistjax._xla.trees import tree_where
 from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.xoroshiro import Generator
-from heistjax.hints import once, settle
 
 _FRAME = 10  # bits on the stack for each room: its shuffled directions, then the one taken
 
@@ -51,7 +51,7 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
         for place in (4, 2, 0):
             earlier = walk.order >> place & 3
             way = jnp.where(ways >> earlier & 1 == 1, earlier, way)
-        way = once(jnp.where(ways == 0, -1, way))
+        way = materialize(jnp.where(ways == 0, -1, way))
 
         step = select(way, steps)
         g, order = _shuffled_directions(walk.g)
@@ -63,7 +63,7 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
         frame = (walk.stack.words[0] & (2**_FRAME - 1)).astype(jnp.int32)
         back = walk.room - 2 * select(frame & 3, steps)
         left = _Walk(walk.g, walk.floor, back, frame >> 2, walk.stack.shift(-_FRAME))
-        return choose(way >= 0, entered, left)
+        return tree_where(way >= 0, entered, left)
 
     first = (height - 2) * width + 1
     g, order = _shuffled_directions(g)
@@ -79,13 +79,13 @@ def routes(floor: Bits, width: int, goal: Array, tiles: Sequence[Array]) -> tupl
 
     It is what remains when every other dead end has been filled in.
     """
-    ends = once([floor.only(tile) | floor.only(goal) for tile in tiles])
+    ends = materialize([floor.only(tile) | floor.only(goal) for tile in tiles])
 
     def loose(route: Bits, kept: Bits) -> Bits:
         return dead_ends(route, width) - kept
 
-    def fill(now: tuple[tuple[Bits, ...], Array]) -> tuple[tuple[Bits, ...], Array]:
-        after = once(tuple(r - loose(r, kept) for r, kept in zip(now[0], ends, strict=True)))
-        return after, any_of((a ^ b).any() for a, b in zip(now[0], after, strict=True))
+    def fill(routes: tuple[Bits, ...]) -> tuple[tuple[Bits, ...], Array]:
+        after = materialize(tuple(r - loose(r, kept) for r, kept in zip(routes, ends, strict=True)))
+        return after, any_of((a ^ b).any() for a, b in zip(routes, after, strict=True))
 
-    return settle(lambda now: now[1], fill, ((floor,) * len(tiles), jnp.bool(True)))[0]
+    return fixed_point(fill, (floor,) * len(tiles))

@@ -12,16 +12,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.bits import select
-from heistjax.core import Action, View, choose
+from heistjax._util.settings import setting
+from heistjax._xla.bitboards import select
+from heistjax._xla.hints import any_in_batch, materialize, while_any
+from heistjax._xla.trees import tree_where
+from heistjax.core import Action, View
 from heistjax.games.lighthouse import deals
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.chart import NEVER, Chart, Obs, Spot, survey
 from heistjax.games.lighthouse.deals import Position
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.wallhug import Habits, turned
-from heistjax.hints import in_any_lane, once, settle
-from heistjax.settings import setting
 
 _SIGHT = 3  # steps ahead by which orders are compared
 _DETOUR = 2  # ticks that a wrong step costs
@@ -68,16 +69,16 @@ class Pilot(Habits):
 
     def act(self, memory: Notes, view: View, random: Array) -> tuple[Notes, Action]:
         chart, plan, expected = memory
-        play = once(_seen(view.obs, expected.headings, expected.messages))
+        play = materialize(_seen(view.obs, expected.headings, expected.messages))
         now = play.now
         strayed = (now.status == r.ACTIVE) & (now.tiles != expected.now.tiles)
         anew = (self.replan & strayed.any() | self.full_replan) & (now.ticks_left[0] > 0)
 
         def replanned() -> Plan:
             method = self._choose if self.full_replan else self._mend
-            return choose(anew, method(chart, play, plan), plan)
+            return tree_where(anew, method(chart, play, plan), plan)
 
-        plan = jax.lax.cond(in_any_lane(anew), replanned, lambda: plan)
+        plan = jax.lax.cond(any_in_batch(anew), replanned, lambda: plan)
         after = self._tick(chart, plan, play)
         speaks = after.messages[0] - play.messages[0]
         orders = dict(zip(r.ORDER_HEADS, after.orders[:, 0] * speaks, strict=True))
@@ -92,8 +93,8 @@ class Pilot(Habits):
 
     def _forecasts(self, chart: Chart, play: Play, errands: Array) -> tuple[Array, Array]:
         """Each deal's worth with the margin, and with none. The coming moves are past changing."""
-        now = once(self._moved(chart, play).now)
-        way = once(deals.legs(chart, now, errands))
+        now = materialize(self._moved(chart, play).now)
+        way = materialize(deals.legs(chart, now, errands))
         bold, safe = (deals.forecast(chart, now, way, margin) for margin in (0, self.margin))
         # Among deals of one score, those with less walking need fewer orders.
         return safe + bold / 64 - way[-1].ticks.sum(0) / 2**14, bold
@@ -114,7 +115,7 @@ class Pilot(Habits):
         leashes = jnp.where(self.thrift, np.repeat(_LEASHES, len(picks)), NEVER)
         plans = Plan(jnp.tile(errands, len(_LEASHES)), leashes)
         plans = jax.tree.map(lambda *each: jnp.concatenate(each, -1), *old, plans)
-        best = self._rehearse(chart, once(plans), play).argmax()
+        best = self._rehearse(chart, materialize(plans), play).argmax()
         return jax.tree.map(lambda x: x[..., best, None], plans)
 
     def _mend(self, chart: Chart, play: Play, old: Plan) -> Plan:
@@ -133,25 +134,25 @@ class Pilot(Habits):
             return (play.now.status == r.ACTIVE).any(0) & (play.now.ticks_left > 0)
 
         def tick(play: Play) -> Play:
-            return choose(running(play), self._tick(chart, plans, play), play)
+            return tree_where(running(play), self._tick(chart, plans, play), play)
 
         copies = jax.tree.map(lambda x: jnp.repeat(x, len(plans.leash), -1), play)
-        end = settle(lambda play: running(play).any(), tick, copies)
+        end = while_any(lambda play: running(play).any(), tick, copies)
         keys = chart.key_count - jnp.bitwise_count(end.now.keys_left).astype(jnp.int32)
         escaped = (end.now.status == r.ESCAPED).sum(0)
         return deals.points(chart, keys, escaped, end.now.clock) - end.messages / 2**10
 
     def _tick(self, chart: Chart, plan: Plan, play: Play) -> Play:
         """A message sent now is first heard after the runners' next moves, so it is about later."""
-        quiet = once(self._moved(chart, play))
-        orders, errs = once(self._best_orders(chart, plan, quiet))
+        quiet = materialize(self._moved(chart, play))
+        orders, errs = materialize(self._best_orders(chart, plan, quiet))
         overdue = (self.chatter > 0) & ((play.age >= self.chatter) | (play.age < 0))
         speaks = (errs & self._must_keep_on(chart, plan, quiet.now)).any(0) | overdue
-        speaks = once(speaks & (play.messages < self.most_messages))
+        speaks = materialize(speaks & (play.messages < self.most_messages))
 
         now = quiet.now._replace(clock=quiet.now.clock + 1)
         said = Play(now, quiet.headings, orders, jnp.ones_like(play.age), play.messages + 1)
-        after = choose(speaks, said, quiet)
+        after = tree_where(speaks, said, quiet)
         now = after.now
         drowns = (now.status == r.ACTIVE) & (now.clock >= chart.at(0, now.tiles).flood)
         return after._replace(now=now._replace(status=jnp.where(drowns, r.DROWNED, now.status)))
@@ -159,9 +160,9 @@ class Pilot(Habits):
     def _moved(self, chart: Chart, play: Play) -> Play:
         """A silent tick, up to the drowning."""
         now, active = play.now, play.now.status == r.ACTIVE
-        spot = once(chart.at(0, now.tiles))
+        spot = materialize(chart.at(0, now.tiles))
         move = self._move(chart, spot, now.clock, play.headings, play.orders, play.age)
-        tiles = once(now.tiles + jnp.where(active, select(move, offsets(chart.width)), 0))
+        tiles = materialize(now.tiles + jnp.where(active, select(move, offsets(chart.width)), 0))
         found = jnp.where(active, chart.keys_on(tiles), 0)
         left = now.keys_left & ~(found[0] | found[1] | found[2])
         escapes = active & (left == 0) & (tiles == chart.targets[-1])
@@ -178,7 +179,7 @@ class Pilot(Habits):
         """The orders that keep each runner on its route longest, and who leaves it without one."""
         tiles, left, heading, ahead = play.now.tiles, play.now.keys_left, play.headings, []
         for _ in range(_SIGHT):
-            spot = once(chart.at(deals.next_target(chart, plan.errands, left), tiles))
+            spot = materialize(chart.at(deals.next_target(chart, plan.errands, left), tiles))
             ahead.append((spot, heading))
             tiles += select(spot.way, offsets(chart.width))
             left, heading = left & ~chart.keys_on(tiles), turned(heading, spot.way)

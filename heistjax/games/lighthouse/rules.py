@@ -3,9 +3,9 @@
 import itertools
 from typing import Any
 
+from heistjax._util.settings import setting
+from heistjax._xla.nodes import Node
 from heistjax.core import Feature, Head, Role, Word
-from heistjax.nodes import Node
-from heistjax.settings import setting
 
 RUNNERS = 3
 MOST_TICKS = 100

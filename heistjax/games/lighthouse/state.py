@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from heistjax._xla.packing import UNPACKED
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import Board
 from heistjax.games.lighthouse.rules import RUNNERS, RUNNING, Rules
-from heistjax.packing import WHOLE
 
 
 class Runner(NamedTuple):
@@ -51,13 +51,13 @@ class State(NamedTuple):
         return jnp.where(self.sent_at < 0, -1, self.tick - self.sent_at)
 
 
-def spans(width: int, height: int) -> Any:
+def field_bounds(width: int, height: int) -> Any:
     """The greatest value of each field."""
     tile, ticks = width * height, r.MOST_TICKS
     runner: Any = Runner._make([tile, r.DROWNED, r.WAIT, 1, 5])
-    board = Board._make([WHOLE, tile, tile, tile])
+    board = Board._make([UNPACKED, tile, tile, tile])
     runners = (runner,) * RUNNERS
-    return State._make([WHOLE, board, runners, 1, ticks, 2 * ticks, height, 5, ticks, ticks, 2])
+    return State._make([UNPACKED, board, runners, 1, ticks, 2 * ticks, height, 5, ticks, ticks, 2])
 
 
 def waterline(clock: Array, height: int, rules: Rules) -> Array:

@@ -1,11 +1,11 @@
 """Lighthouse's scripted teams."""
 
+from heistjax.agents.basic import Idle
 from heistjax.core import Role, Team
 from heistjax.games.lighthouse.bound import Navigator
 from heistjax.games.lighthouse.lantern import Lantern
 from heistjax.games.lighthouse.pilot import Pilot
 from heistjax.games.lighthouse.wallhug import Wallhug
-from heistjax.policies import Idle
 
 
 def teams(keeper: Role, width: int, height: int) -> dict[str, Team]:

@@ -7,12 +7,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.bits import narrowest
-from heistjax.core import View, stack
+from heistjax._xla.bitboards import narrowest
+from heistjax._xla.hints import materialize
+from heistjax._xla.trees import stack
+from heistjax.core import View
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.rules import Rules
 from heistjax.games.lighthouse.state import State
-from heistjax.hints import once
 
 
 def coordinates(tiles: Iterable[Array], width: int) -> Array:
@@ -53,10 +54,10 @@ def _marks(state: State, width: int, height: int) -> _Marks:
     runners = [runner.tile for runner in state.runners]
     marks = _Marks(_key_tiles(state), state.waterline * width, state.board.exit, runners, gate)
     narrow = narrowest(width * height)
-    return once(jax.tree.map(lambda x: x.astype(narrow), marks))
+    return materialize(jax.tree.map(lambda x: x.astype(narrow), marks))
 
 
-def _draw(tiles: Array, floor: Array, marks: _Marks) -> Array:
+def _colour(tiles: Array, floor: Array, marks: _Marks) -> Array:
     """The codes of `tiles`, given which of them are floor. Later layers cover earlier ones."""
     drawn = jnp.full(tiles.shape, r.FLOOR, jnp.int8)
     for key in marks.keys:
@@ -81,7 +82,7 @@ def _known_to_all(state: State, rules: Rules) -> dict[str, Any]:
 def _keeper_view(state: State, marks: _Marks, rules: Rules, width: int, height: int) -> View:
     runners = state.runners
     obs = {
-        "map": state.board.floor.paint((height, width), _draw, marks),
+        "map": state.board.floor.paint((height, width), _colour, marks),
         "exit": _pair(state.board.exit, width),
         "keys": coordinates(_key_tiles(state), width),
         "positions": coordinates((runner.tile for runner in runners), width),
@@ -103,15 +104,15 @@ def _window(state: State, marks: _Marks, seat: int, width: int) -> Array:
     centre = state.runners[seat].tile
     starts = [centre + dy * width - 1 for dy in (-1, 0, 1)]
     floor = [jnp.where(centre < 0, 0, state.board.floor.word_at(start)) for start in starts]
-    floor = once([row.astype(jnp.uint8) for row in floor])
+    floor = materialize([row.astype(jnp.uint8) for row in floor])
 
     def cell(dx: int, dy: int) -> Array:
         if dx == dy == 0:
             return jnp.where(centre < 0, r.WALL, r.SELF)
         tile = marks.runners[seat] + (dy * width + dx)
-        return _draw(tile, floor[dy + 1] & (1 << dx + 1) != 0, marks)
+        return _colour(tile, floor[dy + 1] & (1 << dx + 1) != 0, marks)
 
-    cells = once([[cell(dx, dy).astype(jnp.int8) for dx in (-1, 0, 1)] for dy in (-1, 0, 1)])
+    cells = materialize([[cell(dx, dy).astype(jnp.int8) for dx in (-1, 0, 1)] for dy in (-1, 0, 1)])
     return stack([stack(row) for row in cells])
 
 

@@ -4,10 +4,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import rng
-from heistjax.bits import select
-from heistjax.core import Action, Policy, View, unstack
+from heistjax._util.settings import choice, setting
+from heistjax._xla.bitboards import select
+from heistjax._xla.trees import unstack
+from heistjax.core import Action, Policy, View
 from heistjax.games.lighthouse import rules as r
-from heistjax.settings import choice, setting
 
 _SIDES = ((1, 0), (2, 1), (1, 2), (0, 1))  # north, east, south and west in the window
 _AHEAD, _RIGHT, _BACK, _LEFT = range(4)

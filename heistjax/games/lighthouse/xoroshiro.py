@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax.bits import select
-from heistjax.core import choose
+from heistjax._xla.bitboards import select
+from heistjax._xla.trees import tree_where
 
 _JUMP = 0xD86B048B86AA9922_BEAC0467EBA5FACB
 
@@ -86,7 +86,7 @@ def shuffle(
     for last in range(len(mixed) - 1, 0, -1):
         after, other = pick(g, last)
         if count is not None:
-            after, other = choose(last < count, (after, other), (g, jnp.int32(last)))
+            after, other = tree_where(last < count, (after, other), (g, jnp.int32(last)))
         g, moved = after, mixed[last]
         mixed[last] = select(other, mixed[:last], moved)
         mixed[:last] = [jnp.where(other == i, moved, mixed[i]) for i in range(last)]

@@ -7,14 +7,14 @@ from heistjax import registry
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE, WAIT
 from heistjax.replay.differences import mismatch
-from heistjax.replay.frames import LANES, Batch
+from heistjax.replay.frames import LANES, JaxEpisodes
 
 
 class Pair:
     """Every tick is played in both engines, and fails unless they agree."""
 
     def __init__(self, game, seeds):
-        self.batch = Batch(game, seeds)
+        self.batch = JaxEpisodes(game, seeds)
         self.engines = [registry.make_reference(game, seed) for seed in seeds]
         self.lanes = range(len(seeds))
         assert self.batch.boards == [engine.board() for engine in self.engines]

@@ -134,6 +134,7 @@ def test_the_engines_agree_at_the_greatest_size():
     play_among_clutter(game)
 
 
+@pytest.mark.medium
 def test_the_engines_agree_on_boards_drawn_again_and_on_the_fixed_one():
     game = heistjax.make("heist", side=33, min_rooms=1, max_rooms=1, guards=2)
     draw = jax.jit(jax.vmap(lambda seed: game.describe_board(game.reset(seed, game.rules))))

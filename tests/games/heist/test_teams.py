@@ -6,10 +6,10 @@ import pytest
 
 import heistjax
 from heistjax import registry
+from heistjax.agents.basic import Noisy
 from heistjax.games.heist import routes
 from heistjax.games.heist.rules import AGENTS, STRIDE
-from heistjax.policies import Noisy
-from heistjax.replay.frames import Batch
+from heistjax.replay.frames import JaxEpisodes
 
 
 @pytest.mark.slow
@@ -28,9 +28,10 @@ def test_crew_wins_the_smallest_size_and_keeps_its_place_under_noise():
 
 
 @pytest.mark.parametrize(("team", "least"), [("crew", 0.6), ("oracle", 0.95)])
+@pytest.mark.medium
 def test_teams_get_past_a_guard_by_legal_actions(team, least):
     game = heistjax.make("heist-small")
-    players, batch = heistjax.make_team(game, team), Batch(game, range(1, 129))
+    players, batch = heistjax.make_team(game, team), JaxEpisodes(game, range(1, 129))
     while not batch.state.done.all():
         actions = jax.device_get(batch.decide(players))
         for agent in AGENTS:

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from heistjax.bits import Bits
+from heistjax._xla.bitboards import Bits
 from heistjax.games.heist32 import rules as r
 
 

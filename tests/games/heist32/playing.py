@@ -1,4 +1,4 @@
-"""Ways to play HEIST/32 that all go through `Batch`, so the tests share a few compiled programs."""
+"""Ways to play HEIST/32 that all go through `JaxEpisodes`, so the tests share a few compiled programs."""
 
 import itertools
 
@@ -6,10 +6,10 @@ import jax
 import numpy as np
 import pytest
 
-import heistjax
 from heistjax.reference.heist32.codes import IDLE
 from heistjax.replay.differences import mismatch
-from heistjax.replay.frames import LANES, Batch, Reference, ended
+from heistjax.replay.frames import LANES, JaxEpisodes, ReferenceEpisode, ended
+from heistjax.runtime.teams import configure_both
 
 STANDARD, TIMELOCK = "heist32-v0", "heist32-timelock-v0"
 
@@ -49,7 +49,7 @@ def batched(actions):
 def play_both(game, scripts, seeds=None):
     """Each script's frames, on which the engines must agree. The thieves idle once it runs out."""
     seeds = seeds or [1] * len(scripts)
-    batch, engines = Batch(game, seeds), [Reference(game, seed) for seed in seeds]
+    batch, engines = JaxEpisodes(game, seeds), [ReferenceEpisode(game, seed) for seed in seeds]
     assert mismatch(batch.boards, [engine.board for engine in engines]) is None
     played = [[engine.frame] for engine in engines]
     while lanes := [lane for lane, frames in enumerate(played) if not ended(frames[-1])]:
@@ -63,10 +63,10 @@ def play_both(game, scripts, seeds=None):
 
 def play_team(game_id, team, seeds=LANES, frozen=None, **settings):
     """The final metrics of seeds 1 to `seeds`. The seat numbered `frozen` only ever idles."""
-    game, players = heistjax.teams.configure_both(game_id, team, settings)
+    game, players = configure_both(game_id, team, settings)
     idle, is_frozen, results = batched([action()]), np.arange(2) == frozen, []
     for first in range(1, seeds + 1, LANES):
-        batch = Batch(game, range(first, first + LANES))
+        batch = JaxEpisodes(game, range(first, first + LANES))
         while not np.all(np.asarray(batch.state.ending)):
             meant = batch.decide(players)
             batch.step(jax.tree.map(lambda a, b: np.where(is_frozen, a, b), idle, meant))

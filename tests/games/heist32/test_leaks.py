@@ -10,7 +10,7 @@ import pytest
 import heistjax
 from heistjax.games.heist32 import rules as r
 from heistjax.reference.heist32.timelock import Timelock
-from heistjax.replay.frames import LANES, Batch, look
+from heistjax.replay.frames import LANES, JaxEpisodes, observe_all
 from tests.games.heist32 import hidden
 from tests.games.heist32.playing import STANDARD, TIMELOCK, both_games
 
@@ -19,7 +19,7 @@ from tests.games.heist32.playing import STANDARD, TIMELOCK, both_games
 def states(game_id):
     """The planner's, from the first steps to the getaway."""
     game = heistjax.make(game_id)
-    batch, team, kept = Batch(game, range(1, LANES + 1)), heistjax.make_team(game), []
+    batch, team, kept = JaxEpisodes(game, range(1, LANES + 1)), heistjax.make_team(game), []
     while batch.tick < 90:
         batch.step(batch.decide(team))
         if batch.tick % 30 == 0:
@@ -28,7 +28,7 @@ def states(game_id):
 
 
 def view(game, state, seat):
-    return jax.tree.map(lambda x: np.asarray(x)[:, seat], look(game, state)[1]["thief"])
+    return jax.tree.map(lambda x: np.asarray(x)[:, seat], observe_all(game, state)[1]["thief"])
 
 
 def strangers(state):

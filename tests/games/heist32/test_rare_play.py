@@ -10,7 +10,7 @@ from heistjax.reference.heist32 import Engine
 from heistjax.reference.heist32.plans import winning_plan
 from heistjax.reference.heist32.timelock import Timelock
 from heistjax.replay.differences import mismatch
-from heistjax.replay.frames import Batch, Reference
+from heistjax.replay.frames import JaxEpisodes, ReferenceEpisode
 from tests.games.heist32.playing import (
     CORRIDOR,
     STANDARD,
@@ -64,7 +64,7 @@ def test_endings(actions, max_ticks, ending, ticks):
 def test_a_bust_outranks_an_escape():
     """Nobody earns points on the tick that the last thief leaves, so the limit is lowered there."""
     game = heistjax.make(STANDARD, board=CORRIDOR)
-    batch, reference = Batch(game, [1]), Reference(game, 1)
+    batch, reference = JaxEpisodes(game, [1]), ReferenceEpisode(game, 1)
     actions = script("ewuwwu", "eu...u") + ESCAPE[len(BREAK_IN) :]
     for chosen in actions:
         if batch.tick == len(actions) - 1:

@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax import chunks
 from heistjax.reference.heist32 import Engine
 from heistjax.reference.heist32.plans import winning_plan
+from heistjax.runtime import runner
 from tests.games.heist32.playing import STANDARD, TIMELOCK, both_games, play_team
 
 standard = pytest.mark.xdist_group(STANDARD)
 
 
 @both_games
+@pytest.mark.medium
 def test_the_planner_wins_95_percent_and_the_other_boards_can_be_won(game_id):
     played = play_team(game_id, "planner", 1024)
     assert played["success"].mean() >= 0.95
@@ -24,6 +25,7 @@ def test_the_planner_wins_95_percent_and_the_other_boards_can_be_won(game_id):
 
 
 @both_games
+@pytest.mark.medium
 def test_the_planner_needs_the_radio_but_only_five_characters(game_id):
     silent = play_team(game_id, "planner", budget=0)
     assert not silent["breached"].any()
@@ -76,7 +78,7 @@ def test_a_grid_of_budgets_and_reserves_compiles_once(monkeypatch):
         value = 100 * setup.game.rules.budget + setup.team.settings["reserve"]
         return dict.fromkeys(setup.game.metric_names, jnp.full(share[0].shape, value))
 
-    monkeypatch.setattr(chunks, "_play", report)
+    monkeypatch.setattr(runner, "_play", report)
     grid = {"budget": [0, 16, 400], "reserve": [0, 24]}
     rows = heistjax.sweep(STANDARD, "planner", 2, grid=grid, chunk=2).rows
     assert [row.metrics["ticks"].mean for row in rows] == [0, 24, 1600, 1624, 40000, 40024]

@@ -10,7 +10,7 @@ from heistjax.replay import check_parity
 from heistjax.replay.frames import by_lane
 from tests.games.heist32.playing import CORRIDOR, STANDARD
 
-pytestmark = pytest.mark.xdist_group(STANDARD)
+pytestmark = [pytest.mark.xdist_group(STANDARD), pytest.mark.medium]
 
 PUBLISHED = """
     ###############

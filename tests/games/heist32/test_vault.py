@@ -9,7 +9,7 @@ import pytest
 import heistjax
 from heistjax.games.heist32 import rules as r
 from heistjax.reference.heist32.timelock import Timelock
-from heistjax.replay.frames import LANES, Batch, step_all
+from heistjax.replay.frames import LANES, JaxEpisodes, step_all
 from tests.games.heist32.hidden import with_thief
 from tests.games.heist32.playing import STANDARD, action, batched, both_games, play_team
 
@@ -17,7 +17,7 @@ from tests.games.heist32.playing import STANDARD, action, batched, both_games, p
 @both_games
 def test_of_all_pairs_of_acts_only_a_press_on_each_switch_opens_it(game_id):
     game, lock = heistjax.make(game_id), Timelock(1)
-    start = jax.device_get(Batch(game, [1]).state)
+    start = jax.device_get(JaxEpisodes(game, [1]).state)
     a, b, card, door, *_, way_out = (int(tile[0]) for tile in start.board.places)
     beside_a = next(a + step for step in r.STEPS if start.board.floor.has(np.int32(a + step))[0])
     spots, acts = (a, b, beside_a, door, card, way_out, -1), range(len(r.ACTS))
@@ -47,6 +47,7 @@ def test_of_all_pairs_of_acts_only_a_press_on_each_switch_opens_it(game_id):
 @pytest.mark.xdist_group(STANDARD)
 @pytest.mark.parametrize("frozen", [0, 1])
 @pytest.mark.parametrize("team", ["planner", "solo"])
+@pytest.mark.medium
 def test_a_thief_beside_an_idle_partner_never_breaches(team, frozen):
     """With no alarm to stop it, `solo` presses on every tick until the time is up."""
     played = play_team(STANDARD, team, frozen=frozen, alarm_limit=1000, max_ticks=150)

@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from heistjax.bits import Bits
+from heistjax._xla.bitboards import Bits
 from tests.conformance.contract import Contract
 
 

@@ -9,7 +9,7 @@ import heistjax
 from heistjax.cli import main
 from heistjax.games.lighthouse.causes import CAUSES
 
-pytestmark = [pytest.mark.xdist_group("lighthouse-v0"), pytest.mark.slow]
+pytestmark = pytest.mark.medium
 
 SAMPLE = Path(__file__).parent / "samples" / "explanation-v1.parquet"
 

@@ -4,9 +4,9 @@ import pytest
 
 import heistjax
 from heistjax.registry import make_reference
-from heistjax.replay.frames import Batch
+from heistjax.replay.frames import JaxEpisodes
 
-pytestmark = pytest.mark.xdist_group("lighthouse-v0")
+pytestmark = pytest.mark.medium
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,4 @@ def test_single_seeds(seed, score):
 def test_seeds_that_need_all_32_bits(size):
     game = heistjax.make("lighthouse", **size)
     seeds = [0, 2**32 - 1, *(2**bit + d for bit in range(1, 32) for d in (-1, 0, 2**bit // 3))]
-    assert Batch(game, seeds).boards == [make_reference(game, seed).board() for seed in seeds]
+    assert JaxEpisodes(game, seeds).boards == [make_reference(game, seed).board() for seed in seeds]

@@ -7,22 +7,21 @@ import pytest
 
 import heistjax
 from heistjax import replay
-from heistjax.chunks import Player
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.deals import every_deal
 from heistjax.games.lighthouse.wallhug import Wallhug
-from heistjax.plans import Setup
 from heistjax.registry import make_reference
-from heistjax.teams import configure_both
+from heistjax.runtime.jobs import Job
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.runtime.teams import configure_both
 
-pytestmark = [pytest.mark.xdist_group("pilot"), pytest.mark.optimised]
+pytestmark = [pytest.mark.xdist_group("pilot"), pytest.mark.optimised, pytest.mark.medium]
 
 SEEDS = range(1, 401)
 
 
 def play(team, seeds=SEEDS, **changes):
-    setup = Setup(*configure_both("lighthouse", team, changes))
-    return next(Player(64).play([(setup, seeds)], lambda done: None))
+    return EpisodeRunner(64).play_one(Job(*configure_both("lighthouse", team, changes)), seeds)
 
 
 def score(team, **changes):

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax import rollouts
 from heistjax.games.lighthouse.rules import (
     ENDINGS,
     GLYPHS,
@@ -21,9 +20,12 @@ from heistjax.games.lighthouse.rules import (
     STATUSES,
 )
 from heistjax.reference.lighthouse import POLICIES, Engine, text
-from tests import shared_data
+from heistjax.runtime import rollouts
+from heistjax.runtime.jobs import Job
+from heistjax.runtime.runner import EpisodeRunner
+from tests.support import shared_data
 
-pytestmark = pytest.mark.xdist_group("lighthouse-v0")
+pytestmark = pytest.mark.medium
 
 # Width, height and key count: what the JAX engine must compile anew for.
 SIZES = [(11, 9, 3), (11, 9, 1), (11, 9, 2), (9, 9, 3), (9, 9, 5), (13, 11, 3), (15, 13, 3)]
@@ -185,10 +187,8 @@ class Jax:
     @staticmethod
     def lantern_totals(seeds):
         game = heistjax.make("lighthouse")
-        totals, _ = jax.jit(rollouts.play_out)(
-            game, game.teams["lantern"], np.array(seeds, np.uint32)
-        )
-        return rows_of(game.refine(jax.device_get(totals)))
+        job = Job(game, game.teams["lantern"])
+        return rows_of(EpisodeRunner().play_one(job, np.array(seeds, np.uint32)))
 
 
 def expect(where, found, **recorded):

@@ -12,14 +12,15 @@ from pathlib import Path
 
 import jax
 import typer
+from heistjax.fingerprints import digest, fingerprint
+from heistjax.packing import pack
+from heistjax.teams import team_names
 
 import heistjax
 from heistjax import replay
 from heistjax.cli import app
-from heistjax.fingerprints import fingerprint
 from heistjax.learn import folder, recipes, training
 from heistjax.learn.trainer import Trainer
-from heistjax.teams import team_names
 
 HERE = Path(__file__).parent
 OUT = Path(sys.argv[1])
@@ -98,6 +99,16 @@ def names():
         for name, command in typer.main.get_command(app).commands.items()
     }
     (OUT / "flags.json").write_text(json.dumps(flags) + "\n")
+
+
+def packings():
+    found = {}
+    for game in map(heistjax.make, heistjax.game_ids()):
+        packed = jax.eval_shape(lambda game=game: pack(game.reset(1, game.rules), game.spans))
+        places = packed.structure.unflatten(f"{x.word} {x.shift} {x.bits}" for x in packed.slots)
+        fields = [folder._name(path) for path, _ in jax.tree.leaves_with_path(places)]
+        found[game.id] = digest([fields, jax.tree.leaves(places)])
+    write("packings.json", found)
 
 
 def signatures():

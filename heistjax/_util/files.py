@@ -1,0 +1,139 @@
+"""Reading files as people save them, and writing them so that nothing is lost."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import resources
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from heistjax.errors import InputError, quote
+
+PACKAGE = Path(str(resources.files("heistjax")))
+
+_OWN_FILES = Path("/proc/self/fd")
+
+
+def describe(path: Path) -> str:
+    """A path for a message."""
+    return quote(str(path), 300)
+
+
+def read_text(path: Path, limit: int = 2**20) -> str:
+    """A small text file in UTF-8 or UTF-16, with or without a byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise InputError(f"{describe(path)} is larger than {limit:,} bytes: check the path")
+        return data.decode(json.detect_encoding(data))
+    except UnicodeError as error:
+        raise InputError(
+            f"{describe(path)} is not UTF-8 or UTF-16 text: save it as UTF-8"
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"cannot read {describe(path)}: {error.strerror}. Check the path"
+        ) from error
+
+
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{describe(path)} already exists: choose another name, or remove it")
+
+
+def require_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(
+            f"cannot write to {describe(folder)}: {describe(nearest)} is not a folder that you "
+            "can write to. Choose another place"
+        )
+
+
+@contextmanager
+def atomic_write(
+    path: Path,
+    *,
+    overwrite: bool = False,
+    remedy: str = "Choose a place that you can write to and that has room",
+) -> Iterator[BinaryIO]:
+    """A file that appears at `path` whole, or not at all."""
+    if not overwrite:
+        refuse_existing(path)
+    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            nameless = None if overwrite else _open_nameless(path.parent)
+            with nameless or draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                if not overwrite:
+                    refuse_existing(path)
+                if nameless:
+                    _give_name(nameless, path)
+                    return
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {describe(path)}: {error.strerror or error}. {remedy}"
+        ) from error
+
+
+def write_file(path: Path, data: bytes, **options: Any) -> None:
+    """All of `data` through `atomic_write`, with its options."""
+    with atomic_write(path, **options) as file:
+        file.write(data)
+
+
+@contextmanager
+def locked(folder: Path, rival: str, lock_file: str = "") -> Iterator[None]:
+    """Make `folder`, and keep it from others where the system can.
+
+    NFS can lock only a file, so name a `lock_file` if the folder may hold one. What is wrong with
+    the folder itself is left for the caller to find.
+    """
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            import fcntl
+
+            flags = os.O_RDWR | os.O_CREAT if lock_file else os.O_RDONLY
+            stack.callback(os.close, descriptor := os.open(folder / lock_file, flags, 0o666))
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"{rival} is using {describe(folder)}: wait for it, or choose another folder"
+                ) from None
+        yield
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that killed writers left behind."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.tmp"):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _open_nameless(folder: Path) -> BinaryIO | None:
+    """On Linux's local disks, a draft that leaves nothing behind even if its writer is killed."""
+    if hasattr(os, "O_TMPFILE") and _OWN_FILES.is_dir():
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
+
+
+def _give_name(nameless: BinaryIO, path: Path) -> None:
+    # Python follows the link to an open file only when it is given a folder's descriptor.
+    folder = os.open(_OWN_FILES, os.O_RDONLY)
+    try:
+        os.link(str(nameless.fileno()), path, src_dir_fd=folder)
+    finally:
+        os.close(folder)

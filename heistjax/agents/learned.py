@@ -1,0 +1,48 @@
+"""A trained network as a policy. Fingerprints hold its class's name and its fields'."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from heistjax import rng
+from heistjax._util.settings import setting
+from heistjax.agents.networks import Actor, Shape, actor_inputs, gumbel, masked_logits
+from heistjax.core import Action, Policy, Role, View
+
+Memory = tuple[Array, Action]  # the GRU's state, and the last action
+
+
+class Learned(Policy):
+    """One role's network. `place` and `sharers` say which of the roles that share it this is."""
+
+    params: Any
+    role: Role = struct.field(pytree_node=False)
+    shape: Shape = struct.field(pytree_node=False)
+    place: int = struct.field(pytree_node=False)
+    sharers: int = struct.field(pytree_node=False)
+    greedy: bool = setting(False, "take the best choice instead of sampling")
+
+    def start(self, view: View) -> Memory:
+        none = {head.name: jnp.int32(-1) for head in self.role.heads}
+        return jnp.zeros(self.shape.units, jnp.float32), none
+
+    def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
+        heads, (hidden, previous) = self.role.heads, memory
+        inputs = actor_inputs(self.role, view, previous, self.place, self.sharers)[None]
+        # Accelerators would otherwise multiply in fewer bits than a CPU does.
+        with jax.default_matmul_precision("highest"):
+            hidden, output = Actor(heads, self.shape).run(
+                self.params, hidden, inputs, jnp.zeros(1, bool)
+            )
+        action, by_head = {}, masked_logits(heads, output.logits[0], view.legal)
+        for index, (head, logits) in enumerate(by_head.items()):
+            noise = gumbel(rng.draw(random, index, np.arange(len(logits))))
+            action[head] = jnp.argmax(logits + jnp.where(self.greedy, 0, noise)).astype(jnp.int32)
+        return (hidden, action), action
+
+    def overruled(self, memory: Memory, action: Action) -> Memory:
+        return memory[0], {head: choice.astype(jnp.int32) for head, choice in action.items()}

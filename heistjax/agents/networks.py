@@ -1,0 +1,111 @@
+"""The network behind a learned seat, and how its outputs become choices."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+from jax import Array
+
+from heistjax._util.settings import setting
+from heistjax.agents.encoding import encode_view
+from heistjax.core import Action, Head, Role, View
+
+_MASKED = -1e9  # finite, so that a row with nothing legal gives no NaN
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    """`layers` layers, then a GRU or one more layer."""
+
+    units: int = setting(64, low=1, high=4096)
+    layers: int = setting(1, low=1, high=16)
+    recurrent: bool = setting(True)
+
+
+class Output(NamedTuple):
+    embedding: Array  # [..., units]: all that the seat knows, for a central critic
+    logits: Array  # [..., choices of every head]. QMIX reads them as Q-values.
+    value: Array  # [...]
+
+
+def dense(name: str, inputs: Array, units: int, gain: float = 1.0) -> Array:
+    """A linear layer of the module that calls it."""
+    # With more than one leading axis, XLA transposes both operands of the weights' gradient.
+    layer = nn.Dense(units, kernel_init=nn.initializers.orthogonal(gain), name=name)
+    return layer(inputs.reshape(-1, inputs.shape[-1])).reshape(*inputs.shape[:-1], units)
+
+
+class Actor(nn.Module):
+    """Logits for every head, and a value. Policy files hold its layers' names."""
+
+    heads: tuple[Head, ...]
+    shape: Shape
+
+    @nn.compact
+    def __call__(self, hidden: Array, inputs: Array, starts: Array) -> tuple[Array, Output]:
+        """From [..., units], [time, ..., inputs] and bool[time, ...] of episodes' starts."""
+        units = self.shape.units
+        embedding = nn.relu(dense("layer_0", inputs, units, 2**0.5))
+        for number in range(1, self.shape.layers + (not self.shape.recurrent)):
+            embedding += nn.relu(dense(f"layer_{number}", embedding, units))
+        if self.shape.recurrent:
+            hidden, memory = self._gru(hidden, embedding, starts)
+            embedding += memory
+        logits = dense("out_scores", embedding, sum(len(head.choices) for head in self.heads), 0.01)
+        return hidden, Output(embedding, logits, dense("out_value", embedding, 1, 0.1)[..., 0])
+
+    def _gru(self, hidden: Array, embedded: Array, starts: Array) -> tuple[Array, Array]:
+        # Unlike `nn.GRUCell`, this projects the inputs of all ticks at once, outside the scan.
+        units = self.shape.units
+        incoming = dense("gates", embedded, 3 * units)
+        weights = self.param("memory", nn.initializers.orthogonal(), (units, 3 * units))
+
+        def tick(old: Array, inputs: tuple[Array, Array]) -> tuple[Array, Array]:
+            projected, start = inputs
+            old = jnp.where(start[..., None], 0, old)
+            recalled = (old.reshape(-1, units) @ weights).reshape(projected.shape)
+            x_r, x_z, x_n = jnp.split(projected, 3, -1)
+            h_r, h_z, h_n = jnp.split(recalled, 3, -1)
+            reset, update = nn.sigmoid(x_r + h_r), nn.sigmoid(x_z + h_z)
+            new = update * old + (1 - update) * jnp.tanh(x_n + reset * h_n)
+            return new, new
+
+        return jax.lax.scan(tick, hidden, (incoming, starts))
+
+    @nn.nowrap
+    def run(self, params: Any, hidden: Array, inputs: Array, starts: Array) -> Any:
+        return self.apply({"params": params}, hidden, inputs, starts)
+
+
+def actor_inputs(role: Role, view: View, previous: Action, place: int, sharers: int) -> Array:
+    """The encoded view, the seat's last action, and which of the network's roles this is.
+
+    Before the first tick, `previous` is -1.
+    """
+    parts = [encode_view(role, view)]
+    parts += [jax.nn.one_hot(previous[h.name], len(h.choices), dtype="f4") for h in role.heads]
+    label = jax.nn.one_hot(jnp.full(parts[0].shape[:-1], place), sharers, dtype="f4")
+    return jnp.concatenate([*parts, label], -1)
+
+
+def masked_logits(
+    heads: Sequence[Head], logits: Array, legal: dict[str, Array]
+) -> dict[str, Array]:
+    """Each head's logits, with its illegal choices out of reach."""
+    ends = np.cumsum([len(head.choices) for head in heads])
+    parts = zip(heads, jnp.split(logits, ends[:-1], -1), strict=True)
+    return {head.name: jnp.where(legal[head.name], part, _MASKED) for head, part in parts}
+
+
+def take_action(values: Array, choice: Array) -> Array:
+    """The entry for `choice`, without a gather."""
+    return jnp.where(np.arange(values.shape[-1]) == choice[..., None], values, 0).sum(-1)
+
+
+def gumbel(words: Array) -> Array:
+    """Noise from uniform uint32 words. The greatest of logits plus noise is a sample."""
+    return -jnp.log(-jnp.log(((words >> 9).astype(jnp.float32) + 0.5) / 2**23))

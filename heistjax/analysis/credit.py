@@ -1,0 +1,224 @@
+"""Credit dilution: what each role's work is worth, and how little the reward says of it."""
+
+import dataclasses
+import math
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+
+from heistjax._util.settings import Value
+from heistjax._util.tables import assignments, labelled, signed, table, wrapped
+from heistjax._version import __version__
+from heistjax.agents.basic import Noisy
+from heistjax.core import Duty, Game, Policy, Team
+from heistjax.errors import InputError, Progress, seed_range
+from heistjax.registry import game_ids, make
+from heistjax.runtime import devices
+from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.runtime.teams import Changes, Setup, TeamSpec
+from heistjax.sweeps.results import Result, seed_span
+from heistjax.sweeps.scheduler import PART_SEEDS
+from heistjax.sweeps.spec import make_spec
+from heistjax.sweeps.statistics import Moments, correlation, paired_difference, wilson
+
+NOISE = 0.2
+_ROUNDING = 1e-9  # a return this near 0 is a sum that cancels, and not a loss
+
+
+@dataclasses.dataclass(frozen=True)
+class Measure:
+    """A value and its 95% interval, or None for all three and the reason why."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    undefined: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class RoleCredit:
+    """One role's measures, as `docs/heist.md` defines them. All but the last are shares of 1."""
+
+    finished: Measure
+    diluted: Measure
+    importance: Measure
+    ability: str | None  # the choice that `ability_importance` takes away
+    ability_importance: Measure
+    attribution: Measure
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Credit(Result):
+    """What `credit` returns. Printing it shows its tables."""
+
+    game: str
+    team: str
+    privileged: bool
+    settings: dict[str, Value]
+    first_seed: int
+    seeds: int
+    noise: float
+    success: Measure
+    roles: dict[str, RoleCredit]
+    device: str
+    heistjax: str
+
+    def plot(self) -> Any:
+        """A Matplotlib figure, with a panel for each measure."""
+        from heistjax.analysis.credit_plot import plot  # Matplotlib costs start-up time
+
+        return plot(self)
+
+    @property
+    def title(self) -> str:
+        team = labelled(self.team, self.privileged)
+        return f"{self.game}, team {team}, {seed_span(self.first_seed, self.seeds)}"
+
+    def __repr__(self) -> str:
+        roles = self.roles.items()
+        rows = [("wins, %", "all", self.success)]
+        rows += [("task finished, %", name, x.finished) for name, x in roles]
+        rows += [("diluted share, %", name, x.diluted) for name, x in roles]
+        rows += [("importance, points", name, x.importance) for name, x in roles]
+        rows += [
+            ("importance, points", f"{name}, no {x.ability}", x.ability_importance)
+            for name, x in roles
+            if x.ability
+        ]
+        cells = [(*row[:2], *_cells(row[2], 100, 1)) for row in rows]
+        cells += [("attribution index", name, *_cells(x.attribution, 1, 3)) for name, x in roles]
+        columns = zip(("measure", "role", "value", "95% interval"), *cells, strict=True)
+        lines = [*wrapped(self.title), *wrapped(assignments(self.settings)), ""]
+        lines += table([list(column) for column in columns], left=2)
+        return "\n".join([*lines, "", *signed(self.device)])
+
+
+def _cells(x: Measure, scale: int, places: int) -> tuple[str, str]:
+    if x.value is None or x.low is None or x.high is None:
+        return "undefined", str(x.undefined)
+    value, low, high = (f"{scale * number:z.{places}f}" for number in (x.value, x.low, x.high))
+    return value, f"{low} to {high}"
+
+
+def credit(
+    game: str | Game,
+    team: TeamSpec = None,
+    seeds: int = 10_000,
+    *,
+    first_seed: int = 1,
+    settings: Changes = None,
+    chunk: int | None = None,
+    progress: Progress = None,
+) -> Credit:
+    """Measure credit dilution. Each seed is played as it is, and with each role hindered in turn.
+
+    Args:
+        game, team, seeds, first_seed, settings, chunk, progress: As for `sweep`.
+    Returns:
+        The rate of `success`, and the measures of each of the `roles`. `plot()` draws them.
+    Raises:
+        InputError: For bad input, or a game that declares no `duties`.
+    """
+    spec = make_spec(game, {"": (team, None)}, seed_range(first_seed, seeds), settings, None)
+    setup, duties = spec.rows[0][""], spec.game.duties
+    if not duties:
+        others = ", ".join(name for name in game_ids() if make(name).duties)
+        raise InputError(f"{spec.game.id} has no tasks to give credit for: choose from {others}")
+    counts = {role: _Counts(duty) for role, duty in duties.items()}
+    trials = [(role, False) for role in duties]
+    trials += [(role, True) for role, duty in duties.items() if duty.ability]
+    jobs = [_hindered(setup), *(_hindered(setup, *trial) for trial in trials)]
+    wins, played = 0, len(spec.seeds)
+    runner = EpisodeRunner(chunk, progress, len(jobs) * played)
+    for start in range(0, played, PART_SEEDS):
+        results = runner.play((job, spec.seeds[start : start + PART_SEEDS]) for job in jobs)
+        plain = next(results)
+        wins += int(plain["success"].sum())
+        for role in counts.values():
+            role.add(plain)
+        for (name, disabled), hindered in zip(trials, results, strict=True):
+            counts[name].drops[disabled] += paired_difference(plain["success"], hindered["success"])
+    return Credit(
+        game=spec.game.id,
+        team=setup.team.name,
+        privileged=setup.team.privileged,
+        settings=setup.settings,
+        first_seed=spec.seeds.start,
+        seeds=played,
+        noise=NOISE,
+        success=_share(wins, played),
+        roles={name: role.measures(played) for name, role in counts.items()},
+        device=devices.describe(),
+        heistjax=__version__,
+    )
+
+
+def _hindered(setup: Setup, target: str | None = None, disabled: bool = False) -> Job:
+    """`setup` with one role noisy, or without its ability. Only traced values differ."""
+    policies: dict[str, Policy] = {}
+    for role in setup.game.roles:
+        duty, barred = setup.game.duties.get(role.name), {}
+        if duty and duty.ability:
+            (head,) = (head for head in role.heads if head.name == duty.ability[0])
+            choice = head.choices.index(duty.ability[1]) if role.name == target and disabled else -1
+            barred = {head.name: (choice, head.idle)}
+        noise = NOISE if role.name == target and not disabled else 0.0
+        for seat in role.seats:
+            policies[seat] = Noisy(setup.team.policy(role, seat), noise, barred)
+    return Job(setup.game, Team(setup.team.name, policies))
+
+
+class _Counts:
+    """All that one role's measures need, in a size that does not grow with the seeds."""
+
+    def __init__(self, duty: Duty) -> None:
+        self.duty, self.finished, self.diluted = duty, 0, 0
+        self.pairs: Counter[tuple[float, float]] = Counter()  # by bonus and final reward
+        self.drops: dict[bool, Moments] = defaultdict(Moments)  # in wins, by `disabled`
+
+    def add(self, metrics: Metrics) -> None:
+        if self.duty.task is None:
+            return
+        finished = metrics[self.duty.task]
+        self.finished += int(finished.sum())
+        self.diluted += int((finished & (metrics[self.duty.returned] < -_ROUNDING)).sum())
+        final = sum(metrics[name] * weight for name, weight in self.duty.final.items())
+        self.pairs.update(
+            zip((finished * self.duty.bonus).tolist(), np.asarray(final).tolist(), strict=True)
+        )
+
+    def measures(self, episodes: int) -> RoleCredit:
+        def drop(disabled: bool) -> Measure:
+            x = self.drops[disabled].estimate(agresti_min=True)
+            return Measure(x.mean, x.low, x.high)
+
+        ability, idle = self.duty.ability, _undefined("no task")
+        diluted = (
+            _share(self.diluted, self.finished) if self.finished else _undefined("never finished")
+        )
+        return RoleCredit(
+            finished=_share(self.finished, episodes) if self.duty.task else idle,
+            diluted=diluted if self.duty.task else idle,
+            importance=drop(False),
+            ability=ability[1] if ability else None,
+            ability_importance=drop(True) if ability else _undefined("no ability"),
+            attribution=self._attribution() if self.duty.task else idle,
+        )
+
+    def _attribution(self) -> Measure:
+        for name, values in zip(
+            ("bonus", "final reward"), zip(*self.pairs, strict=True), strict=True
+        ):
+            if math.isclose(min(values), max(values), abs_tol=_ROUNDING):
+                return _undefined(f"{name} never varies")
+        return Measure(*correlation(self.pairs))
+
+
+def _share(hits: int, count: int) -> Measure:
+    return Measure(hits / count, *wilson(hits, count))
+
+
+def _undefined(reason: str) -> Measure:
+    return Measure(None, None, None, reason)

@@ -1,0 +1,209 @@
+"""Judging a team on boards that training never draws, and testing whether its talk is real.
+
+A message is changed on its way to the listener. The sender still pays for it, so a loss is what the
+message told, and not what it cost.
+"""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax._util.settings import Value, canonical
+from heistjax._util.tables import assignments, labelled, signed, table, wrapped
+from heistjax._version import __version__
+from heistjax._xla.trees import tree_index, tree_where
+from heistjax.core import Game, Team
+from heistjax.errors import InputError, Progress, checked_progress, whole_number
+from heistjax.runtime import devices, rollouts
+from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.rollouts import Episode
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.runtime.teams import Changes, TeamSpec, configure_both, make_team
+from heistjax.sweeps.results import Result, estimate_columns
+from heistjax.sweeps.statistics import Estimate, Totals
+
+RING = 512  # a shuffle hands each episode's messages to the next, round a ring of this many
+MOST_SEEDS = 10**7
+
+_SENT, _DELAYED, _GIVEN = range(3)  # where a listener's message comes from
+
+Tape = dict[str, dict[str, Any]]  # an episode's messages, by role and feature: [ticks, seats, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Check:
+    """The team under one change."""
+
+    metrics: dict[str, Estimate]
+    loss: dict[str, Estimate]  # the unchanged team's figure minus this one's, paired by seed
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Evaluation(Result):
+    game: str
+    team: str
+    privileged: bool
+    settings: dict[str, Value]
+    seeds: int
+    metrics: dict[str, Estimate]
+    checks: dict[str, Check]
+    device: str
+    heistjax: str
+
+    def __repr__(self) -> str:
+        lines = wrapped(
+            f"{self.game}, team {labelled(self.team, self.privileged)}, {self.seeds:,} unseen seeds"
+        )
+        lines += [*wrapped(assignments(self.settings)), ""]
+        lines += table([["metric", *self.metrics], *estimate_columns(self.metrics.values())])
+        if self.checks:
+            name, checks = next(iter(self.metrics)), self.checks.values()
+            means = estimate_columns([check.metrics[name] for check in checks], name)[0]
+            losses = estimate_columns([check.loss[name] for check in checks], "paired loss")
+            lines += ["", *table([["check", *self.checks], means, *losses])]
+        return "\n".join([*lines, "", *signed(self.device)])
+
+
+def evaluate(
+    game: str | Game,
+    team: TeamSpec = None,
+    seeds: int = 10_000,
+    *,
+    settings: Changes = None,
+    partners: Sequence[TeamSpec] = (),
+    progress: Progress = None,
+) -> Evaluation:
+    """Judge a team on the first seeds whose boards training never draws.
+
+    In a game with messages, they are played again with those muted, delayed and shuffled.
+
+    Args:
+        game, team, seeds, settings, progress: As for `sweep`.
+        partners: Teams for cross-play. The first seat is `team`'s, and the rest are the partner's.
+    Returns:
+        An estimate of each of the `metrics`, and the `checks`: their `metrics` and paired `loss`.
+    Raises:
+        InputError: For bad input, or two partners of one name.
+    """
+    game, players = configure_both(game, team, settings)
+    seeds, report = whole_number("seeds", seeds, 1, MOST_SEEDS), checked_progress(progress)
+    changed = canonical(settings or {}, game.declared | players.declared)
+    own = {name: value for name, value in changed.items() if name in players.declared}
+    others = [make_team(game, partner) for partner in partners]
+    others = [x.configure(**{k: own[k] for k in own.keys() & x.declared}) for x in others]
+    crossed = {f"with {other.label}": _crossed(game, players, other) for other in others}
+    if len(crossed) < len(others):
+        raise InputError("two partners have one name: rename one with team.replace(name=...)")
+
+    teams, totals = {"": _crossed(game, players, players)} | crossed, Totals()
+    unseen = unseen_seeds(game, -(-seeds // RING) * RING if game.silence else seeds)
+    total = len(unseen) * (len(teams) + 3 * bool(game.silence))
+    runner = EpisodeRunner(None, lambda done, _: report(done * seeds // total, seeds), thinning=4)
+    size = -(-runner.capacity(Job(game, players)) // RING) * RING
+    for start in range(0, seeds, size):
+        played = {
+            check: {name: values[: seeds - start] for name, values in metrics.items()}
+            for check, metrics in _checks(runner, game, teams, unseen[start : start + size])
+        }
+        for check, metrics in played.items():
+            totals.add(check, metrics)
+            totals.add(f"loss {check}", played[""], minus=metrics)
+
+    checks = {k: Check(totals.estimates(k), totals.estimates(f"loss {k}")) for k in played if k}
+    about = (game.id, players.name, players.privileged, game.settings | players.settings, seeds)
+    return Evaluation(*about, totals.estimates(""), checks, devices.describe(), __version__)
+
+
+def unseen_seeds(game: Game, count: int) -> np.ndarray:
+    """The first `count` from 1 up: of every seed, or where boards are held out, of theirs."""
+    if type(game).held_out is Game.held_out:
+        return np.arange(1, count + 1, dtype=np.uint32)
+    runner, job, found = EpisodeRunner(), _HeldOut(game, Team("", {})), []
+    for start in range(1, 2**31, size := runner.capacity(job)):
+        found.append(start + np.flatnonzero(runner.play_one(job, range(start, start + size))))
+        if sum(map(len, found)) >= count:
+            break
+    return np.concatenate(found)[:count].astype(np.uint32)
+
+
+class _HeldOut(Job):
+    episodes_per_lane = 1
+
+    def play(self, inputs: Array, count: Array) -> Array:
+        return jax.vmap(lambda x: self.game.held_out(self.game.reset(x, self.game.rules)))(inputs)
+
+    def refine(self, outputs: Any) -> Any:
+        return outputs
+
+
+class _Intercepted(Job):
+    """An episode is given a seed and a tape, and returns its metrics and a tape of what was sent.
+
+    It records over the given tape, a tick at a time.
+    """
+
+    source: Any  # traced, so that every check shares one program
+
+    def begin(self, given: tuple[Array, Tape]) -> Episode:
+        return super().begin(given[0])._replace(extra=given[1])
+
+    def advance(self, episode: Episode) -> Episode:
+        game, tape, tick = self.game, episode.extra, episode.state.tick
+        views = game.observe(episode.state, game.rules)
+        sent = {role: {name: views[role].obs[name] for name in tape[role]} for role in tape}
+        delayed = self.source == _DELAYED
+        taped = tree_where(delayed & (tick == 0), _silence(game), tree_index(tape, tick - delayed))
+        heard = tree_where(self.source == _SENT, sent, taped)
+        views |= {role: views[role]._replace(obs=views[role].obs | heard[role]) for role in heard}
+        tape = jax.tree.map(lambda x, y: x.at[tick].set(y, mode="drop"), tape, sent)
+        return rollouts.advance(game, self.team, episode._replace(extra=tape), views)[0]
+
+    def finish(self, episode: Episode) -> tuple[Any, Tape]:
+        def played(tape: Array, silence: Array) -> Array:
+            live = jnp.arange(len(tape)) < episode.state.tick
+            return jax.vmap(jnp.where, (0, 0, None))(live, tape, silence)
+
+        return super().finish(episode), jax.tree.map(played, episode.extra, _silence(self.game))
+
+    def refine(self, outputs: tuple[Any, Tape]) -> tuple[Metrics, Tape]:
+        return super().refine(outputs[0]), outputs[1]
+
+
+def _checks(
+    runner: EpisodeRunner, game: Game, teams: dict[str, Team], seeds: np.ndarray
+) -> Iterator[tuple[str, Metrics]]:
+    """The metrics of `seeds` under each check. The unchanged team's, named "", come first."""
+    shape = (len(seeds), int(game.rules.max_ticks))
+    silent = jax.tree.map(lambda x: np.broadcast_to(x, shape + x.shape), _silence(game))
+    for check, team in teams.items():
+        metrics, tape = runner.play_one(_Intercepted(game, team, _SENT), (seeds, silent))
+        yield check, metrics
+        if game.silence and not check:
+            shuffled = tree_index(tape, np.roll(np.arange(len(seeds)).reshape(-1, RING), 1, 1).flat)
+            changes = {"muted": (_GIVEN, silent), "delayed": (_DELAYED, silent)}
+            for name, (source, given) in (changes | {"shuffled": (_GIVEN, shuffled)}).items():
+                yield name, runner.play_one(_Intercepted(game, team, source), (seeds, given))[0]
+
+
+def _crossed(game: Game, first: Team, rest: Team) -> Team:
+    """By seat and with no name, so that like teams share one compiled program."""
+    seats = [(role, seat) for role in game.roles for seat in role.seats]
+    return Team("", {s: (rest if i else first).policy(r, s) for i, (r, s) in enumerate(seats)})
+
+
+def _silence(game: Game) -> Tape:
+    """One tick of a tape on which nothing is said."""
+    return {
+        role.name: {
+            f.name: np.full((len(role.seats), *f.shape), game.silence[role.name][f.name], f.dtype)
+            for f in role.features
+            if f.name in game.silence[role.name]
+        }
+        for role in game.roles
+        if role.name in game.silence
+    }

@@ -1,0 +1,103 @@
+"""The arguments and options that commands share, and reading their values."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from heistjax._util.files import describe, read_text, refuse_existing, require_writable
+from heistjax._util.settings import parse_count
+from heistjax.errors import InputError, quote
+
+
+def out(metavar: str, help: str) -> Any:
+    return typer.Option("--out", metavar=metavar, help=help)
+
+
+def only(metavar: str, help: str) -> Any:
+    return typer.Option("--only", metavar=metavar, help=f"{help} Repeat for more.")
+
+
+def count(*names: str, help: str) -> Any:
+    """An option whose value goes through `parse_count`."""
+
+    def parse(text: str) -> int:
+        try:
+            return parse_count(text)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(*names, parser=parse, metavar="N", help=help)
+
+
+def assignments(name: str, help: str) -> Any:
+    return typer.Option(name, metavar="NAME=VALUE", help=f"{help} Repeat for more.")
+
+
+TEAM_FORMS = "a name, a training run's folder, module:attribute, or role=policy,role=policy"
+
+Game = Annotated[str, typer.Argument(metavar="GAME", help="A game from `heistjax games`.")]
+Team = Annotated[
+    str | None,
+    typer.Option("--team", metavar="TEAM", help=f"Who plays: {TEAM_FORMS}. Default: the first."),
+]
+Set = Annotated[list[str] | None, assignments("--set", "Change a game or team setting.")]
+Seeds = Annotated[int, count("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]
+FirstSeed = Annotated[int, count("--first-seed", help="The seed to start from.")]
+Grid = Annotated[
+    list[str] | None,
+    typer.Option("--grid", metavar="NAME=A,B,C", help="Try each value. Repeat for a product."),
+]
+Folder = Annotated[
+    str | None,
+    typer.Option("--out", metavar="DIR", help="Save one Parquet row per episode, or resume."),
+]
+Chunk = Annotated[
+    int | None, count("--chunk", help="Episodes to run at once. Results do not change.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
+
+
+def parse_set(items: Iterable[str] | None, option: str = "--set") -> dict[str, str]:
+    """`name=value` pairs as a dictionary. The values stay text until their settings check them."""
+    changes: dict[str, str] = {}
+    for item in items or ():
+        name, equals, value = (text.strip() for text in item.partition("="))
+        if not name or not equals:
+            raise InputError(f"cannot read {option} {quote(item)}: write name=value")
+        if name in changes:
+            raise InputError(f"{option} gives {quote(name)} twice: keep one")
+        changes[name] = value
+    return changes if option == "--grid" else {k: expand(v) for k, v in changes.items()}
+
+
+def parse_grid(items: list[str] | None) -> dict[str, list[str]]:
+    axes = parse_set(items, "--grid")
+    return {
+        name: [expand(value.strip()) for value in values.split(",")]
+        for name, values in axes.items()
+    }
+
+
+def expand(value: str) -> str:
+    """`value`, or for `@FILE` the text in that file."""
+    if not value.startswith("@"):
+        return value
+    text = read_text(path := Path(value[1:]).expanduser())
+    if not text.strip():
+        raise InputError(
+            f"{describe(path)} is empty: put the value in it, or leave the setting out"
+        )
+    return text
+
+
+def check_out(out: Path | None, overwrite: bool) -> None:
+    """Refuse, before any work is done, what saving would refuse."""
+    if out is None and overwrite:
+        raise InputError("--overwrite is about the saved file: add --out FILE")
+    if out is not None:
+        require_writable(out.parent)
+        if not overwrite or out.is_dir():
+            refuse_existing(out)

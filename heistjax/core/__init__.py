@@ -1,0 +1,12 @@
+"""What every game, policy and team is made of.
+
+A game is pure functions over fixed-shape arrays, written for one episode and batched by `vmap`.
+Games, rules, policies and teams are pytrees: their traced settings are leaves, so passing them to
+a jitted function compiles once for every value of those settings.
+"""
+
+# ruff: noqa: F401
+from heistjax.core.game import Game
+from heistjax.core.hooks import Duty, Explainer, Plain, Scene, Speech, Standing, Word
+from heistjax.core.policy import Memory, Policy, PrivilegedPolicy, Team
+from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View

@@ -1,0 +1,216 @@
+"""The base of every game: its public functions, and the hooks behind them."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from heistjax._util import settings
+from heistjax._util.settings import Setting, Value
+from heistjax._xla.hints import materialize
+from heistjax._xla.nodes import Node
+from heistjax._xla.packing import UNPACKED
+from heistjax._xla.trees import stack, unstack
+from heistjax.core.hooks import Duty, Explainer, Plain, Scene, Speech, Standing, Word
+from heistjax.core.policy import Team
+from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View
+from heistjax.errors import LAST_SEED, InputError, require_keys, whole_number
+
+
+class Game(Node):
+    """One game at one size. A subclass adds what sets its shapes as static settings."""
+
+    id: str = struct.field(pytree_node=False)
+    rules: Rules
+
+    summary: ClassVar[str]
+    legend: ClassVar[dict[str, str]]  # what each glyph of a `Scene` means
+    view_legend: ClassVar[dict[str, str]] = {}  # the glyphs that only a seat's own view has
+    metric_names: ClassVar[tuple[str, ...]]  # in the order that tables show them
+
+    def reset(self, seed: Any, rules: Rules) -> State:
+        """The state before the first tick. `seed` is from 0 to 2**32 - 1."""
+        return _reset(self, as_seed(seed), rules)
+
+    def observe(self, state: State, rules: Rules) -> dict[str, View]:
+        """Each role's views, stacked in seat order."""
+        return _observe(self, state, rules)
+
+    def step(self, state: State, actions: Actions, rules: Rules) -> tuple[State, Outcome]:
+        """Play one tick. A finished state stays as it is and pays nothing.
+
+        A choice out of range is an error where its value is known, and idles where it is traced.
+        """
+        require_keys("role", actions, [role.name for role in self.roles])
+        chosen = {role.name: _admit(role, actions[role.name]) for role in self.roles}
+        return _step(self, state, chosen, rules)
+
+    @property
+    def declared(self) -> dict[str, Setting]:
+        return settings.declared(self) | settings.declared(self.rules)
+
+    @property
+    def settings(self) -> dict[str, Value]:
+        """Every size and rule value. With `id` and a seed, they fix an episode's board."""
+        return settings.values(self) | settings.values(self.rules)
+
+    @property
+    def glyphs(self) -> dict[str, str]:
+        """What every glyph means, on the board or in a seat's view."""
+        return self.legend | self.view_legend
+
+    def configure(self, **changes: Any) -> Self:
+        """This game with sizes or rule values changed."""
+        changes = settings.canonical(changes, self.declared)
+        return settings.changed(self, changes).replace(rules=settings.changed(self.rules, changes))
+
+    # What a game defines.
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        raise NotImplementedError
+
+    @property
+    def teams(self) -> dict[str, Team]:
+        """The game's own teams. The first is the default."""
+        raise NotImplementedError
+
+    @property
+    def duties(self) -> dict[str, Duty]:
+        """By role, in a game where credit can be measured."""
+        return {}
+
+    @property
+    def explainer(self) -> Explainer | None:
+        return None
+
+    @property
+    def silence(self) -> dict[str, dict[str, int]]:
+        """By role that listens: the features that carry messages, as they are before any."""
+        return {}
+
+    @property
+    def speech(self) -> dict[str, Speech]:
+        """By role that can talk, for `play`."""
+        return {}
+
+    def held_out(self, state: State) -> Array:
+        """Whether training must pass over this board, in a game with so few that seeds repeat."""
+        return jnp.bool(False)
+
+    @property
+    def field_bounds(self) -> Any:
+        """A state-shaped tree of each number's greatest value, by which loops pack states."""
+        return UNPACKED
+
+    @property
+    def state_features(self) -> tuple[Feature, ...]:
+        """The shape and range of every field of `describe_board` and `snapshot`."""
+        raise NotImplementedError
+
+    def vocabulary(self, role: Role) -> list[Word]:
+        """What each number means where a seat has one discrete action. An id's never changes."""
+        names = [head.name for head in role.heads]
+        choices = itertools.product(*(range(len(head.choices)) for head in role.heads))
+        return [dict(zip(names, word, strict=True)) for word in choices]
+
+    def _reset(self, seed: Array, rules: Rules) -> State:
+        raise NotImplementedError
+
+    def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
+        """One view for each seat."""
+        raise NotImplementedError
+
+    def _step(
+        self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
+    ) -> tuple[State, Outcome]:
+        """`actions` has one entry for each seat, with every choice in range."""
+        raise NotImplementedError
+
+    def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
+        """The episode's totals so far. A bool metric is reported as a rate."""
+        raise NotImplementedError
+
+    def refine(self, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """On the host: `metrics`, with real values worked out again in 64 bits from whole ones."""
+        return metrics
+
+    def describe_board(self, state: State) -> dict[str, Array]:
+        """What the seed fixed, unpacked as the reference engine and traces hold it."""
+        raise NotImplementedError
+
+    def snapshot(self, state: State, rules: Rules) -> dict[str, Array]:
+        """What changes from tick to tick, unpacked likewise."""
+        raise NotImplementedError
+
+    def draw(self, board: Plain, frame: Plain) -> Scene:
+        """A recorded frame for display."""
+        raise NotImplementedError
+
+    def draw_view(self, role: str, obs: Plain) -> Scene:
+        """One seat's recorded observation for display."""
+        return Scene([], {name: str(value) for name, value in obs.items()}, [])
+
+    def standing(self, frame: Plain) -> Standing:
+        return Standing({}, {})
+
+
+def as_seed(seed: Any) -> Array:
+    """`seed` as a uint32, checked if its value is known."""
+    if not isinstance(seed, jax.core.Tracer):
+        seed = np.uint32(whole_number("a seed", seed, 0, LAST_SEED))
+    elif seed.shape != () or seed.dtype.kind not in "iu":
+        raise InputError(f"a seed must be one whole number, not {seed.dtype} of shape {seed.shape}")
+    return jnp.asarray(seed).astype(jnp.uint32)
+
+
+def _admit(role: Role, given: Mapping[str, Any]) -> Action:
+    require_keys("head", given, [head.name for head in role.heads])
+    admitted = {}
+    for head in role.heads:
+        traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(given[head.name]))
+        choices = jnp.asarray(given[head.name]) if traced else np.asarray(given[head.name])
+        if choices.shape != (len(role.seats),) or choices.dtype.kind not in "biu":
+            raise InputError(
+                f"{head.name} of {role.name} needs {len(role.seats)} whole number(s), one for each "
+                f"seat, not {choices.dtype} of shape {choices.shape}"
+            )
+        if not traced:
+            for seat, choice in zip(role.seats, choices.tolist(), strict=True):
+                whole_number(f"{head.name} of {seat}", int(choice), 0, len(head.choices) - 1)
+        admitted[head.name] = jnp.asarray(choices)
+    return admitted
+
+
+def _in_range(head: Head, choice: Array) -> Array:
+    wide = choice if choice.dtype.itemsize >= 4 else choice.astype(jnp.int32)
+    return jnp.where((wide >= 0) & (wide < len(head.choices)), wide, head.idle).astype(jnp.int32)
+
+
+@jax.jit
+def _reset(game: Game, seed: Array, rules: Rules) -> State:
+    return game._reset(seed, rules)
+
+
+@jax.jit
+def _observe(game: Game, state: State, rules: Rules) -> dict[str, View]:
+    return {role: stack(views) for role, views in game._observe(state, rules).items()}
+
+
+@jax.jit
+def _step(
+    game: Game, state: State, actions: dict[str, Action], rules: Rules
+) -> tuple[State, Outcome]:
+    by_seat: dict[str, Sequence[Action]] = {
+        role.name: [
+            {head.name: _in_range(head, action[head.name]) for head in role.heads}
+            for action in unstack(actions[role.name], len(role.seats))
+        ]
+        for role in game.roles
+    }
+    return game._step(state, materialize(by_seat), rules)

@@ -1,0 +1,52 @@
+"""What a game's optional hooks return, for display, manual play, `credit` and `explain`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from jax import Array
+
+from heistjax.core.specs import View
+
+Word = dict[str, int]  # a choice for some of a role's heads; the others idle
+Plain = dict[str, Any]  # JSON-like data: nested lists and Python numbers
+
+
+class Scene(NamedTuple):
+    """A recorded frame as a person reads it."""
+
+    board: list[str]  # one glyph for each tile
+    gauges: dict[str, str]
+    messages: list[str]  # what was said on the tick that led to this frame
+
+
+class Standing(NamedTuple):
+    """How far an episode has come at a recorded frame."""
+
+    meters: Mapping[str, tuple[float, float]]  # a value, and the most that it can be
+    chain: dict[str, bool]  # the steps to a win, in order, and whether each is done
+
+
+class Speech(NamedTuple):
+    """How a person types a role's messages."""
+
+    hint: str
+    parse: Callable[[str, int], Word]  # from the text and the tick. It raises `InputError`.
+
+
+class Duty(NamedTuple):
+    """What `credit` needs to know of a role, in terms of the game's metrics."""
+
+    returned: str  # the metric that holds its return
+    final: dict[str, float]  # what the episode's ending pays it, as a weight for each metric
+    task: str | None = None  # the metric that says whether it finished its task
+    bonus: float = 0.0  # what that task pays
+    ability: tuple[str, str] | None = None  # a head, and a choice that it can be made to do without
+
+
+class Explainer(NamedTuple):
+    """How a game accounts for what the seats of one role did, for `explain`."""
+
+    role: str
+    columns: dict[str, tuple[str, ...] | None]  # each one's words, if it is no number; has "cause"
+    # From every tick's views and the last, and each seat's intents: [tick, seat], or -1 for none.
+    rows: Callable[[dict[str, View], dict[str, dict[str, Array]]], dict[str, Array]]

@@ -1,0 +1,112 @@
+"""How one seat plays, and a team of such policies."""
+
+from typing import Any, Self
+
+from flax import struct
+from jax import Array
+
+from heistjax._util import settings
+from heistjax._util.settings import Setting, Value
+from heistjax._util.tables import labelled
+from heistjax._xla.nodes import Node
+from heistjax.core.specs import Action, Role, Rules, State, View
+
+Memory = Any  # a tree of arrays, with the same shapes on every tick
+
+
+class Policy(Node):
+    """How one seat plays. It is given its own view and memory, and nothing else.
+
+    Subclasses are dataclasses. Declare options with `heistjax.setting`; any other field, such as a
+    network's parameters, is traced too.
+    """
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    @property
+    def privileged(self) -> bool:
+        return False
+
+    def start(self, view: View) -> Memory:
+        """The memory to begin with, given the view that the first `act` will also get."""
+        return ()
+
+    def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
+        """The new memory and a choice for each head. `random` is a fresh uint32."""
+        raise NotImplementedError
+
+    def overruled(self, memory: Memory, action: Action) -> Memory:
+        """The memory that `act` has just returned, given that `action` is played in the end."""
+        return memory
+
+    def intent(self, memory: Memory, view: View) -> dict[str, Array]:
+        """What it means to do, for `explain`, given the memory that `act` has just returned."""
+        return {}
+
+
+class PrivilegedPolicy(Policy):
+    """A policy that is also given the whole state and the rules, and is labelled for it."""
+
+    @property
+    def privileged(self) -> bool:
+        return True
+
+    def start_with(self, view: View, state: State, rules: Rules) -> Memory:
+        """Called in place of `start`."""
+        return ()
+
+    def act_with(
+        self, memory: Memory, view: View, random: Array, state: State, rules: Rules
+    ) -> tuple[Memory, Action]:
+        """Called in place of `act`."""
+        raise NotImplementedError
+
+
+def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
+    """Any policy's first memory. Only a privileged one gets the state."""
+    if isinstance(policy, PrivilegedPolicy):
+        return policy.start_with(view, state, rules)
+    return policy.start(view)
+
+
+def act_seat(
+    policy: Policy, memory: Memory, view: View, random: Array, state: State, rules: Rules
+) -> tuple[Memory, Action]:
+    """Any policy's next memory and action. Only a privileged one gets the state."""
+    if isinstance(policy, PrivilegedPolicy):
+        return policy.act_with(memory, view, random, state, rules)
+    return policy.act(memory, view, random)
+
+
+class Team(Node):
+    """A policy for every role. An entry under a seat's name overrides its role's."""
+
+    name: str = struct.field(pytree_node=False)
+    policies: dict[str, Policy]
+
+    def policy(self, role: Role, seat: str) -> Policy:
+        return self.policies[seat if seat in self.policies else role.name]
+
+    @property
+    def privileged(self) -> bool:
+        return any(policy.privileged for policy in self.policies.values())
+
+    @property
+    def label(self) -> str:
+        return labelled(self.name, self.privileged)
+
+    @property
+    def declared(self) -> dict[str, Setting]:
+        return {k: v for p in self.policies.values() for k, v in settings.declared(p).items()}
+
+    @property
+    def settings(self) -> dict[str, Value]:
+        return {k: v for p in self.policies.values() for k, v in settings.values(p).items()}
+
+    def configure(self, **changes: Any) -> Self:
+        """This team with settings changed in every policy that has them."""
+        changes = settings.canonical(changes, self.declared)
+        policies = {key: settings.changed(p, changes) for key, p in self.policies.items()}
+        return self.replace(policies=policies)

@@ -1,0 +1,155 @@
+"""Collecting a rollout with the networks in their seats, and its returns. All learners share this.
+
+A finished episode keeps its lane for one more tick, on which the seats see its last view and
+nothing that they do counts. So the value that a truncated episode bootstraps from is simply the
+next tick's, and costs no second pass through the networks. A board that is held out for
+evaluation is passed over in the same way.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax._xla.hints import materialize
+from heistjax._xla.trees import tree_index, tree_where
+from heistjax.core import Action, Game, Team
+from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
+from heistjax.runtime import rollouts
+from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill
+from heistjax.runtime.rollouts import Episode
+
+FIRST_SEED = 2**31  # training draws no seed below this, and evaluation none from it on
+
+# From a key and one tick: actions by role, and anything else that the algorithm wants kept.
+# All have a time axis of length 1.
+SelectAction = Callable[[Array, ActorOutput, ActorInput], tuple[dict[str, Action], Any]]
+
+
+class StageConfig(NamedTuple):
+    """What a recipe's schedules may change from one log interval to the next."""
+
+    game: Game
+    scripted: Team  # the fixed policies, and in the other seats the teacher, or idlers
+    imitation: dict[str, float]  # by role that learns: the weight of the imitation loss
+    takeover: float  # DAgger's beta: the chance, on each tick, that the teacher's action is played
+    entropy_weight: float
+
+    def reset(self, number: Array) -> Episode:
+        seed = number | jnp.uint32(FIRST_SEED)
+        return rollouts.begin(self.game, self.scripted, seed).packed(self.game)
+
+
+class EnvState(NamedTuple):
+    """The episodes under way. Arrays are [lanes, ...]."""
+
+    episodes: Episode  # packed
+    pool: ResetPool
+    hidden: Hidden
+    previous_action: dict[str, Action]
+
+
+class Trajectory(NamedTuple):
+    inputs: ActorInput  # [time + 1, lanes, ...]
+    actions: dict[str, Action]  # as played by the roles that learn: [time, lanes, seats]
+    reward: Array  # [time, lanes, learning seats]
+    live: Array  # bool[time, lanes]: false after an episode's end, and on a held-out board
+    terminated: Array  # bool[time, lanes]
+
+
+class Rollout(NamedTuple):
+    """What one device has just played."""
+
+    trajectory: Trajectory
+    teacher_actions: dict[str, Action]
+    taken_over: Array  # bool[time, lanes]
+    extras: Any  # from `SelectAction`
+    initial_hidden: Hidden
+    final_hidden: Hidden
+
+
+def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Array) -> EnvState:
+    episodes, pool = open_lanes(config.reset, jax.random.bits(key, dtype=jnp.uint32), lanes)
+    previous = {
+        role.name: {head.name: jnp.zeros((lanes, len(role.seats)), "i4") for head in role.heads}
+        for role in networks.roles
+    }
+    return EnvState(episodes, pool, networks.initial_hidden(lanes), previous)
+
+
+def observe(game: Game, env_state: EnvState) -> ActorInput:
+    """The coming tick, with a time axis."""
+    states = env_state.episodes.state.unpack()
+    views, start = jax.vmap(game.observe, (0, None))(states, game.rules), states.tick == 0
+    previous = jax.tree.map(lambda x: jnp.where(start[:, None], -1, x), env_state.previous_action)
+    return materialize(tree_index(ActorInput(views, previous, start), None))
+
+
+def collect_rollout(
+    config: StageConfig,
+    networks: RoleNetworks,
+    params: Any,
+    select_action: SelectAction,
+    start: EnvState,
+    keys: Array,
+) -> tuple[EnvState, Rollout, dict[str, Array]]:
+    """Play a tick for each of `keys`. Also gives the totals of the episodes that ended."""
+    game = config.game
+
+    def step_lane(episode: Episode, views: Any, own: dict[str, Action], taken_over: Array) -> Any:
+        teacher_actions: dict[str, Action] = {}
+
+        def overrule(scripted: dict[str, Action]) -> dict[str, Action]:
+            teacher_actions.update({role: scripted[role] for role in own})
+            return tree_where(taken_over, teacher_actions, own)
+
+        after, tick = rollouts.advance(game, config.scripted, episode, views, overrule)
+        live = tick.live & ~game.held_out(episode.state)
+        return after, tick.outcome, live, {x: tick.actions[x] for x in own}, teacher_actions
+
+    def env_step(env_state: EnvState, key: Array) -> tuple[EnvState, Any]:
+        inputs, (action_key, takeover_key) = observe(game, env_state), jax.random.split(key)
+        hidden, output = networks.apply(params, env_state.hidden, inputs)
+        inputs, (own, extras) = tree_index((inputs, select_action(action_key, output, inputs)), 0)
+        taken_over = jax.random.bernoulli(takeover_key, config.takeover, inputs.episode_start.shape)
+        after, outcome, live, actions, teacher_actions = jax.vmap(step_lane)(
+            env_state.episodes.unpacked(), inputs.views, own, taken_over
+        )
+        episodes, pool = refill(config.reset, after.packed(game), ~live, env_state.pool)
+
+        ended = live & after.state.done
+        totals = {**outcome.metrics, "episodes": ended}
+        totals = {name: jnp.where(ended, value, 0) for name, value in totals.items()}
+        totals = {k: v.sum(dtype=jnp.float32) for k, v in (totals | {"live_steps": live}).items()}
+        reward = networks.by_seat(outcome.reward)
+        transition = Trajectory(inputs, actions, reward, live, outcome.terminated)
+        kept = (transition, teacher_actions, taken_over, extras), totals
+        return EnvState(episodes, pool, hidden, actions), kept
+
+    end, ((played, advised, taken_over, extras), totals) = jax.lax.scan(env_step, start, keys)
+    inputs = jax.tree.map(lambda *x: jnp.concatenate(x), played.inputs, observe(game, end))
+    played = played._replace(inputs=inputs)
+    rollout = Rollout(played, advised, taken_over, extras, start.hidden, end.hidden)
+    return end, rollout, jax.tree.map(jnp.sum, totals)
+
+
+def lambda_returns(
+    reward: Array, values: Array, live: Array, terminated: Array, gamma: float, lambda_: float
+) -> Array:
+    """TD(lambda) returns, [time, lanes, seats]. Less the values, they are GAE's advantages.
+
+    `values` has one tick more than the rest. A tick that is not live returns its own value, which
+    is what cuts the trace between episodes.
+    """
+
+    def backward(next_return: Array, tick: tuple[Array, ...]) -> tuple[Array, Array]:
+        reward, value, next_value, live, terminated = tick
+        bootstrap = (1 - lambda_) * next_value + lambda_ * next_return
+        bootstrap = jnp.where(terminated[..., None], 0, bootstrap)
+        return_ = jnp.where(live[..., None], reward + gamma * bootstrap, value)
+        return return_, return_
+
+    ticks = (reward, values[:-1], values[1:], live, terminated)
+    return jax.lax.scan(backward, values[-1], ticks, reverse=True)[1]

@@ -1,0 +1,64 @@
+"""A batch of episodes that never stops, for training and for timing."""
+
+from typing import Any, NamedTuple
+
+import jax
+from flax import struct
+
+from heistjax._xla.hints import materialize
+from heistjax._xla.nodes import Node
+from heistjax._xla.packing import Packed, pack
+from heistjax.core import Actions, Game, Outcome, State, View
+from heistjax.core.game import as_seed
+from heistjax.errors import whole_number
+from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill
+
+
+class AutoResetState(NamedTuple):
+    packed: Packed
+    pool: ResetPool
+
+    @property
+    def states(self) -> State:
+        """One unfinished episode in each lane."""
+        return self.packed.unpack()
+
+
+class Transition(NamedTuple):
+    """One tick of every lane."""
+
+    outcome: Outcome
+    last_views: dict[str, View]  # of the episode that was stepped: bootstrap from these
+    views: dict[str, View]  # to act on next: a new episode's first, where the old one ended
+
+
+class AutoReset(Node):
+    """`lanes` episodes side by side. One that ends is replaced at once by the next seed's.
+
+    It is batched already, with the lane axis first on views, actions and outcomes. Seeds count up
+    from the first, and wrap round after 2**32 - 1.
+    """
+
+    game: Game
+    lanes: int = struct.field(pytree_node=False)
+
+    def __post_init__(self) -> None:
+        whole_number("lanes", self.lanes, 1, 2**24)
+
+    def reset(self, first_seed: Any = 1) -> tuple[AutoResetState, dict[str, View]]:
+        batch = AutoResetState(*open_lanes(self._reset_one, as_seed(first_seed), self.lanes))
+        return batch, self._observe(batch.states)
+
+    def step(self, batch: AutoResetState, actions: Actions) -> tuple[AutoResetState, Transition]:
+        """Call it under `jit`. A choice out of range idles."""
+        game = self.game
+        stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
+        packed = materialize(pack(stepped, game.field_bounds))
+        batch = AutoResetState(*refill(self._reset_one, packed, packed.unpack().done, batch.pool))
+        return batch, Transition(outcome, self._observe(stepped), self._observe(batch.states))
+
+    def _reset_one(self, seed: jax.Array) -> Packed:
+        return pack(self.game.reset(seed, self.game.rules), self.game.field_bounds)
+
+    def _observe(self, states: State) -> dict[str, View]:
+        return jax.vmap(self.game.observe, (0, None))(states, self.game.rules)

@@ -1,0 +1,147 @@
+"""Steps a second under random play. `docs/speed.md` gives the method."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from heistjax import rng
+from heistjax._xla.trees import stack, tree_index
+from heistjax.core import Game
+from heistjax.errors import InputError, whole_number
+from heistjax.runtime import devices
+from heistjax.runtime.autoreset import AutoReset, AutoResetState
+from heistjax.runtime.compilation import Program
+
+BATCHES = (1024, 4096)
+ACCELERATOR_BATCHES = (4096, 65_536)
+SCAN = 32  # ticks in one call
+
+
+class Workload(NamedTuple):
+    """One device's share of a benchmark, for any simulator."""
+
+    start: Callable[[Array], Any]  # from the device's number to its carry
+    tick: Callable[[Any], tuple[Any, Any]]  # the next carry, and what agents receive in each lane
+
+
+Build = Callable[[int], Workload]  # from the lanes on one device
+
+
+class Speed(NamedTuple):
+    steps_per_s: float  # the best repeat
+    worst_steps_per_s: float
+    compile_seconds: float
+    batch: int
+    checksum: float  # after the first call, so the same on every run
+
+
+def usual_batches() -> Sequence[int]:
+    return BATCHES if devices.on_cpu() else ACCELERATOR_BATCHES
+
+
+def checksum(received: Any) -> Array:
+    """One number for each lane that depends on all it received, so that XLA can drop no work."""
+    leaves = jax.tree.leaves(received)
+    sums = [x.sum(tuple(range(1, x.ndim)), dtype=jnp.float32) for x in leaves]
+    return sum(sums[1:], sums[0])
+
+
+def random_play(game: Game, lanes: int) -> Workload:
+    """Uniform choices on every head, with auto-reset, and every seat's view and reward."""
+    env = AutoReset(game, lanes)
+
+    def choices(seed: Array, tick: Array) -> dict[str, dict[str, Array]]:
+        streams = iter(range(rng.POLICY_STREAMS, 2**32))
+        return {
+            role.name: {
+                head.name: stack(
+                    [
+                        rng.below(rng.draw(seed, next(streams), tick), len(head.choices))
+                        for _ in role.seats
+                    ]
+                )
+                for head in role.heads
+            }
+            for role in game.roles
+        }
+
+    def tick(batch: AutoResetState) -> tuple[AutoResetState, Any]:
+        batch, moved = env.step(batch, jax.vmap(choices)(batch.states.seed, batch.states.tick))
+        return batch, (moved.views, moved.outcome.reward)
+
+    spacing = np.uint32((2**32 - 1) // devices.device_count())
+    return Workload(lambda device: env.reset(1 + device * spacing)[0], tick)
+
+
+def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
+    """The compiled scan over all devices, and its first carry."""
+
+    def on_each_device(function: Callable[[Any], Any]) -> Any:
+        def share(_: None, carry: Any) -> Any:
+            result = function(tree_index(carry, 0))
+            return jax.tree.map(lambda x: x[None].astype(x.dtype), result)
+
+        return Program(share)
+
+    def one(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], None]:
+        state, total = carry
+        state, received = workload.tick(state)
+        return (state, total + checksum(received)), None
+
+    start = on_each_device(lambda device: (workload.start(device), jnp.zeros(lanes, jnp.float32)))
+    carry = start(None, np.arange(devices.device_count(), dtype=np.uint32))
+    scan = on_each_device(lambda carry: jax.lax.scan(one, carry, length=SCAN)[0])
+    return scan.compile(None, carry).run, carry
+
+
+class _Stopwatch:
+    """A workload, compiled at one batch and warmed up."""
+
+    def __init__(self, build: Build, lanes: int) -> None:
+        began = time.perf_counter()
+        self.scan, carry = compile_workload(build(lanes), lanes)
+        self.compile_seconds = time.perf_counter() - began
+        self.batch, self.carry = lanes * devices.device_count(), self.scan(carry)
+        self.checksum = float(np.asarray(self.carry[1]).sum(dtype=np.float64))
+        self.rates: list[float] = []
+
+    def repeat(self, seconds: float) -> None:
+        calls, began = 0, time.perf_counter()
+        while not calls or time.perf_counter() - began < seconds:
+            self.carry, calls = jax.block_until_ready(self.scan(self.carry)), calls + 1
+        self.rates.append(calls * SCAN * self.batch / (time.perf_counter() - began))
+
+    def speed(self) -> Speed:
+        best, worst = max(self.rates), min(self.rates)
+        return Speed(best, worst, self.compile_seconds, self.batch, self.checksum)
+
+
+def measure_together(
+    trials: Sequence[tuple[Build, int]], repeats: int, seconds: float
+) -> list[Speed]:
+    """Time each workload at its batch. A repeat lasts at least `seconds`.
+
+    They take turns, so that a slow minute on the machine does not fall on one of them alone.
+    """
+    count = devices.device_count()
+    whole_number("repeats", repeats, 1, 1000)
+    if not 0 < seconds <= 3600:
+        raise InputError(f"seconds must be above 0 and at most 3600, not {seconds}")
+    shares = [(x, -(-whole_number("a batch", batch, 1, 2**20) // count)) for x, batch in trials]
+
+    watches = [_Stopwatch(build, lanes) for build, lanes in shares]
+    for _ in range(repeats):
+        for watch in watches:
+            watch.repeat(seconds)
+    return [watch.speed() for watch in watches]
+
+
+def measure(
+    build: Build, batches: Sequence[int] = BATCHES, repeats: int = 3, seconds: float = 1.0
+) -> list[Speed]:
+    return measure_together([(build, batch) for batch in batches], repeats, seconds)

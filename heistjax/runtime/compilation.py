@@ -1,0 +1,93 @@
+"""Compiling a program for many devices, and keeping its trace on disk for the next command.
+
+JAX's persistent cache saves compiling but not tracing, which takes seconds for a whole game. Only
+programs made wholly of this package's code are kept, under a hash of that code.
+"""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+from jax.sharding import Mesh
+
+from heistjax._util.files import PACKAGE, write_file
+from heistjax.errors import InputError
+from heistjax.runtime import devices, headroom
+
+cache_folder: Path | None = None  # the command line sets this; the library alone keeps nothing
+
+_DIGEST = 32  # bytes of checksum before each stored program
+
+
+class Compiled(NamedTuple):
+    run: Callable[[Any], Any]  # a function of the sharded argument alone
+    memory: int  # the bytes that one call needs on one device
+
+
+class Program:
+    """`function(shared, sharded)`, as `devices.sharded_jit` runs it.
+
+    With a `name` it may be kept on disk, so it must then depend on its arguments alone.
+    """
+
+    def __init__(self, function: Any, mesh: Mesh | None = None, name: str = "") -> None:
+        self._function, self._mesh, self._name = function, mesh, name
+        self._loaded: dict[Path, Any] = {}
+
+    @functools.cached_property
+    def jitted(self) -> Any:
+        return devices.sharded_jit(self._function, self._mesh)
+
+    def __call__(self, shared: Any, sharded: Any) -> Any:
+        return self.compile(shared, sharded).run(sharded)
+
+    def compile(self, shared: Any, sharded: Any) -> Compiled:
+        headroom.make_room()
+        jitted, shared = self.jitted, jax.device_get(shared)  # they may be tied to one device
+        leaves, structure = jax.tree.flatten(shared)
+        if self._name and cache_folder and _is_ours(structure):
+            jitted, shared = self._from_disk(cache_folder, structure, leaves, sharded), leaves
+        if self._mesh is None:
+            shared = jax.device_put(shared, devices.replicated(devices.local_mesh()))
+        compiled = jitted.lower(shared, sharded).compile()
+        needs, kinds = compiled.memory_analysis(), ("argument", "output", "temp")
+        memory = sum(getattr(needs, f"{kind}_size_in_bytes", 0) for kind in kinds)
+        return Compiled(functools.partial(compiled, shared), memory)
+
+    def _from_disk(self, folder: Path, structure: Any, leaves: list[Any], sharded: Any) -> Any:
+        """The program as a function of `leaves`, since an export cannot hold our classes."""
+        types = jax.tree.map(lambda x: str(jax.typeof(x)), (leaves, sharded))
+        key = (self._name, str(structure), types, devices.describe(), jax.numpy.result_type(int))
+        path = folder / f"{hashlib.sha256(repr(key).encode() + _source()).hexdigest()}.program"
+        if path not in self._loaded:
+            flat = devices.sharded_jit(lambda x, y: self._function(structure.unflatten(x), y))
+            stored = _read_or_export(path, flat, leaves, sharded)
+            self._loaded[path] = devices.jit(stored.call, devices.device_count())
+        return self._loaded[path]
+
+
+def _is_ours(structure: Any) -> bool:
+    node = structure.node_data()
+    ours = node is None or node[0].__module__.partition(".")[0] in ("heistjax", "builtins")
+    return ours and all(map(_is_ours, structure.children()))
+
+
+@functools.cache
+def _source() -> bytes:
+    """A digest of the whole package's code."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(PACKAGE.rglob("*.py"))))).digest()
+
+
+def _read_or_export(path: Path, jitted: Any, *arguments: Any) -> jax.export.Exported:
+    with suppress(OSError):
+        data = path.read_bytes()
+        if hashlib.sha256(data[_DIGEST:]).digest() == data[:_DIGEST]:
+            return jax.export.deserialize(bytearray(data[_DIGEST:]))
+    body = jax.export.export(jitted)(*arguments).serialize()
+    with suppress(InputError):
+        write_file(path, hashlib.sha256(body).digest() + body, overwrite=True)
+    return jax.export.deserialize(body)

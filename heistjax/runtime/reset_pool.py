@@ -1,0 +1,81 @@
+"""A batch of episodes in which each finished one gives way to the next seed's.
+
+Under `vmap` a branch runs both sides, so resetting inside a step would draw a board for every lane
+on every tick. Here new episodes are drawn a batch at a time into a pool, and only the finished
+lanes take from it. Seeds are taken in order, each once.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax._xla.bitboards import nth_bit, words_of
+
+Reset = Callable[[Array], Any]  # from one seed to one new episode
+
+_SHARE = 16  # one pass of `refill` serves this fraction of the lanes
+
+
+class ResetPool(NamedTuple):
+    episodes: Any  # [lanes, ...], of consecutive seeds
+    taken: Array  # int32[]: how many of them are gone
+    next_seed: Array  # uint32[]: that of the first one not taken
+
+
+class _Refilling(NamedTuple):
+    episodes: Any
+    pool: ResetPool
+    waiting: Array  # bool[lanes]
+    left: Array  # int32[]: how many are waiting
+
+
+def _reset_many(reset: Reset, first_seed: Array, count: int) -> Any:
+    return jax.vmap(reset)(first_seed + jnp.arange(count, dtype=jnp.uint32))
+
+
+def open_lanes(reset: Reset, first_seed: Array, lanes: int) -> tuple[Any, ResetPool]:
+    """The first `lanes` episodes, and a pool that will go on from there."""
+    episodes = _reset_many(reset, first_seed, lanes)
+    return episodes, ResetPool(episodes, jnp.int32(lanes), first_seed + jnp.uint32(lanes))
+
+
+def first_true(flags: Array, count: int) -> Array:
+    """The first `count` places where `flags` is true, padded with places past its end."""
+    words = words_of(flags)
+    sizes = jax.lax.population_count(words).astype(jnp.int32)
+    ends = jnp.cumsum(sizes, dtype=jnp.int32)
+    rank = jnp.arange(count, dtype=jnp.int32)
+    index = jnp.searchsorted(ends, rank, side="right").astype(jnp.int32)
+    return 32 * index + nth_bit(words[index], rank - (ends - sizes)[index])
+
+
+def refill(reset: Reset, episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
+    """`episodes` with a new one in each lane that is `done`, lowest lane first."""
+    lanes = len(done)
+    width = -(-lanes // _SHARE)
+
+    def restock(pool: ResetPool) -> ResetPool:
+        return ResetPool(_reset_many(reset, pool.next_seed, lanes), jnp.int32(0), pool.next_seed)
+
+    def serve(now: _Refilling) -> _Refilling:
+        # A loop that runs at most once: unlike a branch, it leaves an untouched pool uncopied.
+        pool = jax.lax.while_loop(lambda pool: pool.taken + width > lanes, restock, now.pool)
+        places, count = first_true(now.waiting, width), jnp.minimum(now.left, width)
+
+        def replace(current: Array, new: Array) -> Array:
+            new = jax.lax.dynamic_slice_in_dim(new, pool.taken, width)
+            return current.at[places].set(new, mode="drop")
+
+        return _Refilling(
+            jax.tree.map(replace, now.episodes, pool.episodes),
+            ResetPool(pool.episodes, pool.taken + count, pool.next_seed + count.astype(jnp.uint32)),
+            now.waiting & (jnp.arange(lanes) > places[-1]),
+            now.left - count,
+        )
+
+    start = _Refilling(episodes, pool, done, done.sum(dtype=jnp.int32))
+    end = jax.lax.while_loop(lambda now: now.left > 0, serve, start)
+    return end.episodes, end.pool

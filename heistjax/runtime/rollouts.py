@@ -1,0 +1,141 @@
+"""The tick loop: teams playing episodes on the device."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax import rng
+from heistjax._xla.packing import pack
+from heistjax._xla.trees import stack, unstack
+from heistjax.core import Action, Game, Memory, Outcome, Role, State, Team, View
+from heistjax.core.policy import act_seat, start_seat
+from heistjax.errors import InputError, quote
+
+
+class Episode(NamedTuple):
+    """An episode under way. Loops carry it `packed`."""
+
+    state: State
+    memories: dict[str, Memory]  # by seat
+    extra: Any = ()  # what a `Job` keeps beside them
+
+    def packed(self, game: Game) -> "Episode":
+        return self._replace(state=pack(self.state, game.field_bounds))
+
+    def unpacked(self) -> "Episode":
+        return self._replace(state=self.state.unpack())
+
+
+class Tick(NamedTuple):
+    """One tick of a rollout."""
+
+    views: dict[str, View]  # what the seats chose from
+    actions: dict[str, Action]  # by role and head: int32[seats]
+    state: State  # after the tick
+    outcome: Outcome
+    live: Array  # bool[]: false for the padding after the episode's end
+
+
+def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, Any]]:
+    """Each seat of the roles in `by_role`, with its role and its own view or action."""
+    for role in game.roles:
+        if role.name in by_role:
+            own = unstack(by_role[role.name], len(role.seats))
+            yield from ((role, *pair) for pair in zip(role.seats, own, strict=True))
+
+
+def begin(game: Game, team: Team, seed: Any) -> Episode:
+    state = game.reset(seed, game.rules)
+    return Episode(state, first_memories(game, team, state, game.observe(state, game.rules)))
+
+
+def first_memories(
+    game: Game, team: Team, state: State, views: dict[str, View]
+) -> dict[str, Memory]:
+    memories = {
+        seat: start_seat(team.policy(role, seat), view, state, game.rules)
+        for role, seat, view in seats(game, views)
+    }
+    return jax.tree.map(_strongly_typed, memories)
+
+
+def advance(
+    game: Game,
+    team: Team,
+    episode: Episode,
+    views: dict[str, View] | None = None,
+    overrule: Callable[[dict[str, Action]], dict[str, Action]] | None = None,
+) -> tuple[Episode, Tick]:
+    """Observe, decide and step once.
+
+    The seats are shown `views` in place of the game's own, if given. `overrule` gets the team's
+    actions, and returns those of the roles that play something else.
+    """
+    views = views or game.observe(episode.state, game.rules)
+    memories, actions = decide(game, team, episode, views)
+    instead = overrule(actions) if overrule else {}
+    state, outcome = game.step(episode.state, actions := actions | instead, game.rules)
+    after = Episode(state, overruled(game, team, memories, instead), episode.extra)
+    return after, Tick(views, actions, state, outcome, ~episode.state.done)
+
+
+def decide(
+    game: Game, team: Team, episode: Episode, views: dict[str, View]
+) -> tuple[dict[str, Memory], dict[str, Action]]:
+    """Every seat's new memory and action, each from its own view alone unless it is privileged."""
+    memories = {}
+    chosen: dict[str, list[Action]] = {role.name: [] for role in game.roles}
+    for index, (role, seat, view) in enumerate(seats(game, views)):
+        random = rng.draw(episode.state.seed, rng.POLICY_STREAMS + index, episode.state.tick)
+        memories[seat], action = act_seat(
+            team.policy(role, seat), episode.memories[seat], view, random, episode.state, game.rules
+        )
+        chosen[role.name].append(_checked(action, role, seat))
+    return memories, {role: stack(actions) for role, actions in chosen.items()}
+
+
+def overruled(
+    game: Game, team: Team, memories: dict[str, Memory], played: dict[str, Action]
+) -> dict[str, Memory]:
+    """`memories`, once the roles in `played` know what was played in their seats."""
+    return memories | {
+        seat: team.policy(role, seat).overruled(memories[seat], action)
+        for role, seat, action in seats(game, played)
+    }
+
+
+def rollout(game: Game, team: Team, seed: Any, ticks: int | None = None) -> Tick:
+    """Play one episode and keep every tick. It is pure: `jit` and `vmap` it freely.
+
+    Args:
+        game, team: From `make` and `make_team`.
+        seed: uint32[].
+        ticks: How many to keep; by default the tick limit. Needed where `game` is traced.
+    Returns:
+        `views`, `actions`, `state`, `outcome` and `live`, with every array [ticks, ...].
+    Raises:
+        InputError: For a seed out of range, or a policy that returns no proper action.
+    """
+    length = int(game.rules.max_ticks) if ticks is None else ticks
+    start = begin(game, team, seed)
+    return jax.lax.scan(lambda episode, _: advance(game, team, episode), start, length=length)[1]
+
+
+def _strongly_typed(leaf: Any) -> Array:
+    array = jnp.asarray(leaf)
+    return array.astype(array.dtype)
+
+
+def _checked(action: Any, role: Role, seat: str) -> Action:
+    heads = [head.name for head in role.heads]
+    if isinstance(action, Mapping) and set(action) == set(heads):
+        choices = {head: jnp.asarray(action[head]) for head in heads}
+        if all(x.shape == () and x.dtype.kind in "biu" for x in choices.values()):
+            return {head: choice.astype(jnp.int32) for head, choice in choices.items()}
+    raise InputError(
+        f"the policy of {seat} must return one whole number for each of {', '.join(heads)}, "
+        f"in a dictionary, not {quote(action)}"
+    )

@@ -1,0 +1,200 @@
+"""From what a user calls a team to the team itself."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from heistjax._util.files import describe
+from heistjax._util.settings import Setting, Value, canonical
+from heistjax.agents import policy_file
+from heistjax.agents.basic import Idle, Random
+from heistjax.core import Game, Policy, Role, Team
+from heistjax.errors import InputError, quote, unknown
+from heistjax.registry import make
+
+TeamSpec = str | os.PathLike[str] | Team | Policy | Mapping[str, Policy | str] | None
+Changes = Mapping[str, Any] | None  # of settings, by name
+
+
+class Setup(NamedTuple):
+    """A game and a team, each with its settings in place."""
+
+    game: Game
+    team: Team
+
+    @property
+    def declared(self) -> dict[str, Setting]:
+        return self.game.declared | self.team.declared
+
+    @property
+    def settings(self) -> dict[str, Value]:
+        declared, values = self.declared, self.game.settings | self.team.settings
+        return {name: declared[name].check(name, value) for name, value in values.items()}
+
+
+def named_teams(game: Game) -> dict[str, Team]:
+    """The game's own teams, then `random`."""
+    return game.teams | {"random": Team("random", {role.name: Random() for role in game.roles})}
+
+
+def team_names(game: Game) -> list[str]:
+    """Those of `named_teams`, then the trained teams that come with the package."""
+    return [*named_teams(game), *policy_file.shipped_teams(game)]
+
+
+def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Team:
+    """A team for `game`, with any of its settings changed.
+
+    `team` is a name, a training run's folder, `module:attribute`, `role=policy,role=policy`, a
+    dictionary of the same, one policy for every seat, or a `Team`. A seat's name may stand where a
+    role's does. Roles left out are played as in the game's default team, which `None` also gives.
+    """
+    game = make(game) if isinstance(game, str) else game
+    built = _build(game, team)
+    places = _places(game)
+    for place in built.policies:
+        if place not in places:
+            raise unknown("role or seat", place, places)
+    for role in game.roles:
+        if role.name not in built.policies and not set(role.seats) <= set(built.policies):
+            raise InputError(f"team {quote(built.name)} has no policy for {role.name}: add one")
+    return built.configure(**settings)
+
+
+def configure_both(game: str | Game, team: TeamSpec = None, changes: Changes = None) -> Setup:
+    """The game and its team, with each of `changes` given to whichever declares it."""
+    game = make(game)
+    own = make_team(game, team).declared
+    changes = canonical(changes or {}, game.declared | own)
+    for name in changes:
+        if name in game.declared and name in own:
+            raise InputError(f"{name} is a setting of both game and team: rename the policy's")
+    game = game.configure(**{name: changes[name] for name in changes if name not in own})
+    # Built again, because a game's own teams may depend on its sizes.
+    return Setup(game, make_team(game, team, **{k: v for k, v in changes.items() if k in own}))
+
+
+def _places(game: Game) -> dict[str, Role]:
+    return {place: role for role in game.roles for place in (role.name, *role.seats)}
+
+
+def _build(game: Game, spec: TeamSpec) -> Team:
+    teams = named_teams(game)
+    if spec is None:
+        return next(iter(teams.values()))
+    if isinstance(spec, Team):
+        return spec
+    if isinstance(spec, Policy):
+        return Team(spec.name, {role.name: spec for role in game.roles})
+    if isinstance(spec, Mapping):
+        return _mix(game, spec)
+    if isinstance(spec, os.PathLike):
+        return _mix(game, _stored(game, Path(spec), game.roles)).replace(name=os.fspath(spec))
+    if not isinstance(spec, str):
+        raise InputError(f"{quote(spec)} is no team: give a name, a Team, a Policy or a dictionary")
+    if os.path.isfile(Path(spec, policy_file.FIRST_RUN)) and spec in team_names(game):  # noqa: PTH113
+        raise InputError(
+            f"{quote(spec)} is both one of the game's teams and a run's folder: "
+            f"write ./{spec} for the folder, or rename it"
+        )
+    if spec not in teams and (path := _trained(game, spec)):
+        return _mix(game, _stored(game, path, game.roles)).replace(name=spec)
+    if "=" in spec:
+        return _mix(game, _parse_mix(spec))
+    if ":" in spec:
+        return _build(game, _load(spec)).replace(name=spec)
+    if spec not in teams:
+        raise unknown("team", spec, team_names(game))
+    return teams[spec]
+
+
+def _parse_mix(spec: str) -> dict[str, str]:
+    parts: dict[str, str] = {}
+    for part in spec.split(","):
+        place, equals, policy = (text.strip() for text in part.partition("="))
+        if not equals or place in parts:
+            raise InputError(
+                f"cannot read team {quote(spec)}: write role=policy once for each role"
+            )
+        parts[place] = policy
+    return parts
+
+
+def _mix(game: Game, parts: Mapping[str, Policy | str]) -> Team:
+    places = _places(game)
+    policies = dict(_build(game, None).policies)
+    for place, part in parts.items():
+        if place not in places:
+            raise unknown("role or seat", place, places)
+        policies[place] = _policy(game, places[place], place, part)
+    names = {place: part if isinstance(part, str) else part.name for place, part in parts.items()}
+    return Team(",".join(f"{place}={name}" for place, name in names.items()), policies)
+
+
+def _policy(game: Game, role: Role, place: str, part: Policy | str) -> Policy:
+    """A policy by its own name, or by that of a team, which lends its player of this role."""
+    if isinstance(part, Policy):
+        return part
+    if not isinstance(part, str):
+        raise InputError(f"{quote(part)} is no policy for {place}: give a name or a Policy")
+    known = _scripted(game, role, place)
+    if part in known:
+        return known[part]
+    if path := _trained(game, part):
+        return _policy(game, role, place, _stored(game, path, [role])[role.name])
+    if ":" not in part:
+        raise unknown(f"{role.name} policy", part, [*known, *policy_file.shipped_teams(game)])
+    loaded = _load(part)
+    return loaded if isinstance(loaded, Policy) else make_team(game, loaded).policy(role, place)
+
+
+def _trained(game: Game, spec: str) -> Path | None:
+    """The file or folder of trained networks that `spec` names, if any."""
+    if shipped := policy_file.shipped_teams(game).get(spec):
+        return shipped
+    exists = os.path.exists(spec)  # noqa: PTH110, as `Path.exists` raises on long text
+    return Path(spec) if exists else None
+
+
+def _scripted(game: Game, role: Role, place: str) -> dict[str, Policy]:
+    known = {name: team.policy(role, place) for name, team in named_teams(game).items()}
+    return {policy.name: policy for policy in known.values()} | known | {"idle": Idle(role.heads)}
+
+
+def _stored(game: Game, path: Path, needed: Sequence[Role]) -> dict[str, Policy | str]:
+    """Only a scripted policy's name is followed: a file never makes us import or open anything."""
+    policies = policy_file.load(path, game)
+    for role in needed:
+        held = policies.get(role.name, "")
+        if isinstance(held, str) and held not in _scripted(game, role, role.name):
+            raise InputError(
+                f"{describe(path)} was trained beside a {role.name} that it does not hold: "
+                f"write the team as role=policy for each role"
+            )
+    return policies
+
+
+def _load(spec: str) -> Team | Policy | Mapping[str, Policy | str]:
+    """Import `module:attribute`, looking in the working directory too, as `python -m` would."""
+    module, _, attribute = spec.partition(":")
+    here = str(Path.cwd())
+    sys.path.append(here)
+    try:
+        found = getattr(import_module(module.removesuffix(".py")), attribute)
+        if isinstance(found, type) and issubclass(found, Policy):
+            found = found()
+    except Exception as error:  # the user's module may raise anything
+        raise InputError(
+            f"cannot load team {quote(spec)}: {quote(error, 200)}. "
+            "Write module:attribute, for a module that Python can import from here"
+        ) from error
+    finally:
+        sys.path.reverse()
+        sys.path.remove(here)
+        sys.path.reverse()
+    if not isinstance(found, Team | Policy | Mapping):
+        raise InputError(f"{quote(spec)} must be a Team, a Policy or a dictionary of policies")
+    return found

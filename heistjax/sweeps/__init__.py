@@ -1,0 +1,1 @@
+"""`sweep` and `compare`: what to play, on which host, where it is stored, and the totals."""

@@ -1,0 +1,87 @@
+"""Playing many seeds and summing them up: `sweep` for one team, `compare` for two."""
+
+from heistjax.core import Game
+from heistjax.errors import Progress, seed_range
+from heistjax.runtime import distributed
+from heistjax.runtime.teams import Changes, TeamSpec
+from heistjax.sweeps.results import Comparison, PairedRow, Sweep
+from heistjax.sweeps.scheduler import OutFolder, Scheduler
+from heistjax.sweeps.spec import Grid, make_spec
+
+
+def sweep(
+    game: str | Game,
+    team: TeamSpec = None,
+    seeds: int = 10_000,
+    *,
+    first_seed: int = 1,
+    settings: Changes = None,
+    grid: Grid = None,
+    out: OutFolder = None,
+    chunk: int | None = None,
+    progress: Progress = None,
+) -> Sweep:
+    """Play consecutive seeds, and estimate the mean of every metric.
+
+    After `jax.distributed.initialize`, every host must make the same call, and gets the result.
+
+    Args:
+        game, team: As `make` and `make_team` take them.
+        seeds, first_seed: How many seeds to play, and from which.
+        settings: Changes to the game or the team, by name.
+        grid: Lists of values, by setting. Each combination gets a row.
+        out: A folder for one Parquet row per episode. Only what it lacks is played.
+        chunk: How many episodes run at once. It never changes a result.
+        progress: Called with the episodes done and their total.
+    Returns:
+        The `rows`, each with its `settings` and an estimate of each of its `metrics`.
+    Raises:
+        InputError: For bad input, a folder that holds something else, a full disk or a lost host.
+    """
+    with distributed.together():
+        spec = make_spec(game, {"": (team, None)}, seed_range(first_seed, seeds), settings, grid)
+        scheduler = Scheduler(spec, chunk, progress)
+        facts = scheduler.run(out)
+    rows = [scheduler.row(index, "") for index in range(len(spec.rows))]
+    players = spec.rows[0][""].team
+    return Sweep(team=players.name, privileged=players.privileged, rows=rows, **facts)
+
+
+def compare(
+    game: str | Game,
+    a: TeamSpec,
+    b: TeamSpec,
+    seeds: int = 10_000,
+    *,
+    first_seed: int = 1,
+    settings: Changes = None,
+    settings_a: Changes = None,
+    settings_b: Changes = None,
+    grid: Grid = None,
+    out: OutFolder = None,
+    chunk: int | None = None,
+    progress: Progress = None,
+) -> Comparison:
+    """Play the same seeds with two teams, and estimate the paired differences a - b.
+
+    Args:
+        a, b: The teams. They may be the same.
+        settings_a, settings_b: Changes to the game or the team, for one side.
+        game, seeds, first_seed, settings, grid, out, chunk, progress: As for `sweep`.
+    Returns:
+        The `rows`, each with a sweep's row for `a` and for `b`, and their `difference` by metric.
+    Raises:
+        InputError: As `sweep` does.
+    """
+    sides = {"a": (a, settings_a), "b": (b, settings_b)}
+    with distributed.together():
+        spec = make_spec(game, sides, seed_range(first_seed, seeds), settings, grid)
+        scheduler = Scheduler(spec, chunk, progress)
+        facts = scheduler.run(out)
+    rows = [
+        PairedRow(scheduler.row(i, "a"), scheduler.row(i, "b"), scheduler.estimates(i, "a - b"))
+        for i in range(len(spec.rows))
+    ]
+    facts |= {side: setup.team.name for side, setup in spec.rows[0].items()}
+    privileged = {side: setup.team.privileged for side, setup in spec.rows[0].items()}
+    return Comparison(privileged=privileged, rows=rows, **facts)

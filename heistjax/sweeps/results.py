@@ -1,0 +1,160 @@
+"""What `sweep` and `compare` return. Printing a result shows its table."""
+
+import dataclasses
+import math
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from heistjax._util.settings import Value
+from heistjax._util.tables import (
+    Column,
+    assignments,
+    labelled,
+    panels,
+    signed,
+    spelled,
+    table,
+    wrapped,
+)
+from heistjax.sweeps.statistics import Estimate
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    """One team's results under one choice of settings."""
+
+    settings: dict[str, Value]  # all of the game's and the team's
+    episodes: int
+    metrics: dict[str, Estimate]
+
+
+@dataclasses.dataclass(frozen=True)
+class PairedRow:
+    """Both sides of a comparison at one point of the grid."""
+
+    a: Row
+    b: Row
+    difference: dict[str, Estimate]  # a - b, paired by seed
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Result:
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `--json` prints it."""
+        return dataclasses.asdict(self)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class _Swept(Result):
+    game: str
+    first_seed: int
+    seeds: int
+    grid: dict[str, list[Value]]
+    episodes_played: int
+    episodes_read: int  # from parts that `out` already held
+    compile_seconds: float
+    run_seconds: float
+    device: str
+    heistjax: str
+
+    def _footer(self) -> list[str]:
+        lines = [""]
+        if self.episodes_read:
+            lines.append(f"Read {_episodes(self.episodes_read)} from finished parts.")
+        if self.episodes_played:
+            speed = self.episodes_played / max(self.run_seconds, 1e-9)
+            lines += wrapped(
+                f"Played {_episodes(self.episodes_played)} in {self.run_seconds:.2f} s"
+                f"{'' if self.episodes_read else f' ({speed:,.0f} a second)'}; "
+                f"compiled in {self.compile_seconds:.1f} s."
+            )
+        return lines + signed(self.device)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Sweep(_Swept):
+    """A row for each point of the grid, with its last setting changing fastest."""
+
+    team: str
+    privileged: bool
+    rows: list[Row]
+
+    def __repr__(self) -> str:
+        first, seeds = self.rows[0], seed_span(self.first_seed, self.seeds)
+        lines = wrapped(f"{self.game}, team {labelled(self.team, self.privileged)}, {seeds}")
+        lines += [*wrapped(assignments(_without(first.settings, self.grid))), ""]
+        if self.grid:
+            keys = [[key, *(spelled(row.settings[key]) for row in self.rows)] for key in self.grid]
+            series = {name: [row.metrics[name] for row in self.rows] for name in first.metrics}
+            lines += panels(keys, [[_means(name, xs), _errors(xs)] for name, xs in series.items()])
+        else:
+            lines += table([["metric", *first.metrics], *estimate_columns(first.metrics.values())])
+        return "\n".join(lines + self._footer())
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Comparison(_Swept):
+    """Teams `a` and `b` on the same seeds, with a row for each point of the grid."""
+
+    a: str
+    b: str
+    privileged: dict[str, bool]  # by side
+    rows: list[PairedRow]
+
+    def __repr__(self) -> str:
+        a, b = (_without(side.settings, self.grid) for side in (self.rows[0].a, self.rows[0].b))
+        shared = {name: value for name, value in a.items() if b.get(name) == value}
+        seeds = seed_span(self.first_seed, self.seeds)
+        lines = wrapped(f"{self.game}, {seeds}") + wrapped(assignments(shared))
+        for side, team, own in (("a", self.a, a), ("b", self.b, b)):
+            label = labelled(team, self.privileged[side])
+            lines += wrapped(f"{side}: {label} {assignments(_without(own, shared))}")
+        for row in self.rows:
+            lines += ["", *wrapped(assignments({key: row.a.settings[key] for key in self.grid}))]
+            sides = _means("a", row.a.metrics.values()), _means("b", row.b.metrics.values())
+            names = ["metric", *row.difference]
+            lines += table([names, *sides, *estimate_columns(row.difference.values(), "a - b")])
+        return "\n".join(lines + self._footer())
+
+
+def seed_span(first: int, count: int) -> str:
+    return f"seeds {first:,} to {first + count - 1:,}"
+
+
+def estimate_columns(estimates: Collection[Estimate], heading: str = "mean") -> list[Column]:
+    return [_means(heading, estimates), _errors(estimates), _intervals(estimates)]
+
+
+def _episodes(count: int) -> str:
+    return f"{count:,} episode{'' if count == 1 else 's'}"
+
+
+def _without(settings: Mapping[str, Value], names: Collection[str]) -> dict[str, Value]:
+    return {name: value for name, value in settings.items() if name not in names}
+
+
+def _means(heading: str, estimates: Iterable[Estimate]) -> Column:
+    return [heading, *(f"{x.mean:.3%}" if x.rate else f"{x.mean:#.6g}" for x in estimates)]
+
+
+def _errors(estimates: Iterable[Estimate]) -> Column:
+    return ["se", *(_rounded(x.se, x) for x in estimates)]
+
+
+def _intervals(estimates: Iterable[Estimate]) -> Column:
+    spans = (
+        "-" if x.low is None else f"{_rounded(x.low, x)} to {_rounded(x.high, x)}"
+        for x in estimates
+    )
+    return ["95% interval", *spans]
+
+
+def _rounded(value: float | None, estimate: Estimate) -> str:
+    """`value` down to the second digit of the standard error."""
+    if value is None:
+        return "-"
+    scale, unit = (100, "%") if estimate.rate else (1, "")
+    if not estimate.se:
+        return f"{value * scale:.{6 if value * scale > 1 else 2}g}{unit}"
+    places = 1 - math.floor(math.log10(estimate.se * scale))
+    return f"{value * scale:.{min(max(places, 0), 8)}f}{unit}"

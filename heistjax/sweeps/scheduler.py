@@ -1,0 +1,136 @@
+"""One host's share of a sweep: which episodes fall to it, where they come from, and the totals.
+
+Hosts take whole parts in turn and play them on their own devices. They meet after each, to learn
+how far the others are and whether one has failed, and at the end to add up their totals.
+"""
+
+import itertools
+import os
+import time
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from heistjax._util.files import locked
+from heistjax._version import __version__
+from heistjax.errors import InputError, Progress, quote
+from heistjax.runtime import devices, distributed
+from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.sweeps.fingerprints import digest
+from heistjax.sweeps.results import Row
+from heistjax.sweeps.spec import Part, SweepSpec
+from heistjax.sweeps.statistics import Estimate, Totals
+
+PART_SEEDS, FEWEST_PART_SEEDS = 2**18, 2**14  # episodes in one file
+
+OutFolder = str | os.PathLike[str] | None
+Block = tuple[int, int]  # a row and a first seed. Its parts, one for each side, go to one host.
+
+
+class Scheduler:
+    def __init__(self, spec: SweepSpec, chunk: int | None, progress: Progress) -> None:
+        self._spec, self._runner = spec, EpisodeRunner(chunk, progress, spec.episodes)
+        # About 64 parts, so that a kill loses little and no host waits long for another.
+        usual = max(FEWEST_PART_SEEDS, 1 << (spec.episodes // 64).bit_length())
+        self._size = min(usual, PART_SEEDS, -(-len(spec.seeds) // distributed.count()))
+        self._store: Any = None
+        self._stored: set[Part] = set()
+        self._totals, self._read = Totals(), 0
+
+    def run(self, out: OutFolder) -> dict[str, Any]:
+        """Play or read every episode. Returns the fields that `Sweep` and `Comparison` share."""
+        spec = self._spec
+        if out is not None and (not isinstance(out, str | os.PathLike) or not os.fspath(out)):
+            raise InputError(f"out must name a folder, not {quote(out)}")
+        unlocked = out is None or distributed.rank()
+        with nullcontext() if unlocked else locked(Path(out or ""), "another sweep"):
+            if distributed.count() > 1:
+                identity = digest([spec.identity(), __version__, out is None])
+                distributed.require_same("their sweeps", identity)
+            if out is not None:
+                self._open_store(out)
+            began = time.perf_counter()
+            self._run_blocks()
+        own = [self._read, self._runner.compile_seconds, self._totals.to_plain()]
+        read, compiling, totals = zip(*distributed.gather(own), strict=True)
+        self._totals = Totals()
+        self._totals.add_plain(list(itertools.chain(*totals)))
+        return {
+            "game": spec.game.id,
+            "first_seed": spec.seeds.start,
+            "seeds": len(spec.seeds),
+            "grid": spec.grid,
+            "episodes_played": spec.episodes - sum(read),
+            "episodes_read": sum(read),
+            "compile_seconds": max(compiling),
+            "run_seconds": max(time.perf_counter() - began - max(compiling), 0.0),
+            "device": devices.describe(jax.devices()),
+            "heistjax": __version__,
+        }
+
+    def row(self, index: int, side: str) -> Row:
+        settings = self._spec.rows[index][side].settings
+        return Row(settings, len(self._spec.seeds), self.estimates(index, side))
+
+    def estimates(self, index: int, side: str) -> dict[str, Estimate]:
+        """A comparison also has the side "a - b"."""
+        return self._totals.estimates(f"{index} {side}")
+
+    def _open_store(self, out: str | os.PathLike[str]) -> None:
+        from heistjax.sweeps.store import Store  # pyarrow costs start-up time and memory
+
+        self._store = store = Store(out, self._spec, self._size)
+        self._stored = store.finished
+        begun = distributed.gather(store.part_seeds if store.finished else None)
+        self._size = store.part_seeds = next(filter(None, begun), self._size)
+        distributed.require_same("their folders", begun[distributed.rank()] in (None, self._size))
+
+    def _run_blocks(self) -> None:
+        own, most = self._assign()
+        sides, done = {side: self._metrics(own, side) for side in self._spec.rows[0]}, 0
+        for block, _ in itertools.zip_longest(own, range(most)):
+            if block:
+                metrics = {side: next(parts) for side, parts in sides.items()}
+                for side in sides:
+                    self._totals.add(f"{block[0]} {side}", metrics[side])
+                if len(sides) == 2:
+                    self._totals.add(f"{block[0]} a - b", metrics["a"], minus=metrics["b"])
+            if distributed.count() > 1:
+                latest = self._runner.done - done  # on this host, since they last met
+                self._runner.count_done(sum(distributed.gather(latest)) - latest)
+                done = self._runner.done
+        if self._store:
+            self._store.tidy()
+
+    def _assign(self) -> tuple[list[Block], int]:
+        """This host's blocks, and the most that any has. A stored block goes to its holder."""
+        own = sorted({(part.row, part.seeds.start) for part in self._stored})
+        held = [set(map(tuple, blocks)) for blocks in distributed.gather(own)]
+        everyone = range(distributed.count())
+        assigned: list[list[Block]] = [[] for _ in everyone]
+        blocks = itertools.product(range(len(self._spec.rows)), self._spec.seeds[:: self._size])
+        # Stored blocks go first, so that those to be played are shared evenly too.
+        for block in sorted(blocks, key=lambda block: not any(block in some for some in held)):
+            able = [host for host in everyone if block in held[host]] or everyone
+            assigned[min(able, key=lambda host: len(assigned[host]))].append(block)
+        return assigned[distributed.rank()], max(map(len, assigned))
+
+    def _metrics(self, blocks: list[Block], side: str) -> Iterator[Metrics]:
+        """Of each block's part for one side: read if it is stored, and else played and stored."""
+        jobs, stop = [Job(*row[side]) for row in self._spec.rows], self._spec.seeds.stop
+        parts = [Part(row, side, range(at, min(at + self._size, stop))) for row, at in blocks]
+        played = self._runner.play((jobs[x.row], x.seeds) for x in parts if x not in self._stored)
+        for part in parts:
+            if part in self._stored:
+                self._read += len(part.seeds)
+                self._runner.count_done(len(part.seeds))
+                yield self._store.read(part)
+            else:
+                metrics = next(played)
+                if self._store:
+                    self._store.write(part, metrics)
+                yield metrics

@@ -1,0 +1,136 @@
+"""What a sweep will play, checked in full before anything compiles."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from heistjax._util.settings import Setting, Value, canonical
+from heistjax.core import Game
+from heistjax.errors import InputError, quote
+from heistjax.runtime.teams import Changes, Setup, TeamSpec, configure_both
+from heistjax.sweeps.fingerprints import fingerprint
+
+MOST_ROWS = 10_000
+MOST_EPISODES = 10**12
+
+Grid = Mapping[str, Iterable[Any]] | None
+
+
+class Part(NamedTuple):
+    """A run of seeds under one setup: the unit that is played, stored and added up."""
+
+    row: int
+    side: str
+    seeds: range
+
+
+@dataclasses.dataclass(frozen=True)
+class SweepSpec:
+    """Every side of every row plays every seed. A sweep has the one side, named ''."""
+
+    rows: list[dict[str, Setup]]  # for each point of the grid, by side
+    grid: dict[str, list[Value]]
+    seeds: range
+
+    @property
+    def game(self) -> Game:
+        return next(iter(self.rows[0].values())).game
+
+    @property
+    def episodes(self) -> int:
+        return len(self.rows) * len(self.rows[0]) * len(self.seeds)
+
+    def setup(self, part: Part) -> Setup:
+        return self.rows[part.row][part.side]
+
+    def identity(self) -> dict[str, Any]:
+        """Everything that decides the episodes. Chunks, devices and hosts do not."""
+        sides = [
+            {
+                "team": setup.team.name,
+                "settings": {k: v for k, v in setup.settings.items() if k not in self.grid},
+                "fingerprint": fingerprint(setup.team),
+            }
+            for setup in self.rows[0].values()
+        ]
+        return {
+            "command": "sweep" if len(sides) == 1 else "compare",
+            "game": self.game.id,
+            "first_seed": self.seeds.start,
+            "seeds": len(self.seeds),
+            "grid": [[name, values] for name, values in self.grid.items()],
+            "sides": sides,
+            "metrics": list(self.game.metric_names),
+        }
+
+
+def make_spec(
+    game: str | Game,
+    sides: Mapping[str, tuple[TeamSpec, Changes]],
+    seeds: range,
+    settings: Changes,
+    grid: Grid,
+) -> SweepSpec:
+    """`sides` holds each side's team and the settings that are for it alone."""
+    game, _ = configure_both(game)
+    columns = {}
+    for side, (team, own) in sides.items():
+        try:
+            columns[side], axes = _expand(game, team, settings, own, grid)
+        except InputError as error:
+            if not side:
+                raise
+            raise InputError(f"side {side}: {error}") from error
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    spec = SweepSpec(rows, axes, seeds)
+    if spec.episodes > MOST_EPISODES:
+        raise InputError(f"that is {spec.episodes:,} episodes: keep one sweep to {MOST_EPISODES:,}")
+    return spec
+
+
+def _expand(
+    game: Game, team: TeamSpec, shared: Changes, own: Changes, grid: Grid
+) -> tuple[list[Setup], dict[str, list[Value]]]:
+    """One side's setup at each point of the grid, and the grid with its values checked."""
+    declared = configure_both(game, team).declared
+    shared, own, grid = (_named(given, declared) for given in (shared, own, grid))
+    fixed = {**shared, **own}
+    for name in fixed:
+        if name in grid:
+            raise InputError(f"{name} is both set and in the grid: keep one")
+        if name in shared and name in own:
+            raise InputError(f"{name} is set for both sides and for this one: keep one")
+    axes = {name: _axis(name, values, declared[name]) for name, values in grid.items()}
+    if math.prod(map(len, axes.values())) > MOST_ROWS:
+        raise _too_large()
+    points = (dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values()))
+    return [configure_both(game, team, fixed | point) for point in points], axes
+
+
+def _named(given: Changes, declared: Iterable[str]) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"settings and grids are dictionaries by name, not {quote(given)}")
+    return canonical(given or {}, declared)
+
+
+def _axis(name: str, given: Any, setting: Setting) -> list[Value]:
+    listed = isinstance(given, Iterable) and not isinstance(given, str)
+    if not listed or getattr(given, "ndim", 1) == 0:
+        raise InputError(f"the grid needs a list of values for {name}, not {quote(given)}")
+    raw = list(itertools.islice(given, MOST_ROWS + 1))
+    if len(raw) > MOST_ROWS:
+        raise _too_large()
+    if not raw:
+        raise InputError(f"the grid has no values for {name}: give at least one")
+    values: dict[Value, None] = {}
+    for value in (setting.check(name, item) for item in raw):
+        if value in values:
+            raise InputError(f"the grid has {name}={quote(value)} twice: keep one")
+        values[value] = None
+    return list(values)
+
+
+def _too_large() -> InputError:
+    return InputError(f"a grid may have at most {MOST_ROWS:,} points: split it into several sweeps")

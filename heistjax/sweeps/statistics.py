@@ -1,0 +1,158 @@
+"""Means with their uncertainty, from totals that are exact however the values were batched."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+_QUANTILE = 0.975  # the upper end of a two-sided 95% interval
+
+# A product of two limbs, summed over a batch, stays under 2**53, where float64 is still exact.
+_LIMB_BITS = 18
+_BATCH = 2**16
+
+
+@dataclasses.dataclass(frozen=True)
+class Estimate:
+    """A mean, its standard error and its 95% interval. What one episode cannot give is None."""
+
+    mean: float
+    se: float | None
+    low: float | None
+    high: float | None
+    rate: bool = False  # a share of episodes, or the difference of two
+
+
+@dataclasses.dataclass(frozen=True)
+class Moments:
+    """The count, sum and sum of squares of finite values, with no rounding."""
+
+    count: int = 0
+    total: Fraction = Fraction(0)
+    squares: Fraction = Fraction(0)
+    rate: bool = False
+    paired: bool = False  # the values are differences
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Moments":
+        batches = (_sums(values[at : at + _BATCH]) for at in range(0, len(values), _BATCH))
+        total, squares = (sum(sums, Fraction(0)) for sums in zip(*batches, strict=True))
+        return cls(len(values), total, squares, values.dtype.kind == "b")
+
+    def __add__(self, other: "Moments") -> "Moments":
+        sums = self.count + other.count, self.total + other.total, self.squares + other.squares
+        return Moments(*sums, other.rate, other.paired)
+
+    def estimate(self, agresti_min: bool = False) -> Estimate:
+        """With Wilson's interval for a rate, and Student's otherwise.
+
+        Agresti and Min's, for paired rates, keeps some width where no episode differs.
+        """
+        count, mean = self.count, float(self.total / self.count)
+        se = low = high = None
+        if count > 1:
+            se = math.sqrt((self.squares - self.total**2 / count) / (count * (count - 1)))
+            margin = se * float(stdtrit(count - 1, _QUANTILE))
+            low, high = mean - margin, mean + margin
+        if self.rate and not self.paired:
+            low, high = wilson(int(self.total), count)
+        elif self.rate and agresti_min:
+            gap, size = int(self.total), count + 2
+            margin = float(ndtri(_QUANTILE)) * math.sqrt(int(self.squares) + 1 - gap**2 / size)
+            low, high = max((gap - margin) / size, -1.0), min((gap + margin) / size, 1.0)
+        return Estimate(mean, se, low, high, self.rate)
+
+
+def paired_difference(a: np.ndarray, b: np.ndarray) -> Moments:
+    """Of a - b, where both hold one metric of the same seeds."""
+    moments = Moments.of(np.subtract(a, b, dtype=np.result_type(a, b, np.int64)))
+    return dataclasses.replace(moments, rate=a.dtype.kind == "b", paired=True)
+
+
+class Totals:
+    """The moments of every metric, for any number of named groups of episodes."""
+
+    def __init__(self) -> None:
+        self._groups: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
+
+    def add(self, group: str, metrics: Mapping[str, Any], minus: Any = None) -> None:
+        """`metrics`, or with `minus` their paired differences from those."""
+        for name, x in metrics.items():
+            self._groups[group][name] += (
+                paired_difference(x, minus[name]) if minus else Moments.of(x)
+            )
+
+    def estimates(self, group: str) -> dict[str, Estimate]:
+        return {name: moments.estimate() for name, moments in self._groups[group].items()}
+
+    def to_plain(self) -> list[list[Any]]:
+        """For JSON, with nothing rounded."""
+        return [
+            [group, name, x.count, str(x.total), str(x.squares), x.rate, x.paired]
+            for group, metrics in self._groups.items()
+            for name, x in metrics.items()
+        ]
+
+    def add_plain(self, plain: list[list[Any]]) -> None:
+        for group, name, count, total, squares, *kind in plain:
+            self._groups[group][name] += Moments(count, Fraction(total), Fraction(squares), *kind)
+
+
+def wilson(hits: int, count: int) -> tuple[float, float]:
+    """Wilson's 95% score interval for a rate."""
+    z = float(ndtri(_QUANTILE))
+    centre = (hits + z * z / 2) / (count + z * z)
+    margin = z * math.sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z)
+    return 0.0 if hits == 0 else centre - margin, 1.0 if hits == count else centre + margin
+
+
+def correlation(counts: Mapping[tuple[float, float], int]) -> tuple[float, float, float]:
+    """Pearson's r over counted pairs, both of whose members vary, and its 95% interval.
+
+    The interval is the delta method's on Fisher's scale. Fisher's own variance holds only for
+    normal values.
+    """
+    total = sum(counts.values())
+    weights = np.array(list(counts.values())) / total
+    centred = np.array(list(counts), float).T
+    centred -= (centred @ weights)[:, None]
+    x, y = centred / np.sqrt(centred**2 @ weights)[:, None]
+    r = float(x * y @ weights)
+    if abs(r) > 1 - 1e-12:
+        return (math.copysign(1, r),) * 3
+    se = math.sqrt((x * y - r * (x**2 + y**2) / 2) ** 2 @ weights / total)
+    margin = float(ndtri(_QUANTILE)) * se / (1 - r * r)
+    return r, math.tanh(math.atanh(r) - margin), math.tanh(math.atanh(r) + margin)
+
+
+def _sums(values: np.ndarray) -> tuple[Fraction, Fraction]:
+    if values.dtype.kind != "f" and max(int(values.max()), -int(values.min())) < 2**_LIMB_BITS:
+        whole = values.astype(np.int64)
+        return Fraction(int(whole.sum())), Fraction(int(whole @ whole))
+
+    # A float is a 53-bit whole number times a power of two. Those that share the power add up as
+    # whole numbers, a limb at a time.
+    fractions, exponents = np.frexp(values.astype(np.float64))
+    mantissas = (fractions * 2.0**53).astype(np.int64)
+    mask = 2**_LIMB_BITS - 1
+    limbs = [mantissas & mask, (mantissas >> _LIMB_BITS) & mask, mantissas >> 2 * _LIMB_BITS]
+    lowest = int(exponents.min())
+    bins = (exponents - lowest).astype(np.intp)
+
+    def summed(terms: np.ndarray, power: int) -> int:
+        by_bin = np.bincount(bins, weights=terms).tolist()
+        return sum(int(part) << (power * shift) for shift, part in enumerate(by_bin))
+
+    total = squares = 0
+    for i, limb in enumerate(limbs):
+        total += summed(limb, 1) << (_LIMB_BITS * i)
+        for j in range(i + 1):
+            twice = i != j
+            squares += summed(limb * limbs[j], 2) << (_LIMB_BITS * (i + j) + twice)
+    unit = Fraction(2) ** (lowest - 53)
+    return total * unit, squares * unit**2

@@ -1,0 +1,62 @@
+"""One episode, in which some seats' choices are given and the rest wait or follow a team."""
+
+import jax
+import numpy as np
+
+from heistjax.core import Game, Plain, Team, Word
+from heistjax.replay.frames import JaxEpisodes, ReferenceEpisode, ended
+from heistjax.replay.traces import Trace, as_played
+
+
+class Table:
+    """The reference engine keeps the game, so nothing compiles unless a team plays too."""
+
+    def __init__(self, game: Game, seed: int, team: Team | None) -> None:
+        self.game, self._team, self._engine = game, team, ReferenceEpisode(game, seed)
+        self.seats = [(role, index) for role in game.roles for index in range(len(role.seats))]
+        label, settings = (f"human with {team.label}", team.settings) if team else ("human", {})
+        self.trace = Trace(game, seed, label, settings, self._engine.board, [self._engine.frame])
+        self._batch = JaxEpisodes(game, [seed]) if team else None
+        self._meant = self._others()
+
+    @property
+    def tick(self) -> int:
+        return len(self.trace.frames) - 1
+
+    @property
+    def ended(self) -> bool:
+        return ended(self.trace.frames[-1])
+
+    def allows(self, seat: int, word: Word) -> bool:
+        role, index = self.seats[seat]
+        legal = self.trace.frames[-1]["views"][role.name]["legal"]
+        return all(legal[head][index][choice] for head, choice in word.items())
+
+    def step(self, given: dict[int, Word]) -> None:
+        """A seat in `given` idles on the heads that its word leaves out."""
+        actions = self._meant
+        for seat, word in given.items():
+            role, index = self.seats[seat]
+            for head in role.heads:
+                actions[role.name][head.name][index] = word.get(head.name, head.idle)
+        self._engine.step(actions)
+        self.trace.frames.append(self._engine.frame)
+        if self._batch and self._team:
+            lanes = len(self._batch.seeds)
+            played = {
+                role: {head: np.array([x] * lanes, np.int32) for head, x in heads.items()}
+                for role, heads in actions.items()
+            }
+            self._batch.overrule(self._team, played)
+            self._batch.step(played)
+        self._meant = self._others()
+
+    def _others(self) -> Plain:
+        """What every seat would do now, left to itself."""
+        if self._batch and self._team:
+            meant = jax.device_get(self._batch.decide(self._team))
+            return as_played(self.game, jax.tree.map(lambda x: x[0].tolist(), meant))
+        return {
+            role.name: {head.name: [head.idle] * len(role.seats) for head in role.heads}
+            for role in self.game.roles
+        }

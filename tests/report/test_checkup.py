@@ -1,0 +1,24 @@
+import json
+
+import pytest
+
+from heistjax.cli import main
+from heistjax.report import checkup
+from tests.support.dice import DICE, expected
+
+
+@pytest.mark.parametrize(("error", "code", "verdict"), [(0, 0, "yes"), (1, 1, "**no**")])
+def test_one_tick_too_many_fails_the_table(monkeypatch, capsys, error, code, verdict):
+    ticks = sum(expected(seed)["ticks"] for seed in range(1, checkup.SEEDS + 1))
+    monkeypatch.setattr(checkup, "checks", lambda games: [(checkup._sweep, DICE)])
+    monkeypatch.setitem(checkup.TICKS, DICE, ticks + error)
+    assert main(["checkup", "--only", "lighthouse"]) == code
+    assert capsys.readouterr().out.endswith(f"a CPU plays {ticks + error:,} | {verdict} |\n")
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+def test_a_cpu_passes(capsys):
+    code, report = main(["checkup", "--json"]), json.loads(capsys.readouterr().out)
+    assert [x["passed"] for x in report["checks"]] == [True, True, None] * 3 + [True], report
+    assert code == 0

@@ -1,0 +1,76 @@
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import heistjax
+from heistjax.runtime import reset_pool
+from tests.conformance import episodes
+
+
+@pytest.mark.parametrize("size", [1, 31, 32, 100])
+def test_first_true(size):
+    find = jax.jit(reset_pool.first_true, static_argnums=1)
+    for chance in (0, 0.1, 0.5, 1):
+        flags = np.random.default_rng(size).random(size) < chance
+        found, expected = np.asarray(find(flags, 9)), np.flatnonzero(flags)[:9]
+        assert found[: len(expected)].tolist() == expected.tolist()
+        assert (found[len(expected) :] >= size).all()
+
+
+def test_seeds_are_taken_in_order_and_boards_are_drawn_only_as_needed():
+    drawn = []
+
+    def reset(seed):
+        jax.debug.callback(lambda one: drawn.append(int(one)), seed)
+        return seed
+
+    refill = jax.jit(lambda *args: reset_pool.refill(reset, *args))
+    current, pool = reset_pool.open_lanes(reset, jnp.uint32(2**32 - 70), 50)
+    expected, random, taken = np.array(current), np.random.default_rng(0), 50
+    for chance in [0.05] * 60 + [1, 1, 0, 0.5]:
+        done = random.random(50) < chance
+        current, pool = refill(current, done, pool)
+        expected[done] = (2**32 - 70 + taken + np.arange(done.sum())) % 2**32
+        taken += done.sum()
+        assert current.tolist() == expected.tolist()
+    jax.effects_barrier()
+    assert taken <= len(drawn) <= 1.1 * taken + 50
+
+
+@pytest.mark.parametrize("name", episodes.grouped(episodes.MAIN_IDS))
+@pytest.mark.slow
+def test_the_last_views_survive_a_reset(name):
+    game = heistjax.make(name, max_ticks=5)
+    env, random = heistjax.AutoReset(game, episodes.LANES), np.random.default_rng(0)
+    first, second = (
+        episodes.JaxEpisodes(game, range(s, s + env.lanes)) for s in (1, 1 + env.lanes)
+    )
+    batch, views = jax.jit(env.reset)()
+    chex.assert_trees_all_equal(views, first.views)
+
+    step = jax.jit(env.step)
+    for _ in range(5):
+        stepped = batch.states
+        actions = episodes.blind_actions(game, random)
+        batch, moved = step(batch, actions)
+        after, outcome = episodes.step(game, stepped, actions)
+        chex.assert_trees_all_close(moved.outcome, outcome, rtol=1e-6)
+        chex.assert_trees_all_equal(moved.last_views, episodes.observe(game, after))
+        chex.assert_trees_all_equal(moved.views, episodes.observe(game, batch.states))
+        assert not batch.states.done.any()
+
+    ended = np.asarray(after.done)
+    assert outcome.truncated.any()
+    index = np.asarray(batch.states.seed)[ended] - 1 - env.lanes
+    known = index < env.lanes
+    chex.assert_trees_all_equal(
+        jax.tree.map(lambda x: np.asarray(x)[ended][known], batch.states),
+        jax.tree.map(lambda x: np.asarray(x)[index[known]], second.state),
+    )
+
+
+def test_no_lanes_is_refused():
+    with pytest.raises(heistjax.InputError, match="lanes must be"):
+        heistjax.AutoReset(heistjax.make("lighthouse"), 0)

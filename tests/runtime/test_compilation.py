@@ -1,0 +1,59 @@
+import shutil
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import heistjax
+from heistjax.agents.basic import Noisy, Random
+from heistjax.runtime import compilation
+from tests.support.dice import Picky
+
+LANES = np.arange(4 * jax.local_device_count(), dtype=np.float32)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a program as a new process would. Returns its result and whether it was traced."""
+    monkeypatch.setattr(compilation, "cache_folder", tmp_path)
+
+    def run(policy):
+        traces = []
+
+        def scale(shared, lanes):
+            traces.append(1)
+            return shared.noise * lanes
+
+        return compilation.Program(scale, name="scale")(policy, LANES)[1].item(), bool(traces)
+
+    return run
+
+
+def test_a_repeat_is_not_traced_and_takes_new_values(run):
+    assert run(Noisy(Random(), 0.5)) == (0.5, True)
+    assert run(Noisy(Random(), 0.25)) == (0.25, False)
+
+
+def test_a_damaged_program_is_traced_again(run, tmp_path):
+    run(Noisy(Random(), 0.5))
+    (stored,) = tmp_path.iterdir()
+    stored.write_bytes(stored.read_bytes()[:-9])
+    assert run(Noisy(Random(), 0.5)) == (0.5, True)
+    assert run(Noisy(Random(), 0.5)) == (0.5, False)
+
+
+def test_a_users_own_code_is_never_kept(run, tmp_path):
+    assert [run(Noisy(Picky(), 0.5)) for _ in range(2)] == [(0.5, True)] * 2
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("edited", ["games/heist/rules.py", "core/game.py", "rng.py"])
+def test_an_edit_anywhere_in_the_package_is_traced_again(run, edited, tmp_path, monkeypatch):
+    assert Path(heistjax.__file__).parent == compilation.PACKAGE
+    copy = shutil.copytree(compilation.PACKAGE, tmp_path / "package")
+    monkeypatch.setattr(compilation, "PACKAGE", copy)
+    monkeypatch.setattr(compilation, "_source", compilation._source.__wrapped__)
+    assert [run(Noisy(Random(), 0.5))[1] for _ in range(2)] == [True, False]
+    (copy / edited).write_bytes((copy / edited).read_bytes() + b"#")
+    assert run(Noisy(Random(), 0.5))[1]

@@ -1,0 +1,58 @@
+"""Every program lowers for accelerators, with nothing that would be slow or missing there."""
+
+import re
+
+import jax
+import jax.numpy as jnp
+import pytest
+
+import heistjax
+from heistjax.learn.trainer import Trainer
+from heistjax.runtime.jobs import Job, play_out
+from heistjax.runtime.teams import team_names
+from tests.support import puzzles
+from tests.support.training import state_shapes
+
+GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist-small")
+SEEDS = jax.ShapeDtypeStruct((8,), jnp.uint32)
+
+
+def lowered(traced, wide="tensor<[^>]*[if]64>"):
+    for platform in ("cuda", "tpu"):
+        text = traced.lower(lowering_platforms=(platform,)).as_text()
+        operations = re.sub(r"\w+ = dense<[^>]*> : tensor<[^>]*>", "", text)  # mere attributes
+        assert re.findall(f"callback|{wide}", operations) == []
+    return text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "team"), [(game, team) for game in GAMES for team in team_names(heistjax.make(game))]
+)
+def test_every_teams_sweep_lowers(game, team):
+    game = heistjax.make(game)
+    job = Job(game, heistjax.make_team(game, team))
+    assert "while" in lowered(jax.jit(play_out, static_argnums=3).trace(job, SEEDS, 8, 8))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", heistjax.game_ids())
+def test_every_ids_reset_observe_and_step_lower(game):
+    game = heistjax.make(game)
+    team = heistjax.make_team(game, "random")
+    traced = jax.jit(jax.vmap(lambda seed: heistjax.rollout(game, team, seed))).trace(SEEDS)
+    assert "while" in lowered(traced)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learner", [{}, {"critic": "central"}, {"learner": "qmix"}], ids=str)
+def test_each_learners_update_lowers(learner):
+    trainer = Trainer(puzzles.recipe(**learner))
+    shared = trainer.config(trainer.intervals[0]), 0, 1
+    traced = trainer._train.jitted.trace(shared, state_shapes(trainer))
+    assert "all_reduce" in lowered(traced, "tensor<[^>]*f64>")
+
+
+def test_a_wide_number_is_caught():
+    with jax.enable_x64(True), pytest.raises(AssertionError):
+        lowered(jax.jit(lambda x: x.astype(jnp.int64)).trace(SEEDS))
