@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 
-.PHONY: sweep test test-medium test-all lint benchmark
+.PHONY: sweep test test-medium test-all lint docs benchmark
 
 sweep: $(VENV)/installed
 	$(BIN)/heistjax sweep lighthouse --team lantern --seeds 1000000
@@ -24,6 +24,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+docs: $(VENV)/installed-dev
+	$(BIN)/python docs/make_api.py
 
 benchmark: $(VENV)/installed-peers
 	$(BIN)/python benchmarks/run.py

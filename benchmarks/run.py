@@ -16,8 +16,8 @@ from heistjax.report.manual import Findings
 from heistjax.runtime import benchmark
 from heistjax.runtime.benchmark import Speed
 
-YARDSTICKS = ("overcooked", "RobotWarehouse-v0")
-# The games that are plotted, each with the peer that its headline cites.
+YARDSTICKS = ("overcooked", "LevelBasedForaging-v0")
+# The games that are plotted, each with the fastest peer that is comparable.
 HEADLINES = dict.fromkeys(("lighthouse-v0", "heist32-v0", "heist-tiny-v0"), YARDSTICKS[0])
 HEADLINES["heist-v0"] = YARDSTICKS[1]
 PLOTTED = [*HEADLINES, *(peer.name for peer in PEERS)]

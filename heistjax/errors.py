@@ -2,7 +2,8 @@
 
 import difflib
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 LAST_SEED = 2**32 - 1
@@ -21,6 +22,15 @@ class LostHostError(InputError):
             "and the network, and start the same command again on all (train needs --resume). "
             f"JAX said: {quote(cause, 300)}"
         )
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put `place` before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
 
 
 def missing_extra(feature: str, extra: str) -> InputError:

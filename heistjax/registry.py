@@ -44,7 +44,7 @@ GAMES = {
 
 
 def game_ids() -> list[str]:
-    """Every registered id, with its version."""
+    """Returns every registered id, with its version."""
     return list(GAMES)
 
 
@@ -54,7 +54,16 @@ def newest() -> dict[str, str]:
 
 
 def make(game: str | Game, /, **settings: Any) -> Game:
-    """A game by id, with any settings changed. A name with no version means the newest."""
+    """A game, with any settings changed.
+
+    Args:
+        game: An id, a name without its version for the newest, or a `Game`.
+        settings: Sizes and rule values, by name.
+    Returns:
+        The `Game`.
+    Raises:
+        InputError: For an unknown game or setting, or a value out of range.
+    """
     if not hasattr(game, "configure"):
         game = str(game)
     if isinstance(game, str):

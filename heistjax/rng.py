@@ -21,7 +21,13 @@ def _word(value: ArrayLike) -> Array:
 
 
 def draw(seed: ArrayLike, stream: ArrayLike, counter: ArrayLike) -> Array:
-    """A uniform uint32."""
+    """The games' hash. Like the other functions here, it broadcasts its arguments.
+
+    Args:
+        seed, stream, counter: uint32[...].
+    Returns:
+        Uniform uint32[...].
+    """
     mixed = _word(seed) + _P5 + 8
     for word in (stream, counter):
         mixed = mixed + _word(word) * _P3
@@ -32,16 +38,34 @@ def draw(seed: ArrayLike, stream: ArrayLike, counter: ArrayLike) -> Array:
 
 
 def split(random: Array, index: ArrayLike) -> Array:
-    """Another uint32 from a policy's `random`, independent for each `index`."""
+    """Another random word from a policy's, independent for each index.
+
+    Args:
+        random, index: uint32[...].
+    Returns:
+        Uniform uint32[...].
+    """
     return draw(random, 0, index)
 
 
 def below(random: Array, count: ArrayLike) -> Array:
-    """An int32 from 0 to `count` - 1, as `random * count // 2**32`. `count` is at most 65,536."""
+    """A whole number from 0 to `count` - 1.
+
+    Args:
+        random, count: uint32[...], and a count of at most 65,536.
+    Returns:
+        int32[...]: `random * count // 2**32`.
+    """
     n = _word(count)
     return (((random >> 16) * n + (((random & 0xFFFF) * n) >> 16)) >> 16).astype(jnp.int32)
 
 
 def chance(random: Array, probability: ArrayLike) -> Array:
-    """True with the given probability, to 24 bits."""
+    """Whether a chance comes up, to 24 bits.
+
+    Args:
+        random, probability: uint32[...], and float32[...] from 0 to 1.
+    Returns:
+        bool[...].
+    """
     return (random >> 8).astype(jnp.float32) < jnp.asarray(probability, jnp.float32) * 2**24

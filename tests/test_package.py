@@ -1,12 +1,15 @@
 """What a release promises: its names, its layout, and a wheel that is whole."""
 
+import inspect
 import os
 import re
+import runpy
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 import heistjax
@@ -15,12 +18,18 @@ from heistjax import replay, rng
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_public_names_are_those_that_the_manual_lists():
-    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
-    for module in (heistjax, replay, rng):
-        rows = re.findall(rf"^\| `{module.__name__}`.*?\|(.*)", page, re.M)
-        assert sorted(re.findall(r"`(\w+)`", "".join(rows))) == sorted(module.__all__)
-        assert all(callable(getattr(module, name)) for name in module.__all__)
+def test_the_api_page_is_what_the_source_gives():
+    page = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
+    assert page == (ROOT / "docs" / "api.md").read_text("utf-8"), "run `make docs`"
+
+
+@pytest.mark.parametrize("module", [heistjax, replay, rng], ids=lambda module: module.__name__)
+def test_a_public_function_documents_each_argument_and_what_it_returns(module):
+    for function in filter(inspect.isfunction, (getattr(module, x) for x in module.__all__)):
+        signature, text = inspect.signature(function), inspect.getdoc(function)
+        named = ", ".join(re.findall(r"^    ([a-z][\w, ]*): ", text, re.M)).split(", ")
+        assert set(named) - {""} >= set(signature.parameters), function
+        assert "Returns" in text or signature.return_annotation is None, function
 
 
 def test_the_root_holds_few_modules_and_no_folder_hides_a_public_function():
@@ -28,6 +37,7 @@ def test_the_root_holds_few_modules_and_no_folder_hides_a_public_function():
     assert not {path.stem for path in (ROOT / "heistjax").iterdir()} & set(heistjax.__all__)
 
 
+@pytest.mark.medium
 def test_a_wheel_carries_the_viewer_the_recipes_and_the_trained_teams(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:

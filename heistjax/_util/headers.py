@@ -20,6 +20,6 @@ class StoredFormat(NamedTuple):
     def require_readable(self, version: Any, what: str) -> None:
         if whole_number(f"the version of {what}", version, 1, 2**63) > self.version:
             raise InputError(
-                f"{what} is in {self.name} format {version}, and heistjax {__version__} reads up "
-                f"to {self.version}: upgrade heistjax"
+                f"{what} is in version {version} of the {self.name} format, and heistjax "
+                f"{__version__} reads up to version {self.version}: upgrade heistjax"
             )

@@ -100,7 +100,16 @@ def setting(
     static: bool = False,
     tidy: Callable[[str], str] = str,
 ) -> Any:
-    """A dataclass field that `--set` and `--grid` can change. It is traced unless `static`."""
+    """Declare a field of a policy or a game that `--set` and `--grid` can change.
+
+    Args:
+        default, meaning: Its value, which also sets its type, and its help text.
+        low, high, odd: The numbers that it takes.
+        static: Whether a change compiles again, as it does for any text. Otherwise it is traced.
+        tidy: Checks a text, and gives its standard form.
+    Returns:
+        A dataclass field.
+    """
     static = static or isinstance(default, str)
     return _field(Setting(default, meaning, low, high, odd, static, tidy))
 

@@ -23,13 +23,16 @@ def labelled(team: str, privileged: bool) -> str:
 
 
 def wrapped(text: str, indent: int = 2) -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        WIDTH,
-        subsequent_indent=" " * indent,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    words: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.wrap(printable(text), WIDTH, subsequent_indent=" " * indent, **words)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def seed_span(first: int, count: int) -> str:
+    return f"seeds {first:,} to {first + count - 1:,}"
 
 
 def signed(device: str) -> list[str]:

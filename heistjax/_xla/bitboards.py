@@ -167,10 +167,8 @@ class Bits(Node):
         word, base = jnp.uint32(0), jnp.int32(-33)
         for index in reversed(range(len(self.words))):
             found = self.words[index] != 0
-            word, base = (
-                jnp.where(found, self.words[index], word),
-                jnp.where(found, 32 * index, base),
-            )
+            word = jnp.where(found, self.words[index], word)
+            base = jnp.where(found, 32 * index, base)
         return base + lowest_bit(word)
 
     def nth(self, rank: Array) -> Array:

@@ -31,10 +31,16 @@ Step = tuple[ByAgent, "_Lane", ByAgent, ByAgent, dict[str, Any]]
 
 
 def make(game: str | Game, /, *, last_obs: bool = False, **settings: Any) -> MultiAgentEnv:
-    """`game`, with any `settings` changed.
+    """A game for JaxMARL's learners, to `jit` and `vmap`.
 
-    With `last_obs`, `info["last_obs"]` holds the observations from before any auto-reset. It is off
-    by default because JaxMARL's baselines take every leaf of `info` to be one number an agent.
+    Args:
+        game, settings: As `heistjax.make` takes them.
+        last_obs: Whether `info["last_obs"]` holds the observations from before any auto-reset.
+            JaxMARL's baselines would fail on it: they take each leaf for one number an agent.
+    Returns:
+        A `MultiAgentEnv`, whose observations are float32[features] by agent.
+    Raises:
+        InputError: For an unknown game or setting.
     """
     return _Env(registry.make(game, **settings), last_obs)
 

@@ -29,10 +29,16 @@ _RESET_STREAM = 2000  # above those of games and of policies
 def parallel_env(
     game: str | Game, /, *, render_mode: str | None = None, factored: bool = False, **settings: Any
 ) -> ParallelEnv:
-    """`game`, with any `settings` changed, for agents who all act at once.
+    """A game for agents who all act at once.
 
-    An action is a number from the game's vocabulary. With `factored`, a role that has several
-    heads gives a choice for each of them instead.
+    Args:
+        game, settings: As `make` takes them.
+        render_mode: "ansi" or "rgb_array".
+        factored: Whether a role with several heads chooses for each, and not from its vocabulary.
+    Returns:
+        A PettingZoo `ParallelEnv`.
+    Raises:
+        InputError: For an unknown game, setting or render mode.
     """
     return _Parallel(make(game, **settings), render_mode, factored)
 

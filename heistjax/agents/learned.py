@@ -32,12 +32,11 @@ class Learned(Policy):
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
         heads, (hidden, previous) = self.role.heads, memory
+        actor = Actor(heads, self.shape)
         inputs = actor_inputs(self.role, view, previous, self.place, self.sharers)[None]
         # Accelerators would otherwise multiply in fewer bits than a CPU does.
         with jax.default_matmul_precision("highest"):
-            hidden, output = Actor(heads, self.shape).run(
-                self.params, hidden, inputs, jnp.zeros(1, bool)
-            )
+            hidden, output = actor.run(self.params, hidden, inputs, jnp.zeros(1, bool))
         action, by_head = {}, masked_logits(heads, output.logits[0], view.legal)
         for index, (head, logits) in enumerate(by_head.items()):
             noise = gumbel(rng.draw(random, index, np.arange(len(logits))))

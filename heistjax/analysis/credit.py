@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from heistjax._util.settings import Value
-from heistjax._util.tables import assignments, labelled, signed, table, wrapped
+from heistjax._util.tables import assignments, labelled, seed_span, signed, table, wrapped
 from heistjax._version import __version__
 from heistjax.agents.basic import Noisy
 from heistjax.core import Duty, Game, Policy, Team
@@ -18,7 +18,7 @@ from heistjax.runtime import devices
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.runtime.teams import Changes, Setup, TeamSpec
-from heistjax.sweeps.results import Result, seed_span
+from heistjax.sweeps.results import Result
 from heistjax.sweeps.scheduler import PART_SEEDS
 from heistjax.sweeps.spec import make_spec
 from heistjax.sweeps.statistics import Moments, correlation, paired_difference, wilson

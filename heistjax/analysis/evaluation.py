@@ -20,7 +20,7 @@ from heistjax._xla.trees import tree_index, tree_where
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.runtime import devices, rollouts
-from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.jobs import Job, MappedJob, Metrics
 from heistjax.runtime.rollouts import Episode
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.runtime.teams import Changes, TeamSpec, configure_both, make_team
@@ -131,14 +131,9 @@ def unseen_seeds(game: Game, count: int) -> np.ndarray:
     return np.concatenate(found)[:count].astype(np.uint32)
 
 
-class _HeldOut(Job):
-    episodes_per_lane = 1
-
-    def play(self, inputs: Array, count: Array) -> Array:
-        return jax.vmap(lambda x: self.game.held_out(self.game.reset(x, self.game.rules)))(inputs)
-
-    def refine(self, outputs: Any) -> Any:
-        return outputs
+class _HeldOut(MappedJob):
+    def output(self, seed: Array) -> Array:
+        return self.game.held_out(self.game.reset(seed, self.game.rules))
 
 
 class _Intercepted(Job):
@@ -198,12 +193,9 @@ def _crossed(game: Game, first: Team, rest: Team) -> Team:
 
 def _silence(game: Game) -> Tape:
     """One tick of a tape on which nothing is said."""
-    return {
-        role.name: {
-            f.name: np.full((len(role.seats), *f.shape), game.silence[role.name][f.name], f.dtype)
-            for f in role.features
-            if f.name in game.silence[role.name]
-        }
-        for role in game.roles
-        if role.name in game.silence
-    }
+    tape: Tape = {role: {} for role in game.silence}
+    for role in game.roles:
+        for f in role.features:
+            if (value := game.silence.get(role.name, {}).get(f.name)) is not None:
+                tape[role.name][f.name] = np.full((len(role.seats), *f.shape), value, f.dtype)
+    return tape

@@ -15,7 +15,7 @@ from heistjax._xla.trees import tree_index
 from heistjax.core import Explainer, Game
 from heistjax.errors import InputError, Progress, seed_range
 from heistjax.runtime import devices, rollouts
-from heistjax.runtime.jobs import Job
+from heistjax.runtime.jobs import MappedJob
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.runtime.teams import Changes, TeamSpec, configure_both
 
@@ -84,21 +84,13 @@ def _column(values: np.ndarray, words: tuple[str, ...] | None) -> pa.Array:
     return pa.array(words).take(numbers) if words else numbers
 
 
-class _Explained(Job):
+class _Explained(MappedJob):
     """Gives each column as int16[ticks, seats], and where there is a row.
 
     Every lane plays the longest limit that the game allows, so that no limit compiles again.
     """
 
-    episodes_per_lane = 1
-
-    def play(self, inputs: Array, count: Array) -> tuple[dict[str, Array], Array]:
-        return jax.vmap(self._rows)(inputs)
-
-    def refine(self, outputs: Any) -> Any:
-        return outputs
-
-    def _rows(self, seed: Array) -> tuple[dict[str, Array], Array]:
+    def output(self, seed: Array) -> tuple[dict[str, Array], Array]:
         game, team, explainer = self.game, self.team, explainer_of(self.game)
 
         def tick(episode: rollouts.Episode, _: None) -> tuple[rollouts.Episode, Any]:

@@ -7,29 +7,29 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from heistjax._util.tables import printable
 from heistjax._version import __version__
+from heistjax.cli import analysis, games, machine, play, replay, report, sweeps, train, watch
 from heistjax.errors import InputError
 
 # Typer has no public name for this class, whose home differs between its versions.
 _UsageError: Any = typer.BadParameter.__base__
-
-# Each is a function in a module of its own name.
-_COMMANDS = "games sweep compare watch play parity verify bench credit explain train evaluate"
-_COMMANDS += " checkup report"
 
 app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in _COMMANDS.split():
-    app.command()(getattr(import_module(f"{__name__}.{_name}"), _name))
+for _command in (
+    *(games.games, sweeps.sweep, sweeps.compare, watch.watch, play.play, replay.parity),
+    *(replay.verify, machine.bench, analysis.credit, analysis.explain, train.train),
+    *(analysis.evaluate, machine.checkup, report.report),
+):
+    app.command()(_command)
 
 
 def _show_version(wanted: bool) -> None:

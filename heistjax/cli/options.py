@@ -15,6 +15,10 @@ def out(metavar: str, help: str) -> Any:
     return typer.Option("--out", metavar=metavar, help=help)
 
 
+def team(name: str, help: str) -> Any:
+    return typer.Option(name, metavar="TEAM", help=help)
+
+
 def only(metavar: str, help: str) -> Any:
     return typer.Option("--only", metavar=metavar, help=f"{help} Repeat for more.")
 
@@ -38,10 +42,7 @@ def assignments(name: str, help: str) -> Any:
 TEAM_FORMS = "a name, a training run's folder, module:attribute, or role=policy,role=policy"
 
 Game = Annotated[str, typer.Argument(metavar="GAME", help="A game from `heistjax games`.")]
-Team = Annotated[
-    str | None,
-    typer.Option("--team", metavar="TEAM", help=f"Who plays: {TEAM_FORMS}. Default: the first."),
-]
+Team = Annotated[str | None, team("--team", f"Who plays: {TEAM_FORMS}. Default: the first.")]
 Set = Annotated[list[str] | None, assignments("--set", "Change a game or team setting.")]
 Seeds = Annotated[int, count("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]
 FirstSeed = Annotated[int, count("--first-seed", help="The seed to start from.")]

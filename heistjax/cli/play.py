@@ -22,10 +22,7 @@ def play(
     game: options.Game,
     seed: Annotated[int, options.count("--seed", help="The board to play.")] = 1,
     team: Annotated[
-        str | None,
-        typer.Option(
-            "--team", metavar="TEAM", help=f"Who plays the other seats: {options.TEAM_FORMS}."
-        ),
+        str | None, options.team("--team", f"Who plays the other seats: {options.TEAM_FORMS}.")
     ] = None,
     changes: options.Set = None,
     in_terminal: Annotated[bool, typer.Option("--terminal", help="Open no window.")] = False,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import heistjax
 from heistjax._util.tables import printable, table
 from heistjax.cli import cluster, options
 from heistjax.cli.common import print_device, print_json, progress
@@ -32,11 +33,8 @@ def train(
 ) -> None:
     """Train a team on the device, then judge it on seeds that it never saw."""
     settings = options.parse_set(changes)
-    with (
-        cluster.joined(coordinator, hosts, rank, host_timeout) as first,
-        progress("Training") as update,
-    ):
-        from heistjax.learn import training
+    joining = cluster.joined(coordinator, hosts, rank, host_timeout)
+    with joining as first, progress("Training") as update:
 
         def show(rows: list[dict[str, Any]], total: int) -> None:
             note = f"{sum(row['steps_per_s'] for row in rows):,.0f} steps/s"
@@ -44,7 +42,7 @@ def train(
                 note += f", success {sum(rates) / len(rates):.1%}"
             update(rows[0]["steps"], total, note)
 
-        result = training.train(
+        result = heistjax.train(
             recipe, out, settings=settings, resume=resume, tensorboard=tensorboard, on_report=show
         )
     if not first:

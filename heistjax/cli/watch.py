@@ -71,9 +71,6 @@ def _summarise(episodes: "Episodes") -> None:
 
     print(terminal.title(episodes.traces[0]))
     for trace in episodes.traces:
-        point = {
-            k: v
-            for k, v in (trace.game.settings | trace.team_settings).items()
-            if k in episodes.grid
-        }
+        settings = trace.game.settings | trace.team_settings
+        point = {name: value for name, value in settings.items() if name in episodes.grid}
         print(printable(f"{assignments(point)} {verdict(trace)}".strip()))

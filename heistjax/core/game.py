@@ -23,7 +23,10 @@ from heistjax.errors import LAST_SEED, InputError, require_keys, whole_number
 
 
 class Game(Node):
-    """One game at one size. A subclass adds what sets its shapes as static settings."""
+    """One game at one size, from `make`: pure functions of one episode, to `jit` and `vmap`.
+
+    `rules` holds its traced settings. A subclass adds those that set shapes, as static ones.
+    """
 
     id: str = struct.field(pytree_node=False)
     rules: Rules
@@ -34,17 +37,38 @@ class Game(Node):
     metric_names: ClassVar[tuple[str, ...]]  # in the order that tables show them
 
     def reset(self, seed: Any, rules: Rules) -> State:
-        """The state before the first tick. `seed` is from 0 to 2**32 - 1."""
+        """Begin an episode.
+
+        Args:
+            seed: uint32[]. It decides everything that is random in the episode.
+            rules: `game.rules`, or a copy with other values.
+        Returns:
+            The state before the first tick. It has `seed`, `tick` and `done`, each a scalar.
+        Raises:
+            InputError: If the seed is not one whole number from 0 to 2**32 - 1.
+        """
         return _reset(self, as_seed(seed), rules)
 
     def observe(self, state: State, rules: Rules) -> dict[str, View]:
-        """Each role's views, stacked in seat order."""
+        """What each seat may know.
+
+        Args:
+            state, rules: As for `step`.
+        Returns:
+            A `View` by role, with every array [seats, ...].
+        """
         return _observe(self, state, rules)
 
     def step(self, state: State, actions: Actions, rules: Rules) -> tuple[State, Outcome]:
         """Play one tick. A finished state stays as it is and pays nothing.
 
-        A choice out of range is an error where its value is known, and idles where it is traced.
+        Args:
+            state, rules: From `reset` or `step`, and the rules to play by.
+            actions: By role and head, int32[seats]. An illegal choice idles.
+        Returns:
+            The next state, and the tick's `Outcome`.
+        Raises:
+            InputError: For a missing role or head, or a choice out of range. A traced one idles.
         """
         require_keys("role", actions, [role.name for role in self.roles])
         chosen = {role.name: _admit(role, actions[role.name]) for role in self.roles}
@@ -65,7 +89,15 @@ class Game(Node):
         return self.legend | self.view_legend
 
     def configure(self, **changes: Any) -> Self:
-        """This game with sizes or rule values changed."""
+        """This game with other settings.
+
+        Args:
+            changes: Sizes and rule values, by name.
+        Returns:
+            A new game.
+        Raises:
+            InputError: For an unknown setting, or a value out of range.
+        """
         changes = settings.canonical(changes, self.declared)
         return settings.changed(self, changes).replace(rules=settings.changed(self.rules, changes))
 

@@ -34,7 +34,15 @@ class Policy(Node):
         return ()
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
-        """The new memory and a choice for each head. `random` is a fresh uint32."""
+        """Choose for one tick.
+
+        Args:
+            memory: From `start`, or the last `act`.
+            view: This seat's own, so its arrays have no seat axis.
+            random: uint32[], fresh for each seed, seat and tick.
+        Returns:
+            The next memory, of the same shapes, and an int32[] choice by head.
+        """
         raise NotImplementedError
 
     def overruled(self, memory: Memory, action: Action) -> Memory:

@@ -110,10 +110,9 @@ class PPO(Algorithm):
             return self.apply_gradients(state, grads), losses
 
         permute = jax.vmap(lambda key: jax.random.permutation(key, trajectory.live.shape[1]))
-        order = permute(jax.random.split(key, self.options.epochs))
-        state, losses = jax.lax.scan(
-            update_minibatch, state, order.reshape(self.gradient_steps, -1)
-        )
+        orders = permute(jax.random.split(key, self.options.epochs))
+        minibatches = orders.reshape(self.gradient_steps, -1)
+        state, losses = jax.lax.scan(update_minibatch, state, minibatches)
         return state, buffer, losses
 
     def _loss(

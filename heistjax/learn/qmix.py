@@ -119,10 +119,8 @@ class QMIX(Algorithm):
         _, online_out = self.networks.apply(params["actors"], hidden, batch.inputs)
         _, target_out = self.networks.apply(target_params["actors"], hidden, batch.inputs)
         greedy_actions = jax.tree.map(lambda q_values: q_values.argmax(-1), online_out.logits)
-        team = batch._replace(reward=batch.reward.mean(-1, keepdims=True))
-        td_target = self.returns(
-            team, q_total(target_params, target_out, greedy_actions, slice(None))
-        )
+        next_q = q_total(target_params, target_out, greedy_actions, slice(None))
+        td_target = self.returns(batch._replace(reward=batch.reward.mean(-1)[..., None]), next_q)
         td_error = q_total(params, online_out, batch.actions, slice(-1)) - td_target
         return masked_mean(td_error**2, batch.live[..., None])
 

@@ -27,6 +27,7 @@ def across_runs(means: Sequence[float]) -> dict[str, float | None]:
 def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
     """Each run under the game's standard rules, and in cross-play with the next."""
     game, seeds, runs = recipe.game, recipe.options.eval_seeds, []
+    teams = [team.replace(name=f"run {number}") for number, team in enumerate(teams)]
     for number, team in enumerate(teams):
         partners = [teams[(number + 1) % len(teams)]] if len(teams) > 1 else []
         run = evaluate(game, team, seeds, partners=partners).to_dict()

@@ -63,10 +63,8 @@ def log_intervals(recipe: Recipe) -> list[LogInterval]:
 class Trainer:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.networks, options = recipe, RoleNetworks.of(recipe), recipe.options
-        self.intervals = log_intervals(recipe)
-        self.algorithm = ALGORITHMS[options.learner](
-            self.networks, options, self.intervals[-1].stop
-        )
+        self.intervals, algorithm = log_intervals(recipe), ALGORITHMS[options.learner]
+        self.algorithm = algorithm(self.networks, options, self.intervals[-1].stop)
         # Built now, so that a frozen policy stays as it is if its file changes.
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
         self.mesh = _mesh(options.lanes, options.minibatches)

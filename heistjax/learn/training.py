@@ -55,39 +55,36 @@ def train(
         if not isinstance(recipe, Recipe):
             recipe = recipes.load(recipe, settings)
         tell = checked_progress(on_report, "on_report")
-        distributed.require_same(
-            "their recipes", digest([recipe.to_dict(), borrowed_weights(recipe)])
-        )
+        identity = digest([recipe.to_dict(), borrowed_weights(recipe)])
+        distributed.require_same("their recipes", identity)
         if tensorboard:
             events.writer_class()
-        options, run = recipe.options, _Run(Trainer(recipe))
-        add_events = None
+        options, trainer, add_events = recipe.options, Trainer(recipe), None
+        training = _Training(trainer)
         if distributed.rank() == 0:
-            run.folder = folder = stack.enter_context(claimed(out, recipe, resume))
-            run.rows = folder.read_metrics(folder.checkpoints.reports_done)
+            training.folder = folder = stack.enter_context(claimed(out, recipe, resume))
+            training.rows = folder.read_metrics(folder.checkpoints.reports_done)
             if tensorboard:
-                board = events.events(folder.path / "tensorboard", options.runs, run.rows)
+                board = events.events(folder.path / "tensorboard", options.runs, training.rows)
                 add_events = stack.enter_context(board)
-        for report in run.reports():
+        for report in training.reports():
             if add_events:
                 add_events(report)
-            tell(report, run.trainer.intervals[-1].stop * options.lanes * options.horizon)
+            tell(report, trainer.intervals[-1].stop * options.lanes * options.horizon)
             distributed.gather()  # in case either failed on one host
 
-        teams = [make_team(recipe.game, team | recipe.fixed) for team in run.teams]
-        result = summary.evaluate_runs(
-            recipe, [x.replace(name=f"run {i}") for i, x in enumerate(teams)]
-        )
-        result |= EVALUATION.header() | {"device": devices.describe(run.trainer.mesh.devices)}
-        seconds = sum(row["seconds"] for row in run.rows if row["run"] == 0)
+        teams = [make_team(recipe.game, team | recipe.fixed) for team in training.teams]
+        result = summary.evaluate_runs(recipe, teams)
+        result |= EVALUATION.header() | {"device": devices.describe(trainer.mesh.devices)}
+        seconds = sum(row["seconds"] for row in training.rows if row["run"] == 0)
         result["train_seconds"] = distributed.gather(seconds)[0]
-        if run.folder:
-            summary.plot_curves(run.folder.path / "curves.png", recipe, run.rows)
-            run.folder.write_json("evaluation.json", result)
+        if training.folder:
+            summary.plot_curves(training.folder.path / "curves.png", recipe, training.rows)
+            training.folder.write_json("evaluation.json", result)
     return result
 
 
-class _Run:
+class _Training:
     """Training under way. Hosts meet after host 0 has used the folder, in case that failed."""
 
     def __init__(self, trainer: Trainer) -> None:
@@ -111,9 +108,8 @@ class _Run:
             if index and _episodes(trainer, interval) != _episodes(trainer, intervals[index - 1]):
                 state = trainer.reset_envs(state, interval)
             state, sums = trainer.train(state, interval)
-            _require_finite(
-                (sums, trainer.all_gather(state.train_state.params)), interval.start * batch_size
-            )
+            params = trainer.all_gather(state.train_state.params)
+            _require_finite((sums, params), interval.start * batch_size)
             now = time.perf_counter()
             report = [
                 _row(index + 1, interval, batch_size, sums, run, now - began)
@@ -174,9 +170,7 @@ def _episodes(trainer: Trainer, interval: LogInterval) -> Any:
 def _row(
     report: int, interval: LogInterval, batch_size: int, sums: Any, run: int, seconds: float
 ) -> dict[str, Any]:
-    totals, losses = (
-        {k: float(v[run]) for k, v in sums[part].items()} for part in ("totals", "losses")
-    )
+    totals, losses = ({k: float(v[run]) for k, v in sums[x].items()} for x in ("totals", "losses"))
     episodes, live_steps = int(totals.pop("episodes")), totals.pop("live_steps")
     return {
         "report": report,

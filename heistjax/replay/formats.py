@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from heistjax import registry
 from heistjax._util import files
 from heistjax.core import Game, Plain
-from heistjax.errors import InputError, quote, unknown
+from heistjax.errors import InputError, located, quote, unknown
 from heistjax.replay import lighthouse_replay, traces
 from heistjax.replay.differences import Mismatch
 from heistjax.replay.reading import JsonObject, read_objects
@@ -47,7 +47,7 @@ class Format(NamedTuple):
             registry.make(self.game, **game.settings)
         except InputError:
             return False
-        return _package(self.game) == _package(game.id)
+        return registry.GAMES[self.game].package == registry.GAMES[game.id].package
 
 
 FORMATS = {
@@ -64,21 +64,15 @@ FORMATS = {
 }
 
 
-def _package(game_id: str) -> str:
-    return registry.GAMES[game_id].package
-
-
 def read(path: Path) -> Iterator[Recorded]:
     """Every episode in a file, in any of the formats."""
     entries, empty = read_objects(path), True
-    try:
+    with located(files.describe(path)):
         for entry in entries:
             yield _format_of(entry).read(entry, entries)
             empty = False
         if empty:
             raise InputError("it is empty: give a trace or a replay")
-    except InputError as error:
-        raise InputError(f"{files.describe(path)}: {error}") from error
 
 
 def _format_of(entry: JsonObject) -> Format:
@@ -116,7 +110,15 @@ def format_for(game: Game, path: Path, name: str | None = None, others: str = ""
 def save(
     trace: traces.Trace, path: str | Path, format: str | None = None, *, overwrite: bool = False
 ) -> None:
-    """Write `trace` in the format named, or the one that `path` implies. `.gz` compresses it."""
+    """Write an episode, whole or not at all.
+
+    Args:
+        trace, path: What to write, and where. `.gz` compresses it.
+        format: "trace" or "lighthouse.replay.v1". By default, as `path` implies.
+        overwrite: Whether to replace a file that exists.
+    Raises:
+        InputError: If the format does not hold this game, or the file exists or cannot be written.
+    """
     path = Path(path)
     data = format_for(trace.game, path, format).write(trace).encode()
     data = gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data

@@ -9,7 +9,7 @@ from typing import Any
 
 from heistjax import registry
 from heistjax.core import Game, Plain
-from heistjax.errors import LAST_SEED, InputError, quote, whole_number
+from heistjax.errors import LAST_SEED, InputError, located, quote, whole_number
 from heistjax.games.lighthouse import rules
 from heistjax.reference.lighthouse import text as texts
 from heistjax.replay.differences import ABSENT, Mismatch, mismatch
@@ -58,10 +58,8 @@ class RecordedReplay:
         self.left_out: set[str] = set()
         self._texts: list[str] = []
         self._bounds = [1]  # tick t has the events from _bounds[t] up to _bounds[t + 1]
-        try:
+        with located(f"line {self.line}"):
             self._read()
-        except InputError as error:
-            raise InputError(f"line {self.line}: {error}") from error
 
     def _read(self) -> None:
         config = require(self._replay, "config", dict)
@@ -73,7 +71,7 @@ class RecordedReplay:
         self._events = require(self._replay, "events", list)
         (keeper, *aliases), text = texts.aliases(self.seed), ""
         for index, event in enumerate(self._events):
-            try:
+            with located(f"events[{index}]"):
                 if not isinstance(event, dict):
                     raise InputError(f"an event must be an object, not {quote(event)}")
                 if require(event, "kind", str) == "say":
@@ -88,8 +86,6 @@ class RecordedReplay:
                         self.notes[len(self.actions)] = {"messages": [f"{keeper}: {text}"]}
                     self._bounds.append(index + 1)
                     text = ""
-            except InputError as error:
-                raise InputError(f"events[{index}]: {error}") from error
 
     def check(
         self, board: Plain, before: Plain | None, frame: Plain

@@ -14,17 +14,9 @@ from heistjax import reference, registry, rng
 from heistjax._util import settings
 from heistjax.core import Action, Game, Head, Plain, Role, Team
 from heistjax.errors import InputError, Progress, checked_progress, seed_range, unknown
+from heistjax.replay import frames
 from heistjax.replay.differences import Difference, Mismatch, mismatch
-from heistjax.replay.frames import (
-    JAX,
-    LANES,
-    REFERENCE,
-    JaxEpisodes,
-    ReferenceEpisode,
-    by_lane,
-    collector_paused,
-    ended,
-)
+from heistjax.replay.frames import JAX, LANES, REFERENCE, JaxEpisodes, ReferenceEpisode
 from heistjax.runtime import teams
 
 # For each kind of play, the chances that a seat strays on a tick. An episode's seed picks one.
@@ -65,9 +57,15 @@ def check_parity(
     plays: Sequence[str] = tuple(PLAYS),
     progress: Progress = None,
 ) -> Parity:
-    """Compare the engines over `seeds` episodes of each kind of play, up to the first difference.
+    """Compare the two engines at every tick, up to the first difference.
 
-    `progress` is told how many episodes are done, and of how many.
+    Args:
+        game, team, seeds, first_seed, progress: As for `sweep`.
+        plays: The kinds of play. Each seed is played in each.
+    Returns:
+        What was compared in each of the `plays`, and the `difference` or None.
+    Raises:
+        InputError: For bad input.
     """
     game = registry.make(game)
     players, everything = teams.make_team(game, team), seed_range(first_seed, seeds)
@@ -88,7 +86,7 @@ def check_parity(
     return result
 
 
-@collector_paused()
+@frames.collector_paused()
 def _compare(
     game: Game, team: Team, seeds: range, play: str, counts: PlayCounts
 ) -> Difference | None:
@@ -110,11 +108,11 @@ def _compare(
     while lanes and batch.tick <= game.rules.max_ticks:
         meant = batch.decide(team)
         batch.step(_disturb(game, batch.state.seed, batch.tick, meant, noise))
-        rows = zip(lanes, by_lane(meant, lanes), batch.frames(lanes), strict=True)
+        rows = zip(lanes, frames.by_lane(meant, lanes), batch.frames(lanes), strict=True)
         lanes = []
         for lane, chosen, frame in rows:
             engine = engines[lane]
-            over = ended(engine.frame)
+            over = frames.ended(engine.frame)
             if not over and (wrong := _ask(seats[lane], engine.frame["views"], chosen, counts)):
                 return named(lane, batch.tick - 1, wrong)
             engine.step(frame["actions"])

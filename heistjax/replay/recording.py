@@ -20,9 +20,15 @@ _LONGEST_NAME = 200
 def record(
     game: str | Game, team: teams.TeamSpec = None, seed: int = 1, *, explain: bool = False
 ) -> Trace:
-    """The episode that `team` plays from `seed` in the JAX engine, as in a sweep.
+    """Play one episode in the JAX engine, as a sweep does, and keep every frame.
 
-    With `explain`, each frame's notes hold the rows of `heistjax.explain` that led to it.
+    Args:
+        game, team, seed: As `make`, `make_team` and `Game.reset` take them.
+        explain: Whether each frame's notes hold the rows of `heistjax.explain` that led to it.
+    Returns:
+        The `Trace`.
+    Raises:
+        InputError: For an unknown game or team, or a seed out of range.
     """
     game = registry.make(game)
     players = teams.make_team(game, team)
@@ -45,9 +51,14 @@ def record(
 
 
 def load(path: str | Path, seed: int | None = None) -> Trace:
-    """The first episode in a trace or replay file, or the first with `seed`.
+    """Read one episode. The reference engine plays it again, to fill in what the file lacks.
 
-    It is played again in the reference engine, which fills in what the file leaves out.
+    Args:
+        path, seed: A file of traces or replays, and which episode; by default the first.
+    Returns:
+        The `Trace`.
+    Raises:
+        InputError: If the file is unreadable, lacks the seed, or breaks the rules.
     """
     name = describe(Path(path))
     episode = next((x for x in formats.read(Path(path)) if seed in (None, x.seed)), None)

@@ -1,6 +1,7 @@
 """Our own format for recorded episodes. docs/traces.md defines it."""
 
 import dataclasses
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from heistjax import registry
 from heistjax._util.headers import StoredFormat
 from heistjax.core import Game, Plain, Scene
-from heistjax.errors import LAST_SEED, InputError, quote, unknown, whole_number
+from heistjax.errors import LAST_SEED, InputError, located, quote, unknown, whole_number
 from heistjax.replay.differences import Mismatch, mismatch
 from heistjax.replay.reading import JsonObject, require, require_list
 
@@ -72,26 +73,19 @@ class RecordedTrace:
         self.notes: dict[int, Any] = {}
         self.left_out: set[str] = set()
         self._frames: list[Plain] = []
-        self._located(self._read_header, header)
-        for entry in rest:
-            if "format" in entry.fields:
-                break
-            if "end" in entry.fields:
-                self._located(self._read_closing, entry)
-                return
-            self.size += entry.size
-            self._located(self._read_frame, entry)
+        with located(f"line {header.line}"):
+            self._read_header(header.fields)
+        for entry in itertools.takewhile(lambda entry: "format" not in entry.fields, rest):
+            with located(f"line {entry.line}"):
+                if "end" in entry.fields:
+                    self._read_closing(entry.fields)
+                    return
+                self.size += entry.size
+                self._read_frame(entry.fields)
         raise InputError(
             f"the trace that starts on line {self.line} is cut off after {len(self._frames)} "
             "frames, with no closing line: copy or record it again"
         )
-
-    @staticmethod
-    def _located(read: Any, entry: JsonObject) -> None:
-        try:
-            read(entry.fields)
-        except InputError as error:
-            raise InputError(f"line {entry.line}: {error}") from error
 
     def _read_header(self, header: Plain) -> None:
         FORMAT.require_readable(require(header, "version", int), "this trace")

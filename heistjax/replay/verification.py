@@ -10,18 +10,10 @@ import numpy as np
 from heistjax._util import files
 from heistjax.core import Plain
 from heistjax.errors import Progress, checked_progress
-from heistjax.replay import formats
+from heistjax.replay import formats, frames
 from heistjax.replay.differences import Difference, mismatch
 from heistjax.replay.formats import Recorded
-from heistjax.replay.frames import (
-    JAX,
-    LANES,
-    REFERENCE,
-    JaxEpisodes,
-    ReferenceEpisode,
-    collector_paused,
-    ended,
-)
+from heistjax.replay.frames import JAX, LANES, REFERENCE, JaxEpisodes, ReferenceEpisode, ended
 
 _BLOCK_SIZE = 16 * 2**20  # characters of a file held at once, give or take an episode
 
@@ -40,7 +32,12 @@ class Verdict:
 def verify_file(path: str | Path, progress: Progress = None) -> Verdict:
     """Replay every episode in a file through both engines, up to the first difference.
 
-    `progress` is told how many episodes are done, and None for their total.
+    Args:
+        path, progress: The file, and a function of the episodes done and None.
+    Returns:
+        The `episodes` and `ticks` that agreed, and the `difference` or None.
+    Raises:
+        InputError: If the file is missing, cut off, too large or of another kind.
     """
     verdict, name = Verdict(), files.describe(Path(path))
     report = checked_progress(progress)
@@ -48,7 +45,7 @@ def verify_file(path: str | Path, progress: Progress = None) -> Verdict:
         groups: dict[object, list[Recorded]] = {}
         for episode in block:
             groups.setdefault((episode.game.id, *episode.game.settings.items()), []).append(episode)
-        with collector_paused():
+        with frames.collector_paused():
             found = [pair for group in groups.values() for pair in _replay(group, name, verdict)]
         if found:
             verdict.difference = min(found, key=lambda pair: pair[0])[1]
@@ -77,12 +74,12 @@ def _replay(group: list[Recorded], name: str, verdict: Verdict) -> Iterator[tupl
         for lane, frame in zip(list(before), batch.frames(list(before)), strict=True):
             episode, reference = group[lane], references[lane]
             boards = {REFERENCE: reference.board, JAX: batch.boards[lane]}
-            frames = {REFERENCE: reference.frame, JAX: frame}
+            latest = {REFERENCE: reference.frame, JAX: frame}
             source = f"{name}, episode on line {episode.line}"
-            if difference := _compare(episode, source, boards, before.pop(lane), frames):
+            if difference := _compare(episode, source, boards, before.pop(lane), latest):
                 yield episode.line, difference
             elif batch.tick < len(episode.actions):
-                before[lane] = frames
+                before[lane] = latest
                 reference.step(episode.actions[batch.tick])
             else:
                 verdict.episodes += 1
@@ -110,16 +107,16 @@ def _compare(
     source: str,
     boards: dict[str, Plain],
     before: dict[str, Plain],
-    frames: dict[str, Plain],
+    latest: dict[str, Plain],
 ) -> Difference | None:
-    for engine, frame in frames.items():
+    for engine, frame in latest.items():
         if fault := episode.check(boards[engine], before.get(engine), frame):
             tick, (field, found, expected) = fault
-            split = mismatch([boards[JAX], frames[JAX]], [boards[REFERENCE], frames[REFERENCE]])
+            split = mismatch([boards[JAX], latest[JAX]], [boards[REFERENCE], latest[REFERENCE]])
             who = engine if split else "both engines"
             return Difference(episode.seed, tick, field, {"the file": found, who: expected}, source)
-    tick, recorded = frames[JAX]["tick"], len(episode.actions)
-    if tick < recorded and all(map(ended, frames.values())):
+    tick, recorded = latest[JAX]["tick"], len(episode.actions)
+    if tick < recorded and all(map(ended, latest.values())):
         lengths = {"the file": recorded, "both engines": tick}
         return Difference(episode.seed, tick, "ticks", lengths, source)
     return None

@@ -1,13 +1,17 @@
 """HEIST/32's teams on paired seeds."""
 
+from typing import Any
+
 import numpy as np
 
 from heistjax._util.tables import markdown
+from heistjax.reference.heist32 import Engine
+from heistjax.reference.heist32.plans import winning_plan
+from heistjax.registry import make
 from heistjax.report import heist32_plots as plots
 from heistjax.report import heist32_published as published
-from heistjax.report.heist32_runs import PairedHeists
 from heistjax.report.manual import Findings
-from heistjax.report.measuring import gap, mean
+from heistjax.report.measuring import PairedSeeds, gap, mean
 
 TEAMS = ("planner", "convention", "solo", "random")
 BUDGETS = (0, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 400)
@@ -15,7 +19,7 @@ BUDGETS_WITHOUT_RESERVE = (4, 8, 12, 16, 24, 32, 64, 400)
 RESERVES = (0, 5, 12, 24, 40)
 
 
-def _teams(runs: PairedHeists, with_original: bool) -> str:
+def _teams(runs: PairedSeeds, with_original: bool) -> str:
     rows = []
     for team in TEAMS:
         played = runs.play(team)
@@ -27,21 +31,21 @@ def _teams(runs: PairedHeists, with_original: bool) -> str:
     return markdown(["team", "success %", "breached %", "alarm from lone presses"], rows)
 
 
-def _team_gaps(*variants: PairedHeists) -> str:
+def _team_gaps(*variants: PairedSeeds) -> str:
     rows = [
-        [f"`{runs.game}`", f"`planner` - `{team}`", gap(runs.wins(), runs.wins(team))]
+        [f"`{runs.game}`", f"`planner` - `{team}`", gap(runs.wins("planner"), runs.wins(team))]
         for runs in variants
         for team in ("convention", "solo")
     ]
     return markdown(["game", "teams", "points of success, with 95% interval"], rows, labels=2)
 
 
-def _budgets(runs: PairedHeists, with_original: bool) -> str:
+def _budgets(runs: PairedSeeds, with_original: bool) -> str:
     heads = ["budget", "`planner`", "`convention`", "fact characters", "control characters"]
     rows = []
     for budget in BUDGETS:
         played = runs.play("planner", budget=budget)
-        rates = [mean(runs.wins(budget=budget)), mean(runs.wins("convention"))]
+        rates = [mean(runs.wins("planner", budget=budget)), mean(runs.wins("convention"))]
         spent = [f"{played[name].mean():.1f}" for name in ("fact_chars", "control_chars")]
         rows.append([str(budget), *rates, *spent])
     if with_original:
@@ -50,15 +54,15 @@ def _budgets(runs: PairedHeists, with_original: bool) -> str:
             bare = budget in BUDGETS_WITHOUT_RESERVE
             row[2:2] = [
                 f"*{published.BY_BUDGET[budget]}*" if budget in published.BY_BUDGET else "",
-                mean(runs.wins(budget=budget, reserve=0)) if bare else "",
+                mean(runs.wins("planner", budget=budget, reserve=0)) if bare else "",
             ]
     return markdown(heads, rows, labels=0)
 
 
-def _reserves(runs: PairedHeists) -> str:
+def _reserves(runs: PairedSeeds) -> str:
     rows = []
     for budget, theirs in published.BY_RESERVE.items():
-        rates = (runs.wins(budget=budget, reserve=reserve) for reserve in RESERVES)
+        rates = (runs.wins("planner", budget=budget, reserve=reserve) for reserve in RESERVES)
         rows.append([f"`planner`, budget {budget}", *map(mean, rates)])
         cells = (f"*{theirs[reserve]}*" if reserve in theirs else "" for reserve in RESERVES)
         rows.append([f"*original planner, budget {budget}*", *cells])
@@ -66,19 +70,21 @@ def _reserves(runs: PairedHeists) -> str:
     return markdown(["reserve", *map(str, RESERVES)], rows)
 
 
-def _contrasts(runs: PairedHeists, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> str:
+def _contrasts(runs: PairedSeeds, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> str:
     """The planner against itself, for pairs of (budget, reserve)."""
     rows = [
         [
             *(f"budget {budget}, reserve {reserve}" for budget, reserve in pair),
-            gap(*(runs.wins(budget=budget, reserve=reserve) for budget, reserve in pair)),
+            gap(
+                *(runs.wins("planner", budget=budget, reserve=reserve) for budget, reserve in pair)
+            ),
         ]
         for pair in pairs
     ]
     return markdown(["a", "b", "a - b in points, with 95% interval"], rows, labels=2)
 
 
-def _failures(*variants: PairedHeists) -> str:
+def _failures(*variants: PairedSeeds) -> str:
     rows = []
     for runs in variants:
         setups: dict[str, dict[str, np.ndarray]] = {f"`{team}`": runs.play(team) for team in TEAMS}
@@ -92,17 +98,18 @@ def _failures(*variants: PairedHeists) -> str:
     return markdown(["game", "team", *heads, "alarm from patrols"], rows, labels=2)
 
 
-def _boards(*variants: PairedHeists) -> str:
+def _boards(*variants: PairedSeeds) -> str:
     rows = []
     for runs in variants:
-        lost = runs.lost_seeds()
-        unwon = [seed for seed in lost if not runs.has_plan(seed)]
+        settings: dict[str, Any] = make(runs.game).settings
+        lost = (np.flatnonzero(~runs.wins("planner")) + 1).tolist()
+        unwon = [seed for seed in lost if winning_plan(Engine(seed, **settings)) is None]
         counts = (f"{runs.seeds - len(lost):,}", f"{len(lost) - len(unwon):,}")
         rows.append([f"`{runs.game}`", *counts, ", ".join(map(str, unwon)) or "none"])
     return markdown(["game", "won by `planner`", "won by a searched plan", "seeds not won"], rows)
 
 
-def _tables(standard: PairedHeists, locked: PairedHeists) -> dict[str, str]:
+def _tables(standard: PairedSeeds, locked: PairedSeeds) -> dict[str, str]:
     return {
         "boards": _boards(standard, locked),
         "teams": _teams(standard, with_original=True),
@@ -120,14 +127,14 @@ def _tables(standard: PairedHeists, locked: PairedHeists) -> dict[str, str]:
     }
 
 
-def _verdicts(standard: PairedHeists, locked: PairedHeists) -> dict[str, str]:
+def _verdicts(standard: PairedSeeds, locked: PairedSeeds) -> dict[str, str]:
     """The figures that the README and the verdicts quote."""
 
     def rate(budget: int, reserve: int) -> float:
-        return float(100 * standard.wins(budget=budget, reserve=reserve).mean())
+        return float(100 * standard.wins("planner", budget=budget, reserve=reserve).mean())
 
     return {
-        "planner": f"{standard.wins().mean():.1%}",
+        "planner": f"{standard.wins('planner').mean():.1%}",
         "convention": f"{standard.wins('convention').mean():.1%}",
         "locked_convention": f"{locked.wins('convention').mean():.1%}",
         "facts_gain": f"{rate(400, 24) - rate(4, 24):.2f}",
@@ -137,7 +144,7 @@ def _verdicts(standard: PairedHeists, locked: PairedHeists) -> dict[str, str]:
 
 
 def measure(seeds: int) -> Findings:
-    standard, locked = (PairedHeists(game, seeds) for game in ("heist32-v0", "heist32-timelock-v0"))
+    standard, locked = (PairedSeeds(game, seeds) for game in ("heist32-v0", "heist32-timelock-v0"))
     figures = {
         "heist32-teams": plots.teams(standard, locked, TEAMS),
         "heist32-budget": plots.budgets(standard, locked, BUDGETS, BUDGETS_WITHOUT_RESERVE),

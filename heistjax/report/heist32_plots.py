@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from heistjax.report import heist32_published as published
-from heistjax.report.heist32_runs import PairedHeists
+from heistjax.report.measuring import PairedSeeds, estimate
 from heistjax.report.plots import STYLES
 from heistjax.sweeps.statistics import Estimate, wilson
 
@@ -27,7 +27,7 @@ def _spans(rates: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
     return [100 * x.mean for x in rates], [down, up]
 
 
-def _panels(runs: PairedHeists, titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
+def _panels(runs: PairedSeeds, titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(10, 4.2), dpi=110, layout="constrained")
     panels = list(figure.subplots(1, len(titles), squeeze=False)[0])
     for panel, title in zip(panels, titles, strict=True):
@@ -48,18 +48,18 @@ def _curve(
     panel.set_xticks(range(len(steps)), [str(step) for step in steps])
 
 
-def _convention(panel: Axes, runs: PairedHeists) -> None:
-    rate = runs.success("convention")
+def _convention(panel: Axes, runs: PairedSeeds) -> None:
+    rate = estimate(runs.wins("convention"))
     panel.axhspan(100 * (rate.low or 0), 100 * (rate.high or 0), color="0.8")
     panel.axhline(100 * rate.mean, color="black", linestyle=":", label="convention, no radio")
 
 
-def teams(standard: PairedHeists, locked: PairedHeists, names: Sequence[str]) -> Figure:
+def teams(standard: PairedSeeds, locked: PairedSeeds, names: Sequence[str]) -> Figure:
     figure, (panel,) = _panels(standard, ["Success by team, at budget 32"])
     series = [
         (_ORIGINAL, _THEIRS, "//", {k: _theirs(row[0]) for k, row in published.TEAMS.items()}),
-        ("ours", _OURS, "", {name: standard.success(name) for name in names}),
-        ("ours, timelock", _LOCKED, "..", {name: locked.success(name) for name in names}),
+        ("ours", _OURS, "", {name: estimate(standard.wins(name)) for name in names}),
+        ("ours, timelock", _LOCKED, "..", {name: estimate(locked.wins(name)) for name in names}),
     ]
     for index, (label, style, hatch, rates) in enumerate(series):
         places = [names.index(name) + (index - 1) * 0.27 for name in rates]
@@ -73,16 +73,18 @@ def teams(standard: PairedHeists, locked: PairedHeists, names: Sequence[str]) ->
 
 
 def budgets(
-    standard: PairedHeists, locked: PairedHeists, steps: Sequence[int], bare: Sequence[int]
+    standard: PairedSeeds, locked: PairedSeeds, steps: Sequence[int], bare: Sequence[int]
 ) -> Figure:
     """`bare` has the budgets that were also played with no reserve."""
     figure, panels = _panels(standard, ["Standard game", "Timelock"])
     for panel, runs, style in zip(panels, (standard, locked), (_OURS, _LOCKED), strict=True):
-        rates = {budget: runs.success(budget=budget) for budget in steps}
+        rates = {budget: estimate(runs.wins("planner", budget=budget)) for budget in steps}
         _curve(panel, steps, rates, "planner, reserve 24", style)
         _convention(panel, runs)
         panel.set_xlabel("budget, in characters for each thief (not to scale)")
-    rates = {budget: standard.success(budget=budget, reserve=0) for budget in bare}
+    rates = {
+        budget: estimate(standard.wins("planner", budget=budget, reserve=0)) for budget in bare
+    }
     _curve(panels[0], steps, rates, "planner, reserve 0", _NO_RESERVE)
     rates = {budget: _theirs(percent) for budget, percent in published.BY_BUDGET.items()}
     _curve(panels[0], steps, rates, _ORIGINAL, _THEIRS)
@@ -91,10 +93,13 @@ def budgets(
     return figure
 
 
-def reserves(standard: PairedHeists, steps: Sequence[int]) -> Figure:
+def reserves(standard: PairedSeeds, steps: Sequence[int]) -> Figure:
     figure, panels = _panels(standard, [f"Budget {budget}" for budget in published.BY_RESERVE])
     for panel, (budget, theirs) in zip(panels, published.BY_RESERVE.items(), strict=True):
-        rates = {reserve: standard.success(budget=budget, reserve=reserve) for reserve in steps}
+        rates = {
+            reserve: estimate(standard.wins("planner", budget=budget, reserve=reserve))
+            for reserve in steps
+        }
         _curve(panel, steps, rates, "planner", _OURS)
         _curve(panel, steps, {k: _theirs(x) for k, x in theirs.items()}, _ORIGINAL, _THEIRS)
         _convention(panel, standard)

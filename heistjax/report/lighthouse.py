@@ -187,10 +187,8 @@ def _verdicts(full: PairedSeeds, runs: PairedSeeds) -> dict[str, str]:
 
 def measure(seeds: int) -> Findings:
     """The questions take a tenth of the seeds."""
-    games, runs = (
-        {game: PairedSeeds(game, seeds) for game in GAMES},
-        PairedSeeds(GAMES[0], seeds // 10),
-    )
+    games = {game: PairedSeeds(game, seeds) for game in GAMES}
+    runs = PairedSeeds(GAMES[0], seeds // 10)
     findings = _causes(runs)
     for name, (text, figure) in {"messages": _messages(runs), "margins": _margins(runs)}.items():
         findings.texts[name], findings.plots[f"pilot-{name}"] = text, figure

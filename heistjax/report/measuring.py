@@ -27,6 +27,9 @@ class PairedSeeds:
             self._played[key] = EpisodeRunner(CHUNK).play_one(Job(*setup), range(1, self.seeds + 1))
         return self._played[key]
 
+    def wins(self, team: str, **changes: Any) -> np.ndarray:
+        return self.play(team, **changes)["success"]
+
 
 def estimate(values: np.ndarray) -> Estimate:
     return Moments.of(values).estimate()

@@ -33,11 +33,7 @@ class Transition(NamedTuple):
 
 
 class AutoReset(Node):
-    """`lanes` episodes side by side. One that ends is replaced at once by the next seed's.
-
-    It is batched already, with the lane axis first on views, actions and outcomes. Seeds count up
-    from the first, and wrap round after 2**32 - 1.
-    """
+    """`lanes` episodes side by side. One that ends is replaced at once by the next seed's."""
 
     game: Game
     lanes: int = struct.field(pytree_node=False)
@@ -46,11 +42,29 @@ class AutoReset(Node):
         whole_number("lanes", self.lanes, 1, 2**24)
 
     def reset(self, first_seed: Any = 1) -> tuple[AutoResetState, dict[str, View]]:
+        """Begin an episode in every lane.
+
+        Args:
+            first_seed: uint32[]. Seeds count up from it, and wrap round after 2**32 - 1.
+        Returns:
+            The batch, and a `View` by role with every array [lanes, seats, ...].
+        Raises:
+            InputError: For a seed out of range.
+        """
         batch = AutoResetState(*open_lanes(self._reset_one, as_seed(first_seed), self.lanes))
         return batch, self._observe(batch.states)
 
     def step(self, batch: AutoResetState, actions: Actions) -> tuple[AutoResetState, Transition]:
-        """Call it under `jit`. A choice out of range idles."""
+        """Play one tick in every lane. Call it under `jit`.
+
+        Args:
+            batch: From `reset` or `step`.
+            actions: By role and head, int32[lanes, seats]. A choice out of range idles.
+        Returns:
+            The next batch, and the `outcome`, `last_views` and `views`, with arrays [lanes, ...].
+        Raises:
+            InputError: For a missing role or head.
+        """
         game = self.game
         stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
         packed = materialize(pack(stepped, game.field_bounds))

@@ -11,7 +11,7 @@ from jax import Array
 
 from heistjax import rng
 from heistjax._xla.trees import stack, tree_index
-from heistjax.core import Game
+from heistjax.core import Game, Head, Role
 from heistjax.errors import InputError, whole_number
 from heistjax.runtime import devices
 from heistjax.runtime.autoreset import AutoReset, AutoResetState
@@ -57,18 +57,12 @@ def random_play(game: Game, lanes: int) -> Workload:
 
     def choices(seed: Array, tick: Array) -> dict[str, dict[str, Array]]:
         streams = iter(range(rng.POLICY_STREAMS, 2**32))
-        return {
-            role.name: {
-                head.name: stack(
-                    [
-                        rng.below(rng.draw(seed, next(streams), tick), len(head.choices))
-                        for _ in role.seats
-                    ]
-                )
-                for head in role.heads
-            }
-            for role in game.roles
-        }
+
+        def by_seat(role: Role, head: Head) -> Array:
+            random = (rng.draw(seed, next(streams), tick) for _ in role.seats)
+            return stack([rng.below(word, len(head.choices)) for word in random])
+
+        return {role.name: {h.name: by_seat(role, h) for h in role.heads} for role in game.roles}
 
     def tick(batch: AutoResetState) -> tuple[AutoResetState, Any]:
         batch, moved = env.step(batch, jax.vmap(choices)(batch.states.seed, batch.states.tick))

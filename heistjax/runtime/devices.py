@@ -87,9 +87,8 @@ def sharded(mesh: Mesh) -> NamedSharding:
 
 def shard(tree: Any, mesh: Mesh) -> Any:
     """Arrays that every host has in full, split among the devices along their first axis."""
-    return jax.tree.map(
-        lambda x: jax.make_array_from_callback(x.shape, sharded(mesh), x.__getitem__), tree
-    )
+    make, sharding = jax.make_array_from_callback, sharded(mesh)
+    return jax.tree.map(lambda x: make(x.shape, sharding, x.__getitem__), tree)
 
 
 def all_gather(tree: Any, mesh: Mesh) -> Any:

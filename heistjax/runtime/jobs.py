@@ -55,6 +55,21 @@ class Job(Node):
         return metrics
 
 
+class MappedJob(Job):
+    """Any function of a seed, with a lane for each and no refilling."""
+
+    episodes_per_lane = 1
+
+    def output(self, seed: Array) -> Any:
+        raise NotImplementedError
+
+    def play(self, inputs: Array, count: Array) -> Any:
+        return jax.vmap(self.output)(inputs)
+
+    def refine(self, outputs: Any) -> Any:
+        return outputs
+
+
 class _Lanes(NamedTuple):
     place: Array  # uint32[lanes]: of each episode among the inputs
     episode: Episode  # packed

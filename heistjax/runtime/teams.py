@@ -46,11 +46,17 @@ def team_names(game: Game) -> list[str]:
 
 
 def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Team:
-    """A team for `game`, with any of its settings changed.
+    """A team for a game. Roles left out are played as in the game's default team.
 
-    `team` is a name, a training run's folder, `module:attribute`, `role=policy,role=policy`, a
-    dictionary of the same, one policy for every seat, or a `Team`. A seat's name may stand where a
-    role's does. Roles left out are played as in the game's default team, which `None` also gives.
+    Args:
+        game: As `make` takes it.
+        team: A name, a run's folder, `module:attribute`, `role=policy,role=policy`, a dictionary
+            of the same, one policy for every seat, or a `Team`. A seat may stand for a role.
+        settings: Changes to its policies' settings.
+    Returns:
+        The `Team`.
+    Raises:
+        InputError: For an unknown team, role or setting, or a file that does not fit the game.
     """
     game = make(game) if isinstance(game, str) else game
     built = _build(game, team)

@@ -5,17 +5,9 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from heistjax._util import tables
 from heistjax._util.settings import Value
-from heistjax._util.tables import (
-    Column,
-    assignments,
-    labelled,
-    panels,
-    signed,
-    spelled,
-    table,
-    wrapped,
-)
+from heistjax._util.tables import Column, assignments, labelled, seed_span, table, wrapped
 from heistjax.sweeps.statistics import Estimate
 
 
@@ -58,17 +50,15 @@ class _Swept(Result):
     heistjax: str
 
     def _footer(self) -> list[str]:
-        lines = [""]
-        if self.episodes_read:
-            lines.append(f"Read {_episodes(self.episodes_read)} from finished parts.")
+        counts = self.episodes_read, self.episodes_played
+        read, played = (tables.counted(count, "episode") for count in counts)
+        lines = ["", f"Read {read} from finished parts."] if self.episodes_read else [""]
         if self.episodes_played:
             speed = self.episodes_played / max(self.run_seconds, 1e-9)
-            lines += wrapped(
-                f"Played {_episodes(self.episodes_played)} in {self.run_seconds:.2f} s"
-                f"{'' if self.episodes_read else f' ({speed:,.0f} a second)'}; "
-                f"compiled in {self.compile_seconds:.1f} s."
-            )
-        return lines + signed(self.device)
+            rate = "" if self.episodes_read else f" ({speed:,.0f} a second)"
+            timing = f"{self.run_seconds:.2f} s{rate}; compiled in {self.compile_seconds:.1f} s"
+            lines += wrapped(f"Played {played} in {timing}.")
+        return lines + tables.signed(self.device)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -84,9 +74,14 @@ class Sweep(_Swept):
         lines = wrapped(f"{self.game}, team {labelled(self.team, self.privileged)}, {seeds}")
         lines += [*wrapped(assignments(_without(first.settings, self.grid))), ""]
         if self.grid:
-            keys = [[key, *(spelled(row.settings[key]) for row in self.rows)] for key in self.grid]
+            keys = [
+                [key, *(tables.spelled(row.settings[key]) for row in self.rows)]
+                for key in self.grid
+            ]
             series = {name: [row.metrics[name] for row in self.rows] for name in first.metrics}
-            lines += panels(keys, [[_means(name, xs), _errors(xs)] for name, xs in series.items()])
+            lines += tables.panels(
+                keys, [[_means(name, xs), _errors(xs)] for name, xs in series.items()]
+            )
         else:
             lines += table([["metric", *first.metrics], *estimate_columns(first.metrics.values())])
         return "\n".join(lines + self._footer())
@@ -117,16 +112,8 @@ class Comparison(_Swept):
         return "\n".join(lines + self._footer())
 
 
-def seed_span(first: int, count: int) -> str:
-    return f"seeds {first:,} to {first + count - 1:,}"
-
-
 def estimate_columns(estimates: Collection[Estimate], heading: str = "mean") -> list[Column]:
     return [_means(heading, estimates), _errors(estimates), _intervals(estimates)]
-
-
-def _episodes(count: int) -> str:
-    return f"{count:,} episode{'' if count == 1 else 's'}"
 
 
 def _without(settings: Mapping[str, Value], names: Collection[str]) -> dict[str, Value]:

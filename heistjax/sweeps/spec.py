@@ -4,11 +4,12 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from heistjax._util.settings import Setting, Value, canonical
 from heistjax.core import Game
-from heistjax.errors import InputError, quote
+from heistjax.errors import InputError, located, quote
 from heistjax.runtime.teams import Changes, Setup, TeamSpec, configure_both
 from heistjax.sweeps.fingerprints import fingerprint
 
@@ -77,12 +78,8 @@ def make_spec(
     game, _ = configure_both(game)
     columns = {}
     for side, (team, own) in sides.items():
-        try:
+        with located(f"side {side}") if side else nullcontext():
             columns[side], axes = _expand(game, team, settings, own, grid)
-        except InputError as error:
-            if not side:
-                raise
-            raise InputError(f"side {side}: {error}") from error
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     spec = SweepSpec(rows, axes, seeds)
     if spec.episodes > MOST_EPISODES:

@@ -34,7 +34,14 @@ class Episodes:
         every: int = 1,
         overwrite: bool = False,
     ) -> None:
-        """A page for `.html`, an animation of each `every`-th tick for `.gif`, or else a trace."""
+        """Write a page for `.html`, an animation for `.gif`, or else a trace.
+
+        Args:
+            path, format, overwrite: As for `heistjax.replay.save`.
+            every: An animation shows each `every`-th tick.
+        Raises:
+            InputError: If the name fits no format, or the file exists or cannot be written.
+        """
         path = Path(path)
         check_name(self.traces[0].game, path, format, bool(self.grid))
         if format or path.suffix.lower() not in PICTURES:
@@ -66,10 +73,17 @@ def watch(
     grid: Grid = None,
     explain: bool = False,
 ) -> Episodes:
-    """The episode that `team` plays from `seed`, which is 1 by default.
+    """Record one episode to look at, or one for each point of a grid.
 
-    `settings` and `grid` are those of `sweep`. In place of a game, give a `Trace`, or a file of
-    traces or replays, in which `seed` picks the episode.
+    Args:
+        game: A game, a `Trace`, or a file of traces or replays.
+        seed: The episode, by default 1 or the file's first.
+        team, settings, grid: As for `sweep`.
+        explain: Whether to note each seat's reasons in the frames.
+    Returns:
+        Its `traces`, with `save(path)` for a page, an animation or a trace. A notebook shows it.
+    Raises:
+        InputError: For bad input, or a recording that breaks the rules.
     """
     if isinstance(game, Trace) or is_file(game):
         if explain:

@@ -25,6 +25,7 @@ def won(seed=1, **settings):
     return engine
 
 
+@pytest.mark.medium
 @pytest.mark.parametrize("timelock", [False, True])
 def test_drawn_boards_can_be_won(timelock):
     # Routes that were shorter, or that touched, would shut the last six for good.

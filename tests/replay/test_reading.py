@@ -119,6 +119,7 @@ def test_damaged_bytes_are_read_or_refused(path, sample, replay, data):
         list(formats.read(path))
 
 
+@pytest.mark.medium
 @settings(seeded, max_examples=200)
 @given(st.data())
 def test_any_value_anywhere_is_judged_or_refused(path, lines, replay, data):

@@ -25,6 +25,7 @@ def assert_refused(outcome, words):
     assert words in error
 
 
+@pytest.mark.medium
 @pytest.mark.parametrize("devices", [pytest.param(2, marks=pytest.mark.slow), 4])
 def test_any_number_of_devices_plays_the_same_episodes(tmp_path, devices):
     ((code, out, _),) = finish(start(*SWEEP, "--out", tmp_path, devices=devices))
@@ -144,6 +145,7 @@ def test_training_outlives_a_full_disk_and_a_killed_host(trained, tmp_path):
     assert parameters(folder) == parameters(trained)
 
 
+@pytest.mark.medium
 def test_ctrl_c_leaves_a_folder_that_resumes(tmp_path):
     process = start("sweep", "dice", "--seeds", 30_000, "--out", tmp_path, PART_SEEDS=20)
     while process.poll() is None and not any(tmp_path.glob("*.parquet")):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[3] / "shared"
 
 
 def path(name):

@@ -14,7 +14,7 @@ from heistjax.viewer.watching import Episodes
 from tests.support import by_hand
 from tests.support.tools import program
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.medium]
 
 NASTY = "</script><img src=x onerror=alert(1)><!--\x1b[2J\u202e$title"
 SHOWN = r"</script><img src=x onerror=alert(1)><!--\x1b[2J\u202e$title"

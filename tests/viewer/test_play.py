@@ -26,6 +26,7 @@ def assert_won(path):
     assert trace.scene(1).messages == ["thief 1: P3 (2 chars)"]
 
 
+@pytest.mark.medium
 @pytest.mark.filterwarnings("ignore:os.fork")  # the child only starts another program
 def test_keys_pressed_in_a_terminal_win_a_heist(tmp_path):
     command = [*COMMAND, "--out", str(tmp_path / "won.jsonl")]

@@ -95,9 +95,8 @@ def _attempt(seed: Array, attempt: Array, size: Size) -> tuple[Board, Array]:
     floor = _dig(pick, rooms, count, size.side)
     terminal, loot, way_out, *starts = _things(pick, rooms, count)
     guards, fits = _guards(pick, floor, starts, size) if size.guards else ((), jnp.bool(True))
-    return Board(
-        grids.with_margin(floor), terminal, loot, way_out, tuple(starts), guards, count
-    ), fits
+    places = terminal, loot, way_out, tuple(starts), guards
+    return Board(grids.with_margin(floor), *places, count), fits
 
 
 def _rooms(pick: Pick, count: Array, size: Size) -> _Box:
@@ -115,10 +114,8 @@ def _rooms(pick: Pick, count: Array, size: Size) -> _Box:
 
     def place(free: Array, index: Array) -> tuple[Array, _Box]:
         plot = materialize(nth_bit(free, pick(_PLOT, index, jax.lax.population_count(free))))
-        across, down = (
-            extent(index, plot % columns, columns, _WIDTH),
-            extent(index, plot // columns, rows, _HEIGHT),
-        )
+        across = extent(index, plot % columns, columns, _WIDTH)
+        down = extent(index, plot // columns, rows, _HEIGHT)
         return free & ~grids.shifted(1, plot), _Box(*across, *down)
 
     every_plot = grids.shifted(1, columns * rows) - 1
@@ -135,12 +132,8 @@ def _dig(pick: Pick, rooms: _Box, count: Array, side: int) -> Array:
         turn_x, turn_y = tree_where(pick(_TURN, index, 2) == 1, (last_x, y), (x, last_y))
         along = _Box(jnp.minimum(x, last_x), jnp.maximum(x, last_x), turn_y, turn_y)
         down = _Box(turn_x, turn_x, jnp.minimum(y, last_y), jnp.maximum(y, last_y))
-        boxes = materialize(
-            [
-                box._replace(top=jnp.where(index < count, box.top, side))
-                for box in (room, along, down)
-            ]
-        )
+        boxes = [b._replace(top=jnp.where(index < count, b.top, side)) for b in (room, along, down)]
+        boxes = materialize(boxes)
         return (floor | lanes_last(_cover, _places(side), boxes), x, y), None
 
     start = (jnp.zeros((side, grids.words(side)), jnp.uint32), jnp.int32(0), jnp.int32(0))
@@ -149,9 +142,8 @@ def _dig(pick: Pick, rooms: _Box, count: Array, side: int) -> Array:
 
 def _places(side: int) -> tuple[np.ndarray, np.ndarray]:
     """For each word of a board's rows: the x of its bit 0, and its y."""
-    return 32 * np.arange(grids.words(side), dtype=np.int32), np.arange(side, dtype=np.int32)[
-        :, None
-    ]
+    x, y = 32 * np.arange(grids.words(side), dtype=np.int32), np.arange(side, dtype=np.int32)
+    return x, y[:, None]
 
 
 def _cover(places: tuple[Array, Array], boxes: list[_Box]) -> Array:

@@ -14,19 +14,8 @@ from heistjax._util.settings import setting
 from heistjax._xla.bitboards import all_of, any_of, nth_bit, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where, unstack
-from heistjax.core import (
-    Action,
-    Duty,
-    Feature,
-    Game,
-    Outcome,
-    Plain,
-    Role,
-    Scene,
-    Standing,
-    Team,
-    View,
-)
+from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
+from heistjax.core.hooks import Duty, Plain, Scene
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, teams, views
 from heistjax.games.heist import rules as r
@@ -47,6 +36,8 @@ class Heist(Game):
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
     view_legend = drawing.VIEW_LEGEND
+    draw = staticmethod(drawing.draw)
+    standing = staticmethod(drawing.standing)
     metric_names = (
         *("success", "alarm", "timeout", "tagged", "disabled", "secured", "knockouts", "ticks"),
         *(f"{kind}_{agent}" for kind in ("caught", "return") for agent in AGENTS),
@@ -117,10 +108,8 @@ class Heist(Game):
         old, new = _events(state), _events(after)
         gains = earnings({name: new[name].astype(jnp.int32) - old[name] for name in new}, rules)
         reward = {agent: gain.astype(jnp.float32)[None] for agent, gain in gains.items()}
-        truncated = after.ending == r.TIMEOUT
-        return after, Outcome(
-            reward, after.done & ~truncated, truncated, self.metrics(after, rules)
-        )
+        truncated, metrics = after.ending == r.TIMEOUT, self.metrics(after, rules)
+        return after, Outcome(reward, after.done & ~truncated, truncated, metrics)
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
         events = _events(state)
@@ -153,14 +142,8 @@ class Heist(Game):
             "revealed": grids.without_margin(state.revealed),
         }
 
-    def draw(self, board: Plain, frame: Plain) -> Scene:
-        return drawing.draw(board, frame)
-
     def draw_view(self, role: str, obs: Plain) -> Scene:
         return drawing.draw_view(obs)
-
-    def standing(self, frame: Plain) -> Standing:
-        return drawing.standing(frame)
 
 
 def _pairs(tiles: Iterable[Array]) -> Array:
@@ -205,9 +188,8 @@ def _knock_out(state: State, strikes: Array) -> tuple[Guard, ...]:
         jnp.where(target, grids.distance(guard.tile, state.agents[r.MUSCLE].tile) << 3 | number, 99)
         for number, (guard, target) in enumerate(zip(state.guards, state.targets, strict=True))
     ]
-    hit = materialize(
-        jnp.where(strikes, functools.reduce(jnp.minimum, ranks, jnp.int32(99)) & 7, -1)
-    )
+    nearest = functools.reduce(jnp.minimum, ranks, jnp.int32(99)) & 7
+    hit = materialize(jnp.where(strikes, nearest, -1))
     return tuple(
         g._replace(stun=jnp.where(hit == i, r.STUN, g.stun)) for i, g in enumerate(state.guards)
     )
@@ -243,11 +225,8 @@ def _end(state: State, rules: Rules) -> State:
 
 def lift_fog(state: State) -> State:
     """Every agent reveals what its rays reach, and notes what its window now holds."""
-    spots, revealed, floors = (
-        materialize([agent.tile for agent in state.agents]),
-        state.revealed,
-        [],
-    )
+    spots = materialize([agent.tile for agent in state.agents])
+    revealed, floors = state.revealed, []
     for seat, tile in enumerate(spots):
         floor = grids.read(state.board.floor, tile, r.SCOUT_SIGHT if seat == r.SCOUT else r.SIGHT)
         revealed = grids.add(revealed, tile, fog.revealed(floor))

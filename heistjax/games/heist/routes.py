@@ -92,10 +92,8 @@ def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:
     here = marks[-1]
     # The last wave's tiles have not flipped yet, and their distance is a multiple of 4.
     rises = [jnp.where(mark >= 4, (mark - here + 1 & 3) - 1, 1) for mark in marks]
-    return here >= 4, [
-        jnp.where(here >= 4, rise, int(way != (0, 0)))
-        for rise, way in zip(rises, WAYS, strict=True)
-    ]
+    unknown = [int(way != (0, 0)) for way in WAYS]
+    return here >= 4, [jnp.where(here >= 4, *pair) for pair in zip(rises, unknown, strict=True)]
 
 
 def cheapest(costs: Sequence[Array], legal: Array, random: Array) -> Array:

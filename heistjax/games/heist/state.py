@@ -59,11 +59,8 @@ class State(NamedTuple):
         def in_reach(guard: Guard) -> Array:
             (x, y), (from_x, from_y) = map(grids.coordinates, (guard.tile, muscle.tile))
             seen = muscle.revealed >> cell(x - from_x, y - from_y) & 1 == 1
-            return (
-                (guard.stun == 0)
-                & (grids.distance(guard.tile, muscle.tile) <= r.MUSCLE_REACH)
-                & seen
-            )
+            near = grids.distance(guard.tile, muscle.tile) <= r.MUSCLE_REACH
+            return (guard.stun == 0) & near & seen
 
         return list(map(in_reach, self.guards))
 

@@ -9,20 +9,8 @@ from heistjax._util.settings import setting
 from heistjax._xla.bitboards import any_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
-from heistjax.core import (
-    Action,
-    Feature,
-    Game,
-    Outcome,
-    Plain,
-    Role,
-    Scene,
-    Speech,
-    Standing,
-    Team,
-    View,
-    Word,
-)
+from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
+from heistjax.core.hooks import Plain, Scene, Speech, Standing, Word
 from heistjax.games.heist32 import drawing, orbits, radio, speech, teams, tiles, timelock, views
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.boards import make_board
@@ -40,6 +28,7 @@ class Heist32(Game):
     summary = "Two thieves press two switches on one tick, and pay for each character they radio"
     legend = drawing.LEGEND
     view_legend = drawing.VIEW_LEGEND
+    draw = staticmethod(drawing.draw)
     metric_names = (
         *("success", "breached", "busted", "empty_handed"),
         *("timeout", "timeout_orbit", "timeout_other", "phase", "ticks", *_PER_THIEF),
@@ -108,10 +97,8 @@ class Heist32(Game):
         after = tree_where(state.done, state, orbits.note_positions(after, rules))
 
         reward = {"thief": jnp.full(r.THIEVES, _reward(state, after, rules))}
-        truncated = after.ending == r.TIMEOUT
-        return after, Outcome(
-            reward, after.done & ~truncated, truncated, self.metrics(after, rules)
-        )
+        truncated, metrics = after.ending == r.TIMEOUT, self.metrics(after, rules)
+        return after, Outcome(reward, after.done & ~truncated, truncated, metrics)
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
         timeout, (first, second) = state.ending == r.TIMEOUT, state.thieves
@@ -148,9 +135,6 @@ class Heist32(Game):
             **{name: getattr(thieves, name) for name in ("has_card", "has_loot", *_PER_THIEF)},
             **{name: getattr(state, name) for name in shared},
         }
-
-    def draw(self, board: Plain, frame: Plain) -> Scene:
-        return drawing.draw(board, frame)
 
     def draw_view(self, role: str, obs: Plain) -> Scene:
         return drawing.draw_view(obs)
@@ -245,21 +229,15 @@ def _patrol(state: State, rules: Rules) -> State:
 def _end(state: State, rules: Rules) -> State:
     tick = state.tick + 1
     ending = jnp.where(tick >= rules.max_ticks, r.TIMEOUT, r.RUNNING)
-    ending = jnp.where(
-        state.both_out, jnp.where(state.loot_taken, r.ESCAPED, r.EMPTY_HANDED), ending
-    )
+    left = jnp.where(state.loot_taken, r.ESCAPED, r.EMPTY_HANDED)
+    ending = jnp.where(state.both_out, left, ending)
     ending = jnp.where(state.alarm >= rules.alarm_limit, r.BUSTED, ending)
     return state._replace(tick=tick, ending=ending.astype(jnp.int32))
 
 
 def _reward(before: State, after: State, rules: Rules) -> Array:
-    bonuses = (
-        rules.keycard_bonus,
-        rules.door_bonus,
-        rules.vault_bonus,
-        rules.loot_bonus,
-        rules.out_bonus,
-    )
+    bonuses = [rules.keycard_bonus, rules.door_bonus, rules.vault_bonus]
+    bonuses += [rules.loot_bonus, rules.out_bonus]
     reward = jnp.where(~before.done & (after.ending == r.ESCAPED), rules.escape_reward, 0)
     for bonus, old, new in zip(bonuses, before.milestones, after.milestones, strict=True):
         reward += jnp.where(new & ~old, bonus, 0)

@@ -18,9 +18,7 @@ _SHARED = (r.SWITCH_A, r.SWITCH_B, r.CARD, r.LOOT, r.EXIT)  # the door and vault
 
 def _speech(token: Array | int = r.SILENCE, **heads: Array) -> Action:
     blank = {head.name: jnp.int32(head.idle) for head in r.HEADS[2:]}
-    return blank | {
-        name: jnp.asarray(x, jnp.int32) for name, x in ({"token": token} | heads).items()
-    }
+    return blank | {k: jnp.asarray(x, jnp.int32) for k, x in ({"token": token} | heads).items()}
 
 
 class _Mute(Policy):

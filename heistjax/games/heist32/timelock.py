@@ -17,13 +17,11 @@ def _drawn_open(seed: Array, tick: Array) -> Array:
 
 def extra_tick(seed: Array) -> Array:
     """The tick that is opened to make the board winnable, or -1 if none is needed."""
-    some = jax.lax.fori_loop(
-        _SURE.start,
-        _SURE.stop,
-        lambda t, found: found | _drawn_open(seed, t),
-        jnp.bool(False),
-        unroll=8,
-    )
+
+    def any_open(tick: Array, found: Array) -> Array:
+        return found | _drawn_open(seed, tick)
+
+    some = jax.lax.fori_loop(_SURE.start, _SURE.stop, any_open, jnp.bool(False), unroll=8)
     return jnp.where(some, -1, _SURE.start + rng.below(rng.draw(seed, _EXTRA, 0), len(_SURE)))
 
 

@@ -30,10 +30,8 @@ class Position(NamedTuple):
     def of(cls, obs: Obs) -> "Position":
         """From the keeper's view, as one column."""
         left = (obs["keys"][:, 0] >= 0) << np.arange(len(obs["keys"]), dtype=np.int32)
-        tiles, ticks = (
-            tiles_of(obs["positions"], obs["map"].shape[1]),
-            obs["max_ticks"] - obs["tick"],
-        )
+        tiles = tiles_of(obs["positions"], obs["map"].shape[1])
+        ticks = obs["max_ticks"] - obs["tick"]
         parts = (tiles, obs["status"], left.sum(dtype=jnp.int32), ticks, obs["clock"])
         return cls(*(part.astype(jnp.int32)[..., None] for part in parts))
 

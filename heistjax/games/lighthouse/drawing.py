@@ -1,16 +1,7 @@
 """A recorded frame as a person reads it. No rule lives here: the keeper's map is the picture."""
 
 from heistjax.core import Plain, Scene, Standing
-from heistjax.games.lighthouse.rules import (
-    ENDINGS,
-    ESCAPED,
-    GLYPHS,
-    MOVES,
-    NO_ORDER,
-    RUNNING,
-    STATUSES,
-    WAIT,
-)
+from heistjax.games.lighthouse import rules as r
 
 LEGEND = {
     "#": "wall",
@@ -40,7 +31,7 @@ def draw_view(obs: Plain) -> Scene:
     if "map" in obs:
         return Scene(_rows(obs["map"]), facts | {"clock": str(obs["clock"])}, [])
     facts["keys"] = f"{obs['keys_held']} held, team {obs['team_keys']} of {obs['key_count']}"
-    facts["last move"] = MOVES[obs["last_move"]] + (", blocked" if obs["blocked"] else "")
+    facts["last move"] = r.MOVES[obs["last_move"]] + (", blocked" if obs["blocked"] else "")
     return Scene(_rows(obs["window"]), facts, [])
 
 
@@ -51,12 +42,12 @@ def standing(frame: Plain, flood_clock: int) -> Standing:
         "keys": (sum(state["keys_held"]), len(state["keys_left"])),
         "score": (outcome["metrics"]["score"] if outcome else 0, BEST_SCORE),
     }
-    all_out = all(status == ESCAPED for status in state["status"])
+    all_out = all(status == r.ESCAPED for status in state["status"])
     return Standing(meters, {"gate open": bool(state["gate_open"]), "all three out": all_out})
 
 
 def _rows(picture: list[list[int]]) -> list[str]:
-    return ["".join(GLYPHS[code] for code in row) for row in picture]
+    return ["".join(r.GLYPHS[code] for code in row) for row in picture]
 
 
 def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
@@ -68,11 +59,11 @@ def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
         "flooded rows": f"{height - state['waterline']} of {height}",
         "keys": f"{sum(state['keys_held'])} of {len(board['keys'])}",
         "gate": "open" if state["gate_open"] else "shut",
-        **{f"runner {n}": STATUSES[status] for n, status in enumerate(state["status"], 1)},
+        **{f"runner {n}": r.STATUSES[status] for n, status in enumerate(state["status"], 1)},
         "score": f"{outcome['metrics']['score'] if outcome else 0:.2f}",
     }
-    if state["ending"] != RUNNING:
-        gauges["ending"] = ENDINGS[state["ending"]]
+    if state["ending"] != r.RUNNING:
+        gauges["ending"] = r.ENDINGS[state["ending"]]
     return gauges
 
 
@@ -84,8 +75,8 @@ def _messages(frame: Plain) -> list[str]:
 
 def _orders(orders: list[int]) -> str:
     entries = [
-        f"{number} {'hold' if order - 1 == WAIT else MOVES[order - 1]}"
+        f"{number} {'hold' if order - 1 == r.WAIT else r.MOVES[order - 1]}"
         for number, order in enumerate(orders, 1)
-        if order != NO_ORDER
+        if order != r.NO_ORDER
     ]
     return "; ".join(entries) or "no orders"

@@ -11,21 +11,8 @@ from heistjax._util.settings import setting
 from heistjax._xla.bitboards import any_of, count_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
-from heistjax.core import (
-    Action,
-    Explainer,
-    Feature,
-    Game,
-    Outcome,
-    Plain,
-    Role,
-    Scene,
-    Speech,
-    Standing,
-    Team,
-    View,
-    Word,
-)
+from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
+from heistjax.core.hooks import Explainer, Plain, Scene, Speech, Standing, Word
 from heistjax.games.lighthouse import causes, drawing, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board
@@ -42,6 +29,7 @@ class Lighthouse(Game):
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
     view_legend = drawing.VIEW_LEGEND
+    draw = staticmethod(drawing.draw)
     metric_names = ("score", "success", "keys", "escaped", "drowned", "messages", "ticks", "clock")
 
     @property
@@ -168,9 +156,6 @@ class Lighthouse(Game):
             "messages": state.messages,
             "ending": state.ending,
         }
-
-    def draw(self, board: Plain, frame: Plain) -> Scene:
-        return drawing.draw(board, frame)
 
     def draw_view(self, role: str, obs: Plain) -> Scene:
         return drawing.draw_view(obs)

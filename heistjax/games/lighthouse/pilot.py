@@ -83,9 +83,8 @@ class Pilot(Habits):
         speaks = after.messages[0] - play.messages[0]
         orders = dict(zip(r.ORDER_HEADS, after.orders[:, 0] * speaks, strict=True))
         # The headings are brought up to date from the next view, which shows what was really done.
-        return Notes(chart, plan, after._replace(headings=play.headings)), {
-            "transmit": speaks
-        } | orders
+        notes = Notes(chart, plan, after._replace(headings=play.headings))
+        return notes, {"transmit": speaks} | orders
 
     def intent(self, memory: Notes, view: View) -> dict[str, Array]:
         chart, left = memory.chart, Position.of(view.obs).keys_left
@@ -197,9 +196,8 @@ class Pilot(Habits):
             best = jnp.maximum(best, steps << 3 | 7 - order)
         spot, heading = ahead[0]
         unaided = self._move(chart, spot, play.now.clock, heading, play.orders, play.age)
-        return jnp.where(
-            play.now.status == r.ACTIVE, 7 - (best & 7), r.NO_ORDER
-        ), unaided != spot.way
+        orders = jnp.where(play.now.status == r.ACTIVE, 7 - (best & 7), r.NO_ORDER)
+        return orders, unaided != spot.way
 
     def _must_keep_on(self, chart: Chart, plan: Plan, now: Position) -> Array:
         """The runners who can still do some good, and have too little to spare for a wrong step."""

@@ -105,24 +105,18 @@ def keeper_words() -> list[Word]:
 
 
 def state_features(width: int, height: int, key_count: int) -> tuple[Feature, ...]:
+    """The keeper sees most of the state as it is."""
     side = max(width, height) - 1
+    seen = {feature.name: feature for feature in roles(width, height, key_count)[0].features}
     return (
         Feature("floor", (height, width), 0, 1),
-        Feature("exit", (2,), 0, side),
+        seen["exit"],
         Feature("starts", (RUNNERS, 2), 0, side),
         Feature("keys", (key_count, 2), 0, side),
-        Feature("tick", (), 0, MOST_TICKS),
-        Feature("clock", (), 0, 2 * MOST_TICKS, "int16"),
-        Feature("waterline", (), 0, height),
-        Feature("positions", (RUNNERS, 2), -1, side),
-        Feature("status", (RUNNERS,), 0, DROWNED, categorical=True),
-        Feature("last_move", (RUNNERS,), 0, WAIT, categorical=True),
-        Feature("blocked", (RUNNERS,), 0, 1),
-        Feature("keys_held", (RUNNERS,), 0, key_count),
+        *(seen[name] for name in ("tick", "clock", "waterline", "positions", "status")),
+        *(seen[name] for name in ("last_move", "blocked", "keys_held")),
         Feature("keys_left", (key_count,), 0, 1),
-        Feature("gate_open", (), 0, 1),
-        Feature("orders", (RUNNERS,), 0, len(ORDERS) - 1, categorical=True),
-        Feature("message_age", (), -1, MOST_TICKS),
+        *(seen[name] for name in ("gate_open", "orders", "message_age")),
         Feature("messages", (), 0, MOST_TICKS),
         Feature("ending", (), 0, TIMEUP, categorical=True),
     )

@@ -4,30 +4,13 @@ from dataclasses import dataclass
 
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.reference import Plain, checks
+from heistjax.reference.heist import codes
 from heistjax.reference.heist.board import Board, make_board, smallest_side
-from heistjax.reference.heist.codes import (
-    ALARM,
-    ALLY,
-    EXTRACTOR,
-    GUARD,
-    HACKER,
-    HACKS_NEEDED,
-    INTERACT,
-    KNOCKED_OUT,
-    MUSCLE,
-    ROLES,
-    RUNNING,
-    SCOUT,
-    SIGHT,
-    TIMEOUT,
-    WAIT,
-    WON,
-)
 from heistjax.reference.heist.fog import Fog
 from heistjax.reference.heist.tiles import Tile, manhattan, neighbours
 from heistjax.reference.rng import below, draw
 
-SEATS = range(len(ROLES))
+SEATS = range(len(codes.ROLES))
 RADII = (8, 2, 2, 2)  # of the square that each seat casts rays to
 MUSCLE_REACH = 2
 STUN = 8  # the moves that a knocked-out guard misses
@@ -87,7 +70,7 @@ class Engine:
         self.knockouts = 0
         self.caught = [False for _ in SEATS]
         self.returns = [0.0 for _ in SEATS]
-        self.ending = RUNNING
+        self.ending = codes.RUNNING
         self.fog = Fog(layout)
         self._lift_fog()
 
@@ -95,9 +78,9 @@ class Engine:
 
     def step(self, actions: Plain) -> Plain:
         rewards = [0.0 for _ in SEATS]
-        if self.ending == RUNNING:
+        if self.ending == codes.RUNNING:
             # Every choice is judged before any takes effect, so the order of seats cannot matter.
-            choices = [self._admit(seat, actions[ROLES[seat]]["action"][0]) for seat in SEATS]
+            choices = [self._admit(seat, actions[codes.ROLES[seat]]["action"][0]) for seat in SEATS]
             bonuses = [self._act(seat, choices[seat]) for seat in SEATS]
             walkers = self._move_guards()
             self._catch(walkers)
@@ -105,26 +88,29 @@ class Engine:
             self._end()
             rewards = self._pay(bonuses)
         return {
-            "reward": {role: [rewards[seat]] for seat, role in enumerate(ROLES)},
-            "terminated": self.ending in (WON, ALARM),
-            "truncated": self.ending == TIMEOUT,
+            "reward": {role: [rewards[seat]] for seat, role in enumerate(codes.ROLES)},
+            "terminated": self.ending in (codes.WON, codes.ALARM),
+            "truncated": self.ending == codes.TIMEOUT,
             "metrics": self.metrics(),
         }
 
     def _admit(self, seat: int, given: int) -> int:
         """The choice if the seat's mask allows it, and otherwise a wait."""
         choice = int(given)
-        if choice == INTERACT:
-            return choice if self._can_interact(seat) else WAIT
-        if 0 <= choice < WAIT and neighbours(self.positions[seat])[choice] in self.layout.floor:
+        if choice == codes.INTERACT:
+            return choice if self._can_interact(seat) else codes.WAIT
+        if (
+            0 <= choice < codes.WAIT
+            and neighbours(self.positions[seat])[choice] in self.layout.floor
+        ):
             return choice
-        return WAIT
+        return codes.WAIT
 
     def _act(self, seat: int, choice: int) -> float:
         """Returns the bonus that this earned."""
-        if choice == INTERACT:
+        if choice == codes.INTERACT:
             return (self._tag, self._hack, self._knock_out, self._secure)[seat]()
-        if choice != WAIT:
+        if choice != codes.WAIT:
             self.positions[seat] = neighbours(self.positions[seat])[choice]
         return 0.0
 
@@ -137,7 +123,7 @@ class Engine:
         return self.disable_bonus if self.disabled else 0.0
 
     def _knock_out(self) -> float:
-        muscle = self.positions[MUSCLE]
+        muscle = self.positions[codes.MUSCLE]
         # Of several equally near, `min` takes the first, which is the lowest-numbered.
         nearest = min(self._targets(), key=lambda guard: manhattan(guard.position, muscle))
         nearest.stun = STUN
@@ -175,11 +161,11 @@ class Engine:
     def _end(self) -> None:
         self.tick += 1
         if any(self.caught):
-            self.ending = ALARM
+            self.ending = codes.ALARM
         elif self.secured and all(position == self.layout.exit for position in self.positions):
-            self.ending = WON
+            self.ending = codes.WON
         elif self.tick >= self.max_ticks:
-            self.ending = TIMEOUT
+            self.ending = codes.TIMEOUT
 
     def _pay(self, bonuses: list[float]) -> list[float]:
         rewards = [self._reward(seat, bonuses) for seat in SEATS]
@@ -188,9 +174,9 @@ class Engine:
 
     def _reward(self, seat: int, bonuses: list[float]) -> float:
         reward = (sum(bonuses) if self.shared_reward else bonuses[seat]) - self.step_cost
-        if self.ending == WON:
+        if self.ending == codes.WON:
             reward += self.win_reward
-        if self.ending == ALARM and (self.shared_reward or self.caught[seat]):
+        if self.ending == codes.ALARM and (self.shared_reward or self.caught[seat]):
             reward -= self.alarm_penalty
         return reward
 
@@ -198,17 +184,17 @@ class Engine:
 
     @property
     def disabled(self) -> bool:
-        return self.hacks == HACKS_NEEDED
+        return self.hacks == codes.HACKS_NEEDED
 
     def _can_interact(self, seat: int) -> bool:
-        if seat == SCOUT:
-            return not self.tagged and self._is_beside(SCOUT, self.layout.terminal)
-        if seat == HACKER:
+        if seat == codes.SCOUT:
+            return not self.tagged and self._is_beside(codes.SCOUT, self.layout.terminal)
+        if seat == codes.HACKER:
             is_due = self.tagged and not self.disabled
-            return is_due and self._is_beside(HACKER, self.layout.terminal)
-        if seat == EXTRACTOR:
+            return is_due and self._is_beside(codes.HACKER, self.layout.terminal)
+        if seat == codes.EXTRACTOR:
             is_due = self.disabled and not self.secured
-            return is_due and self._is_beside(EXTRACTOR, self.layout.loot)
+            return is_due and self._is_beside(codes.EXTRACTOR, self.layout.loot)
         return bool(self._targets())
 
     def _is_beside(self, seat: int, tile: Tile) -> bool:
@@ -219,7 +205,7 @@ class Engine:
         return [
             guard
             for guard in self.guards
-            if manhattan(guard.position, self.positions[MUSCLE]) <= MUSCLE_REACH
+            if manhattan(guard.position, self.positions[codes.MUSCLE]) <= MUSCLE_REACH
             and guard.awake
             and guard.position in self.fog.revealed
         ]
@@ -228,10 +214,10 @@ class Engine:
 
     def observe(self) -> Plain:
         terminal = int(self.tagged) + int(self.disabled)
-        progress = [terminal, int(self.secured), int(self.ending == ALARM), self.tick]
+        progress = [terminal, int(self.secured), int(self.ending == codes.ALARM), self.tick]
         figures = self._figures()
         views = {}
-        for seat, role in enumerate(ROLES):
+        for seat, role in enumerate(codes.ROLES):
             legal = self._legal(seat)
             views[role] = {
                 "obs": {
@@ -252,17 +238,17 @@ class Engine:
         """Everyone out of the fog, as a tile, a code and a seat. Later ones cover earlier."""
         guards = [guard for guard in self.guards if guard.position in self.fog.revealed]
         return [
-            *[(guard.position, KNOCKED_OUT, None) for guard in guards if not guard.awake],
-            *[(position, ALLY, seat) for seat, position in enumerate(self.positions)],
-            *[(guard.position, GUARD, None) for guard in guards if guard.awake],
+            *[(guard.position, codes.KNOCKED_OUT, None) for guard in guards if not guard.awake],
+            *[(position, codes.ALLY, seat) for seat, position in enumerate(self.positions)],
+            *[(guard.position, codes.GUARD, None) for guard in guards if guard.awake],
         ]
 
     def _window(self, seat: int, figures: list[tuple[Tile, int, int | None]]) -> list[list[int]]:
         x, y = self.positions[seat]
         window = self.fog.window((x, y))
         for (column, row), code, who in figures:
-            if abs(column - x) <= SIGHT and abs(row - y) <= SIGHT and who != seat:
-                window[row - y + SIGHT][column - x + SIGHT] = code
+            if abs(column - x) <= codes.SIGHT and abs(row - y) <= codes.SIGHT and who != seat:
+                window[row - y + codes.SIGHT][column - x + codes.SIGHT] = code
         return window
 
     # What traces record.
@@ -296,16 +282,16 @@ class Engine:
 
     def metrics(self) -> Plain:
         return {
-            "success": self.ending == WON,
-            "alarm": self.ending == ALARM,
-            "timeout": self.ending == TIMEOUT,
+            "success": self.ending == codes.WON,
+            "alarm": self.ending == codes.ALARM,
+            "timeout": self.ending == codes.TIMEOUT,
             "tagged": self.tagged,
             "disabled": self.disabled,
             "secured": self.secured,
             "knockouts": self.knockouts,
             "ticks": self.tick,
-            **{f"caught_{role}": self.caught[seat] for seat, role in enumerate(ROLES)},
-            **{f"return_{role}": self.returns[seat] for seat, role in enumerate(ROLES)},
+            **{f"caught_{role}": self.caught[seat] for seat, role in enumerate(codes.ROLES)},
+            **{f"return_{role}": self.returns[seat] for seat, role in enumerate(codes.ROLES)},
         }
 
 

@@ -6,33 +6,15 @@ from dataclasses import dataclass, field
 
 from heistjax.errors import LAST_SEED, whole_number
 from heistjax.reference import Plain, checks
+from heistjax.reference.heist32 import codes
 from heistjax.reference.heist32.board import Board, make_board
-from heistjax.reference.heist32.codes import (
-    BUSTED,
-    DOOR_OPEN,
-    EMPTY_HANDED,
-    ESCAPED,
-    FIRST_PLACE,
-    FLOOR,
-    HEIGHT,
-    IDLE,
-    LONGEST_ROUTE,
-    PATROL,
-    RUNNING,
-    SIGHT,
-    TIMEOUT,
-    USE,
-    VAULT_OPEN,
-    WALL,
-    WIDTH,
-)
 from heistjax.reference.heist32.parsing import is_blank, parse
 from heistjax.reference.heist32.radio import Token, affordable, compose
 from heistjax.reference.heist32.tiles import NOWHERE, in_view, manhattan, moved, neighbours
 from heistjax.reference.heist32.timelock import Timelock
 from heistjax.reference.tiles import Tile
 
-WINDOW = 2 * SIGHT + 1
+WINDOW = 2 * codes.SIGHT + 1
 SHORTEST_ORBIT = 32  # in ticks
 
 Picture = list[list[int]]  # rows of tile codes, top first
@@ -109,14 +91,14 @@ class Engine:
         self.door_open = False
         self.vault_open = False
         self.loot_taken = False
-        self.ending = RUNNING
+        self.ending = codes.RUNNING
         self.history: list[list[Tile]] = []  # the thieves' positions after each tick
 
     # One tick.
 
     def step(self, actions: Plain) -> Plain:
         reward = 0.0
-        if self.ending == RUNNING:
+        if self.ending == codes.RUNNING:
             events_before = self.events
             choices = [self._admit(seat, actions["thief"]) for seat in (0, 1)]
             self._radio(choices)
@@ -130,8 +112,8 @@ class Engine:
             reward = self._reward(events_before)
         return {
             "reward": {"thief": [reward, reward]},
-            "terminated": self.ending not in (RUNNING, TIMEOUT),
-            "truncated": self.ending == TIMEOUT,
+            "terminated": self.ending not in (codes.RUNNING, codes.TIMEOUT),
+            "truncated": self.ending == codes.TIMEOUT,
             "metrics": self.metrics(),
         }
 
@@ -140,7 +122,9 @@ class Engine:
         choice = {}
         for head, legal in self._legal(self.thieves[seat]).items():
             chosen = int(heads[head][seat])
-            choice[head] = chosen if 0 <= chosen < len(legal) and legal[chosen] else IDLE[head]
+            choice[head] = (
+                chosen if 0 <= chosen < len(legal) and legal[chosen] else codes.IDLE[head]
+            )
         return choice
 
     def _radio(self, choices: list[Choice]) -> None:
@@ -172,7 +156,7 @@ class Engine:
         """Returns the thieves who pressed a switch."""
         pressers = []
         for thief, choice in zip(self.thieves, choices, strict=True):
-            if choice["act"] != USE:
+            if choice["act"] != codes.USE:
                 continue
             if self._can_unlock(thief):
                 self.door_open = True
@@ -202,14 +186,14 @@ class Engine:
         self.tick += 1
         self.history.append([thief.position for thief in self.thieves])
         if self.alarm >= self.alarm_limit:
-            self.ending = BUSTED
+            self.ending = codes.BUSTED
         elif self.both_out:
-            self.ending = ESCAPED if self.loot_taken else EMPTY_HANDED
+            self.ending = codes.ESCAPED if self.loot_taken else codes.EMPTY_HANDED
         elif self.tick >= self.max_ticks:
-            self.ending = TIMEOUT
+            self.ending = codes.TIMEOUT
 
     def _reward(self, events_before: tuple[bool, ...]) -> float:
-        reward = self.escape_reward if self.ending == ESCAPED else 0.0
+        reward = self.escape_reward if self.ending == codes.ESCAPED else 0.0
         for bonus, before, now in zip(self.bonuses, events_before, self.events, strict=True):
             if now and not before:
                 reward += bonus
@@ -283,7 +267,9 @@ class Engine:
         return {
             "thief": {
                 "obs": {name: [seen[0][name], seen[1][name]] for name in seen[0]},
-                "legal": {head: [list(legal[0][head]), list(legal[1][head])] for head in IDLE},
+                "legal": {
+                    head: [list(legal[0][head]), list(legal[1][head])] for head in codes.IDLE
+                },
                 "active": [thief.active for thief in self.thieves],
             }
         }
@@ -318,26 +304,26 @@ class Engine:
 
     def _window(self, thief: Thief) -> Picture:
         if not thief.active:
-            return [[WALL] * WINDOW for _ in range(WINDOW)]
+            return [[codes.WALL] * WINDOW for _ in range(WINDOW)]
         x, y = thief.position
         window = [row[x : x + WINDOW] for row in self._scenery[y : y + WINDOW]]
         for tile, code in self._changes():
             if in_view(tile, thief.position):
-                window[tile[1] - y + SIGHT][tile[0] - x + SIGHT] = code
+                window[tile[1] - y + codes.SIGHT][tile[0] - x + codes.SIGHT] = code
         return window
 
     def _changes(self) -> list[tuple[Tile, int]]:
         """The tiles that differ from the scenery, with their codes. Later ones cover earlier."""
         changes = []
         if self.card_taken:
-            changes.append((self.places.card, FLOOR))
+            changes.append((self.places.card, codes.FLOOR))
         if self.door_open:
-            changes.append((self.places.door, DOOR_OPEN))
+            changes.append((self.places.door, codes.DOOR_OPEN))
         if self.vault_open:
-            changes.append((self.places.vault, VAULT_OPEN))
+            changes.append((self.places.vault, codes.VAULT_OPEN))
         if self.loot_taken:
-            changes.append((self.places.loot, FLOOR))
-        return changes + [(patrol, PATROL) for patrol in self.patrols if patrol != NOWHERE]
+            changes.append((self.places.loot, codes.FLOOR))
+        return changes + [(patrol, codes.PATROL) for patrol in self.patrols if patrol != NOWHERE]
 
     def _legal(self, thief: Thief) -> dict[str, Sequence[bool]]:
         """By head. A thief who has left has no floor around it, and pays for nothing."""
@@ -350,12 +336,16 @@ class Engine:
 
     def board(self) -> Plain:
         floor, patrols = self.layout.floor, self.layout.patrols
-        padding = (NOWHERE,) * LONGEST_ROUTE
+        padding = (NOWHERE,) * codes.LONGEST_ROUTE
         return {
-            "floor": [[int((x, y) in floor) for x in range(WIDTH)] for y in range(HEIGHT)],
+            "floor": [
+                [int((x, y) in floor) for x in range(codes.WIDTH)] for y in range(codes.HEIGHT)
+            ],
             "places": _lists(self.places),
             "starts": _lists(self.layout.starts),
-            "routes": [_lists((patrol.route + padding)[:LONGEST_ROUTE]) for patrol in patrols],
+            "routes": [
+                _lists((patrol.route + padding)[: codes.LONGEST_ROUTE]) for patrol in patrols
+            ],
             "first_steps": [patrol.first_step for patrol in patrols],
             "extra_tick": self.timelock.extra_tick if self.timelock else -1,
         }
@@ -383,13 +373,13 @@ class Engine:
 
     def metrics(self) -> Plain:
         first, second = self.thieves
-        timeout = self.ending == TIMEOUT
+        timeout = self.ending == codes.TIMEOUT
         orbit = timeout and self._is_orbit()
         return {
-            "success": self.ending == ESCAPED,
+            "success": self.ending == codes.ESCAPED,
             "breached": self.vault_open,
-            "busted": self.ending == BUSTED,
-            "empty_handed": self.ending == EMPTY_HANDED,
+            "busted": self.ending == codes.BUSTED,
+            "empty_handed": self.ending == codes.EMPTY_HANDED,
             "timeout": timeout,
             "timeout_orbit": orbit,
             "timeout_other": timeout and not orbit,
@@ -404,11 +394,14 @@ class Engine:
 
 def _scenery(board: Board) -> Picture:
     """The board before any tick, in a margin of wall so wide that every window is a slice of it."""
-    picture = [[WALL] * (WIDTH + 2 * SIGHT) for _ in range(HEIGHT + 2 * SIGHT)]
+    picture = [
+        [codes.WALL] * (codes.WIDTH + 2 * codes.SIGHT)
+        for _ in range(codes.HEIGHT + 2 * codes.SIGHT)
+    ]
     for x, y in board.floor:
-        picture[y + SIGHT][x + SIGHT] = FLOOR
-    for code, (x, y) in enumerate(board.places, FIRST_PLACE):
-        picture[y + SIGHT][x + SIGHT] = code
+        picture[y + codes.SIGHT][x + codes.SIGHT] = codes.FLOOR
+    for code, (x, y) in enumerate(board.places, codes.FIRST_PLACE):
+        picture[y + codes.SIGHT][x + codes.SIGHT] = code
     return picture
 
 

@@ -3,16 +3,9 @@
 from functools import cache
 from typing import NamedTuple
 
-from heistjax.reference.heist32.codes import (
-    FIRST_FACT,
-    HEIGHT,
-    PLACE_GLYPHS,
-    PRESS_AT,
-    SILENCE,
-    WIDTH,
-)
+from heistjax.reference.heist32 import codes
 
-WORDS = ("", "R", "?d", "!d", "!k", "P", *PLACE_GLYPHS)  # by kind
+WORDS = ("", "R", "?d", "!d", "!k", "P", *codes.PLACE_GLYPHS)  # by kind
 LONGEST_DELAY = 32
 LONGEST_TOKEN = 5
 
@@ -20,28 +13,28 @@ LONGEST_TOKEN = 5
 class Token(NamedTuple):
     """A field that the token's kind lacks is 0."""
 
-    kind: int = SILENCE
+    kind: int = codes.SILENCE
     column: int = 0
     row: int = 0
     tick: int = 0
 
     @property
     def is_fact(self) -> bool:
-        return self.kind >= FIRST_FACT
+        return self.kind >= codes.FIRST_FACT
 
     @property
     def text(self) -> str:
         word = WORDS[self.kind]
         if self.is_fact:
             return f"{word}{self.column},{self.row}"
-        return f"{word}{self.tick}" if self.kind == PRESS_AT else word
+        return f"{word}{self.tick}" if self.kind == codes.PRESS_AT else word
 
 
 def compose(kind: int, column: int, row: int, delay: int, tick: int) -> Token:
     """The token that a thief's four radio heads spell on `tick`."""
-    if kind >= FIRST_FACT:
+    if kind >= codes.FIRST_FACT:
         return Token(kind, column, row) if column and row else Token()
-    if kind == PRESS_AT:
+    if kind == codes.PRESS_AT:
         return Token(kind, tick=tick + delay) if delay else Token()
     return Token(kind)
 
@@ -59,7 +52,7 @@ def _affordable(characters: int, tick: int) -> dict[str, tuple[bool, ...]]:
     # Each head's idle choice spells silence, which costs nothing and so always fits.
     return {
         "token": tuple(fits(kind) for kind in range(len(WORDS))),
-        "column": tuple(fits(FIRST_FACT, column=column) for column in range(WIDTH - 1)),
-        "row": tuple(fits(FIRST_FACT, row=row) for row in range(HEIGHT - 1)),
-        "delay": tuple(fits(PRESS_AT, delay=delay) for delay in range(LONGEST_DELAY + 1)),
+        "column": tuple(fits(codes.FIRST_FACT, column=column) for column in range(codes.WIDTH - 1)),
+        "row": tuple(fits(codes.FIRST_FACT, row=row) for row in range(codes.HEIGHT - 1)),
+        "delay": tuple(fits(codes.PRESS_AT, delay=delay) for delay in range(LONGEST_DELAY + 1)),
     }

@@ -4,29 +4,8 @@ from dataclasses import dataclass
 
 from heistjax.errors import InputError
 from heistjax.reference import Plain
+from heistjax.reference.lighthouse import codes
 from heistjax.reference.lighthouse.board import make_board
-from heistjax.reference.lighthouse.codes import (
-    ACTIVE,
-    COMPLETE,
-    DROWNED,
-    ESCAPED,
-    EXIT_OPEN,
-    EXIT_SHUT,
-    FIRST_RUNNER,
-    FLOOR,
-    KEY,
-    MOVE_COUNT,
-    NO_ORDER,
-    ORDER_COUNT,
-    ORDER_HEADS,
-    RUNNERS,
-    RUNNING,
-    SELF,
-    TIMEUP,
-    WAIT,
-    WALL,
-    WATER,
-)
 from heistjax.reference.lighthouse.tiles import NOWHERE, moved
 from heistjax.reference.tiles import Tile
 
@@ -36,14 +15,14 @@ Picture = list[list[int]]  # rows of tile codes, top first
 @dataclass
 class Runner:
     position: Tile
-    status: int = ACTIVE
+    status: int = codes.ACTIVE
     keys_held: int = 0
-    last_move: int = WAIT
+    last_move: int = codes.WAIT
     blocked: bool = False
 
     @property
     def active(self) -> bool:
-        return self.status == ACTIVE
+        return self.status == codes.ACTIVE
 
     def leave(self, status: int) -> None:
         self.status = status
@@ -78,16 +57,16 @@ class Engine:
         self.runners = [Runner(start) for start in self.layout.starts]
         self.keys_left = set(self.layout.keys)
         self.gate_open = False
-        self.orders = [NO_ORDER] * RUNNERS  # the standing message
+        self.orders = [codes.NO_ORDER] * codes.RUNNERS  # the standing message
         self.sent_on: int | None = None  # the tick on which it was sent
         self.messages = 0
-        self.ending = RUNNING
+        self.ending = codes.RUNNING
 
     # One tick.
 
     def step(self, actions: Plain) -> Plain:
         score_before = self.score
-        if self.ending == RUNNING:
+        if self.ending == codes.RUNNING:
             message = self._transmission(actions["keeper"])
             self._move_runners(actions["runner"]["move"])
             self._take_keys()
@@ -99,9 +78,9 @@ class Engine:
             self._end()
         reward = self.score - score_before
         return {
-            "reward": {"keeper": [reward], "runner": [reward] * RUNNERS},
-            "terminated": self.ending == COMPLETE,
-            "truncated": self.ending == TIMEUP,
+            "reward": {"keeper": [reward], "runner": [reward] * codes.RUNNERS},
+            "terminated": self.ending == codes.COMPLETE,
+            "truncated": self.ending == codes.TIMEUP,
             "metrics": self.metrics(),
         }
 
@@ -109,13 +88,18 @@ class Engine:
         """The orders that the keeper sends, or None for silence. Nobody hears them yet."""
         if keeper["transmit"][0] != 1:
             return None
-        return [_choice(keeper[head][0], ORDER_COUNT, NO_ORDER) for head in ORDER_HEADS]
+        return [
+            _choice(keeper[head][0], codes.ORDER_COUNT, codes.NO_ORDER)
+            for head in codes.ORDER_HEADS
+        ]
 
     def _move_runners(self, moves: list[int]) -> None:
         for runner, move in zip(self.runners, moves, strict=True):
-            runner.last_move = _choice(move, MOVE_COUNT, WAIT) if runner.active else WAIT
+            runner.last_move = (
+                _choice(move, codes.MOVE_COUNT, codes.WAIT) if runner.active else codes.WAIT
+            )
             target = moved(runner.position, runner.last_move)
-            runner.blocked = runner.last_move != WAIT and not self._is_passable(target)
+            runner.blocked = runner.last_move != codes.WAIT and not self._is_passable(target)
             if not runner.blocked:
                 runner.position = target
 
@@ -132,7 +116,7 @@ class Engine:
     def _escape(self) -> None:
         for runner in self._active_runners():
             if self.gate_open and runner.position == self.layout.exit:
-                runner.leave(ESCAPED)
+                runner.leave(codes.ESCAPED)
 
     def _advance_clock(self, message: list[int] | None) -> None:
         self.clock += 1 if message is None else 2
@@ -140,7 +124,7 @@ class Engine:
     def _drown(self) -> None:
         for runner in self._active_runners():
             if self._is_flooded(runner.position):
-                runner.leave(DROWNED)
+                runner.leave(codes.DROWNED)
 
     def _deliver(self, message: list[int] | None) -> None:
         if message is not None:
@@ -151,9 +135,9 @@ class Engine:
 
     def _end(self) -> None:
         if not self._active_runners() or self.clock >= self.flood_clock:
-            self.ending = COMPLETE
+            self.ending = codes.COMPLETE
         elif self.tick >= self.max_ticks:
-            self.ending = TIMEUP
+            self.ending = codes.TIMEUP
 
     # What follows from the state.
 
@@ -178,9 +162,9 @@ class Engine:
     @property
     def score(self) -> float:
         """The score if the episode ended now. This order of operations rounds as the original's."""
-        escaped = self._count(ESCAPED)
+        escaped = self._count(codes.ESCAPED)
         score = 6 * (self.team_keys / self.key_count) + 10 * escaped
-        if escaped == RUNNERS:
+        if escaped == codes.RUNNERS:
             score += 6 * max(1 - self.clock / self.flood_clock, 0)
         return score
 
@@ -202,34 +186,35 @@ class Engine:
         picture = self._picture()
         return {
             "keeper": _by_seat([self._keeper_view(picture)]),
-            "runner": _by_seat([self._runner_view(seat, picture) for seat in range(RUNNERS)]),
+            "runner": _by_seat([self._runner_view(seat, picture) for seat in range(codes.RUNNERS)]),
         }
 
     def _picture(self) -> Picture:
         """The whole board, painted in layers: each hides those before it."""
-        picture = [[WALL] * self.width for _ in range(self.height)]
+        picture = [[codes.WALL] * self.width for _ in range(self.height)]
         waterline = self.waterline
         for x, y in self.layout.floor:
-            picture[y][x] = FLOOR if y < waterline else WATER
+            picture[y][x] = codes.FLOOR if y < waterline else codes.WATER
         for x, y in self.keys_left:
-            picture[y][x] = KEY if y < waterline else WATER
+            picture[y][x] = codes.KEY if y < waterline else codes.WATER
         x, y = self.layout.exit
-        picture[y][x] = EXIT_OPEN if self.gate_open else EXIT_SHUT
-        for seat in reversed(range(RUNNERS)):
+        picture[y][x] = codes.EXIT_OPEN if self.gate_open else codes.EXIT_SHUT
+        for seat in reversed(range(codes.RUNNERS)):
             if self.runners[seat].active:
                 x, y = self.runners[seat].position
-                picture[y][x] = FIRST_RUNNER + seat
+                picture[y][x] = codes.FIRST_RUNNER + seat
         return picture
 
     def _window(self, runner: Runner, picture: Picture) -> Picture:
         if not runner.active:
-            return [[WALL] * 3 for _ in range(3)]
+            return [[codes.WALL] * 3 for _ in range(3)]
         x, y = runner.position
         # The exit is the only floor in the border, so a window can leave the board only at the top.
         window = [
-            picture[row][x - 1 : x + 2] if row >= 0 else [WALL] * 3 for row in (y - 1, y, y + 1)
+            picture[row][x - 1 : x + 2] if row >= 0 else [codes.WALL] * 3
+            for row in (y - 1, y, y + 1)
         ]
-        window[1][1] = SELF
+        window[1][1] = codes.SELF
         return window
 
     def _known_to_all(self) -> Plain:
@@ -257,7 +242,9 @@ class Engine:
             "tide_period": self.tide_period,
             **self._known_to_all(),
         }
-        legal = {"transmit": [True, True]} | {head: [True] * ORDER_COUNT for head in ORDER_HEADS}
+        legal = {"transmit": [True, True]} | {
+            head: [True] * codes.ORDER_COUNT for head in codes.ORDER_HEADS
+        }
         return {"obs": obs, "legal": legal, "active": True}
 
     def _runner_view(self, seat: int, picture: Picture) -> Plain:
@@ -272,7 +259,7 @@ class Engine:
             "blocked": int(runner.blocked),
             **self._known_to_all(),
         }
-        legal = {"move": [runner.active or move == WAIT for move in range(MOVE_COUNT)]}
+        legal = {"move": [runner.active or move == codes.WAIT for move in range(codes.MOVE_COUNT)]}
         return {"obs": obs, "legal": legal, "active": runner.active}
 
     # What traces record.
@@ -309,10 +296,10 @@ class Engine:
     def metrics(self) -> Plain:
         return {
             "score": self.score,
-            "success": self._count(ESCAPED) == RUNNERS,
+            "success": self._count(codes.ESCAPED) == codes.RUNNERS,
             "keys": self.team_keys,
-            "escaped": self._count(ESCAPED),
-            "drowned": self._count(DROWNED),
+            "escaped": self._count(codes.ESCAPED),
+            "drowned": self._count(codes.DROWNED),
             "messages": self.messages,
             "ticks": self.tick,
             "clock": self.clock,

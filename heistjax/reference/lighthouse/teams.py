@@ -1,17 +1,7 @@
 """The original game's scripted players. Each acts from its own seat's view and its own memory."""
 
 from heistjax.reference import Plain, Policy
-from heistjax.reference.lighthouse.codes import (
-    ACTIVE,
-    DIRECTIONS,
-    NO_ORDER,
-    NORTH,
-    ORDER_HEADS,
-    RUNNERS,
-    WAIT,
-    WALL,
-    WATER,
-)
+from heistjax.reference.lighthouse import codes
 from heistjax.reference.lighthouse.tiles import moved
 from heistjax.reference.tiles import Tile, distances
 
@@ -23,17 +13,17 @@ class Wallhug:
     """A runner that obeys a fresh order, and otherwise keeps its left hand on the wall."""
 
     def __init__(self) -> None:
-        self.heading = NORTH
+        self.heading = codes.NORTH
 
     def act(self, view: Plain) -> dict[str, int]:
         obs = view["obs"]
-        if obs["last_move"] != WAIT:
+        if obs["last_move"] != codes.WAIT:
             self.heading = obs["last_move"]
-        order = obs["orders"][obs["seat"]] if obs["message_age"] <= ORDER_LIFE else NO_ORDER
-        if order == NO_ORDER:
+        order = obs["orders"][obs["seat"]] if obs["message_age"] <= ORDER_LIFE else codes.NO_ORDER
+        if order == codes.NO_ORDER:
             move = _first_open(obs["window"], self.heading, (LEFT, AHEAD, RIGHT, BACK))
-        elif order - 1 == WAIT:
-            move = WAIT
+        elif order - 1 == codes.WAIT:
+            move = codes.WAIT
         else:
             move = _first_open(obs["window"], order - 1, (AHEAD, RIGHT, LEFT, BACK))
         return {"move": move}
@@ -43,9 +33,9 @@ def _first_open(window: list[list[int]], facing: int, turns: tuple[int, ...]) ->
     for turn in turns:
         direction = (facing + turn) % 4
         x, y = moved((1, 1), direction)
-        if window[y][x] not in (WALL, WATER):
+        if window[y][x] not in (codes.WALL, codes.WATER):
             return direction
-    return WAIT
+    return codes.WAIT
 
 
 class Lantern:
@@ -70,15 +60,15 @@ class Lantern:
         runners = {
             seat: (x, y)
             for seat, (x, y) in enumerate(obs["positions"])
-            if obs["status"][seat] == ACTIVE
+            if obs["status"][seat] == codes.ACTIVE
         }
-        orders = [NO_ORDER] * RUNNERS
+        orders = [codes.NO_ORDER] * codes.RUNNERS
         for seat, target in _targets(obs, runners, self.routes).items():
             orders[seat] = _word(runners[seat], target, self.routes) + 1
 
         transmit = self._transmits(obs, runners, orders)
         self.gate_was_open = bool(obs["gate_open"])
-        return {"transmit": int(transmit), **dict(zip(ORDER_HEADS, orders, strict=True))}
+        return {"transmit": int(transmit), **dict(zip(codes.ORDER_HEADS, orders, strict=True))}
 
     def _transmits(self, obs: Plain, runners: dict[int, Tile], orders: list[int]) -> bool:
         if obs["message_age"] == 1:
@@ -88,7 +78,7 @@ class Lantern:
         standing, waterline = obs["orders"], obs["waterline"]
         if orders == standing:
             return False
-        unaddressed = any(standing[seat] == NO_ORDER for seat in runners)
+        unaddressed = any(standing[seat] == codes.NO_ORDER for seat in runners)
         stuck = any(obs["blocked"][seat] and standing[seat] != orders[seat] for seat in runners)
         tide_rose = waterline != self.waterline_when_sent
         near_water = any(y + 2 >= waterline for _, y in runners.values())
@@ -105,7 +95,7 @@ class _DryRoutes:
             (x, y)
             for y, row in enumerate(picture[:waterline])
             for x, code in enumerate(row)
-            if code != WALL
+            if code != codes.WALL
         }
         self._steps_to: dict[Tile, dict[Tile, int]] = {}
 
@@ -115,11 +105,13 @@ class _DryRoutes:
         return self._steps_to[target].get(tile)
 
     def step(self, tile: Tile, target: Tile) -> int:
-        """The move that leads one closer, or WAIT when there already or cut off."""
+        """The move that leads one closer, or codes.WAIT when there already or cut off."""
         distance = self.distance(tile, target)
         if distance is None or distance == 0:
-            return WAIT
-        return next(d for d in DIRECTIONS if self.distance(moved(tile, d), target) == distance - 1)
+            return codes.WAIT
+        return next(
+            d for d in codes.DIRECTIONS if self.distance(moved(tile, d), target) == distance - 1
+        )
 
 
 def _targets(obs: Plain, runners: dict[int, Tile], routes: _DryRoutes) -> dict[int, Tile]:

@@ -1,4 +1,4 @@
-"""Ways to play HEIST/32 that all go through `JaxEpisodes`, so the tests share a few compiled programs."""
+"""Ways to play HEIST/32 that all go through `JaxEpisodes`, so that tests share their programs."""
 
 import itertools
 

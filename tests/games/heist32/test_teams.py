@@ -7,7 +7,7 @@ import pytest
 import heistjax
 from heistjax.reference.heist32 import Engine
 from heistjax.reference.heist32.plans import winning_plan
-from heistjax.runtime import runner
+from heistjax.runtime.jobs import Job
 from tests.games.heist32.playing import STANDARD, TIMELOCK, both_games, play_team
 
 standard = pytest.mark.xdist_group(STANDARD)
@@ -73,12 +73,12 @@ def test_a_grid_of_budgets_and_reserves_compiles_once(monkeypatch):
     """The program that is counted reports its settings, which spares compiling the planner."""
     traces = []
 
-    def report(setup, share):
-        traces.append(setup)
-        value = 100 * setup.game.rules.budget + setup.team.settings["reserve"]
-        return dict.fromkeys(setup.game.metric_names, jnp.full(share[0].shape, value))
+    def report(job, seeds, count):
+        traces.append(job)
+        value = 100 * job.game.rules.budget + job.team.settings["reserve"]
+        return dict.fromkeys(job.game.metric_names, jnp.full(seeds.shape, value))
 
-    monkeypatch.setattr(runner, "_play", report)
+    monkeypatch.setattr(Job, "play", report)
     grid = {"budget": [0, 16, 400], "reserve": [0, 24]}
     rows = heistjax.sweep(STANDARD, "planner", 2, grid=grid, chunk=2).rows
     assert [row.metrics["ticks"].mean for row in rows] == [0, 24, 1600, 1624, 40000, 40024]

@@ -1,5 +1,6 @@
-"""`heistjax checkup`."""
+"""`heistjax bench` and `checkup`: how this machine does."""
 
+import functools
 from typing import Annotated
 
 import typer
@@ -7,11 +8,47 @@ import typer
 from heistjax._util.tables import markdown
 from heistjax._version import __version__
 from heistjax.cli import options
-from heistjax.cli.common import about, print_json, progress, start_jax
+from heistjax.cli.common import about, print_device, print_json, progress, start_jax
 from heistjax.errors import unknown
 from heistjax.registry import make
 
 _VERDICTS = {True: "yes", False: "**no**", None: ""}
+
+
+def bench(
+    game: options.Game,
+    changes: options.Set = None,
+    batch: Annotated[
+        int | None, options.count("--batch", help="Episodes at once. Default: two sizes.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(help="The least time for each repeat.")] = 1.0,
+    repeats: Annotated[
+        int, options.count("--repeats", help="The best of this many is reported.")
+    ] = 3,
+    as_json: options.Json = False,
+) -> None:
+    """Time random play, with auto-reset and every seat's view."""
+    settings = options.parse_set(changes)
+    start_jax()
+    from heistjax import registry
+    from heistjax.runtime import benchmark
+
+    played = registry.make(game, **settings)
+    batches = benchmark.usual_batches() if batch is None else [batch]
+    build = functools.partial(benchmark.random_play, played)
+    speeds = benchmark.measure(build, batches, repeats, seconds)
+    if as_json:
+        every = {"batches": [speed._asdict() for speed in speeds]}
+        print_json(about(played) | max(speeds)._asdict() | every)
+        return
+    print(played.id)
+    for speed in speeds:
+        print(
+            f"batch {speed.batch:>6,}: {speed.steps_per_s:>12,.0f} steps/s "
+            f"(worst repeat {speed.worst_steps_per_s:,.0f}; "
+            f"compiled in {speed.compile_seconds:.1f} s)"
+        )
+    print_device()
 
 
 def checkup(

@@ -1,0 +1,108 @@
+"""`heistjax evaluate`, `credit` and `explain`."""
+
+import dataclasses
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import heistjax
+from heistjax._util.files import atomic_write, describe
+from heistjax._util.tables import seed_span, table, wrapped
+from heistjax.cli import options
+from heistjax.cli.common import about, print_device, print_json, print_result, progress, start_jax
+from heistjax.errors import InputError
+
+
+def evaluate(
+    game: options.Game,
+    team: options.Team = None,
+    seeds: options.Seeds = 10_000,
+    changes: options.Set = None,
+    partners: Annotated[
+        list[str] | None, options.team("--partner", "Cross-play with it. Repeat for more.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Judge a team on unseen boards, and test whether its talk is real."""
+    settings = options.parse_set(changes)
+    start_jax()
+    with progress("Evaluating") as update:
+        result = heistjax.evaluate(
+            game, team, seeds, settings=settings, partners=partners or (), progress=update
+        )
+    print_result(result, as_json)
+
+
+def credit(
+    game: options.Game,
+    team: options.Team = None,
+    seeds: options.Seeds = 10_000,
+    first_seed: options.FirstSeed = 1,
+    changes: options.Set = None,
+    out: Annotated[Path | None, options.out("FILE.png", "Save a plot.")] = None,
+    overwrite: options.Overwrite = False,
+    chunk: options.Chunk = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure credit dilution for each role."""
+    settings = options.parse_set(changes)
+    options.check_out(out, overwrite)
+    if out is not None and out.suffix.lower() != ".png":
+        raise InputError(f"the plot is a PNG, and {describe(out)} is not: end its name in .png")
+    start_jax()
+    with progress("Measuring") as update:
+        given: dict[str, Any] = {"first_seed": first_seed, "settings": settings, "chunk": chunk}
+        result = heistjax.credit(game, team, seeds, **given, progress=update)
+    try:  # the figures come first, and neither they nor the plot are lost if the other fails
+        print_result(result, as_json)
+    finally:
+        if out is not None:
+            with atomic_write(out, overwrite=overwrite) as file:
+                result.plot().savefig(file, format="png")
+
+
+def explain(
+    game: options.Game,
+    team: options.Team = None,
+    seeds: options.Seeds = 1000,
+    first_seed: options.FirstSeed = 1,
+    changes: options.Set = None,
+    out: Annotated[
+        Path | None, options.out("FILE.parquet", "Save a row for each seat and tick.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Count the causes for which runners are lost."""
+    settings = options.parse_set(changes)
+    options.check_out(out, overwrite)
+    start_jax()
+    import pyarrow.parquet
+
+    from heistjax.analysis import explanations
+    from heistjax.runtime.teams import configure_both
+    from heistjax.sweeps.results import estimate_columns
+    from heistjax.sweeps.statistics import Totals
+
+    played, players = configure_both(game, team, settings)
+    with ExitStack() as stack:
+        update, totals, writer = stack.enter_context(progress("Explaining")), Totals(), None
+        rows = explanations.explain(played, players, seeds, first_seed=first_seed, progress=update)
+        if out is not None:
+            file = stack.enter_context(atomic_write(out, overwrite=overwrite))
+            writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, rows.schema))
+        for batch in rows:
+            totals.add("lost", explanations.count_causes(played, batch))
+            if writer:
+                writer.write_batch(batch)
+
+    lost = totals.estimates("lost")
+    if as_json:
+        causes = {cause: dataclasses.asdict(x) for cause, x in lost.items()}
+        asked = about(played, players) | {"first_seed": first_seed, "seeds": seeds}
+        print_json(asked | {"lost": causes})
+        return
+    lines = wrapped(f"{played.id}, team {players.label}, {seed_span(first_seed, seeds)}")
+    lines += ["", *table([["cause", *lost], *estimate_columns(lost.values(), "lost an episode")])]
+    print("\n".join([*lines, ""]))
+    print_device()
