@@ -42,10 +42,11 @@ def on_device(start: Any, tick: Callable[[Any, Any], Any], numbers: np.ndarray) 
         shapes = jax.eval_shape(tick, state, numbers[0])[1]
         blank = jax.tree.map(lambda x: jax.numpy.zeros(x.shape, x.dtype), shapes)
 
-        def turn(now: Any, row: Any) -> Any:
+        def turn(carry: Any, row: Any) -> Any:
+            state, output = carry
             # Reading the last tick's output stops XLA from computing only the final one.
-            read = sum(x.ravel()[row[0, 0] % x.size].astype(float) for x in jax.tree.leaves(now[1]))
-            return tick(now[0], row), read
+            read = sum(x.ravel()[row[0, 0] % x.size].astype(float) for x in jax.tree.leaves(output))
+            return tick(state, row), read
 
         return jax.lax.scan(turn, (state, blank), numbers)
 
@@ -63,10 +64,11 @@ def rates(game_id: str) -> list[float]:
     numbers = np.random.default_rng(1).integers(count, size=(TICKS, LANES, env.num_agents))
 
     def stepping(step: Callable[..., Any]) -> Callable[[Any, Any], Any]:
-        def tick(now: Any, row: Any) -> Any:
-            keys = jax.vmap(jax.random.fold_in, (0, None))(now[0], 1)
+        def tick(carry: Any, row: Any) -> Any:
+            keys, state = carry
+            keys = jax.vmap(jax.random.fold_in, (0, None))(keys, 1)
             actions = dict(zip(env.agents, row.T, strict=True))
-            obs, state, rewards, dones, _ = jax.vmap(step)(keys, now[1], actions)
+            obs, state, rewards, dones, _ = jax.vmap(step)(keys, state, actions)
             return (keys, state), ([obs[agent] for agent in env.agents], rewards, dones)
 
         return tick

@@ -27,9 +27,10 @@ def _workload(
         return jax.vmap(reset)(jax.random.split(now, lanes)), later
 
     def tick(carry: tuple[Any, Array]) -> tuple[tuple[Any, Array], Any]:
-        later, acting, stepping = jax.random.split(carry[1], 3)
+        states, key = carry
+        later, acting, stepping = jax.random.split(key, 3)
         actions = jax.random.randint(acting, (lanes, agents), 0, choices)
-        states, received = jax.vmap(step)(jax.random.split(stepping, lanes), carry[0], actions)
+        states, received = jax.vmap(step)(jax.random.split(stepping, lanes), states, actions)
         return (states, later), received
 
     return Workload(start, tick)

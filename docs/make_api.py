@@ -16,10 +16,9 @@ MODULES += ["heistjax.adapters.pettingzoo", "heistjax.adapters.jaxmarl"]
 # The public methods and properties. A game's other methods are hooks, which may change.
 MEMBERS = {
     "AutoReset": "reset step",
-    "Game": "reset observe step configure roles settings vocabulary describe_board snapshot",
+    "Game": "reset observe step configure settings vocabulary describe_board snapshot",
     "Policy": "start act overruled intent",
     "PrivilegedPolicy": "start_with act_with",
-    "Team": "privileged label settings",
     "Credit": "plot",
     "Episodes": "save",
 }

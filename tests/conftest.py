@@ -56,6 +56,9 @@ def _compile_quickly(request):
     """Unoptimised code compiles in half the time, and most tests play too little to notice."""
     quickly = request.node.get_closest_marker("optimised") is None
     jax.config.update("jax_disable_most_optimizations", quickly)
+    yield
+    # Or the next test's shared fixtures, which are set up before this one, would round otherwise.
+    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(autouse=True)

@@ -43,7 +43,7 @@ def test_a_draw_is_xxh32(draw, arguments, digest):
     assert int(draw(*arguments)) == digest
 
 
-def test_the_twins_draw_alike():
+def test_both_engines_draw_alike():
     arguments = np.random.default_rng(0).integers(2**32, size=(3, 5000), dtype=np.uint32)
     drawn = jax.jit(jax.vmap(rng.draw))(*arguments)
     assert drawn.dtype == np.uint32
@@ -51,7 +51,7 @@ def test_the_twins_draw_alike():
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 6, 1000, 65535, 65536])
-def test_the_twins_scale_alike_on_both_sides_of_every_boundary(count):
+def test_both_engines_scale_alike_on_both_sides_of_every_boundary(count):
     firsts = [-(-value * 2**32 // count) for value in range(count)]
     lasts = [first - 1 for first in firsts[1:]] + [LAST]
     for randoms in (firsts, lasts):

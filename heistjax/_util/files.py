@@ -94,18 +94,20 @@ def write_file(path: Path, data: bytes, **options: Any) -> None:
 
 @contextmanager
 def locked(folder: Path, rival: str, lock_file: str = "") -> Iterator[None]:
-    """Make `folder`, and keep it from others where the system can.
+    """Keep `folder` from others, where the system can.
 
-    NFS can lock only a file, so name a `lock_file` if the folder may hold one. What is wrong with
-    the folder itself is left for the caller to find.
+    NFS can lock only a file, so name a `lock_file` if the folder may hold one. Without one, what is
+    wrong with the folder is left for the caller to find.
     """
     with ExitStack() as stack:
+        if lock_file:
+            descriptor = stack.enter_context((folder / lock_file).open("ab")).fileno()
         with suppress(ImportError, OSError):
-            folder.mkdir(parents=True, exist_ok=True)
             import fcntl
 
-            flags = os.O_RDWR | os.O_CREAT if lock_file else os.O_RDONLY
-            stack.callback(os.close, descriptor := os.open(folder / lock_file, flags, 0o666))
+            if not lock_file:
+                folder.mkdir(parents=True, exist_ok=True)
+                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -95,9 +95,8 @@ class Bits(Node):
         cells: np.ndarray = np.arange(8 * len(starts), dtype=narrowest(size)).reshape(-1, 8)
 
         def picture(cells: Array, octets: list[Array], bits: Array, marks: Any) -> Array:
-            flat = colour(
-                cells, jnp.stack(jnp.broadcast_arrays(*octets))[:, None] & bits != 0, marks
-            )
+            members = jnp.stack(jnp.broadcast_arrays(*octets))[:, None] & bits != 0
+            flat = colour(cells, members, marks)
             return flat.reshape(-1, *flat.shape[2:])[:size].reshape(*shape, *flat.shape[2:])
 
         bits = np.uint8(1) << np.arange(8, dtype=np.uint8)

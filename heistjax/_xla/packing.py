@@ -33,9 +33,8 @@ class Packed(Node):
             word = self.words[slot.word]
             if not slot.bits:
                 return word
-            return ((word >> slot.shift & 2**slot.bits - 1).astype(jnp.int32) - 1).astype(
-                slot.dtype
-            )
+            stored = (word >> slot.shift & 2**slot.bits - 1).astype(jnp.int32)
+            return (stored - 1).astype(slot.dtype)
 
         return jax.tree.unflatten(self.structure, map(leaf, self.slots))
 

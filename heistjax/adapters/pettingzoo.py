@@ -44,16 +44,22 @@ def parallel_env(
 
 
 def raw_env(game: str | Game, /, **options: Any) -> AECEnv:
-    """`parallel_env`, with agents choosing in turn. The tick is played after the last one's."""
+    """A game whose agents choose in turn. The tick is played after the last one's.
+
+    Args:
+        game, options: As for `parallel_env`, which says what they may raise.
+    Returns:
+        A PettingZoo `AECEnv`.
+    """
     return _InTurn(parallel_env(game, **options))
 
 
 def env(game: str | Game, /, **options: Any) -> AECEnv:
-    """`raw_env`, with PettingZoo's checks on the order of calls."""
+    """Returns `raw_env` of the same arguments, with PettingZoo's checks on the order of calls."""
     return _Ordered(raw_env(game, **options))
 
 
-class _Seat:
+class _Agent:
     """One agent's spaces, and its part of the engine's views and actions."""
 
     def __init__(self, role: Role, index: int, vocabulary: Vocabulary | None) -> None:
@@ -116,10 +122,10 @@ class _Parallel(ParallelEnv):
             "render_fps": 4,
             "is_parallelizable": True,
         }
-        self._seats: dict[str, _Seat] = {}
+        self._seats: dict[str, _Agent] = {}
         for role in game.roles:
             vocabulary = None if factored and len(role.heads) > 1 else Vocabulary(game, role)
-            self._seats |= {name: _Seat(role, i, vocabulary) for i, name in enumerate(role.seats)}
+            self._seats |= {name: _Agent(role, i, vocabulary) for i, name in enumerate(role.seats)}
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []
         self.observation_spaces = {n: seat.observation_space for n, seat in self._seats.items()}
@@ -195,7 +201,7 @@ class _Parallel(ParallelEnv):
             return _text(scene)
         return glyphs.paint(self.game, scene.board)
 
-    def _seat(self, agent: str) -> _Seat:
+    def _seat(self, agent: str) -> _Agent:
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
         return self._seats[agent]

@@ -185,9 +185,8 @@ class _Counts:
         self.finished += int(finished.sum())
         self.diluted += int((finished & (metrics[self.duty.returned] < -_ROUNDING)).sum())
         final = sum(metrics[name] * weight for name, weight in self.duty.final.items())
-        self.pairs.update(
-            zip((finished * self.duty.bonus).tolist(), np.asarray(final).tolist(), strict=True)
-        )
+        bonuses = (finished * self.duty.bonus).tolist()
+        self.pairs.update(zip(bonuses, np.asarray(final).tolist(), strict=True))
 
     def measures(self, episodes: int) -> RoleCredit:
         def drop(disabled: bool) -> Measure:

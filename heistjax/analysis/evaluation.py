@@ -104,7 +104,7 @@ def evaluate(
     unseen = unseen_seeds(game, -(-seeds // RING) * RING if game.silence else seeds)
     total = len(unseen) * (len(teams) + 3 * bool(game.silence))
     runner = EpisodeRunner(None, lambda done, _: report(done * seeds // total, seeds), thinning=4)
-    size = -(-runner.capacity(Job(game, players)) // RING) * RING
+    size = -(-runner.capacity(_Intercepted(game, players, _SENT)) // RING) * RING
     for start in range(0, seeds, size):
         played = {
             check: {name: values[: seeds - start] for name, values in metrics.items()}
@@ -144,6 +144,8 @@ class _Intercepted(Job):
 
     source: Any  # traced, so that every check shares one program
 
+    episodes_per_lane = 2  # since a call holds a tape for each
+
     def begin(self, given: tuple[Array, Tape]) -> Episode:
         return super().begin(given[0])._replace(extra=given[1])
 
@@ -165,8 +167,8 @@ class _Intercepted(Job):
 
         return super().finish(episode), jax.tree.map(played, episode.extra, _silence(self.game))
 
-    def refine(self, outputs: tuple[Any, Tape]) -> tuple[Metrics, Tape]:
-        return super().refine(outputs[0]), outputs[1]
+    def on_host(self, outputs: tuple[Any, Tape]) -> tuple[Metrics, Tape]:
+        return super().on_host(outputs[0]), outputs[1]
 
 
 def _checks(

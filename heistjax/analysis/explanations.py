@@ -42,21 +42,21 @@ def explain(
         InputError: For bad input, or a game that has no explanations.
     """
     game, players = configure_both(game, team, settings)
-    explainer, everything = explainer_of(game), seed_range(first_seed, seeds)
+    explainer, asked = explainer_of(game), seed_range(first_seed, seeds)
     role = next(role for role in game.roles if role.name == explainer.role)
     columns = {"seed": None, "tick": None, "seat": role.seats, **explainer.columns}
     about = FORMAT.header() | {"game": game.id, "team": players.label}
     about |= {"settings": game.settings | players.settings, "device": devices.describe()}
     kinds = {name: pa.string() if words else pa.int64() for name, words in columns.items()}
     schema = pa.schema(kinds, {"heistjax": json.dumps(about)})
-    job, runner = _Explained(game, players), EpisodeRunner(None, progress, len(everything), 8)
+    job, runner = _Explained(game, players), EpisodeRunner(None, progress, len(asked), thinning=16)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        starts = range(0, len(everything), _BATCH)
-        played = runner.play((job, everything[start : start + _BATCH]) for start in starts)
+        starts = range(0, len(asked), _BATCH)
+        played = runner.play((job, asked[start : start + _BATCH]) for start in starts)
         for start, (rows, present) in zip(starts, played, strict=True):
             episode, tick, seat = np.nonzero(present)
-            values = {"seed": everything[start] + episode, "tick": tick, "seat": seat}
+            values = {"seed": asked[start] + episode, "tick": tick, "seat": seat}
             values |= tree_index(rows, present)
             yield pa.record_batch([_column(values[k], v) for k, v in columns.items()], schema)
 

@@ -14,8 +14,8 @@ from heistjax.errors import InputError
 
 
 def evaluate(
-    game: options.Game,
-    team: options.Team = None,
+    game: options.GameName,
+    team: options.TeamName = None,
     seeds: options.Seeds = 10_000,
     changes: options.Set = None,
     partners: Annotated[
@@ -34,8 +34,8 @@ def evaluate(
 
 
 def credit(
-    game: options.Game,
-    team: options.Team = None,
+    game: options.GameName,
+    team: options.TeamName = None,
     seeds: options.Seeds = 10_000,
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,
@@ -62,8 +62,8 @@ def credit(
 
 
 def explain(
-    game: options.Game,
-    team: options.Team = None,
+    game: options.GameName,
+    team: options.TeamName = None,
     seeds: options.Seeds = 1000,
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,

@@ -16,7 +16,7 @@ _VERDICTS = {True: "yes", False: "**no**", None: ""}
 
 
 def bench(
-    game: options.Game,
+    game: options.GameName,
     changes: options.Set = None,
     batch: Annotated[
         int | None, options.count("--batch", help="Episodes at once. Default: two sizes.")

@@ -41,12 +41,12 @@ def assignments(name: str, help: str) -> Any:
 
 TEAM_FORMS = "a name, a training run's folder, module:attribute, or role=policy,role=policy"
 
-Game = Annotated[str, typer.Argument(metavar="GAME", help="A game from `heistjax games`.")]
-Team = Annotated[str | None, team("--team", f"Who plays: {TEAM_FORMS}. Default: the first.")]
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="A game from `heistjax games`.")]
+TeamName = Annotated[str | None, team("--team", f"Who plays: {TEAM_FORMS}. Default: the first.")]
 Set = Annotated[list[str] | None, assignments("--set", "Change a game or team setting.")]
 Seeds = Annotated[int, count("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]
 FirstSeed = Annotated[int, count("--first-seed", help="The seed to start from.")]
-Grid = Annotated[
+Axes = Annotated[
     list[str] | None,
     typer.Option("--grid", metavar="NAME=A,B,C", help="Try each value. Repeat for a product."),
 ]

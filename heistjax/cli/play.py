@@ -19,7 +19,7 @@ _SIGNALS = ("SIGINT", "SIGHUP", "SIGTERM")
 
 
 def play(
-    game: options.Game,
+    game: options.GameName,
     seed: Annotated[int, options.count("--seed", help="The board to play.")] = 1,
     team: Annotated[
         str | None, options.team("--team", f"Who plays the other seats: {options.TEAM_FORMS}.")

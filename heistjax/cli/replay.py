@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 
 def parity(
-    game: options.Game,
+    game: options.GameName,
     seeds: options.Seeds = 100,
     first_seed: options.FirstSeed = 1,
-    team: options.Team = None,
+    team: options.TeamName = None,
     changes: options.Set = None,
     as_json: options.Json = False,
 ) -> None:

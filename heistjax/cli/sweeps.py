@@ -8,7 +8,7 @@ from heistjax.cli.common import print_result, progress
 
 
 def compare(
-    game: options.Game,
+    game: options.GameName,
     a: Annotated[str, options.team("--a", f"One team: {options.TEAM_FORMS}.")],
     b: Annotated[str, options.team("--b", "The other team, or the same.")],
     seeds: options.Seeds = 10_000,
@@ -20,7 +20,7 @@ def compare(
     changes_b: Annotated[
         list[str] | None, options.assignments("--set-b", "The same, for b only.")
     ] = None,
-    grid: options.Grid = None,
+    grid: options.Axes = None,
     out: options.Folder = None,
     chunk: options.Chunk = None,
     as_json: options.Json = False,
@@ -42,12 +42,12 @@ def compare(
 
 
 def sweep(
-    game: options.Game,
-    team: options.Team = None,
+    game: options.GameName,
+    team: options.TeamName = None,
     seeds: options.Seeds = 10_000,
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,
-    grid: options.Grid = None,
+    grid: options.Axes = None,
     out: options.Folder = None,
     chunk: options.Chunk = None,
     as_json: options.Json = False,

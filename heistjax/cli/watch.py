@@ -20,9 +20,9 @@ def watch(
         str, typer.Argument(metavar="GAME", help="A game, or a file of traces or replays.")
     ],
     seed: Annotated[int | None, options.count("--seed", help="The episode. Default: 1.")] = None,
-    team: options.Team = None,
+    team: options.TeamName = None,
     changes: options.Set = None,
-    grid: options.Grid = None,
+    grid: options.Axes = None,
     every: Annotated[int, options.count("--every", help="Draw the board every N ticks.")] = 1,
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why each runner moved, and why it was lost.")

@@ -25,7 +25,7 @@ from heistjax.errors import LAST_SEED, InputError, require_keys, whole_number
 class Game(Node):
     """One game at one size, from `make`: pure functions of one episode, to `jit` and `vmap`.
 
-    `rules` holds its traced settings. A subclass adds those that set shapes, as static ones.
+    `roles` says who plays. `rules` holds its traced settings, and those that set shapes are static.
     """
 
     id: str = struct.field(pytree_node=False)
@@ -146,7 +146,7 @@ class Game(Node):
         raise NotImplementedError
 
     def vocabulary(self, role: Role) -> list[Word]:
-        """What each number means where a seat has one discrete action. An id's never changes."""
+        """Returns the choices that each number means, where `role` has one discrete action."""
         names = [head.name for head in role.heads]
         choices = itertools.product(*(range(len(head.choices)) for head in role.heads))
         return [dict(zip(names, word, strict=True)) for word in choices]
@@ -173,11 +173,11 @@ class Game(Node):
         return metrics
 
     def describe_board(self, state: State) -> dict[str, Array]:
-        """What the seed fixed, unpacked as the reference engine and traces hold it."""
+        """Returns what the seed fixed, by name, in the shapes of `state_features`."""
         raise NotImplementedError
 
     def snapshot(self, state: State, rules: Rules) -> dict[str, Array]:
-        """What changes from tick to tick, unpacked likewise."""
+        """Returns what changes from tick to tick, by name, in the shapes of `state_features`."""
         raise NotImplementedError
 
     def draw(self, board: Plain, frame: Plain) -> Scene:

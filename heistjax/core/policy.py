@@ -30,7 +30,7 @@ class Policy(Node):
         return False
 
     def start(self, view: View) -> Memory:
-        """The memory to begin with, given the view that the first `act` will also get."""
+        """Returns the memory to begin with, given the `view` that the first `act` will also get."""
         return ()
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
@@ -46,11 +46,11 @@ class Policy(Node):
         raise NotImplementedError
 
     def overruled(self, memory: Memory, action: Action) -> Memory:
-        """The memory that `act` has just returned, given that `action` is played in the end."""
+        """Returns the `memory` that `act` has just returned, given that `action` is played."""
         return memory
 
     def intent(self, memory: Memory, view: View) -> dict[str, Array]:
-        """What it means to do, for `explain`, given the memory that `act` has just returned."""
+        """Returns what it means to do, for `explain`, given the `memory` that `act` returned."""
         return {}
 
 
@@ -62,13 +62,13 @@ class PrivilegedPolicy(Policy):
         return True
 
     def start_with(self, view: View, state: State, rules: Rules) -> Memory:
-        """Called in place of `start`."""
+        """Called in place of `start`, with the game's `state` and `rules` too."""
         return ()
 
     def act_with(
         self, memory: Memory, view: View, random: Array, state: State, rules: Rules
     ) -> tuple[Memory, Action]:
-        """Called in place of `act`."""
+        """Called in place of `act`, with the game's `state` and `rules` too."""
         raise NotImplementedError
 
 
@@ -89,7 +89,10 @@ def act_seat(
 
 
 class Team(Node):
-    """A policy for every role. An entry under a seat's name overrides its role's."""
+    """A policy for every role. An entry under a seat's name overrides its role's.
+
+    It is `privileged` if any policy is. `label` is its name as shown, and `settings` are theirs.
+    """
 
     name: str = struct.field(pytree_node=False)
     policies: dict[str, Policy]

@@ -114,7 +114,7 @@ class Trainer:
             stage.value_at("entropy", progress, self.recipe.options.entropy),
         )
 
-    def _program(self, function: Callable[[Any, Any], Any]) -> Program:
+    def _program(self, function: Callable[[Any, Any], Any]) -> Any:
         """`function(shared data, the data of one device and run)`, over all devices and runs."""
 
         def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -122,10 +122,10 @@ class Trainer:
 
         # Batched matrix products are slower on a CPU, even for a batch of one.
         runs = jax.vmap(function, (None, 0)) if self.recipe.options.runs > 1 else only_one(function)
-        return Program(only_one(runs), self.mesh)
+        return Program(only_one(runs), self.mesh).jitted
 
     def _reset_one(self, config: StageConfig, key: Array) -> tuple[EnvState, Array]:
-        (key, subkey), lanes = _split(key), self.recipe.options.lanes // self.mesh.size
+        (key, subkey), lanes = _next_key(key), self.recipe.options.lanes // self.mesh.size
         return reset_envs(config, self.networks, lanes, subkey), key
 
     def _init_one(self, config: StageConfig, own: tuple[EnvState, Array]) -> tuple[TrainState, Any]:
@@ -137,7 +137,7 @@ class Trainer:
 
         @jax.jit  # traced once, though it is asked for its shapes first
         def update_step(number: Array, state: RunnerState) -> tuple[RunnerState, Any]:
-            key, subkey = _split(state.key)
+            key, subkey = _next_key(state.key)
             keys = jax.random.split(subkey, self.recipe.options.horizon + 1)
             params, progress = state.train_state.params, number / algorithm.total_updates
             select_action = functools.partial(algorithm.select_action, params, progress)
@@ -176,7 +176,7 @@ def _mesh(lanes: int, minibatches: int) -> Mesh:
     return mesh
 
 
-def _split(data: Array) -> tuple[Array, Array]:
+def _next_key(data: Array) -> tuple[Array, Array]:
     """Key data to keep, and a key to use."""
     kept, used = jax.random.split(jax.random.wrap_key_data(data))
     return jax.random.key_data(kept), used

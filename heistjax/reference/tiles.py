@@ -9,6 +9,10 @@ def reading_order(tile: Tile) -> tuple[int, int]:
     return tile[1], tile[0]
 
 
+def manhattan(one: Tile, other: Tile) -> int:
+    return abs(one[0] - other[0]) + abs(one[1] - other[1])
+
+
 def distances(origin: Tile, passable: Container[Tile]) -> dict[Tile, int]:
     """The fewest steps from `origin` to each tile it can reach; empty if it is not passable."""
     if origin not in passable:

@@ -25,9 +25,8 @@ PLAYS = {"scripted": (0.0,), "random": (1.0,), "mixed": (0.02, 0.1, 0.35, 0.6)}
 _STREAM = 2 * rng.POLICY_STREAMS  # clear of the games' streams and the seats'
 _OUT_OF_RANGE = 1 / 16  # the share of stray choices that are no choice at all
 
-ReferencePolicies = dict[
-    tuple[Role, int], Callable[[], reference.Policy]
-]  # by role and seat within it
+# By role and seat within it.
+ReferencePolicies = dict[tuple[Role, int], Callable[[], reference.Policy]]
 
 
 @dataclasses.dataclass
@@ -68,16 +67,16 @@ def check_parity(
         InputError: For bad input.
     """
     game = registry.make(game)
-    players, everything = teams.make_team(game, team), seed_range(first_seed, seeds)
+    players, asked = teams.make_team(game, team), seed_range(first_seed, seeds)
     if not plays:
         raise InputError(f"parity needs a kind of play: choose from {', '.join(PLAYS)}")
     for play in plays:
         if play not in PLAYS:
             raise unknown("kind of play", play, PLAYS)
     result = Parity({play: PlayCounts() for play in plays})
-    report, total = checked_progress(progress), len(everything) * len(result.plays)
-    for start in range(0, len(everything), LANES):
-        some = everything[start : start + LANES]
+    report, total = checked_progress(progress), len(asked) * len(result.plays)
+    for start in range(0, len(asked), LANES):
+        some = asked[start : start + LANES]
         for play, counts in result.plays.items():
             result.difference = _compare(game, players, some, play, counts)
             if result.difference:

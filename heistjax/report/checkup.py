@@ -28,15 +28,15 @@ class Finding(NamedTuple):
     passed: bool | None  # None for a figure that cannot fail
 
 
-Check = Callable[[str], Finding]
+Probe = Callable[[str], Finding]
 
 
-def checks(games: list[str]) -> list[tuple[Check, str]]:
+def checks(games: list[str]) -> list[tuple[Probe, str]]:
     pairs = [(check, game) for game in games for check in (_parity, _sweep, _speed)]
     return [*pairs, (_training, RECIPE)]
 
 
-def attempt(check: Check, subject: str) -> Finding:
+def attempt(check: Probe, subject: str) -> Finding:
     """A device that cannot compile or hold one check still gets its table."""
     try:
         return check(subject)
@@ -60,9 +60,8 @@ def _sweep(game: str) -> Finding:
 def _speed(game: str) -> Finding:
     build = functools.partial(benchmark.random_play, registry.make(game))
     best = max(benchmark.measure(build, benchmark.usual_batches()))
-    return Finding(
-        "random play", game, f"{best.steps_per_s:,.0f} steps/s at batch {best.batch:,}", None
-    )
+    text = f"{best.steps_per_s:,.0f} steps/s at batch {best.batch:,}"
+    return Finding("random play", game, text, None)
 
 
 def _training(recipe: str) -> Finding:

@@ -7,6 +7,7 @@ under each name, so that every citation of it, in a table or a headline, is writ
 import dataclasses
 import hashlib
 import io
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -110,9 +111,7 @@ def difference(published: str | None, measured: str | None) -> str | None:
     """The first line on which two texts differ, in words."""
     if published is None or measured is None:
         return "is not published" if published is None else "is not a figure that is measured"
-    rows = zip(
-        [*published.split("\n"), "nothing"], [*measured.split("\n"), "nothing"], strict=False
-    )
+    rows = itertools.zip_longest(published.split("\n"), measured.split("\n"), fillvalue="nothing")
     return next((f"says {a}, and was measured as {b}" for a, b in rows if a != b), None)
 
 

@@ -32,6 +32,11 @@ class Workload(NamedTuple):
 Build = Callable[[int], Workload]  # from the lanes on one device
 
 
+class _Carry(NamedTuple):
+    state: Any
+    checksum: Array  # float32[lanes]
+
+
 class Speed(NamedTuple):
     steps_per_s: float  # the best repeat
     worst_steps_per_s: float
@@ -76,19 +81,18 @@ def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
     """The compiled scan over all devices, and its first carry."""
 
     def on_each_device(function: Callable[[Any], Any]) -> Any:
-        def share(_: None, carry: Any) -> Any:
+        def on_device(_: None, carry: Any) -> Any:
             result = function(tree_index(carry, 0))
             return jax.tree.map(lambda x: x[None].astype(x.dtype), result)
 
-        return Program(share)
+        return Program(on_device)
 
-    def one(carry: tuple[Any, Array], _: None) -> tuple[tuple[Any, Array], None]:
-        state, total = carry
-        state, received = workload.tick(state)
-        return (state, total + checksum(received)), None
+    def one(carry: _Carry, _: None) -> tuple[_Carry, None]:
+        state, received = workload.tick(carry.state)
+        return _Carry(state, carry.checksum + checksum(received)), None
 
-    start = on_each_device(lambda device: (workload.start(device), jnp.zeros(lanes, jnp.float32)))
-    carry = start(None, np.arange(devices.device_count(), dtype=np.uint32))
+    start = on_each_device(lambda device: _Carry(workload.start(device), jnp.zeros(lanes, "f4")))
+    carry = start.jitted(None, np.arange(devices.device_count(), dtype=np.uint32))
     scan = on_each_device(lambda carry: jax.lax.scan(one, carry, length=SCAN)[0])
     return scan.compile(None, carry).run, carry
 
@@ -101,7 +105,7 @@ class _Stopwatch:
         self.scan, carry = compile_workload(build(lanes), lanes)
         self.compile_seconds = time.perf_counter() - began
         self.batch, self.carry = lanes * devices.device_count(), self.scan(carry)
-        self.checksum = float(np.asarray(self.carry[1]).sum(dtype=np.float64))
+        self.checksum = float(np.asarray(self.carry.checksum).sum(dtype=np.float64))
         self.rates: list[float] = []
 
     def repeat(self, seconds: float) -> None:

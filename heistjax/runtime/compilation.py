@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 from jax.sharding import Mesh
 
 from heistjax._util.files import PACKAGE, write_file
@@ -36,38 +37,38 @@ class Program:
 
     def __init__(self, function: Any, mesh: Mesh | None = None, name: str = "") -> None:
         self._function, self._mesh, self._name = function, mesh, name
+        self._flat = functools.cache(self._flattened)
         self._loaded: dict[Path, Any] = {}
 
     @functools.cached_property
     def jitted(self) -> Any:
+        """It compiles when it is called."""
+        headroom.make_room()
         return devices.sharded_jit(self._function, self._mesh)
 
-    def __call__(self, shared: Any, sharded: Any) -> Any:
-        return self.compile(shared, sharded).run(sharded)
-
     def compile(self, shared: Any, sharded: Any) -> Compiled:
+        """For this host's devices."""
         headroom.make_room()
-        jitted, shared = self.jitted, jax.device_get(shared)  # they may be tied to one device
-        leaves, structure = jax.tree.flatten(shared)
+        # A policy's arrays may be tied to one device.
+        leaves, structure = jax.tree.flatten(jax.device_get(shared))
+        jitted = self._flat(structure)
         if self._name and cache_folder and _is_ours(structure):
-            jitted, shared = self._from_disk(cache_folder, structure, leaves, sharded), leaves
-        if self._mesh is None:
-            shared = jax.device_put(shared, devices.replicated(devices.local_mesh()))
-        compiled = jitted.lower(shared, sharded).compile()
+            types = jax.tree.map(lambda x: str(jax.typeof(x)), (leaves, sharded))
+            key = f"{self._name} {structure} {types} {devices.describe()} {jnp.result_type(int)}"
+            path = cache_folder / f"{hashlib.sha256(key.encode() + _source()).hexdigest()}.program"
+            if path not in self._loaded:
+                stored = _read_or_export(path, jitted, leaves, sharded)
+                self._loaded[path] = devices.jit(stored.call, devices.device_count())
+            jitted = self._loaded[path]
+        leaves = jax.device_put(leaves, devices.replicated(devices.local_mesh()))
+        compiled = jitted.lower(leaves, sharded).compile()
         needs, kinds = compiled.memory_analysis(), ("argument", "output", "temp")
         memory = sum(getattr(needs, f"{kind}_size_in_bytes", 0) for kind in kinds)
-        return Compiled(functools.partial(compiled, shared), memory)
+        return Compiled(functools.partial(compiled, leaves), memory)
 
-    def _from_disk(self, folder: Path, structure: Any, leaves: list[Any], sharded: Any) -> Any:
-        """The program as a function of `leaves`, since an export cannot hold our classes."""
-        types = jax.tree.map(lambda x: str(jax.typeof(x)), (leaves, sharded))
-        key = (self._name, str(structure), types, devices.describe(), jax.numpy.result_type(int))
-        path = folder / f"{hashlib.sha256(repr(key).encode() + _source()).hexdigest()}.program"
-        if path not in self._loaded:
-            flat = devices.sharded_jit(lambda x, y: self._function(structure.unflatten(x), y))
-            stored = _read_or_export(path, flat, leaves, sharded)
-            self._loaded[path] = devices.jit(stored.call, devices.device_count())
-        return self._loaded[path]
+    def _flattened(self, structure: Any) -> Any:
+        """Of leaves: an export cannot hold our classes, and lowering fills a user's with stubs."""
+        return devices.sharded_jit(lambda leaves, x: self._function(structure.unflatten(leaves), x))
 
 
 def _is_ours(structure: Any) -> bool:

@@ -42,8 +42,8 @@ class Job(Node):
         """From inputs [episodes, ...] to outputs likewise, of which the first `count` are read."""
         return play_out(self, inputs, count, count_inputs(inputs) // self.episodes_per_lane)[0]
 
-    def refine(self, outputs: Any) -> Any:
-        """On the host: the outputs as the caller gets them."""
+    def on_host(self, outputs: Any) -> Any:
+        """The outputs as the caller gets them."""
         refined, metrics = self.game.refine(outputs), {}
         for name in self.game.metric_names:
             wide = {"b": bool, "i": np.int64, "u": np.int64}.get(refined[name].dtype.kind, float)
@@ -66,7 +66,7 @@ class MappedJob(Job):
     def play(self, inputs: Array, count: Array) -> Any:
         return jax.vmap(self.output)(inputs)
 
-    def refine(self, outputs: Any) -> Any:
+    def on_host(self, outputs: Any) -> Any:
         return outputs
 
 

@@ -67,26 +67,26 @@ class EpisodeRunner:
             outputs = tree_index(jax.device_get(outputs), used)
             self.count_done(int(used.sum()))
             for inputs, is_last in pieces:
-                own, outputs = _split(outputs, count_inputs(inputs))
+                own, outputs = _cut(outputs, count_inputs(inputs))
                 held.append(own)
                 if is_last:
-                    yield job.refine(_concatenate(held))
+                    yield job.on_host(_concatenate(held))
                     held = []
 
     def _dispatch(self, requests: Iterable[tuple[Job, Any]]) -> Iterator[tuple[Any, ...]]:
         for _, group in itertools.groupby(requests, lambda request: id(request[0])):
             (job, first), rest = next(group), map(operator.itemgetter(1), group)  # noqa: B031
-            start = self._compile(job, _split(_as_arrays(first), 0)[0])
+            start = self._compile(job, _cut(_as_arrays(first), 0)[0])
             size = self.capacity(job)
             for pieces in _chunks(map(_as_arrays, itertools.chain([first], rest)), size):
-                shards, used = _shard(_concatenate([piece.inputs for piece in pieces]), size)
+                shards, used = _padded(_concatenate([piece.inputs for piece in pieces]), size)
                 yield job, pieces, used, start(shards)
 
     def _compile(self, job: Job, no_inputs: Any) -> Callable[[Any], Any]:
         """JAX caches every stage, so this is quick unless a shape or a static setting is new."""
         began, fitting, memory = time.perf_counter(), self.lanes, devices.memory()
         try:
-            compiled = _PLAY.compile(job, _shard(no_inputs, self.capacity(job))[0])
+            compiled = _PLAY.compile(job, _padded(no_inputs, self.capacity(job))[0])
             # Unless the user says otherwise, leave room for the next chunk beside the last.
             needed = compiled.memory * (1 if self._chosen else 2)
             while memory and needed > memory:
@@ -111,7 +111,7 @@ def _as_arrays(inputs: Any) -> Any:
     return np.arange(inputs.start, inputs.stop, dtype="u4") if isinstance(inputs, range) else inputs
 
 
-def _split(tree: Any, count: int) -> tuple[Any, Any]:
+def _cut(tree: Any, count: int) -> tuple[Any, Any]:
     return tree_index(tree, slice(count)), tree_index(tree, slice(count, None))
 
 
@@ -124,7 +124,7 @@ def _chunks(requests: Iterable[Any], size: int) -> Iterator[list[_Piece]]:
     pieces, room = [], size
     for inputs in requests:
         while count_inputs(inputs):
-            taken, inputs = _split(inputs, room)
+            taken, inputs = _cut(inputs, room)
             pieces.append(_Piece(taken, not count_inputs(inputs)))
             if not (room := room - count_inputs(taken)):
                 yield pieces
@@ -133,7 +133,7 @@ def _chunks(requests: Iterable[Any], size: int) -> Iterator[list[_Piece]]:
         yield pieces
 
 
-def _shard(inputs: Any, size: int) -> tuple[Any, np.ndarray]:
+def _padded(inputs: Any, size: int) -> tuple[Any, np.ndarray]:
     """The inputs shared evenly among `size` places with each device's count; the places used."""
     shards = devices.device_count()
     counts = np.diff(np.arange(shards + 1) * count_inputs(inputs) // shards).astype(np.uint32)

@@ -28,7 +28,7 @@ from heistjax.sweeps.statistics import Estimate, Totals
 PART_SEEDS, FEWEST_PART_SEEDS = 2**18, 2**14  # episodes in one file
 
 OutFolder = str | os.PathLike[str] | None
-Block = tuple[int, int]  # a row and a first seed. Its parts, one for each side, go to one host.
+Task = tuple[int, int]  # a row and a first seed. Its parts, one for each side, go to one host.
 
 
 class Scheduler:
@@ -54,7 +54,7 @@ class Scheduler:
             if out is not None:
                 self._open_store(out)
             began = time.perf_counter()
-            self._run_blocks()
+            self._run_tasks()
         own = [self._read, self._runner.compile_seconds, self._totals.to_plain()]
         read, compiling, totals = zip(*distributed.gather(own), strict=True)
         self._totals = Totals()
@@ -87,18 +87,19 @@ class Scheduler:
         self._stored = store.finished
         begun = distributed.gather(store.part_seeds if store.finished else None)
         self._size = store.part_seeds = next(filter(None, begun), self._size)
-        distributed.require_same("their folders", begun[distributed.rank()] in (None, self._size))
+        fits = begun[distributed.rank()] in (None, self._size)
+        distributed.require_same("their folders", [fits, store.sweep["metrics"]])
 
-    def _run_blocks(self) -> None:
+    def _run_tasks(self) -> None:
         own, most = self._assign()
         sides, done = {side: self._metrics(own, side) for side in self._spec.rows[0]}, 0
-        for block, _ in itertools.zip_longest(own, range(most)):
-            if block:
+        for task, _ in itertools.zip_longest(own, range(most)):
+            if task:
                 metrics = {side: next(parts) for side, parts in sides.items()}
                 for side in sides:
-                    self._totals.add(f"{block[0]} {side}", metrics[side])
+                    self._totals.add(f"{task[0]} {side}", metrics[side])
                 if len(sides) == 2:
-                    self._totals.add(f"{block[0]} a - b", metrics["a"], minus=metrics["b"])
+                    self._totals.add(f"{task[0]} a - b", metrics["a"], minus=metrics["b"])
             if distributed.count() > 1:
                 latest = self._runner.done - done  # on this host, since they last met
                 self._runner.count_done(sum(distributed.gather(latest)) - latest)
@@ -106,23 +107,23 @@ class Scheduler:
         if self._store:
             self._store.tidy()
 
-    def _assign(self) -> tuple[list[Block], int]:
-        """This host's blocks, and the most that any has. A stored block goes to its holder."""
+    def _assign(self) -> tuple[list[Task], int]:
+        """This host's tasks, and the most that any has. A stored task goes to its holder."""
         own = sorted({(part.row, part.seeds.start) for part in self._stored})
-        held = [set(map(tuple, blocks)) for blocks in distributed.gather(own)]
+        held = [set(map(tuple, tasks)) for tasks in distributed.gather(own)]
         everyone = range(distributed.count())
-        assigned: list[list[Block]] = [[] for _ in everyone]
-        blocks = itertools.product(range(len(self._spec.rows)), self._spec.seeds[:: self._size])
-        # Stored blocks go first, so that those to be played are shared evenly too.
-        for block in sorted(blocks, key=lambda block: not any(block in some for some in held)):
-            able = [host for host in everyone if block in held[host]] or everyone
-            assigned[min(able, key=lambda host: len(assigned[host]))].append(block)
+        assigned: list[list[Task]] = [[] for _ in everyone]
+        tasks = itertools.product(range(len(self._spec.rows)), self._spec.seeds[:: self._size])
+        # Stored tasks go first, so that those to be played are shared evenly too.
+        for task in sorted(tasks, key=lambda task: not any(task in some for some in held)):
+            able = [host for host in everyone if task in held[host]] or everyone
+            assigned[min(able, key=lambda host: len(assigned[host]))].append(task)
         return assigned[distributed.rank()], max(map(len, assigned))
 
-    def _metrics(self, blocks: list[Block], side: str) -> Iterator[Metrics]:
-        """Of each block's part for one side: read if it is stored, and else played and stored."""
+    def _metrics(self, tasks: list[Task], side: str) -> Iterator[Metrics]:
+        """Of each task's part for one side: read if it is stored, and else played and stored."""
         jobs, stop = [Job(*row[side]) for row in self._spec.rows], self._spec.seeds.stop
-        parts = [Part(row, side, range(at, min(at + self._size, stop))) for row, at in blocks]
+        parts = [Part(row, side, range(at, min(at + self._size, stop))) for row, at in tasks]
         played = self._runner.play((jobs[x.row], x.seeds) for x in parts if x not in self._stored)
         for part in parts:
             if part in self._stored:
@@ -130,7 +131,4 @@ class Scheduler:
                 self._runner.count_done(len(part.seeds))
                 yield self._store.read(part)
             else:
-                metrics = next(played)
-                if self._store:
-                    self._store.write(part, metrics)
-                yield metrics
+                yield self._store.write(part, next(played)) if self._store else next(played)

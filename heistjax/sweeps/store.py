@@ -36,7 +36,7 @@ class Store:
         self.setting_types = _setting_types(spec)
         paths = _listing(self.folder)
         if paths:
-            self._leave_out_newer_settings(paths[0])
+            self._leave_out_newer_columns(paths[0])
         # A folder keeps the size of part that it began with.
         self.part_seeds = self._part_seeds(paths[0]) if paths else part_seeds
         self.finished = {self._check(path) for path in paths}
@@ -52,7 +52,9 @@ class Store:
             table = file.read(columns=self.sweep["metrics"])
         return {name: table[name].to_numpy() for name in self.sweep["metrics"]}
 
-    def write(self, part: Part, metrics: dict[str, np.ndarray]) -> None:
+    def write(self, part: Part, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Returns the metrics that this folder keeps."""
+        metrics = {name: metrics[name] for name in self.sweep["metrics"]}
         setup, count = self.spec.setup(part), len(part.seeds)
         labels = {"game": setup.game.id, "team": setup.team.label, "side": part.side}
         columns: dict[str, Any] = {"seed": _seed_column(part)}
@@ -80,16 +82,19 @@ class Store:
         )
         remedy = "The finished parts are whole: make room, and run the same sweep again"
         write_file(self.path(part), encoded.getvalue(), remedy=remedy)
+        return metrics
 
     def tidy(self) -> None:
         """Once every part is in, remove the drafts of killed runs, which Polars would refuse."""
         remove_drafts(self.folder)
 
-    def _leave_out_newer_settings(self, path: Path) -> None:
-        """A folder from before a setting existed still fits, while that is at its default."""
+    def _leave_out_newer_columns(self, path: Path) -> None:
+        """A folder from before a metric existed still fits, or a setting that is at its default."""
         with _opened(path) as file:
-            stored = _any_header(path, file)["sweep"]["sides"]
-            known = {name for side in stored for name in side["settings"]}
+            stored = _any_header(path, file)["sweep"]
+            known = {name for side in stored["sides"] for name in side["settings"]}
+            if set(stored["metrics"]) < set(self.sweep["metrics"]):
+                self.sweep["metrics"] = stored["metrics"]
         for side, setup in zip(self.sweep["sides"], self.spec.rows[0].values(), strict=True):
             for name in side["settings"].keys() - known:
                 if side["settings"][name] == setup.declared[name].default:

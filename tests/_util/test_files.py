@@ -1,7 +1,7 @@
 import pytest
 
 from heistjax import InputError
-from heistjax._util.files import atomic_write
+from heistjax._util.files import atomic_write, locked
 
 
 def write(path, meanwhile=lambda: None, **options):
@@ -42,3 +42,11 @@ def test_a_place_that_cannot_be_written_is_bad_input(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot write"):
         write(tmp_path / "file" / "below")
+
+
+@pytest.mark.parametrize("lock_file", ["", ".lock"])
+def test_a_folder_has_one_user_at_a_time(tmp_path, lock_file):
+    for _ in range(2):
+        with locked(tmp_path, "one", lock_file), pytest.raises(InputError, match="one is using"):
+            locked(tmp_path, "one", lock_file).__enter__()
+    assert [path.name for path in tmp_path.iterdir()] == [lock_file] * bool(lock_file)

@@ -33,7 +33,7 @@ def env():
 def played(env):
     """Lanes from seeds 100, 200 and so on. Actions ignore masks, and some are out of range."""
     draws = []
-    fresh = env._fresh
+    fresh = env._reset_one
 
     def counted(seed):
         jax.debug.callback(lambda seed: draws.append(int(seed)), seed)
@@ -49,10 +49,10 @@ def played(env):
         return jax.lax.scan(tick, env.reset_to(seed)[1], numbers)[1]
 
     numbers = np.random.default_rng(1).integers(-1, 7, (LANES, TICKS, 4), np.int32)
-    env._fresh = counted
+    env._reset_one = counted
     ticks = jax.device_get(jax.jit(jax.vmap(lane))(100 * np.arange(1, LANES + 1), numbers))
     jax.effects_barrier()
-    del env._fresh
+    del env._reset_one
     return ticks, draws
 
 

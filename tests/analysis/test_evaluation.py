@@ -61,3 +61,10 @@ def test_silence_is_what_a_listener_hears_first(name):
     assert jax.tree.leaves(silence)
     for role, features in silence.items():
         assert all(np.array_equal(views[role]["obs"][k], x) for k, x in features.items())
+
+
+def test_progress_moves_before_the_end_and_stops_at_the_seeds():
+    calls = []
+    heistjax.evaluate(PUZZLES, "honest", 2000, progress=lambda *call: calls.append(call))
+    assert (len(calls), calls[-1]) == (8, (2000, 2000))
+    assert calls == sorted(set(calls))

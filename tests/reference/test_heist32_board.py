@@ -6,9 +6,9 @@ import pytest
 
 from heistjax.reference.heist32.board import make_board
 from heistjax.reference.heist32.notation import parse
-from heistjax.reference.heist32.tiles import manhattan, neighbours
+from heistjax.reference.heist32.tiles import neighbours
 from heistjax.reference.rng import below, draw
-from heistjax.reference.tiles import distances
+from heistjax.reference.tiles import distances, manhattan
 
 SEEDS = [*range(200), 2**32 - 1]
 

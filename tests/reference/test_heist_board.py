@@ -4,7 +4,8 @@ from itertools import combinations
 import pytest
 
 from heistjax.reference.heist.board import ATTEMPTS, Attempt, Room, fixed_board, make_board
-from heistjax.reference.heist.tiles import manhattan, neighbours, rectangle
+from heistjax.reference.heist.tiles import neighbours, rectangle
+from heistjax.reference.tiles import manhattan
 
 SIZES = [  # side, least rooms, most rooms, guards
     (11, 1, 2, 0),

@@ -25,8 +25,9 @@ from heistjax.reference.heist.codes import (
     WAIT,
     WALL,
 )
-from heistjax.reference.heist.tiles import manhattan, rectangle
+from heistjax.reference.heist.tiles import rectangle
 from heistjax.reference.rng import below, draw
+from heistjax.reference.tiles import manhattan
 
 ONE_ROOM = {"side": 11, "min_rooms": 1, "max_rooms": 1, "guards": 0}
 # Everyone starts on the exit, with the terminal above and the loot below.

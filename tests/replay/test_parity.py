@@ -70,7 +70,7 @@ def test_a_bug_in_the_board_is_named(monkeypatch):
 
 
 def test_a_bug_in_a_view_is_named(monkeypatch):
-    monkeypatch.setattr(engine, "SELF", 0)
+    monkeypatch.setattr(engine.codes, "SELF", 0)
     assert (
         check_parity("lighthouse", seeds=1).difference.field == "views.runner.obs.window[0][1][1]"
     )
@@ -93,7 +93,7 @@ def test_a_finished_episode_that_moves_on_is_caught(monkeypatch):
     assert (difference.tick, difference.field) == (26, "state.clock")
 
 
-def test_a_policy_that_differs_from_its_twin_is_named(monkeypatch):
+def test_a_policy_that_differs_from_its_reference_is_named(monkeypatch):
     monkeypatch.setattr(POLICIES["wallhug"], "act", lambda self, view: {"move": 4})
     difference = check_parity("lighthouse", seeds=1).difference
     assert (difference.tick, difference.field) == (0, "policy.runner_1.move")

@@ -25,7 +25,9 @@ def run(tmp_path, monkeypatch):
             traces.append(1)
             return shared.noise * lanes
 
-        return compilation.Program(scale, name="scale")(policy, LANES)[1].item(), bool(traces)
+        return compilation.Program(scale, name="scale").compile(policy, LANES).run(LANES)[
+            1
+        ].item(), bool(traces)
 
     return run
 

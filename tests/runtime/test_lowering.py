@@ -49,7 +49,7 @@ def test_every_ids_reset_observe_and_step_lower(game):
 def test_each_learners_update_lowers(learner):
     trainer = Trainer(puzzles.recipe(**learner))
     shared = trainer.config(trainer.intervals[0]), 0, 1
-    traced = trainer._train.jitted.trace(shared, state_shapes(trainer))
+    traced = trainer._train.trace(shared, state_shapes(trainer))
     assert "all_reduce" in lowered(traced, "tensor<[^>]*f64>")
 
 

@@ -74,6 +74,9 @@ def test_a_policys_own_arrays_are_traced():
         def act(self, memory, view, random):
             return memory, {"take": self.takes[view.obs["die"]]}
 
+        def __post_init__(self):
+            object.__setattr__(self, "takes", jax.numpy.asarray(self.takes))
+
     takes = jax.device_put(np.arange(7) >= 3, jax.devices()[0])
     ours, theirs = sweep(DICE, Table(takes), 90), sweep(DICE, "choosy", 90)
     assert ours.rows[0].metrics == theirs.rows[0].metrics

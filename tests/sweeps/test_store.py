@@ -188,3 +188,13 @@ def test_a_folder_outlives_a_new_setting_of_its_team(tmp_path):
     assert len({pq.read_schema(path).remove_metadata() for path in tmp_path.iterdir()}) == 1
     with pytest.raises(InputError, match="different sweep"):
         sweep(DICE, team("newer"), 100, settings={"newer": 3}, out=tmp_path)
+
+
+def test_a_folder_outlives_a_new_metric_of_its_game(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(type(DICE), "metric_names", ("score", "ticks", "total"))
+        then = sweep(DICE, seeds=100, out=tmp_path)
+    (tmp_path / "part-0000-0000000041.parquet").unlink()
+    now = sweep(DICE, seeds=100, out=tmp_path)
+    assert (now.episodes_read, now.rows) == (60, then.rows)
+    assert len({pq.read_schema(path).remove_metadata() for path in tmp_path.iterdir()}) == 1

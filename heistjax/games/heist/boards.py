@@ -78,10 +78,8 @@ def _fixed_board(size: Size) -> Board:
     rows[1:9, 0] = 0b111111110
     spots = ((8, 1), (1, 8), (4, 4), (1, 1), (2, 1), (1, 2), (2, 2), (8, 8))
     terminal, loot, way_out, *starts, corner = (jnp.int32(y * STRIDE + x) for x, y in spots)
-    floor = grids.with_margin(jnp.asarray(rows))
-    return Board(
-        floor, terminal, loot, way_out, tuple(starts), (corner,) * size.guards, jnp.int32(1)
-    )
+    floor, guards = grids.with_margin(jnp.asarray(rows)), (corner,) * size.guards
+    return Board(floor, terminal, loot, way_out, tuple(starts), guards, jnp.int32(1))
 
 
 def _attempt(seed: Array, attempt: Array, size: Size) -> tuple[Board, Array]:

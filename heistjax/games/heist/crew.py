@@ -101,9 +101,8 @@ class Crew(Policy):
             detour = 2 * jnp.where(arrived, off, slope) - room * (sight.guards != 0)
             costs.append(64 * risk + 16 * (waits & (way != (0, 0))) + detour)
         safe = (self.seat == r.MUSCLE) | (threats & _near(0, 0, 1) == 0)
-        action = jnp.where(
-            legal[r.INTERACT] & safe, r.INTERACT, routes.cheapest(costs, legal, random)
-        )
+        move = routes.cheapest(costs, legal, random)
+        action = jnp.where(legal[r.INTERACT] & safe, r.INTERACT, move)
         action = materialize(action.astype(jnp.int32))
         return memory._replace(last=action), {"action": action}
 
@@ -133,16 +132,12 @@ class Crew(Policy):
 
         chart, learned = _stamp(memory.chart, tile, jnp.stack([floor, floor | sight.wall]))
         odd = memory.odd ^ (memory.last >= r.WAIT)
-        return memory._replace(
-            chart=chart,
-            tile=tile,
-            task=materialize(
-                spotted(sight.loot if self.seat == r.EXTRACTOR else sight.terminal, memory.task)
-            ),
-            exit=materialize(spotted(sight.exit, memory.exit)),
-            met=memory.met | (sight.guards != 0),
-            odd=jnp.where(sight.guards != 0, sight.guards & _EVEN == 0, odd),
-        ), learned
+        sought = sight.loot if self.seat == r.EXTRACTOR else sight.terminal
+        task = materialize(spotted(sought, memory.task))
+        way_out = materialize(spotted(sight.exit, memory.exit))
+        memory = memory._replace(chart=chart, tile=tile, task=task, exit=way_out)
+        odd = jnp.where(sight.guards != 0, sight.guards & _EVEN == 0, odd)
+        return memory._replace(met=memory.met | (sight.guards != 0), odd=odd), learned
 
     def _goal(self, memory: _Memory, terminal: Array, secured: Array) -> Array:
         """While its task is still locked, an agent looks for the exit."""

@@ -34,7 +34,7 @@ def draw(board: Plain, frame: Plain) -> Scene:
     return Scene(_rows(board, frame["state"]), _gauges(board, frame), [])
 
 
-def draw_view(obs: Plain) -> Scene:
+def draw_view(role: str, obs: Plain) -> Scene:
     rows = [[SEEN[code + 1] for code in row] for row in obs["observation"]]
     middle = len(rows) // 2
     underfoot, rows[middle][middle] = rows[middle][middle], "@"

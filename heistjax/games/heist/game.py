@@ -15,7 +15,7 @@ from heistjax._xla.bitboards import all_of, any_of, nth_bit, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where, unstack
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Duty, Plain, Scene
+from heistjax.core.hooks import Duty
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, teams, views
 from heistjax.games.heist import rules as r
@@ -36,7 +36,7 @@ class Heist(Game):
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
     view_legend = drawing.VIEW_LEGEND
-    draw = staticmethod(drawing.draw)
+    draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     standing = staticmethod(drawing.standing)
     metric_names = (
         *("success", "alarm", "timeout", "tagged", "disabled", "secured", "knockouts", "ticks"),
@@ -141,9 +141,6 @@ class Heist(Game):
             "caught": jnp.stack([agent.caught for agent in state.agents]),
             "revealed": grids.without_margin(state.revealed),
         }
-
-    def draw_view(self, role: str, obs: Plain) -> Scene:
-        return drawing.draw_view(obs)
 
 
 def _pairs(tiles: Iterable[Array]) -> Array:

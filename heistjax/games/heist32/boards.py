@@ -113,9 +113,8 @@ def _building(seed: Array) -> tuple[Bits, tuple[Array, ...], Bits]:
         [(tiles.only(end).grow(WIDTH) & (maze - ends)).first() for end in (loot, switch_b)]
     )
 
-    gaps = materialize(
-        tiles.where(lambda x, y: (x + y) % 2 == 1) - tiles.only(loot, switch_b).grow(WIDTH)
-    )
+    between_rooms = tiles.where(lambda x, y: (x + y) % 2 == 1)
+    gaps = materialize(between_rooms - tiles.only(loot, switch_b).grow(WIDTH))
     floor = jax.lax.fori_loop(
         0, EXTRA_GAPS, lambda i, now: now | tiles.only(_choose(gaps - now, seed, _LOOPS, i)), maze
     )

@@ -36,9 +36,8 @@ def blank_watch() -> Watch:
 
 def observe(watch: Watch, patrols: Bits) -> Watch:
     turned = watch.now & (patrols & watch.before).grow(WIDTH)
-    return watch._replace(
-        now=patrols, before=watch.now, beat=watch.beat | patrols, ends=watch.ends | turned
-    )
+    beat, ends = watch.beat | patrols, watch.ends | turned
+    return watch._replace(now=patrols, before=watch.now, beat=beat, ends=ends)
 
 
 def dodge(watch: Watch, floor: Bits, here: Array, move: Array) -> tuple[Watch, Array]:
@@ -59,7 +58,6 @@ def dodge(watch: Watch, floor: Bits, here: Array, move: Array) -> tuple[Watch, A
     pause = odd & ~even & ~watch.paused
     retreat, pause = materialize((retreat & (move != r.WAIT), pause & (move != r.WAIT)))
 
-    watch = watch._replace(
-        paused=pause, since_retreat=jnp.where(retreat, 0, watch.since_retreat + 1)
-    )
+    since_retreat = jnp.where(retreat, 0, watch.since_retreat + 1)
+    watch = watch._replace(paused=pause, since_retreat=since_retreat)
     return watch, jnp.where(retreat, way_back, jnp.where(pause, r.WAIT, move))

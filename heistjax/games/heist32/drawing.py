@@ -31,7 +31,7 @@ def draw(board: Plain, frame: Plain) -> Scene:
     return Scene(_rows(board, state), _gauges(frame), _messages(state))
 
 
-def draw_view(obs: Plain) -> Scene:
+def draw_view(role: str, obs: Plain) -> Scene:
     rows = [[GLYPHS[code] for code in row] for row in obs["window"]]
     underfoot, rows[SIGHT][SIGHT] = rows[SIGHT][SIGHT], "@"
     x, y = obs["position"]

@@ -10,7 +10,7 @@ from heistjax._xla.bitboards import any_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Plain, Scene, Speech, Standing, Word
+from heistjax.core.hooks import Plain, Speech, Standing, Word
 from heistjax.games.heist32 import drawing, orbits, radio, speech, teams, tiles, timelock, views
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.boards import make_board
@@ -28,7 +28,7 @@ class Heist32(Game):
     summary = "Two thieves press two switches on one tick, and pay for each character they radio"
     legend = drawing.LEGEND
     view_legend = drawing.VIEW_LEGEND
-    draw = staticmethod(drawing.draw)
+    draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     metric_names = (
         *("success", "breached", "busted", "empty_handed"),
         *("timeout", "timeout_orbit", "timeout_other", "phase", "ticks", *_PER_THIEF),
@@ -136,9 +136,6 @@ class Heist32(Game):
             **{name: getattr(state, name) for name in shared},
         }
 
-    def draw_view(self, role: str, obs: Plain) -> Scene:
-        return drawing.draw_view(obs)
-
     def standing(self, frame: Plain) -> Standing:
         return drawing.standing(frame, self.rules)
 
@@ -179,9 +176,8 @@ def _pick_up(state: State) -> State:
     for thief in state.thieves:
         card = (thief.tile == state.board.places[r.CARD]) & ~card_taken
         loot = (thief.tile == state.board.places[r.LOOT]) & ~loot_taken
-        thieves.append(
-            thief._replace(has_card=thief.has_card | card, has_loot=thief.has_loot | loot)
-        )
+        has_card, has_loot = thief.has_card | card, thief.has_loot | loot
+        thieves.append(thief._replace(has_card=has_card, has_loot=has_loot))
         card_taken, loot_taken = card_taken | card, loot_taken | loot
     return state._replace(thieves=tuple(thieves), card_taken=card_taken, loot_taken=loot_taken)
 
@@ -201,27 +197,21 @@ def _vault(state: State, presses: Sequence[Array], locked: bool, rules: Rules) -
     opens = presses[0] & presses[1] & (state.thieves[0].tile != state.thieves[1].tile)
     if locked:
         opens &= timelock.is_open(state.seed, state.extra_tick, state.tick)
-    thieves = tuple(
-        thief._replace(
-            press_alarm=thief.press_alarm + jnp.where(pressed & ~opens, rules.press_points, 0)
-        )
-        for thief, pressed in zip(state.thieves, presses, strict=True)
-    )
+    points = (jnp.where(pressed & ~opens, rules.press_points, 0) for pressed in presses)
+    thieves = tuple(t._replace(press_alarm=t.press_alarm + next(points)) for t in state.thieves)
     return state._replace(thieves=thieves, vault_open=state.vault_open | opens)
 
 
 def _patrol(state: State, rules: Rules) -> State:
     walks = zip(state.board.patrols, state.patrol_steps, strict=True)
-    state = state._replace(
-        patrol_steps=tuple(jnp.where(s + 1 < p.period, s + 1, 0) for p, s in walks)
-    )
+    steps = tuple(jnp.where(step + 1 < patrol.period, step + 1, 0) for patrol, step in walks)
+    state = state._replace(patrol_steps=steps)
     patrols = materialize(state.patrol_tiles)
 
     def spot(thief: Thief) -> Thief:
         seen = any_of(tiles.beside(thief.tile, patrol) for patrol in patrols)
-        return thief._replace(
-            patrol_alarm=thief.patrol_alarm + jnp.where(seen, rules.patrol_points, 0)
-        )
+        points = jnp.where(seen, rules.patrol_points, 0)
+        return thief._replace(patrol_alarm=thief.patrol_alarm + points)
 
     return state._replace(thieves=tuple(map(spot, state.thieves)))
 

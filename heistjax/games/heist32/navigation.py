@@ -52,9 +52,8 @@ def _on_board(rows: list[Array], centre: Array) -> Bits:
     for index, row in enumerate(rows):
         local |= Bits((row, *none.words[1:])).shift(index * WIDTH)
     local = materialize(local)
-    return materialize(
-        Bits(tuple(local.word_at(at + r.CORNER - centre) for at in range(0, r.SIZE, 32)))
-    )
+    words = tuple(local.word_at(at + r.CORNER - centre) for at in range(0, r.SIZE, 32))
+    return materialize(Bits(words))
 
 
 def look(chart: Chart, obs: Obs) -> Chart:
@@ -135,9 +134,8 @@ def walk(chart: Chart, obs: Obs) -> tuple[Chart, Array, Array]:
     move = _first_step(here, goals, (chart.floor | unseen) - shut, chart.patrols.beat)
 
     ahead, arrived = here + select(move, STEPS), (here == goal) & (here >= 0)
-    watch, act = dodging.dodge(
-        chart.patrols, chart.floor - shut, here, jnp.where(arrived, r.WAIT, move)
-    )
+    meant = jnp.where(arrived, r.WAIT, move)
+    watch, act = dodging.dodge(chart.patrols, chart.floor - shut, here, meant)
     act = jnp.where(((ahead == shut_door) & ~arrived) | (arrived & (place == r.EXIT)), r.USE, act)
 
     # With nowhere left to look, what is missing must be with the partner.

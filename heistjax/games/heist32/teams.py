@@ -102,20 +102,15 @@ class Planner(Policy):
             column, row = tiles.coordinates(chart.places[place])
             news = ~any_of([column < 0, talk.facts[place], stale.get(place, jnp.bool(False))])
             facts = tuple(told | (other == place) for other, told in enumerate(talk.facts))
-            offer(
-                news,
-                self.reserve,
-                _speech(r.FIRST_FACT + place, column=column, row=row),
-                facts=facts,
-            )
+            fact = _speech(r.FIRST_FACT + place, column=column, row=row)
+            offer(news, self.reserve, fact, facts=facts)
 
         yes = jnp.bool(True)
         offer(holder & ~talk.card, 1, _speech(r.HAVE_CARD), card=yes)  # keeps one for `R`
         offer(ready & ~talk.ready, 0, _speech(r.READY), ready=yes)
         delay = obs.get("timelock", jnp.int8(1)).astype(jnp.int32)
-        due = (
-            ready & talk.ready & talk.partner_ready & ~holder & (talk.press_at < tick) & (delay > 0)
-        )
+        both_ready = ready & talk.ready & talk.partner_ready
+        due = both_ready & ~holder & (talk.press_at < tick) & (delay > 0)
         offer(due, 0, _speech(r.PRESS_AT, delay=delay), press_at=tick + delay)
         return chosen
 

@@ -56,9 +56,8 @@ def _window(floor: Bits, marks: Sequence[tuple[Array, Array | int]], centre: Arr
             drawn = jnp.where(spots == tile, code.astype(jnp.int8), drawn)
         return jnp.where(is_floor, drawn, r.WALL)
 
-    cells, corner = materialize(
-        (_floor_in_view(floor, centre), (centre - r.CORNER).astype(jnp.uint8))
-    )
+    corner = (centre - r.CORNER).astype(jnp.uint8)
+    cells, corner = materialize((_floor_in_view(floor, centre), corner))
     return cells.paint((WINDOW, WINDOW), colour, (corner, marks))
 
 
@@ -67,15 +66,9 @@ def _legal(state: State, thief: Thief, rules: Rules) -> dict[str, Array]:
     moves = [active & state.can_enter(thief.tile + step) for step in r.STEPS]
     *moves, usable = materialize([*moves, any_of(state.uses(thief))])
     highest = radio.highest_choices(jnp.where(active, thief.budget(rules), 0), state.tick)
-    highest = materialize(
-        {head: last.clip(max=127).astype(jnp.int8) for head, last in highest.items()}
-    )
-    legal = {
-        h.name: lanes_last(
-            jnp.less_equal, np.arange(len(h.choices), dtype=np.int8), highest[h.name]
-        )
-        for h in r.HEADS[1:]
-    }
+    highest = materialize({k: last.clip(max=127).astype(jnp.int8) for k, last in highest.items()})
+    choices = {head.name: np.arange(len(head.choices), dtype=np.int8) for head in r.HEADS[1:]}
+    legal = {head: lanes_last(jnp.less_equal, x, highest[head]) for head, x in choices.items()}
     return legal | {"act": stack([*moves, jnp.bool(True), usable])}
 
 

@@ -158,8 +158,9 @@ def _fallback_keys(
         taken, keys = now
 
         def widen(_: int, so_far: tuple[Bits, Bits]) -> tuple[Bits, Bits]:
-            near = so_far[0].grow(width) & floor
-            return near, tree_where((eligible - near).any(), eligible - near, so_far[1])
+            near, allowed = so_far
+            near = near.grow(width) & floor
+            return near, tree_where((eligible - near).any(), eligible - near, allowed)
 
         allowed = jax.lax.fori_loop(1, KEY_GAP, widen, (taken, eligible - taken))[1]
         tile = _best(allowed, depth, farthest=True)

@@ -24,7 +24,7 @@ def draw(board: Plain, frame: Plain) -> Scene:
     return Scene(_rows(picture), _gauges(board, frame), _messages(frame))
 
 
-def draw_view(obs: Plain) -> Scene:
+def draw_view(role: str, obs: Plain) -> Scene:
     age = obs["message_age"]
     facts = {"orders": "none yet" if age < 0 else f"{_orders(obs['orders'])} (age {age})"}
     facts["gate"] = "open" if obs["gate_open"] else "shut"

@@ -1,6 +1,6 @@
 """Lighthouse: the rules of a tick, in the order that `docs/lighthouse.md` gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,7 +12,7 @@ from heistjax._xla.bitboards import any_of, count_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Explainer, Plain, Scene, Speech, Standing, Word
+from heistjax.core.hooks import Explainer, Plain, Speech, Standing, Word
 from heistjax.games.lighthouse import causes, drawing, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board
@@ -29,7 +29,7 @@ class Lighthouse(Game):
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
     view_legend = drawing.VIEW_LEGEND
-    draw = staticmethod(drawing.draw)
+    draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     metric_names = ("score", "success", "keys", "escaped", "drowned", "messages", "ticks", "clock")
 
     @property
@@ -157,9 +157,6 @@ class Lighthouse(Game):
             "ending": state.ending,
         }
 
-    def draw_view(self, role: str, obs: Plain) -> Scene:
-        return drawing.draw_view(obs)
-
     def standing(self, frame: Plain) -> Standing:
         return drawing.standing(frame, r.flood_clock(self.height, self.rules))
 
@@ -172,9 +169,8 @@ def _move(state: State, moves: Sequence[Array], width: int) -> State:
         goal = runner.tile + select(move, offsets(width))
         is_open = state.board.floor.has(goal) & (goal < state.waterline * width)
         tile = materialize(jnp.where(is_open, goal, runner.tile))
-        return runner._replace(
-            tile=tile, last_move=move, blocked=(move != r.WAIT) & (tile == runner.tile)
-        )
+        blocked = (move != r.WAIT) & (tile == runner.tile)
+        return runner._replace(tile=tile, last_move=move, blocked=blocked)
 
     return state._replace(runners=tuple(map(step, state.runners, moves)))
 
@@ -189,15 +185,14 @@ def _take_keys(state: State) -> State:
     return state._replace(runners=tuple(runners), keys_left=left)
 
 
-def _leave(runner: Runner, leaves: Array, status: int) -> Runner:
-    return tree_where(leaves, runner._replace(tile=jnp.int32(-1), status=jnp.int32(status)), runner)
+def _leave(runners: Sequence[Runner], leaves: Callable, status: int) -> tuple[Runner, ...]:
+    gone = {"tile": jnp.int32(-1), "status": jnp.int32(status)}
+    return tuple(tree_where(leaves(x.tile), x._replace(**gone), x) for x in runners)
 
 
 def _escape(state: State) -> State:
     way_out = jnp.where(state.gate_open, state.board.exit, -2)
-    return state._replace(
-        runners=tuple(_leave(x, x.tile == way_out, r.ESCAPED) for x in state.runners)
-    )
+    return state._replace(runners=_leave(state.runners, lambda tile: tile == way_out, r.ESCAPED))
 
 
 def _advance_clock(state: State, keeper: Action, height: int, rules: Rules) -> State:
@@ -207,9 +202,7 @@ def _advance_clock(state: State, keeper: Action, height: int, rules: Rules) -> S
 
 def _drown(state: State, width: int) -> State:
     water = state.waterline * width
-    return state._replace(
-        runners=tuple(_leave(x, x.tile >= water, r.DROWNED) for x in state.runners)
-    )
+    return state._replace(runners=_leave(state.runners, lambda tile: tile >= water, r.DROWNED))
 
 
 def _deliver(state: State, keeper: Action) -> State:

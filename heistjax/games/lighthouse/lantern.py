@@ -70,9 +70,8 @@ class Lantern(Policy):
     def intent(self, memory: Notes, view: View) -> dict[str, Array]:
         obs, width = view.obs, view.obs["map"].shape[1]
         keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
-        matches = jnp.stack(
-            _match(memory.runners, keys, obs["waterline"].astype(jnp.int32) * width)
-        )
+        water = obs["waterline"].astype(jnp.int32) * width
+        matches = jnp.stack(_match(memory.runners, keys, water))
         return {"target": jnp.where(matches < 0, len(keys), matches)}
 
 

@@ -67,9 +67,8 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
 
     first = (height - 2) * width + 1
     g, order = _shuffled_directions(g)
-    walk = _Walk(
-        g, Bits.of(size, [first]), jnp.int32(first), order, Bits.of(_FRAME * len(every_room))
-    )
+    stack = Bits.of(_FRAME * len(every_room))
+    walk = _Walk(g, Bits.of(size, [first]), jnp.int32(first), order, stack)
     walk = jax.lax.fori_loop(0, 2 * len(every_room) - 3, turn, walk)
     return walk.g, walk.floor
 

@@ -119,9 +119,8 @@ class Pilot(Habits):
 
     def _mend(self, chart: Chart, play: Play, old: Plan) -> Plan:
         """`old`, unless a forecast is clearly better. Runners who stray need a wider margin."""
-        others = jnp.where(
-            self.search, deals.every_deal(chart.key_count), deals.greedy_deal(chart, play.now)
-        )
+        greedy = deals.greedy_deal(chart, play.now)
+        others = jnp.where(self.search, deals.every_deal(chart.key_count), greedy)
         errands = jnp.concatenate([old.errands, others], 1)
         wary = self.replace(margin=self.margin + 2 * _DETOUR)
         worth = sum(wary._forecasts(chart, play, errands)) / 2
@@ -215,6 +214,5 @@ class Pilot(Habits):
 
 def _seen(obs: Obs, headings: Array, messages: Array) -> Play:
     orders, age = (obs[name].astype(jnp.int32)[..., None] for name in ("orders", "message_age"))
-    return Play(
-        Position.of(obs), turned(headings, obs["last_move"][:, None]), orders, age, messages
-    )
+    headings = turned(headings, obs["last_move"][:, None])
+    return Play(Position.of(obs), headings, orders, age, messages)

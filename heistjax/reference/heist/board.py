@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from heistjax.reference.heist.tiles import Tile, in_reading_order, manhattan, rectangle
+from heistjax.reference.heist.tiles import Tile, in_reading_order, rectangle
 from heistjax.reference.rng import below, draw
+from heistjax.reference.tiles import manhattan
 
 ATTEMPTS = 16
 SMALLEST_ROOM, LARGEST_ROOM = 4, 8  # in tiles along a side

@@ -7,8 +7,9 @@ from heistjax.reference import Plain, checks
 from heistjax.reference.heist import codes
 from heistjax.reference.heist.board import Board, make_board, smallest_side
 from heistjax.reference.heist.fog import Fog
-from heistjax.reference.heist.tiles import Tile, manhattan, neighbours
+from heistjax.reference.heist.tiles import Tile, neighbours
 from heistjax.reference.rng import below, draw
+from heistjax.reference.tiles import manhattan
 
 SEATS = range(len(codes.ROLES))
 RADII = (8, 2, 2, 2)  # of the square that each seat casts rays to

@@ -11,10 +11,6 @@ def neighbours(tile: Tile) -> tuple[Tile, Tile, Tile, Tile]:
     return (x, y - 1), (x, y + 1), (x - 1, y), (x + 1, y)
 
 
-def manhattan(first: Tile, second: Tile) -> int:
-    return abs(first[0] - second[0]) + abs(first[1] - second[1])
-
-
 def rectangle(corner: Tile, opposite: Tile) -> list[Tile]:
     """Every tile between two corners, both included, in reading order."""
     left, right = sorted((corner[0], opposite[0]))

@@ -10,9 +10,9 @@ from heistjax.reference.heist32 import codes
 from heistjax.reference.heist32.board import Board, make_board
 from heistjax.reference.heist32.parsing import is_blank, parse
 from heistjax.reference.heist32.radio import Token, affordable, compose
-from heistjax.reference.heist32.tiles import NOWHERE, in_view, manhattan, moved, neighbours
+from heistjax.reference.heist32.tiles import NOWHERE, in_view, moved, neighbours
 from heistjax.reference.heist32.timelock import Timelock
-from heistjax.reference.tiles import Tile
+from heistjax.reference.tiles import Tile, manhattan
 
 WINDOW = 2 * codes.SIGHT + 1
 SHORTEST_ORBIT = 32  # in ticks

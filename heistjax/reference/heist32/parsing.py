@@ -10,8 +10,7 @@ from typing import NamedTuple
 from heistjax.errors import InputError, quote
 from heistjax.reference.heist32.codes import HEIGHT, LONGEST_ROUTE, PLACE_GLYPHS, WIDTH
 from heistjax.reference.heist32.layout import Layout, Places, Route
-from heistjax.reference.heist32.tiles import manhattan
-from heistjax.reference.tiles import Tile
+from heistjax.reference.tiles import Tile, manhattan
 
 LONGEST_TEXT = 10_000  # in characters; a full board with two routes has under 300
 

@@ -21,10 +21,6 @@ def neighbours(tile: Tile) -> list[Tile]:
     return [(x, y - 1), (x, y + 1), (x + 1, y), (x - 1, y)]
 
 
-def manhattan(one: Tile, other: Tile) -> int:
-    return abs(one[0] - other[0]) + abs(one[1] - other[1])
-
-
 def in_view(one: Tile, other: Tile) -> bool:
     return abs(one[0] - other[0]) <= SIGHT and abs(one[1] - other[1]) <= SIGHT
 

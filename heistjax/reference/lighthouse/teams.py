@@ -105,7 +105,7 @@ class _DryRoutes:
         return self._steps_to[target].get(tile)
 
     def step(self, tile: Tile, target: Tile) -> int:
-        """The move that leads one closer, or codes.WAIT when there already or cut off."""
+        """The move that leads one closer, or WAIT when there already or cut off."""
         distance = self.distance(tile, target)
         if distance is None or distance == 0:
             return codes.WAIT
