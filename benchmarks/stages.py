@@ -18,7 +18,7 @@ from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
 from heistjax.runtime import benchmark, devices
 from heistjax.runtime.benchmark import Workload
-from heistjax.runtime.jobs import Job, play_out
+from heistjax.runtime.jobs import Job, draw_boards, play_out
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.runtime.teams import configure_both
 
@@ -64,7 +64,8 @@ def _lanes(name: str, team: str) -> list[str]:
     )
 
     def share(setup: Any, seeds: Any) -> Any:
-        metrics, stepped = play_out(Job(*setup), seeds, len(seeds), lanes)
+        boards = draw_boards(setup.game, seeds.reshape(-1, lanes), len(seeds))
+        metrics, stepped = play_out(Job(*setup), boards, (), len(seeds))
         return metrics, stepped[None]
 
     def work(calls: int) -> Callable[[], Any]:

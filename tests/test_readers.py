@@ -6,6 +6,7 @@ import textwrap
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -79,6 +80,18 @@ def test_an_edited_file_is_read_or_refused_in_one_line(tmp_path, kind, data):
         read(path)
     except InputError as error:
         assert str(error).isprintable()  # noqa: PT017
+
+
+@pytest.mark.parametrize("game", ["lighthouse", "heist32", "heist"])
+def test_the_shipped_teams_pass_the_check_that_only_other_files_get(tmp_path, game):
+    game = heistjax.make(game)
+    for path in policy_file.shipped_teams(game).values():
+        (copy := tmp_path / path.name).write_bytes(path.read_bytes())
+        assert policy_file.load(copy, game).keys() == {role.name for role in game.roles}
+    with np.load(copy) as stored:
+        np.savez(tmp_path / "short.npz", **{k: stored[k] for k in list(stored)[:-1]})
+    with pytest.raises(InputError, match="damaged"):
+        policy_file.load(tmp_path / "short.npz", game)
 
 
 @quickly

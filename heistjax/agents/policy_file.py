@@ -76,7 +76,7 @@ def load(path: Path, game: Game) -> dict[str, Policy | str]:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"it is larger than {_MOST_BYTES >> 20} MiB")
-        return dict(_team(path.read_bytes(), game.id, game.roles))
+        return dict(_team(path.read_bytes(), game.id, game.roles, path.parent != SHIPPED))
     except InputError as error:
         raise InputError(f"{describe(path)}: {error}") from error
     except OSError as error:
@@ -88,7 +88,10 @@ def load(path: Path, game: Game) -> dict[str, Policy | str]:
 
 
 @functools.lru_cache(4)  # a grid builds its team again at every point
-def _team(data: bytes, game_id: str, roles: tuple[Role, ...]) -> dict[str, Policy | str]:
+def _team(
+    data: bytes, game_id: str, roles: tuple[Role, ...], foreign: bool
+) -> dict[str, Policy | str]:
+    """The networks of a `foreign` file are traced, to find arrays that are missing or misshapen."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
             raise InputError(f"it unpacks to more than {_MOST_BYTES >> 20} MiB")
@@ -109,8 +112,9 @@ def _team(data: bytes, game_id: str, roles: tuple[Role, ...]) -> dict[str, Polic
             shape = settings.changed(Shape(), stored["shape"])
             rest = (int(stored["place"]), int(stored["sharers"]), bool(stored["greedy"]))
             team[role.name] = policy = Learned(networks[stored["network"]], role, shape, *rest)
-            view = _blank_view(role)
-            jax.eval_shape(policy.act, policy.start(view), view, np.uint32(0))
+            if foreign:
+                view = _blank_view(role)
+                jax.eval_shape(policy.act, policy.start(view), view, np.uint32(0))
     return team
 
 

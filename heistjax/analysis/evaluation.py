@@ -17,7 +17,7 @@ from heistjax._util.settings import Value, canonical
 from heistjax._util.tables import assignments, labelled, signed, table, wrapped
 from heistjax._version import __version__
 from heistjax._xla.trees import tree_index, tree_where
-from heistjax.core import Game, Team
+from heistjax.core import Game, State, Team
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.runtime import devices, rollouts
 from heistjax.runtime.jobs import Job, MappedJob, Metrics
@@ -132,12 +132,12 @@ def unseen_seeds(game: Game, count: int) -> np.ndarray:
 
 
 class _HeldOut(MappedJob):
-    def output(self, seed: Array) -> Array:
-        return self.game.held_out(self.game.reset(seed, self.game.rules))
+    def output(self, state: State) -> Array:
+        return self.game.held_out(state)
 
 
 class _Intercepted(Job):
-    """An episode is given a seed and a tape, and returns its metrics and a tape of what was sent.
+    """An episode's extra is a tape, and it gives its metrics and a tape of what was sent.
 
     It records over the given tape, a tick at a time.
     """
@@ -145,9 +145,6 @@ class _Intercepted(Job):
     source: Any  # traced, so that every check shares one program
 
     episodes_per_lane = 2  # since a call holds a tape for each
-
-    def begin(self, given: tuple[Array, Tape]) -> Episode:
-        return super().begin(given[0])._replace(extra=given[1])
 
     def advance(self, episode: Episode) -> Episode:
         game, tape, tick = self.game, episode.extra, episode.state.tick
@@ -178,13 +175,13 @@ def _checks(
     shape = (len(seeds), int(game.rules.max_ticks))
     silent = jax.tree.map(lambda x: np.broadcast_to(x, shape + x.shape), _silence(game))
     for check, team in teams.items():
-        metrics, tape = runner.play_one(_Intercepted(game, team, _SENT), (seeds, silent))
+        metrics, tape = runner.play_one(_Intercepted(game, team, _SENT), seeds, silent)
         yield check, metrics
         if game.silence and not check:
             shuffled = tree_index(tape, np.roll(np.arange(len(seeds)).reshape(-1, RING), 1, 1).flat)
             changes = {"muted": (_GIVEN, silent), "delayed": (_DELAYED, silent)}
             for name, (source, given) in (changes | {"shuffled": (_GIVEN, shuffled)}).items():
-                yield name, runner.play_one(_Intercepted(game, team, source), (seeds, given))[0]
+                yield name, runner.play_one(_Intercepted(game, team, source), seeds, given)[0]
 
 
 def _crossed(game: Game, first: Team, rest: Team) -> Team:

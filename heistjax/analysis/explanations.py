@@ -12,7 +12,7 @@ from jax import Array
 
 from heistjax._util.headers import StoredFormat
 from heistjax._xla.trees import tree_index
-from heistjax.core import Explainer, Game
+from heistjax.core import Explainer, Game, State
 from heistjax.errors import InputError, Progress, seed_range
 from heistjax.runtime import devices, rollouts
 from heistjax.runtime.jobs import MappedJob
@@ -90,7 +90,7 @@ class _Explained(MappedJob):
     Every lane plays the longest limit that the game allows, so that no limit compiles again.
     """
 
-    def output(self, seed: Array) -> tuple[dict[str, Array], Array]:
+    def output(self, state: State) -> tuple[dict[str, Array], Array]:
         game, team, explainer = self.game, self.team, explainer_of(self.game)
 
         def tick(episode: rollouts.Episode, _: None) -> tuple[rollouts.Episode, Any]:
@@ -103,7 +103,7 @@ class _Explained(MappedJob):
 
         # One tick more than the episode can last, for the views that it ends on.
         length = int(game.declared["max_ticks"].high) + 1
-        views, *rest = jax.lax.scan(tick, self.begin(seed), length=length)[1]
+        views, *rest = jax.lax.scan(tick, self.begin(state, ()), length=length)[1]
         intents, live = tree_index(rest, slice(-1))
         rows = jax.tree.map(lambda x: x.astype(jnp.int16), explainer.rows(views, intents))
         return rows, live[:, None] & views[explainer.role].active[:-1]

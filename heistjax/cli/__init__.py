@@ -3,6 +3,8 @@
 Modules here import JAX only inside their commands, which keeps `--help` quick.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -52,6 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Returns 0 if done, 1 if a check found a difference, 2 for bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the output's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    if argv is None:  # the process is ours
+        # Importing JAX makes many objects that all live on, so searching them is wasted time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         code = _run(list(sys.argv[1:] if argv is None else argv) or ["--help"])
         sys.stdout.flush()

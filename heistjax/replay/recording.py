@@ -1,20 +1,59 @@
 """One episode with every frame: played by a team, or read from a file."""
 
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
+from jax import Array
 
 from heistjax import registry
 from heistjax._util.files import describe
-from heistjax.core import Game
+from heistjax._xla.hints import while_any
+from heistjax._xla.trees import tree_index, tree_zeros
+from heistjax.core import Game, Outcome, State, View
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.replay import formats
 from heistjax.replay.differences import Difference, Mismatch
-from heistjax.replay.frames import JaxEpisodes, ReferenceEpisode, ended
+from heistjax.replay.frames import ReferenceEpisode, by_lane, ended
 from heistjax.replay.traces import Trace, as_played
-from heistjax.runtime import teams
+from heistjax.runtime import rollouts, teams
+from heistjax.runtime.jobs import MappedJob
+from heistjax.runtime.rollouts import Episode
+from heistjax.runtime.runner import EpisodeRunner
 
 _LONGEST_NAME = 200
+
+
+class _Recording(NamedTuple):
+    episode: Episode
+    frames: Any  # [ticks + 1, ...]
+    tick: Array
+
+
+class _Recorded(MappedJob):
+    """Gives the board, room for the longest episode's frames, and the ticks that were played."""
+
+    def output(self, state: State) -> tuple[Any, Any, Array]:
+        game = self.game
+
+        def play(episode: Episode) -> tuple[Episode, Any]:
+            after, tick = rollouts.advance(game, self.team, episode)
+            views = {role: view._asdict() for role, view in tick.views.items()}
+            frame = {"state": game.snapshot(episode.state, game.rules), "views": views}
+            return after, frame | {"actions": tick.actions, "outcome": tick.outcome._asdict()}
+
+        def record_tick(now: _Recording) -> _Recording:
+            episode, frame = play(now.episode)
+            frames = jax.tree.map(lambda x, y: x.at[now.tick].set(y), now.frames, frame)
+            return _Recording(episode, frames, now.tick + 1)
+
+        # One tick past the end, for the views that the episode ends on.
+        episode, longest = self.begin(state, ()), int(game.declared["max_ticks"].high)
+        blank = tree_zeros(jax.eval_shape(play, episode)[1], longest + 1)
+        start = _Recording(episode, blank, jnp.int32(0))
+        end = while_any(lambda now: now.tick <= now.episode.state.tick, record_tick, start)
+        return game.describe_board(state), end.frames, end.episode.state.tick
 
 
 def record(
@@ -38,16 +77,26 @@ def record(
         from heistjax.analysis import explanations  # pyarrow costs start-up time
 
         rows = explanations.explain(game, players, 1, first_seed=seed).read_all().to_pylist()
-    batch = JaxEpisodes(game, [seed])
-    frames = batch.frames([0])
-    while not ended(frames[-1]):
-        batch.step(jax.device_get(batch.decide(players)))
-        (frame,) = batch.frames([0])
-        frames.append(frame | {"actions": as_played(game, frame["actions"])})
+    played = EpisodeRunner(chunk=1).play_one(_Recorded(game, players), range(seed, seed + 1))
+    kept, ticks = tree_index(played[1:], 0)
+    kept = tree_index(kept, slice(ticks + 1))
+    kept["outcome"]["metrics"] = game.refine(kept["outcome"]["metrics"])
+    # A frame holds the action that led to it, and that action's outcome.
+    frames, last = [], {"actions": None, "outcome": None}
+    for tick, row in enumerate(by_lane(_in_order(kept), range(ticks + 1))):
+        frames.append({"tick": tick, "actions": last["actions"], "state": row["state"]})
+        frames[-1] |= {"views": row["views"], "outcome": last["outcome"]}
+        last = row | {"actions": as_played(game, row["actions"])}
     for row in rows:
         del row["seed"]
         frames[row.pop("tick") + 1].setdefault("notes", {"explain": []})["explain"].append(row)
-    return Trace(game, seed, players.label, players.settings, batch.boards[0], frames)
+    return Trace(game, seed, players.label, players.settings, by_lane(played[0], [0])[0], frames)
+
+
+def _in_order(kept: dict[str, Any]) -> dict[str, Any]:
+    """With its records back, since JAX has sorted the keys that stood for their fields."""
+    views = {role: View(**view) for role, view in kept["views"].items()}
+    return kept | {"views": views, "outcome": Outcome(**kept["outcome"])}
 
 
 def load(path: str | Path, seed: int | None = None) -> Trace:

@@ -94,7 +94,7 @@ def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
     start = on_each_device(lambda device: _Carry(workload.start(device), jnp.zeros(lanes, "f4")))
     carry = start.jitted(None, np.arange(devices.device_count(), dtype=np.uint32))
     scan = on_each_device(lambda carry: jax.lax.scan(one, carry, length=SCAN)[0])
-    return scan.compile(None, carry).run, carry
+    return scan.lower(None, carry).compile().run, carry
 
 
 class _Stopwatch:

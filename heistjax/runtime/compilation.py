@@ -29,6 +29,17 @@ class Compiled(NamedTuple):
     memory: int  # the bytes that one call needs on one device
 
 
+class Lowered(NamedTuple):
+    lowered: Any
+    shared: Any
+
+    def compile(self) -> Compiled:
+        compiled = self.lowered.compile()
+        needs, kinds = compiled.memory_analysis(), ("argument", "output", "temp")
+        memory = sum(getattr(needs, f"{kind}_size_in_bytes", 0) for kind in kinds)
+        return Compiled(functools.partial(compiled, self.shared), memory)
+
+
 class Program:
     """`function(shared, sharded)`, as `devices.sharded_jit` runs it.
 
@@ -46,7 +57,7 @@ class Program:
         headroom.make_room()
         return devices.sharded_jit(self._function, self._mesh)
 
-    def compile(self, shared: Any, sharded: Any) -> Compiled:
+    def lower(self, shared: Any, sharded: Any) -> Lowered:
         """For this host's devices."""
         headroom.make_room()
         # A policy's arrays may be tied to one device.
@@ -61,10 +72,7 @@ class Program:
                 self._loaded[path] = devices.jit(stored.call, devices.device_count())
             jitted = self._loaded[path]
         leaves = jax.device_put(leaves, devices.replicated(devices.local_mesh()))
-        compiled = jitted.lower(leaves, sharded).compile()
-        needs, kinds = compiled.memory_analysis(), ("argument", "output", "temp")
-        memory = sum(getattr(needs, f"{kind}_size_in_bytes", 0) for kind in kinds)
-        return Compiled(functools.partial(compiled, leaves), memory)
+        return Lowered(jitted.lower(leaves, sharded), leaves)
 
     def _flattened(self, structure: Any) -> Any:
         """Of leaves: an export cannot hold our classes, and lowering fills a user's with stubs."""

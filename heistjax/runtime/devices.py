@@ -85,6 +85,12 @@ def sharded(mesh: Mesh) -> NamedSharding:
     return NamedSharding(mesh, PartitionSpec(AXIS))
 
 
+def as_sharded(shapes: Any) -> Any:
+    """`shapes`, as those of arrays that are split among this host's devices."""
+    sharding = sharded(local_mesh())
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), shapes)
+
+
 def shard(tree: Any, mesh: Mesh) -> Any:
     """Arrays that every host has in full, split among the devices along their first axis."""
     make, sharding = jax.make_array_from_callback, sharded(mesh)

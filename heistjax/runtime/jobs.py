@@ -1,4 +1,7 @@
-"""What one device does with its share of the seeds: lanes that play episodes and are refilled."""
+"""What one device does with its share of the seeds: it draws their boards, and then plays them.
+
+Those are two programs, so that every team shares the first and both compile at once.
+"""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,29 +11,28 @@ import numpy as np
 from jax import Array
 
 from heistjax._xla.nodes import Node
+from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_index, tree_zeros
-from heistjax.core import Game, Team
+from heistjax.core import Game, State, Team
 from heistjax.errors import InputError
 from heistjax.runtime import rollouts
 from heistjax.runtime.reset_pool import ResetPool, refill
 from heistjax.runtime.rollouts import Episode
 
 Metrics = dict[str, np.ndarray]  # by name: bool, int64 or float64 [episodes]
+Boards = tuple[Array, ...]  # the words of packed first states: [rows, lanes, ...]
 
 
 class Job(Node):
-    """Plays each seed to its end, and gives its metrics. A subclass changes any step of that.
-
-    An episode's input is its seed, or in a subclass any tree of arrays.
-    """
+    """Plays each episode to its end, and gives its metrics. A subclass changes any step of that."""
 
     game: Game
     team: Team
 
     episodes_per_lane: ClassVar[int] = 16  # in one call to the device
 
-    def begin(self, given: Any) -> Episode:
-        return rollouts.begin(self.game, self.team, given)
+    def begin(self, state: State, extra: Any) -> Episode:
+        return rollouts.take_seats(self.game, self.team, state)._replace(extra=extra)
 
     def advance(self, episode: Episode) -> Episode:
         return rollouts.advance(self.game, self.team, episode)[0]
@@ -38,9 +40,15 @@ class Job(Node):
     def finish(self, episode: Episode) -> Any:
         return self.game.metrics(episode.state, self.game.rules)
 
-    def play(self, inputs: Any, count: Array) -> Any:
-        """From inputs [episodes, ...] to outputs likewise, of which the first `count` are read."""
-        return play_out(self, inputs, count, count_inputs(inputs) // self.episodes_per_lane)[0]
+    def play(self, boards: Boards, extra: Any, count: Array) -> Any:
+        """From `extra` [episodes, ...] to outputs likewise, of which the first `count` are read."""
+        if len(boards[0]) > 1:
+            return play_out(self, boards, extra, count)[0]
+        # With a lane for each episode nothing is refilled, which is most of a program's kernels.
+        places = jnp.arange(boards[0].shape[1], dtype=jnp.uint32)
+        lanes = jax.vmap(lambda *row: _begin(self, *row))(places, tree_index(boards, 0), extra)
+        lanes = jax.lax.while_loop(lambda x: x.live(count).any(), lambda x: x.advance(self), lanes)
+        return lanes.finish(self)
 
     def on_host(self, outputs: Any) -> Any:
         """The outputs as the caller gets them."""
@@ -56,23 +64,35 @@ class Job(Node):
 
 
 class MappedJob(Job):
-    """Any function of a seed, with a lane for each and no refilling."""
+    """Any function of a first state, with a lane for each and no refilling."""
 
     episodes_per_lane = 1
 
-    def output(self, seed: Array) -> Any:
+    def output(self, state: State) -> Any:
         raise NotImplementedError
 
-    def play(self, inputs: Array, count: Array) -> Any:
-        return jax.vmap(self.output)(inputs)
+    def play(self, boards: Boards, extra: Any, count: Array) -> Any:
+        return jax.vmap(lambda words: self.output(_packed(self.game, words).unpack()))(
+            tree_index(boards, 0)
+        )
 
     def on_host(self, outputs: Any) -> Any:
         return outputs
 
 
 class _Lanes(NamedTuple):
-    place: Array  # uint32[lanes]: of each episode among the inputs
+    place: Array  # uint32[lanes]: of each episode among the boards
     episode: Episode  # packed
+
+    def live(self, count: Array) -> Array:
+        return (self.place < count) & ~self.episode.state.unpack().done
+
+    def advance(self, job: Job) -> "_Lanes":
+        step = jax.vmap(lambda episode: job.advance(episode.unpacked()).packed(job.game))
+        return _Lanes(self.place, step(self.episode))
+
+    def finish(self, job: Job) -> Any:
+        return jax.vmap(job.finish)(self.episode.unpacked())
 
 
 class _Playing(NamedTuple):
@@ -82,47 +102,71 @@ class _Playing(NamedTuple):
     ticks: Array  # int32[]: how often the lanes have stepped
 
 
-def count_inputs(inputs: Any) -> int:
-    return len(jax.tree.leaves(inputs)[0])
+def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
+    """For seeds [rows, lanes], a row at a time, as far as the first `count` reach."""
+    rows, lanes = seeds.shape
+
+    def reset(seed: Array) -> Boards:
+        return pack(game.reset(seed, game.rules), game.field_bounds).words
+
+    def draw_row(row: Array, boards: Boards) -> Boards:
+        new = jax.vmap(reset)(jnp.asarray(seeds)[row])
+        return jax.tree.map(
+            lambda x, y: jax.lax.dynamic_update_index_in_dim(x, y, row, 0), boards, new
+        )
+
+    if rows == 1:
+        return tree_index(jax.vmap(reset)(seeds[0]), None)
+    needed = -(-jnp.asarray(count).astype(jnp.int32) // lanes)
+    blank = tree_zeros(jax.eval_shape(reset, jnp.uint32(0)), rows, lanes)
+    return jax.lax.fori_loop(jnp.int32(0), needed, draw_row, blank)
 
 
-def play_out(job: Job, inputs: Any, count: Any, width: int) -> tuple[Any, Array]:
-    """The outputs for the first `count` of `inputs`, and how often the `width` lanes stepped."""
-    room, inputs = count_inputs(inputs), jax.tree.map(jnp.asarray, inputs)
-    count = jnp.asarray(count).astype(jnp.uint32)
+def _packed(game: Game, words: Boards) -> Packed:
+    layout = jax.eval_shape(lambda: pack(game.reset(0, game.rules), game.field_bounds))
+    return layout.replace(words=words)
+
+
+def _begin(job: Job, place: Array, words: Boards, extra: Any) -> _Lanes:
+    state = _packed(job.game, words)
+    return _Lanes(place, job.begin(state.unpack(), extra)._replace(state=state))
+
+
+def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Array]:
+    """The outputs for the first `count` of `boards`, and how often the lanes stepped."""
+    (rows, width), count = boards[0].shape[:2], jnp.asarray(count).astype(jnp.uint32)
+    inputs = jax.tree.map(lambda x: x.reshape(rows * width, *x.shape[2:]), boards), extra
 
     def reset(place: Array) -> _Lanes:
-        given = tree_index(inputs, jnp.minimum(place, room - 1))
-        return _Lanes(place, job.begin(given).packed(job.game))
-
-    def finish(lane: _Lanes) -> Any:
-        return job.finish(lane.episode.unpacked())
-
-    def live(lanes: _Lanes) -> Array:
-        return (lanes.place < count) & ~lanes.episode.state.unpack().done
+        # Idle lanes repeat the last episode, since what lies beyond it may be no board.
+        return _begin(job, place, *tree_index(inputs, jnp.minimum(place, count - 1)))
 
     def tick(now: _Playing) -> _Playing:
-        episode = jax.vmap(lambda x: job.advance(x.unpacked()).packed(job.game))(now.lanes.episode)
-        return now._replace(lanes=_Lanes(now.lanes.place, episode), ticks=now.ticks + 1)
+        return now._replace(lanes=now.lanes.advance(job), ticks=now.ticks + 1)
 
     def refill_and_play(now: _Playing) -> _Playing:
-        lanes, pool = refill(reset, now.lanes, ~live(now.lanes), now.pool)
+        lanes, pool = refill(reset, now.lanes, ~now.lanes.live(count), now.pool)
         # Refilling has a fixed cost, so it waits until an eighth of the lanes are idle.
         least = jnp.where(pool.next_seed < count, width * 7 // 8, 0)
         now = now._replace(lanes=lanes, pool=pool)
-        now = jax.lax.while_loop(lambda now: live(now.lanes).sum() > least, tick, now)
+        now = jax.lax.while_loop(lambda now: now.lanes.live(count).sum() > least, tick, now)
 
         # An unfinished episode's entry is written again when it has ended.
         def write(outputs: Array, latest: Array) -> Array:
             return outputs.at[now.lanes.place].set(latest, mode="drop")
 
-        return now._replace(outputs=jax.tree.map(write, now.outputs, jax.vmap(finish)(now.lanes)))
+        return now._replace(outputs=jax.tree.map(write, now.outputs, now.lanes.finish(job)))
+
+    def unfinished(now: _Playing) -> Array:
+        return now.lanes.live(count).any() | (now.pool.next_seed < count)
 
     one = jax.eval_shape(reset, jnp.uint32(0))
-    empty = tree_zeros(one, width)._replace(place=jnp.full(width, room, jnp.uint32))
-    pool = ResetPool(empty, jnp.int32(width), jnp.uint32(0))
-    start = _Playing(empty, pool, tree_zeros(jax.eval_shape(finish, one), room), jnp.int32(0))
-    end = jax.lax.while_loop(
-        lambda now: live(now.lanes).any() | (now.pool.next_seed < count), refill_and_play, start
+    outputs = tree_zeros(
+        jax.eval_shape(lambda x: job.finish(x.unpacked()), one.episode), rows * width
     )
+    empty = tree_zeros(one, width)._replace(place=jnp.full(width, rows * width, jnp.uint32))
+    start = _Playing(
+        empty, ResetPool(empty, jnp.int32(width), jnp.uint32(0)), outputs, jnp.int32(0)
+    )
+    end = jax.lax.while_loop(unfinished, refill_and_play, start)
     return end.outputs, end.ticks

@@ -48,7 +48,10 @@ def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, A
 
 
 def begin(game: Game, team: Team, seed: Any) -> Episode:
-    state = game.reset(seed, game.rules)
+    return take_seats(game, team, game.reset(seed, game.rules))
+
+
+def take_seats(game: Game, team: Team, state: State) -> Episode:
     return Episode(state, first_memories(game, team, state, game.observe(state, game.rules)))
 
 

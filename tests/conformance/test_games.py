@@ -12,7 +12,7 @@ import heistjax
 from heistjax.core import Outcome
 from heistjax.registry import GAMES
 from heistjax.replay import check_parity
-from heistjax.runtime.jobs import Job, play_out
+from heistjax.runtime.jobs import Job, draw_boards, play_out
 from tests.conformance import checks, episodes
 from tests.conformance.contract import contract_of
 
@@ -156,9 +156,10 @@ def test_a_change_of_rules_traces_nothing_again(game):
 @every_package
 @pytest.mark.slow
 def test_jax_settings_and_batch_size_change_no_episode(game):
-    team, seeds = heistjax.make_team(game), np.arange(1, 8, dtype=np.uint32)
+    team, seeds = heistjax.make_team(game), np.arange(1, 9, dtype=np.uint32).reshape(2, 4)
     with jax.enable_x64(True), jax.default_prng_impl("rbg"), jax.threefry_partitionable(False):
-        found, _ = jax.device_get(jax.jit(play_out, static_argnums=3)(Job(game, team), seeds, 7, 7))
+        boards = jax.jit(draw_boards)(game, seeds, 7)
+        found, _ = jax.device_get(jax.jit(play_out)(Job(game, team), boards, (), 7))
     # Every fourth recorded lane follows the default team without noise.
     expected = recorded(game.id)[-1].outcome.metrics
     for name in game.metric_names:

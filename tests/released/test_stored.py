@@ -4,8 +4,10 @@
 """
 
 import functools
+import gzip
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -177,6 +179,7 @@ def test_results_are_what_they_were(name):
     assert_close(getattr(heistjax, function)(**arguments).to_dict(), sample("results")[name])
 
 
+@pytest.mark.medium
 @pytest.mark.parametrize(
     "name",
     [
@@ -187,9 +190,11 @@ def test_results_are_what_they_were(name):
 def test_a_recording_verifies_and_is_recorded_again_the_same(name, tmp_path):
     assert replay.verify_file(SAMPLES / name).difference is None
     replay.save(replay.record(name.split(".")[0], seed=3), tmp_path / name)
-    found, expected = (replay.load(place / name) for place in (tmp_path, SAMPLES))
-    assert (found.team, found.board, found.frames) == (
-        expected.team,
-        expected.board,
-        expected.frames,
-    )
+
+    def parsed(place, real):
+        """With the keys in their order."""
+        text = gzip.decompress((place / name).read_bytes()).decode()
+        lines = re.sub(r'"heistjax":"[^"]*"', '"heistjax":""', text).splitlines()
+        return [json.loads(line, object_pairs_hook=list, parse_float=real) for line in lines]
+
+    assert parsed(tmp_path, float) == parsed(SAMPLES, lambda x: pytest.approx(float(x), abs=1e-5))

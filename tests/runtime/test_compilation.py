@@ -25,7 +25,7 @@ def run(tmp_path, monkeypatch):
             traces.append(1)
             return shared.noise * lanes
 
-        return compilation.Program(scale, name="scale").compile(policy, LANES).run(LANES)[
+        return compilation.Program(scale, name="scale").lower(policy, LANES).compile().run(LANES)[
             1
         ].item(), bool(traces)
 

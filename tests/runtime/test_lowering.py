@@ -8,13 +8,17 @@ import pytest
 
 import heistjax
 from heistjax.learn.trainer import Trainer
-from heistjax.runtime.jobs import Job, play_out
+from heistjax.runtime.jobs import Job, draw_boards
 from heistjax.runtime.teams import team_names
 from tests.support import puzzles
 from tests.support.training import state_shapes
 
 GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist-small")
 SEEDS = jax.ShapeDtypeStruct((8,), jnp.uint32)
+
+
+def sweep(job, seeds):
+    return job.play(draw_boards(job.game, seeds.reshape(2, -1), 8), (), 8)
 
 
 def lowered(traced, wide="tensor<[^>]*[if]64>"):
@@ -32,7 +36,7 @@ def lowered(traced, wide="tensor<[^>]*[if]64>"):
 def test_every_teams_sweep_lowers(game, team):
     game = heistjax.make(game)
     job = Job(game, heistjax.make_team(game, team))
-    assert "while" in lowered(jax.jit(play_out, static_argnums=3).trace(job, SEEDS, 8, 8))
+    assert "while" in lowered(jax.jit(sweep).trace(job, SEEDS))
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import pytest
 import heistjax
 from heistjax import InputError, Policy
 from heistjax.agents.basic import random_legal
-from heistjax.runtime.jobs import Job, play_out
+from heistjax.runtime.jobs import Job, draw_boards, play_out
 from heistjax.runtime.rollouts import begin, decide
 from tests.support.dice import DICE, expected
 
@@ -22,10 +22,11 @@ def test_a_rollout_marks_its_padding_and_keeps_what_seats_chose_from():
     assert (dice * ticks.live).sum(1).tolist() == ticks.state.total[:, -1].tolist()
 
 
-@pytest.mark.parametrize(("count", "lanes"), [(50, 50), (50, 1), (37, 8), (3, 16)])
+@pytest.mark.parametrize(("count", "lanes"), [(50, 50), (50, 1), (37, 10), (3, 25)])
 def test_refilled_lanes_give_each_seed_its_own_result(count, lanes):
     seeds = np.random.default_rng(0).integers(1000, size=50, dtype="u4")
-    found, turns = jax.jit(play_out, static_argnums=3)(Job(DICE, GREEDY), seeds, count, lanes)
+    boards = jax.jit(draw_boards)(DICE, seeds.reshape(-1, lanes), count)
+    found, turns = jax.jit(play_out)(Job(DICE, GREEDY), boards, (), count)
     assert found["total"][:count].tolist() == [expected(int(s))["total"] for s in seeds[:count]]
     ticks = found["ticks"][:count]
     assert max(ticks.max(), ticks.sum() / lanes) <= turns <= ticks.sum()

@@ -26,20 +26,46 @@ def test_short_runs_share_chunks_and_long_ones_span_them():
     assert play(8, runs)[0] == [128, 128, 39]
 
 
+@pytest.mark.parametrize(
+    ("requests", "rows"),
+    [([range(8)], [1]), ([range(3), range(5)], [1]), ([range(9)], [16]), ([range(5)] * 2, [16])],
+)
+def test_lanes_are_refilled_only_if_there_are_more_episodes_than_lanes(monkeypatch, requests, rows):
+    def lower(job, shards, usual=runner._PLAY.lower):
+        found.append(len(shards[0][0]))
+        return usual(job, shards)
+
+    found = []
+    monkeypatch.setattr(runner._PLAY, "lower", lower)
+    assert (play(8, requests)[0], found) == ([sum(map(len, requests))], rows)
+
+
+def test_a_second_team_draws_its_boards_with_the_first_ones_program(monkeypatch):
+    def draw(game, seeds, count, usual=runner.draw_boards):
+        traced.append(game.id)
+        return usual(game, seeds, count)
+
+    traced = []
+    monkeypatch.setattr(runner, "draw_boards", draw)
+    for team in ("greedy", "random"):
+        heistjax.sweep(DICE.replace(id="shared-v0"), team, 9)
+    assert traced == ["shared-v0"]
+
+
 def test_lanes_halve_until_they_fit_unless_the_user_chose_them(monkeypatch):
     monkeypatch.setattr(devices, "memory", lambda: 100_000)
     assert 16 <= play(None, [range(5000)])[1] <= 256
     with pytest.raises(heistjax.InputError, match="2,048 episodes at once do not fit"):
-        play(2048, [range(5)])
+        play(2048, [range(5000)])
 
 
 def test_lanes_halve_for_a_compiler_that_refuses_them(monkeypatch):
-    def strict(job, shards, usual=runner._PLAY.compile):
-        if len(shards[0]) > 8 * job.episodes_per_lane:
+    def strict(job, shards, usual=runner._PLAY.lower):
+        if shards[0][0].shape[1] > 8:
             raise runner.JaxRuntimeError("RESOURCE_EXHAUSTED: Ran out of memory")
         return usual(job, shards)
 
-    monkeypatch.setattr(runner._PLAY, "compile", strict)
+    monkeypatch.setattr(runner._PLAY, "lower", strict)
     assert play(None, [range(200)])[0] == [128, 72]
 
 

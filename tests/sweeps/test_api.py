@@ -54,9 +54,12 @@ def test_a_grid_is_the_product_of_game_and_team_settings():
 def test_only_static_settings_compile_again():
     game = Dice(id="uncompiled-v0", rules=Rules())
     Dice.traces.clear()
-    sweep(game, seeds=10, grid={"target": [5, 6], "faces": [6, 4], "least": [1, 2]})
+    sweep(game, seeds=5000, grid={"target": [5, 6], "faces": [6, 4], "least": [1, 2]})
     sweep(game, seeds=20_001, first_seed=77, settings={"max_ticks": 3})
     assert Dice.traces == [6, 6, 4, 4]  # a compile asks for shapes first, then traces
+    for seeds in (10, 2048):  # these have a lane each
+        sweep(game, seeds=seeds, grid={"target": [5, 6]})
+    assert Dice.traces == [6, 6, 4, 4, 6]
 
 
 def test_progress_counts_up_to_the_total():

@@ -19,6 +19,7 @@ def run(capsys, tmp_path, monkeypatch):
     return lambda line: (main(line.split()), *capsys.readouterr())
 
 
+@pytest.mark.medium
 @both_games
 def test_watch_shows_the_radio_budgets_alarm_and_phase_and_its_trace_verifies(
     run, tmp_path, game_id
@@ -50,6 +51,7 @@ def test_watch_shows_the_radio_budgets_alarm_and_phase_and_its_trace_verifies(
         pytest.param(f"\n \n{CORRIDOR}\n\n".encode(), id="blank lines"),
     ],
 )
+@pytest.mark.medium
 def test_how_a_board_was_saved_changes_nothing(run, tmp_path, data):
     for name, content in {"plain": CORRIDOR.encode(), "saved": data}.items():
         (tmp_path / f"{name}.txt").write_bytes(content)

@@ -7,6 +7,8 @@ import pytest
 import heistjax
 from heistjax.reference.heist32 import Engine
 from heistjax.reference.heist32.plans import winning_plan
+from heistjax.runtime import runner
+from heistjax.runtime.compilation import Program
 from heistjax.runtime.jobs import Job
 from tests.games.heist32.playing import STANDARD, TIMELOCK, both_games, play_team
 
@@ -73,12 +75,15 @@ def test_a_grid_of_budgets_and_reserves_compiles_once(monkeypatch):
     """The program that is counted reports its settings, which spares compiling the planner."""
     traces = []
 
-    def report(job, seeds, count):
+    def report(job, boards, extra, count):
         traces.append(job)
         value = 100 * job.game.rules.budget + job.team.settings["reserve"]
-        return dict.fromkeys(job.game.metric_names, jnp.full(seeds.shape, value))
+        return dict.fromkeys(job.game.metric_names, jnp.full(boards[0].shape[1], value))
 
     monkeypatch.setattr(Job, "play", report)
+    monkeypatch.setattr(runner, "draw_boards", lambda game, seeds, count: (seeds,))
+    for program in ("_DRAW", "_PLAY"):  # so that no other test gets these programs
+        monkeypatch.setattr(runner, program, Program(getattr(runner, program)._function))
     grid = {"budget": [0, 16, 400], "reserve": [0, 24]}
     rows = heistjax.sweep(STANDARD, "planner", 2, grid=grid, chunk=2).rows
     assert [row.metrics["ticks"].mean for row in rows] == [0, 24, 1600, 1624, 40000, 40024]
