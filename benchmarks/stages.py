@@ -27,13 +27,13 @@ TEAMS = {"lighthouse": "lantern", "heist32": "planner", "heist-small": "crew"}
 
 
 def _without_views(game: Game, lanes: int) -> Workload:
-    start, tick = benchmark.random_play(game, lanes)
+    start, tick, prepare = benchmark.random_play(game, lanes)
 
     def rewards_alone(batch: Any) -> Any:
         batch, (_, rewards) = tick(batch)
         return batch, rewards
 
-    return Workload(start, rewards_alone)
+    return Workload(start, rewards_alone, prepare)
 
 
 def _best_seconds(*works: Callable[[], object], repeats: int = 3) -> list[float]:

@@ -35,34 +35,6 @@ def _through_empty_loop(tree: Tree) -> Tree:
     return jax.lax.while_loop(lambda now: now.going, scramble, _Loop(tree, never)).tree
 
 
-@jax.custom_batching.custom_vmap
-def any_in_batch(flag: Array) -> Array:
-    """`flag`, or under `vmap` whether it is true in any lane.
-
-    A loop or a branch on this stays a real one under `vmap`, where it would otherwise run every
-    side and select. What it guards must do no harm in the lanes that do not need it.
-    """
-    return flag
-
-
-@any_in_batch.def_vmap
-def _across_lanes(size: int, batched: list[bool], flags: Array) -> tuple[Array, bool]:
-    return any_in_batch(flags.any()), False
-
-
-def while_any(
-    unfinished: Callable[[Tree], Array], step: Callable[[Tree], Tree], tree: Tree
-) -> Tree:
-    """Repeat `step` while `unfinished`. Once finished, a further `step` must not matter."""
-    return jax.lax.while_loop(lambda now: any_in_batch(unfinished(now)), step, tree)
-
-
-def fixed_point(step: Callable[[Tree], tuple[Tree, Array]], tree: Tree) -> Tree:
-    """Repeat `step`, which also says whether it changed anything, until it changes nothing."""
-    start = _Loop(tree, jnp.bool(True))
-    return while_any(lambda now: now.going, lambda now: _Loop(*step(now.tree)), start).tree
-
-
 def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
     """`function(*arguments)`, which under `vmap` gets the lanes as a last axis of every array.
 

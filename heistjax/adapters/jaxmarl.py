@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry
-from heistjax._xla.hints import materialize, while_any
+from heistjax._xla.hints import materialize
+from heistjax._xla.loops import while_any
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_where
@@ -199,6 +200,7 @@ class _Env(MultiAgentEnv):
             lambda spare: done & (spare.unpack().seed != seed),
             lambda _: self._reset_one(seed),
             lane.spare,
+            most=None,
         )
         return _Lane(tree_where(done, spare, lane.current), spare)
 

@@ -57,6 +57,7 @@ def checkup(
 ) -> None:
     """Run parity, the benchmark and a short training on this machine's devices.
 
+    Tries several counts of lanes for each speed.
     Prints a Markdown table, and exits with 1 if a check fails.
     """
     start_jax()

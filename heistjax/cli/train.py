@@ -1,6 +1,7 @@
 """`heistjax train`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,8 @@ import heistjax
 from heistjax._util.tables import printable, table
 from heistjax.cli import cluster, options
 from heistjax.cli.common import print_device, print_json, progress
+
+_FILLING_LANES = 4096  # for each accelerator
 
 
 def train(
@@ -35,6 +38,8 @@ def train(
     settings = options.parse_set(changes)
     joining = cluster.joined(coordinator, hosts, rank, host_timeout)
     with joining as first, progress("Training") as update:
+        if first and (advice := _advice(recipe, settings)):
+            print(f"heistjax: {advice}", file=sys.stderr)
 
         def show(rows: list[dict[str, Any]], total: int) -> None:
             note = f"{sum(row['steps_per_s'] for row in rows):,.0f} steps/s"
@@ -54,6 +59,29 @@ def train(
         print("\n".join(_lines(result)))
         print(printable(f"Trained in {result['train_seconds']:.0f} s. Play it with --team {path}"))
         print_device(result["device"])
+
+
+def _advice(recipe: str, settings: dict[str, Any]) -> str | None:
+    """The lanes are part of a recipe's result, so they are never raised unasked."""
+    import jax
+
+    from heistjax.learn import recipes
+    from heistjax.runtime import devices
+
+    if devices.on_cpu():
+        return None
+    try:
+        chosen = recipes.load(recipe, settings).options
+    except heistjax.InputError:  # `train` will tell every host
+        return None
+    filling = _FILLING_LANES * jax.device_count() // chosen.runs
+    if chosen.lanes >= filling:
+        return None
+    return (
+        f"{chosen.lanes:,} lanes leave an accelerator mostly idle. To fill it, "
+        f"add --set lanes={filling} and raise steps, or train several seeds at once with "
+        "--set runs=N. `heistjax checkup` times several counts of lanes"
+    )
 
 
 def _lines(result: dict[str, Any]) -> list[str]:

@@ -42,7 +42,7 @@ def train(
 
     Args:
         recipe: A shipped recipe's name, or a TOML file.
-        out: A new folder for the run, or with `resume` one to go on from.
+        out, resume: A new folder for the run, or with `resume` one to go on from.
         settings: Changes to the recipe's options, its `steps`, or the game's settings in training.
         tensorboard: Whether to write TensorBoard events too.
         on_report: Called with each report, as a row for each run, and the steps to train in all.

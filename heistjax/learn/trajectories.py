@@ -6,6 +6,7 @@ next tick's, and costs no second pass through the networks. A board that is held
 evaluation is passed over in the same way.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.hints import materialize
+from heistjax._xla.loops import counted
 from heistjax._xla.trees import tree_index, tree_where
 from heistjax.core import Action, Game, Team
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
 from heistjax.runtime import rollouts
-from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill
+from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill, stocked, take
 from heistjax.runtime.rollouts import Episode
 
 FIRST_SEED = 2**31  # training draws no seed below this, and evaluation none from it on
@@ -96,7 +98,11 @@ def collect_rollout(
     keys: Array,
 ) -> tuple[EnvState, Rollout, dict[str, Array]]:
     """Play a tick for each of `keys`. Also gives the totals of the episodes that ended."""
-    game = config.game
+    game, own_pool, lanes = config.game, start.pool, len(jax.tree.leaves(start.hidden)[0])
+    renew: Any = functools.partial(refill, config.reset)
+    if counted():  # enough for every lane to finish on every tick
+        renew = take
+        start = start._replace(pool=stocked(config.reset, own_pool.next_seed, lanes * len(keys)))
 
     def step_lane(episode: Episode, views: Any, own: dict[str, Action], taken_over: Array) -> Any:
         teacher_actions: dict[str, Action] = {}
@@ -117,7 +123,7 @@ def collect_rollout(
         after, outcome, live, actions, teacher_actions = jax.vmap(step_lane)(
             env_state.episodes.unpacked(), inputs.views, own, taken_over
         )
-        episodes, pool = refill(config.reset, after.packed(game), ~live, env_state.pool)
+        episodes, pool = renew(after.packed(game), ~live, env_state.pool)
 
         ended = live & after.state.done
         totals = {**outcome.metrics, "episodes": ended}
@@ -129,6 +135,8 @@ def collect_rollout(
         return EnvState(episodes, pool, hidden, actions), kept
 
     end, ((played, advised, taken_over, extras), totals) = jax.lax.scan(env_step, start, keys)
+    if counted():  # so that a checkpoint is the same on any device
+        end = end._replace(pool=ResetPool(own_pool.episodes, jnp.int32(lanes), end.pool.next_seed))
     inputs = jax.tree.map(lambda *x: jnp.concatenate(x), played.inputs, observe(game, end))
     played = played._replace(inputs=inputs)
     rollout = Rollout(played, advised, taken_over, extras, start.hidden, end.hidden)

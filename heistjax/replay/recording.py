@@ -9,7 +9,7 @@ from jax import Array
 
 from heistjax import registry
 from heistjax._util.files import describe
-from heistjax._xla.hints import while_any
+from heistjax._xla.loops import while_any
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.core import Game, Outcome, State, View
 from heistjax.errors import LAST_SEED, InputError, whole_number
@@ -52,7 +52,7 @@ class _Recorded(MappedJob):
         episode, longest = self.begin(state, ()), int(game.declared["max_ticks"].high)
         blank = tree_zeros(jax.eval_shape(play, episode)[1], longest + 1)
         start = _Recording(episode, blank, jnp.int32(0))
-        end = while_any(lambda now: now.tick <= now.episode.state.tick, record_tick, start)
+        end = while_any(lambda now: now.tick <= now.episode.state.tick, record_tick, start, None)
         return game.describe_board(state), end.frames, end.episode.state.tick
 
 

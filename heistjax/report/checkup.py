@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,9 +10,13 @@ from jax.errors import JaxRuntimeError
 
 from heistjax import registry
 from heistjax.errors import InputError, quote
+from heistjax.learn import recipes
+from heistjax.learn.trainer import Trainer
 from heistjax.learn.training import train
 from heistjax.replay.parity import check_parity
-from heistjax.runtime import benchmark
+from heistjax.runtime import benchmark, devices
+from heistjax.runtime.jobs import Job
+from heistjax.runtime.runner import MOST_LANES
 from heistjax.sweeps.api import sweep
 
 # By game: the ticks that its first team plays on seeds 1 to `SEEDS`, as a CPU counts them.
@@ -19,6 +24,10 @@ TICKS = {"lighthouse-v0": 341_516, "heist32-v0": 733_586, "heist-small-v0": 761_
 SEEDS = 10_000
 PARITY_SEEDS = 100
 RECIPE, STEPS = "heist-tiny-mappo", 2_000_000
+
+# The lanes to try on each device, by whether it is a CPU.
+PLAYING_LANES = {True: (512, 2048), False: (2**14, 2**16, 2**18)}
+TRAINING_LANES = {True: (128, 512), False: (2**8, 2**12, 2**14)}
 
 
 class Finding(NamedTuple):
@@ -32,8 +41,8 @@ Probe = Callable[[str], Finding]
 
 
 def checks(games: list[str]) -> list[tuple[Probe, str]]:
-    pairs = [(check, game) for game in games for check in (_parity, _sweep, _speed)]
-    return [*pairs, (_training, RECIPE)]
+    pairs = [(check, game) for game in games for check in (_parity, _sweep, _speed, _sweep_speed)]
+    return [*pairs, (_training, RECIPE), (_training_speed, RECIPE)]
 
 
 def attempt(check: Probe, subject: str) -> Finding:
@@ -41,7 +50,9 @@ def attempt(check: Probe, subject: str) -> Finding:
     try:
         return check(subject)
     except (JaxRuntimeError, InputError) as error:
-        return Finding(check.__name__.strip("_"), subject, quote(str(error), 200), False)
+        return Finding(
+            check.__name__.replace("_", " ").strip(), subject, quote(str(error), 200), False
+        )
 
 
 def _parity(game: str) -> Finding:
@@ -51,17 +62,55 @@ def _parity(game: str) -> Finding:
 
 
 def _sweep(game: str) -> Finding:
-    result = sweep(game, seeds=SEEDS)
+    # With few lanes, so that they are refilled on an accelerator too.
+    result = sweep(game, seeds=SEEDS, chunk=PLAYING_LANES[True][0] * devices.device_count())
     ticks = round(result.rows[0].metrics["ticks"].mean * SEEDS)
     text = f"{ticks:,} ticks in {SEEDS:,} episodes; a CPU plays {TICKS[game]:,}"
     return Finding(f"sweep of {result.team}", game, text, ticks == TICKS[game])
 
 
+def _best(rate: Callable[[int], float], unit: str, lanes: dict[bool, tuple[int, ...]]) -> str:
+    """The rate at each count of lanes over all devices, best first, up to one that does not fit."""
+    rates: dict[int, float] = {}
+    for each in lanes[devices.on_cpu()]:
+        count = min(each * devices.device_count(), MOST_LANES)
+        try:
+            rates[count] = rate(count)
+        except (JaxRuntimeError, InputError):
+            if not rates:
+                raise
+            break
+    best, *others = sorted(rates, key=rates.__getitem__, reverse=True)
+    text = f"{rates[best]:,.0f} {unit} with {best:,} lanes"
+    return "; ".join([text, *(f"{rates[count]:,.0f} with {count:,}" for count in others)])
+
+
 def _speed(game: str) -> Finding:
-    build = functools.partial(benchmark.random_play, registry.make(game))
-    best = max(benchmark.measure(build, benchmark.usual_batches()))
-    text = f"{best.steps_per_s:,.0f} steps/s at batch {best.batch:,}"
-    return Finding("random play", game, text, None)
+    def rate(lanes: int) -> float:
+        build = functools.partial(benchmark.random_play, registry.make(game))
+        return benchmark.measure(build, [lanes])[0].steps_per_s
+
+    return Finding("random play", game, _best(rate, "steps/s", PLAYING_LANES), None)
+
+
+def _sweep_speed(game: str) -> Finding:
+    def rate(lanes: int) -> float:
+        result = sweep(game, seeds=2 * Job.episodes_per_lane * lanes, chunk=lanes)
+        return result.episodes_played / result.run_seconds
+
+    return Finding("sweep speed", game, _best(rate, "episodes/s", PLAYING_LANES), None)
+
+
+def _training_speed(recipe: str) -> Finding:
+    def rate(lanes: int) -> float:
+        trainer = Trainer(recipes.load(recipe, {"lanes": lanes}))
+        interval = trainer.intervals[0]._replace(stop=8)
+        state, _ = trainer.train(trainer.start(interval), interval)
+        began = time.perf_counter()
+        steps = trainer.train(state, interval)[1]["totals"]["live_steps"].sum()
+        return steps / (time.perf_counter() - began)
+
+    return Finding("training speed", recipe, _best(rate, "steps/s", TRAINING_LANES), None)
 
 
 def _training(recipe: str) -> Finding:

@@ -1,17 +1,20 @@
 """A batch of episodes that never stops, for training and for timing."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 
 from heistjax._xla.hints import materialize
+from heistjax._xla.loops import TICKS_PER_FLAG, counted
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
+from heistjax._xla.trees import tree_index
 from heistjax.core import Actions, Game, Outcome, State, View
 from heistjax.core.game import as_seed
 from heistjax.errors import whole_number
-from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill
+from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill, stocked, take, top_up
 
 
 class AutoResetState(NamedTuple):
@@ -38,6 +41,8 @@ class AutoReset(Node):
     game: Game
     lanes: int = struct.field(pytree_node=False)
 
+    _reserve: ClassVar[int] = 1  # the ticks that an accelerator's pool lasts once topped up
+
     def __post_init__(self) -> None:
         whole_number("lanes", self.lanes, 1, 2**24)
 
@@ -51,7 +56,13 @@ class AutoReset(Node):
         Raises:
             InputError: For a seed out of range.
         """
-        batch = AutoResetState(*open_lanes(self._reset_one, as_seed(first_seed), self.lanes))
+        first, lanes = as_seed(first_seed), self.lanes
+        if counted():
+            stock = stocked(self._reset_one, first, 2 * self._reserve * lanes).episodes
+            pool = ResetPool(stock, jnp.int32(lanes), first + jnp.uint32(lanes))
+            batch = AutoResetState(tree_index(stock, slice(lanes)), pool)
+        else:
+            batch = AutoResetState(*open_lanes(self._reset_one, first, lanes))
         return batch, self._observe(batch.states)
 
     def step(self, batch: AutoResetState, actions: Actions) -> tuple[AutoResetState, Transition]:
@@ -68,7 +79,12 @@ class AutoReset(Node):
         game = self.game
         stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
         packed = materialize(pack(stepped, game.field_bounds))
-        batch = AutoResetState(*refill(self._reset_one, packed, packed.unpack().done, batch.pool))
+        done, reset = packed.unpack().done, self._reset_one
+        if counted():
+            pool = top_up(reset, batch.pool) if self._reserve == 1 else batch.pool
+            batch = AutoResetState(*take(packed, done, pool))
+        else:
+            batch = AutoResetState(*refill(reset, packed, done, batch.pool))
         return batch, Transition(outcome, self._observe(stepped), self._observe(batch.states))
 
     def _reset_one(self, seed: jax.Array) -> Packed:
@@ -76,3 +92,12 @@ class AutoReset(Node):
 
     def _observe(self, states: State) -> dict[str, View]:
         return jax.vmap(self.game.observe, (0, None))(states, self.game.rules)
+
+
+class BulkReset(AutoReset):
+    """The same episodes with no flag in a step. Call `prepare` every `TICKS_PER_FLAG` steps."""
+
+    _reserve = TICKS_PER_FLAG
+
+    def prepare(self, batch: AutoResetState) -> AutoResetState:
+        return batch._replace(pool=top_up(self._reset_one, batch.pool)) if counted() else batch

@@ -10,11 +10,12 @@ import numpy as np
 from jax import Array
 
 from heistjax import rng
+from heistjax._xla.loops import TICKS_PER_FLAG, counted, repeat
 from heistjax._xla.trees import stack, tree_index
 from heistjax.core import Game, Head, Role
 from heistjax.errors import InputError, whole_number
 from heistjax.runtime import devices
-from heistjax.runtime.autoreset import AutoReset, AutoResetState
+from heistjax.runtime.autoreset import AutoResetState, BulkReset
 from heistjax.runtime.compilation import Program
 
 BATCHES = (1024, 4096)
@@ -27,12 +28,13 @@ class Workload(NamedTuple):
 
     start: Callable[[Array], Any]  # from the device's number to its carry
     tick: Callable[[Any], tuple[Any, Any]]  # the next carry, and what agents receive in each lane
+    prepare: Callable[[Any], Any] = lambda carry: carry  # for an accelerator's next 16 ticks
 
 
 Build = Callable[[int], Workload]  # from the lanes on one device
 
 
-class _Carry(NamedTuple):
+class Carry(NamedTuple):
     state: Any
     checksum: Array  # float32[lanes]
 
@@ -58,7 +60,7 @@ def checksum(received: Any) -> Array:
 
 def random_play(game: Game, lanes: int) -> Workload:
     """Uniform choices on every head, with auto-reset, and every seat's view and reward."""
-    env = AutoReset(game, lanes)
+    env = BulkReset(game, lanes)
 
     def choices(seed: Array, tick: Array) -> dict[str, dict[str, Array]]:
         streams = iter(range(rng.POLICY_STREAMS, 2**32))
@@ -74,7 +76,20 @@ def random_play(game: Game, lanes: int) -> Workload:
         return batch, (moved.views, moved.outcome.reward)
 
     spacing = np.uint32((2**32 - 1) // devices.device_count())
-    return Workload(lambda device: env.reset(1 + device * spacing)[0], tick)
+    return Workload(lambda device: env.reset(1 + device * spacing)[0], tick, env.prepare)
+
+
+def scan(workload: Workload, carry: Carry) -> Carry:
+    """`SCAN` ticks."""
+
+    def one(carry: Carry) -> Carry:
+        state, received = workload.tick(carry.state)
+        return Carry(state, carry.checksum + checksum(received))
+
+    def several(carry: Carry) -> Carry:
+        return repeat(TICKS_PER_FLAG, one, carry._replace(state=workload.prepare(carry.state)))
+
+    return repeat(SCAN // TICKS_PER_FLAG, several, carry) if counted() else repeat(SCAN, one, carry)
 
 
 def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
@@ -87,14 +102,10 @@ def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
 
         return Program(on_device)
 
-    def one(carry: _Carry, _: None) -> tuple[_Carry, None]:
-        state, received = workload.tick(carry.state)
-        return _Carry(state, carry.checksum + checksum(received)), None
-
-    start = on_each_device(lambda device: _Carry(workload.start(device), jnp.zeros(lanes, "f4")))
+    start = on_each_device(lambda device: Carry(workload.start(device), jnp.zeros(lanes, "f4")))
     carry = start.jitted(None, np.arange(devices.device_count(), dtype=np.uint32))
-    scan = on_each_device(lambda carry: jax.lax.scan(one, carry, length=SCAN)[0])
-    return scan.lower(None, carry).compile().run, carry
+    ticks = on_each_device(lambda carry: scan(workload, carry))
+    return ticks.lower(None, carry).compile().run, carry
 
 
 class _Stopwatch:

@@ -16,6 +16,7 @@ import jax.numpy as jnp
 from jax.sharding import Mesh
 
 from heistjax._util.files import PACKAGE, write_file
+from heistjax._xla.loops import counted
 from heistjax.errors import InputError
 from heistjax.runtime import devices, headroom
 
@@ -32,6 +33,11 @@ class Compiled(NamedTuple):
 class Lowered(NamedTuple):
     lowered: Any
     shared: Any
+
+    @property
+    def outputs(self) -> Any:
+        """Their shapes, as another program's sharded argument."""
+        return devices.as_sharded(self.lowered.out_info)
 
     def compile(self) -> Compiled:
         compiled = self.lowered.compile()
@@ -65,7 +71,8 @@ class Program:
         jitted = self._flat(structure)
         if self._name and cache_folder and _is_ours(structure):
             types = jax.tree.map(lambda x: str(jax.typeof(x)), (leaves, sharded))
-            key = f"{self._name} {structure} {types} {devices.describe()} {jnp.result_type(int)}"
+            modes = devices.describe(), jnp.result_type(int), counted()
+            key = f"{self._name} {structure} {types} {modes}"
             path = cache_folder / f"{hashlib.sha256(key.encode() + _source()).hexdigest()}.program"
             if path not in self._loaded:
                 stored = _read_or_export(path, jitted, leaves, sharded)

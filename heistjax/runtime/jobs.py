@@ -3,6 +3,7 @@
 Those are two programs, so that every team shares the first and both compile at once.
 """
 
+import functools
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -10,17 +11,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from heistjax._xla.loops import TICKS_PER_FLAG, counted, repeat
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.core import Game, State, Team
 from heistjax.errors import InputError
 from heistjax.runtime import rollouts
-from heistjax.runtime.reset_pool import ResetPool, refill
+from heistjax.runtime.reset_pool import ResetPool, refill, stocked, take
 from heistjax.runtime.rollouts import Episode
 
 Metrics = dict[str, np.ndarray]  # by name: bool, int64 or float64 [episodes]
 Boards = tuple[Array, ...]  # the words of packed first states: [rows, lanes, ...]
+
+_REFILL_TICKS = 4  # between two refills on an accelerator, where one costs about as much as a tick
 
 
 class Job(Node):
@@ -47,8 +51,12 @@ class Job(Node):
         # With a lane for each episode nothing is refilled, which is most of a program's kernels.
         places = jnp.arange(boards[0].shape[1], dtype=jnp.uint32)
         lanes = jax.vmap(lambda *row: _begin(self, *row))(places, tree_index(boards, 0), extra)
-        lanes = jax.lax.while_loop(lambda x: x.live(count).any(), lambda x: x.advance(self), lanes)
-        return lanes.finish(self)
+        ticks = TICKS_PER_FLAG if counted() else 1
+        return jax.lax.while_loop(
+            lambda lanes: lanes.live(count).any(),
+            lambda lanes: repeat(ticks, lambda x: x.advance(self), lanes),
+            lanes,
+        ).finish(self)
 
     def on_host(self, outputs: Any) -> Any:
         """The outputs as the caller gets them."""
@@ -103,7 +111,7 @@ class _Playing(NamedTuple):
 
 
 def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
-    """For seeds [rows, lanes], a row at a time, as far as the first `count` reach."""
+    """For seeds [rows, lanes], a row at a time. A CPU stops at the first `count`."""
     rows, lanes = seeds.shape
 
     def reset(seed: Array) -> Boards:
@@ -117,6 +125,8 @@ def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
 
     if rows == 1:
         return tree_index(jax.vmap(reset)(seeds[0]), None)
+    if counted():
+        return jax.lax.map(jax.vmap(reset), jnp.asarray(seeds))
     needed = -(-jnp.asarray(count).astype(jnp.int32) // lanes)
     blank = tree_zeros(jax.eval_shape(reset, jnp.uint32(0)), rows, lanes)
     return jax.lax.fori_loop(jnp.int32(0), needed, draw_row, blank)
@@ -144,18 +154,24 @@ def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Arr
     def tick(now: _Playing) -> _Playing:
         return now._replace(lanes=now.lanes.advance(job), ticks=now.ticks + 1)
 
+    def write(now: _Playing) -> _Playing:
+        """An unfinished episode's entry is written again when it has ended."""
+
+        def entered(outputs: Array, latest: Array) -> Array:
+            return outputs.at[now.lanes.place].set(latest, mode="drop")
+
+        return now._replace(outputs=jax.tree.map(entered, now.outputs, now.lanes.finish(job)))
+
     def refill_and_play(now: _Playing) -> _Playing:
         lanes, pool = refill(reset, now.lanes, ~now.lanes.live(count), now.pool)
         # Refilling has a fixed cost, so it waits until an eighth of the lanes are idle.
         least = jnp.where(pool.next_seed < count, width * 7 // 8, 0)
         now = now._replace(lanes=lanes, pool=pool)
-        now = jax.lax.while_loop(lambda now: now.lanes.live(count).sum() > least, tick, now)
+        return write(jax.lax.while_loop(lambda now: now.lanes.live(count).sum() > least, tick, now))
 
-        # An unfinished episode's entry is written again when it has ended.
-        def write(outputs: Array, latest: Array) -> Array:
-            return outputs.at[now.lanes.place].set(latest, mode="drop")
-
-        return now._replace(outputs=jax.tree.map(write, now.outputs, now.lanes.finish(job)))
+    def take_and_play(now: _Playing) -> _Playing:
+        lanes, pool = take(now.lanes, ~now.lanes.live(count), now.pool)
+        return write(repeat(_REFILL_TICKS, tick, now._replace(lanes=lanes, pool=pool)))
 
     def unfinished(now: _Playing) -> Array:
         return now.lanes.live(count).any() | (now.pool.next_seed < count)
@@ -165,8 +181,10 @@ def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Arr
         jax.eval_shape(lambda x: job.finish(x.unpacked()), one.episode), rows * width
     )
     empty = tree_zeros(one, width)._replace(place=jnp.full(width, rows * width, jnp.uint32))
-    start = _Playing(
-        empty, ResetPool(empty, jnp.int32(width), jnp.uint32(0)), outputs, jnp.int32(0)
-    )
-    end = jax.lax.while_loop(unfinished, refill_and_play, start)
+    if counted():
+        pool = stocked(reset, jnp.uint32(0), rows * width)
+        play: Any = functools.partial(repeat, TICKS_PER_FLAG // _REFILL_TICKS, take_and_play)
+    else:
+        pool, play = ResetPool(empty, jnp.int32(width), jnp.uint32(0)), refill_and_play
+    end = jax.lax.while_loop(unfinished, play, _Playing(empty, pool, outputs, jnp.int32(0)))
     return end.outputs, end.ticks

@@ -2,7 +2,10 @@
 
 Under `vmap` a branch runs both sides, so resetting inside a step would draw a board for every lane
 on every tick. Here new episodes are drawn a batch at a time into a pool, and only the finished
-lanes take from it. Seeds are taken in order, each once.
+lanes take from it. Seeds are taken in order, each once, lowest lane first.
+
+A CPU calls `refill`, which does no more work than is due. An accelerator calls `take`, which has no
+loop or branch, and keeps the pool stocked between its ticks.
 """
 
 from collections.abc import Callable
@@ -13,14 +16,16 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.bitboards import nth_bit, words_of
+from heistjax._xla.trees import tree_index, tree_where
 
 Reset = Callable[[Array], Any]  # from one seed to one new episode
 
 _SHARE = 16  # one pass of `refill` serves this fraction of the lanes
+_WIDEST = 2**18  # episodes drawn at once by `stocked`. More would only need more memory.
 
 
 class ResetPool(NamedTuple):
-    episodes: Any  # [lanes, ...], of consecutive seeds
+    episodes: Any  # [size, ...], of consecutive seeds
     taken: Array  # int32[]: how many of them are gone
     next_seed: Array  # uint32[]: that of the first one not taken
 
@@ -53,7 +58,7 @@ def first_true(flags: Array, count: int) -> Array:
 
 
 def refill(reset: Reset, episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
-    """`episodes` with a new one in each lane that is `done`, lowest lane first."""
+    """`episodes` with a new one in each lane that is `done`. The pool is as wide as they."""
     lanes = len(done)
     width = -(-lanes // _SHARE)
 
@@ -79,3 +84,35 @@ def refill(reset: Reset, episodes: Any, done: Array, pool: ResetPool) -> tuple[A
     start = _Refilling(episodes, pool, done, done.sum(dtype=jnp.int32))
     end = jax.lax.while_loop(lambda now: now.left > 0, serve, start)
     return end.episodes, end.pool
+
+
+def stocked(reset: Reset, first_seed: Array, size: int) -> ResetPool:
+    seeds = first_seed + jnp.arange(size, dtype=jnp.uint32)
+    return ResetPool(jax.lax.map(reset, seeds, batch_size=_WIDEST), jnp.int32(0), first_seed)
+
+
+def take(episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
+    """`episodes` with a new one in each lane that is `done`, for as long as the pool lasts."""
+    places = pool.taken + jnp.cumsum(done, dtype=jnp.int32) - 1
+    served = done & (places < _size(pool))
+    count = served.sum(dtype=jnp.int32)
+    new = jax.tree.map(lambda x: x.at[places].get(mode="clip"), pool.episodes)
+    pool = ResetPool(pool.episodes, pool.taken + count, pool.next_seed + count.astype(jnp.uint32))
+    return jax.vmap(tree_where)(served, new, episodes), pool
+
+
+def top_up(reset: Reset, pool: ResetPool) -> ResetPool:
+    """`pool`, at least half full. The host reads a flag for it."""
+    half = _size(pool) // 2
+
+    def draw_half(pool: ResetPool) -> ResetPool:
+        new = stocked(reset, pool.next_seed + (2 * half - pool.taken).astype(jnp.uint32), half)
+        kept = tree_index(pool.episodes, slice(half, None))
+        episodes = jax.tree.map(lambda *halves: jnp.concatenate(halves), kept, new.episodes)
+        return ResetPool(episodes, pool.taken - half, pool.next_seed)
+
+    return jax.lax.while_loop(lambda pool: pool.taken > half, draw_half, pool)
+
+
+def _size(pool: ResetPool) -> int:
+    return len(jax.tree.leaves(pool.episodes)[0])

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -14,7 +14,8 @@ from heistjax._xla.trees import tree_index
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.runtime import devices
 from heistjax.runtime.compilation import Program
-from heistjax.runtime.jobs import Job, draw_boards
+from heistjax.runtime.jobs import Job, Metrics, draw_boards
+from heistjax.runtime.tally import tally
 
 CPU_LANES = 2048  # on one device. More would fall out of a core's cache.
 ACCELERATOR_LANES = 65_536
@@ -22,6 +23,14 @@ MOST_LANES = 2**20
 
 _DRAW = Program(lambda game, shard: draw_boards(game, shard[0], shard[1][0]), name="draw")
 _PLAY = Program(lambda job, shard: job.play(shard[0], shard[1], shard[2][0]), name="play")
+_TALLY = Program(lambda _, shard: tally(shard[0], shard[1][0]), name="tally")
+
+
+class Weighted(NamedTuple):
+    """Episodes in no order, of which equal ones may share a row."""
+
+    metrics: list[Metrics]  # for each job
+    weights: np.ndarray | None  # the episodes that each row stands for, unless it is always one
 
 
 class _Inputs(NamedTuple):
@@ -34,6 +43,16 @@ class _Piece(NamedTuple):
 
     inputs: _Inputs
     is_last: bool
+
+
+class _Chunk(NamedTuple):
+    """One call to the devices, which may still be running."""
+
+    jobs: tuple[Job, ...]
+    pieces: list[_Piece]
+    counts: np.ndarray  # uint32[devices]: the episodes on each
+    outputs: list[Any]  # for each job
+    tally: Any
 
 
 class EpisodeRunner:
@@ -70,48 +89,78 @@ class EpisodeRunner:
         Neighbouring requests with one job share chunks, so that a large device stays full.
         """
         held = []
-        for job, pieces, used, outputs in _one_ahead(self._dispatch(requests)):
-            outputs = tree_index(jax.device_get(outputs), used)
-            self.count_done(int(used.sum()))
-            for inputs, is_last in pieces:
+        for chunk in _one_ahead(self._dispatch(requests, tallied=False)):
+            outputs = _concatenate(_shares(chunk.outputs[0], chunk.counts))
+            self.count_done(int(chunk.counts.sum()))
+            for inputs, is_last in chunk.pieces:
                 own, outputs = _cut(outputs, len(inputs.seeds))
                 held.append(own)
                 if is_last:
-                    yield job.on_host(_concatenate(held))
+                    yield chunk.jobs[0].on_host(_concatenate(held))
                     held = []
 
-    def _dispatch(self, requests: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    def tally(self, requests: Iterable[tuple[tuple[Job, ...], range]]) -> Iterator[list[Weighted]]:
+        """As `play`, for totals alone: a request has several jobs, which all play its seeds.
+
+        Neighbouring requests with the same jobs may get each other's episodes.
+        """
+        held = []
+        for chunk in _one_ahead(self._dispatch(requests, tallied=True)):
+            found = jax.device_get(chunk.tally)
+            if found and found.size.max() * len(found.size) <= len(found.weights):
+                shares = _shares((found.rows, found.weights), found.size)
+            else:
+                shares = _shares((chunk.outputs, None), chunk.counts)
+            for rows, weights in itertools.compress(shares, chunk.counts):
+                metrics = [job.on_host(x) for job, x in zip(chunk.jobs, rows, strict=True)]
+                held.append(Weighted(metrics, weights))
+            self.count_done(int(chunk.counts.sum()) * len(chunk.jobs))
+            for _ in filter(lambda piece: piece.is_last, chunk.pieces):
+                yield held
+                held = []
+
+    def _dispatch(self, requests: Iterable[tuple[Any, ...]], tallied: bool) -> Iterator[_Chunk]:
         for _, group in itertools.groupby(requests, lambda request: id(request[0])):
             job, waiting = _job_and_inputs(group)
+            jobs = job if tallied else (job,)
             # As many as show whether a lane will have to play a second episode.
             first = [next(waiting)]
             while not self._refills and (piece := next(waiting, None)):
                 self._refills = _count(first) > self.lanes * devices.device_count()
                 first.append(piece)
-            start = self._compile(job, first)
-            size = self._size(job)
+            start = self._compile(jobs, first, tallied)
+            size = self._size(jobs[0])
             for pieces in _chunks(itertools.chain(first, waiting), size):
-                inputs, counts, used = _padded(_concatenate([x.inputs for x in pieces]), size)
-                yield job, pieces, used, start(inputs, counts)
+                inputs, counts = _padded(_concatenate([x.inputs for x in pieces]), size)
+                yield _Chunk(jobs, pieces, counts, *start(inputs, counts))
 
     def _size(self, job: Job) -> int:
         return self.capacity(job) if self._refills else self.lanes * devices.device_count()
 
-    def _compile(self, job: Job, first: list[_Inputs]) -> Callable[[_Inputs, np.ndarray], Any]:
-        """JAX caches every stage, so this is quick unless a shape or a static setting is new."""
+    def _compile(self, jobs: tuple[Job, ...], first: list[_Inputs], tallied: bool) -> Any:
+        """From a chunk's inputs and counts to its outputs and their tally.
+
+        JAX caches every stage, so this is quick unless a shape or a static setting is new.
+        """
         began, fitting, memory = time.perf_counter(), self.lanes, devices.memory()
         self._refills |= _count(first) > self.lanes * devices.device_count()
-        (seeds, extra), counts, _ = _padded(_cut(first[0], 0)[0], self._size(job))
+        (seeds, extra), counts = _padded(_cut(first[0], 0)[0], self._size(jobs[0]))
         rows = (-1, self.lanes)
         try:
-            drawing = _DRAW.lower(job.game, (seeds.reshape(rows), counts))
-            with ThreadPoolExecutor(1) as meanwhile:
-                drawn = meanwhile.submit(drawing.compile)
-                boards = devices.as_sharded(drawing.lowered.out_info)
-                play = _PLAY.lower(job, (boards, extra, counts)).compile()
-            draw = drawn.result()
+            with ThreadPoolExecutor(2) as meanwhile:
+                compiling, outputs = [], []
+                for job in jobs:
+                    drawing = _DRAW.lower(job.game, (seeds.reshape(rows), counts))
+                    drawn = meanwhile.submit(drawing.compile)
+                    playing = _PLAY.lower(job, (drawing.outputs, extra, counts))
+                    compiling.append((drawn, meanwhile.submit(playing.compile)))
+                    outputs.append(playing.outputs)
+                # So few episodes as fit the lanes are not worth another program.
+                wanted = tallied and self._refills
+                reduce = _TALLY.lower(None, (outputs, counts)).compile().run if wanted else None
+            programs = [(draw.result(), play.result()) for draw, play in compiling]
             # Unless the user says otherwise, leave room for the next chunk beside the last.
-            needed = (draw.memory + play.memory) * (1 if self._chosen else 2)
+            needed = max(x.memory + y.memory for x, y in programs) * (1 if self._chosen else 2)
             while memory and needed > memory:
                 fitting, needed = fitting // 2, needed // 2
         except JaxRuntimeError as error:  # a TPU's compiler refuses what cannot fit
@@ -119,19 +168,25 @@ class EpisodeRunner:
                 raise
             fitting //= 2
         self.compile_seconds += time.perf_counter() - began
+
+        def start(inputs: _Inputs, counts: np.ndarray) -> tuple[list[Any], Any]:
+            seeds, extra = (inputs.seeds.reshape(rows), counts), inputs.extra
+            outputs = [play.run((draw.run(seeds), extra, counts)) for draw, play in programs]
+            return outputs, reduce((outputs, counts)) if reduce else None
+
         if fitting == self.lanes:
-            return lambda x, n: play.run((draw.run((x.seeds.reshape(rows), n)), x.extra, n))
+            return start
         if self._chosen or not fitting:
             raise InputError(
                 f"{self.lanes:,} episodes at once do not fit in one device's memory: "
                 "choose a smaller chunk, board or team"
             )
         self.lanes = fitting
-        return self._compile(job, first)
+        return self._compile(jobs, first, tallied)
 
 
-def _job_and_inputs(requests: Iterator[tuple[Any, ...]]) -> tuple[Job, Iterator[_Inputs]]:
-    def inputs(job: Job, seeds: Any, extra: Any = ()) -> _Inputs:
+def _job_and_inputs(requests: Iterator[tuple[Any, ...]]) -> tuple[Any, Iterator[_Inputs]]:
+    def inputs(job: Any, seeds: Any, extra: Any = ()) -> _Inputs:
         if isinstance(seeds, range):
             seeds = np.arange(seeds.start, seeds.stop, dtype=np.uint32)
         return _Inputs(seeds, extra)
@@ -166,10 +221,12 @@ def _chunks(requests: Iterable[_Inputs], size: int) -> Iterator[list[_Piece]]:
         yield pieces
 
 
-def _padded(inputs: _Inputs, size: int) -> tuple[_Inputs, np.ndarray, np.ndarray]:
-    """The inputs shared evenly among `size` places, each device's count, and the places used."""
+def _padded(inputs: _Inputs, size: int) -> tuple[_Inputs, np.ndarray]:
+    """The inputs shared evenly among `size` places, and each device's count."""
     shards = devices.device_count()
     counts = np.diff(np.arange(shards + 1) * len(inputs.seeds) // shards).astype(np.uint32)
+    if len(inputs.seeds) == size:
+        return inputs, counts
     used = (np.arange(size // shards) < counts[:, None]).ravel()
 
     def padded(leaf: np.ndarray) -> np.ndarray:
@@ -177,7 +234,15 @@ def _padded(inputs: _Inputs, size: int) -> tuple[_Inputs, np.ndarray, np.ndarray
         places[used] = leaf
         return places
 
-    return jax.tree.map(padded, inputs), counts, used
+    return jax.tree.map(padded, inputs), counts
+
+
+def _shares(tree: Any, counts: np.ndarray) -> list[Any]:
+    """The first `counts` of each device's rows, on the host."""
+    tree = jax.tree.map(
+        lambda x: x.reshape(len(counts), len(x) // len(counts), *x.shape[1:]), jax.device_get(tree)
+    )
+    return [tree_index(tree, (device, slice(count))) for device, count in enumerate(counts)]
 
 
 def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:

@@ -19,7 +19,7 @@ from heistjax._version import __version__
 from heistjax.errors import InputError, Progress, quote
 from heistjax.runtime import devices, distributed
 from heistjax.runtime.jobs import Job, Metrics
-from heistjax.runtime.runner import EpisodeRunner
+from heistjax.runtime.runner import EpisodeRunner, Weighted
 from heistjax.sweeps.fingerprints import digest
 from heistjax.sweeps.results import Row
 from heistjax.sweeps.spec import Part, SweepSpec
@@ -92,14 +92,13 @@ class Scheduler:
 
     def _run_tasks(self) -> None:
         own, most = self._assign()
-        sides, done = {side: self._metrics(own, side) for side in self._spec.rows[0]}, 0
+        results, done = self._kept(own) if self._store else self._tallied(own), 0
         for task, _ in itertools.zip_longest(own, range(most)):
-            if task:
-                metrics = {side: next(parts) for side, parts in sides.items()}
-                for side in sides:
-                    self._totals.add(f"{task[0]} {side}", metrics[side])
-                if len(sides) == 2:
-                    self._totals.add(f"{task[0]} a - b", metrics["a"], minus=metrics["b"])
+            for metrics, weights in next(results) if task else ():
+                for side, x in zip(self._spec.rows[0], metrics, strict=True):
+                    self._totals.add(f"{task[0]} {side}", x, weights=weights)
+                if len(metrics) == 2:
+                    self._totals.add(f"{task[0]} a - b", metrics[0], metrics[1], weights)
             if distributed.count() > 1:
                 latest = self._runner.done - done  # on this host, since they last met
                 self._runner.count_done(sum(distributed.gather(latest)) - latest)
@@ -120,10 +119,21 @@ class Scheduler:
             assigned[min(able, key=lambda host: len(assigned[host]))].append(task)
         return assigned[distributed.rank()], max(map(len, assigned))
 
+    def _seeds(self, first: int) -> range:
+        return range(first, min(first + self._size, self._spec.seeds.stop))
+
+    def _tallied(self, tasks: list[Task]) -> Iterator[list[Weighted]]:
+        jobs = [tuple(Job(*setup) for setup in row.values()) for row in self._spec.rows]
+        return self._runner.tally((jobs[row], self._seeds(first)) for row, first in tasks)
+
+    def _kept(self, tasks: list[Task]) -> Iterator[list[Weighted]]:
+        sides = [self._metrics(tasks, side) for side in self._spec.rows[0]]
+        return ([Weighted(list(parts), None)] for parts in zip(*sides, strict=True))
+
     def _metrics(self, tasks: list[Task], side: str) -> Iterator[Metrics]:
         """Of each task's part for one side: read if it is stored, and else played and stored."""
-        jobs, stop = [Job(*row[side]) for row in self._spec.rows], self._spec.seeds.stop
-        parts = [Part(row, side, range(at, min(at + self._size, stop))) for row, at in tasks]
+        jobs = [Job(*row[side]) for row in self._spec.rows]
+        parts = [Part(row, side, self._seeds(first)) for row, first in tasks]
         played = self._runner.play((jobs[x.row], x.seeds) for x in parts if x not in self._stored)
         for part in parts:
             if part in self._stored:
@@ -131,4 +141,4 @@ class Scheduler:
                 self._runner.count_done(len(part.seeds))
                 yield self._store.read(part)
             else:
-                yield self._store.write(part, next(played)) if self._store else next(played)
+                yield self._store.write(part, next(played))

@@ -12,9 +12,11 @@ from scipy.special import ndtri, stdtrit
 
 _QUANTILE = 0.975  # the upper end of a two-sided 95% interval
 
-# A product of two limbs, summed over a batch, stays under 2**53, where float64 is still exact.
+# A product of two limbs, summed over a batch or over weights that add up to 2**26, fits an int64.
 _LIMB_BITS = 18
-_BATCH = 2**16
+_BATCH = 2**20
+
+Weights = np.ndarray | None  # how often each value occurs, unless that is once
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,10 +41,12 @@ class Moments:
     paired: bool = False  # the values are differences
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Moments":
-        batches = (_sums(values[at : at + _BATCH]) for at in range(0, len(values), _BATCH))
-        total, squares = (sum(sums, Fraction(0)) for sums in zip(*batches, strict=True))
-        return cls(len(values), total, squares, values.dtype.kind == "b")
+    def of(cls, values: np.ndarray, weights: Weights = None) -> "Moments":
+        if weights is not None:
+            sums = _sums(values, weights.astype(np.int64))
+            return cls(int(weights.sum()), *sums, values.dtype.kind == "b")
+        batches = (_distinct(values[at : at + _BATCH]) for at in range(0, len(values), _BATCH))
+        return sum((cls.of(*batch) for batch in batches), cls())
 
     def __add__(self, other: "Moments") -> "Moments":
         sums = self.count + other.count, self.total + other.total, self.squares + other.squares
@@ -68,9 +72,9 @@ class Moments:
         return Estimate(mean, se, low, high, self.rate)
 
 
-def paired_difference(a: np.ndarray, b: np.ndarray) -> Moments:
+def paired_difference(a: np.ndarray, b: np.ndarray, weights: Weights = None) -> Moments:
     """Of a - b, where both hold one metric of the same seeds."""
-    moments = Moments.of(np.subtract(a, b, dtype=np.result_type(a, b, np.int64)))
+    moments = Moments.of(np.subtract(a, b, dtype=np.result_type(a, b, np.int64)), weights)
     return dataclasses.replace(moments, rate=a.dtype.kind == "b", paired=True)
 
 
@@ -80,11 +84,13 @@ class Totals:
     def __init__(self) -> None:
         self._groups: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
 
-    def add(self, group: str, metrics: Mapping[str, Any], minus: Any = None) -> None:
+    def add(
+        self, group: str, metrics: Mapping[str, Any], minus: Any = None, weights: Weights = None
+    ) -> None:
         """`metrics`, or with `minus` their paired differences from those."""
         for name, x in metrics.items():
             self._groups[group][name] += (
-                paired_difference(x, minus[name]) if minus else Moments.of(x)
+                paired_difference(x, minus[name], weights) if minus else Moments.of(x, weights)
             )
 
     def estimates(self, group: str) -> dict[str, Estimate]:
@@ -130,10 +136,21 @@ def correlation(counts: Mapping[tuple[float, float], int]) -> tuple[float, float
     return r, math.tanh(math.atanh(r) - margin), math.tanh(math.atanh(r) + margin)
 
 
-def _sums(values: np.ndarray) -> tuple[Fraction, Fraction]:
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values that occur, and how often."""
+    if values.dtype.kind == "b":
+        hits = np.count_nonzero(values)
+        return np.array([False, True]), np.array([len(values) - hits, hits])
+    if values.dtype.kind == "i" and 0 <= values.min() <= values.max() < len(values):
+        counts = np.bincount(values)
+        return np.arange(len(counts)), counts
+    return np.unique(values, return_counts=True)
+
+
+def _sums(values: np.ndarray, weights: np.ndarray) -> tuple[Fraction, Fraction]:
     if values.dtype.kind != "f" and max(int(values.max()), -int(values.min())) < 2**_LIMB_BITS:
         whole = values.astype(np.int64)
-        return Fraction(int(whole.sum())), Fraction(int(whole @ whole))
+        return Fraction(int(whole @ weights)), Fraction(int(whole * whole @ weights))
 
     # A float is a 53-bit whole number times a power of two. Those that share the power add up as
     # whole numbers, a limb at a time.
@@ -145,8 +162,9 @@ def _sums(values: np.ndarray) -> tuple[Fraction, Fraction]:
     bins = (exponents - lowest).astype(np.intp)
 
     def summed(terms: np.ndarray, power: int) -> int:
-        by_bin = np.bincount(bins, weights=terms).tolist()
-        return sum(int(part) << (power * shift) for shift, part in enumerate(by_bin))
+        by_bin = np.zeros(bins.max() + 1, np.int64)
+        np.add.at(by_bin, bins, terms * weights)
+        return sum(part << (power * shift) for shift, part in enumerate(by_bin.tolist()))
 
     total = squares = 0
     for i, limb in enumerate(limbs):

@@ -9,7 +9,6 @@ import pytest
 from heistjax import InputError, __version__
 from heistjax._util.settings import parse_count
 from heistjax.cli import common, main
-from heistjax.sweeps import api
 
 
 def python(*arguments, stdout=subprocess.PIPE, **environment):
@@ -54,7 +53,7 @@ def test_ctrl_c_is_quiet(monkeypatch, capsys):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(api, "sweep", interrupt)
+    monkeypatch.setattr("heistjax.sweep", interrupt)
     assert (main(["sweep", "lighthouse"]), *capsys.readouterr()) == (130, "", "")
 
 

@@ -16,9 +16,21 @@ def test_one_tick_too_many_fails_the_table(monkeypatch, capsys, error, code, ver
     assert capsys.readouterr().out.endswith(f"a CPU plays {ticks + error:,} | {verdict} |\n")
 
 
+def test_the_best_count_of_lanes_leads_and_one_that_does_not_fit_is_left_out():
+    def rate(lanes):
+        if lanes == 4000:
+            raise checkup.InputError("too many")
+        return {1000: 5.0, 2000: 7.0}[lanes]
+
+    found = checkup._best(rate, "steps/s", {True: (1000, 2000, 4000)})
+    assert found == "7 steps/s with 2,000 lanes; 5 with 1,000"
+    with pytest.raises(checkup.InputError):
+        checkup._best(rate, "steps/s", {True: (4000,)})
+
+
 @pytest.mark.slow
 @pytest.mark.optimised
 def test_a_cpu_passes(capsys):
     code, report = main(["checkup", "--json"]), json.loads(capsys.readouterr().out)
-    assert [x["passed"] for x in report["checks"]] == [True, True, None] * 3 + [True], report
+    assert [x["passed"] for x in report["checks"]] == [True, True, None, None] * 3 + [True, None]
     assert code == 0

@@ -7,18 +7,28 @@ import jax.numpy as jnp
 import pytest
 
 import heistjax
+from heistjax._xla.loops import counting
 from heistjax.learn.trainer import Trainer
 from heistjax.runtime.jobs import Job, draw_boards
+from heistjax.runtime.tally import tally
 from heistjax.runtime.teams import team_names
 from tests.support import puzzles
+from tests.support.flags import flags
 from tests.support.training import state_shapes
 
 GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist-small")
 SEEDS = jax.ShapeDtypeStruct((8,), jnp.uint32)
 
 
+@pytest.fixture(autouse=True)
+def _as_on_an_accelerator():
+    with counting(True):
+        yield
+
+
 def sweep(job, seeds):
-    return job.play(draw_boards(job.game, seeds.reshape(2, -1), 8), (), 8)
+    count = jnp.uint32(8)
+    return tally(job.play(draw_boards(job.game, seeds.reshape(2, -1), count), (), count), count)
 
 
 def lowered(traced, wide="tensor<[^>]*[if]64>"):
@@ -36,7 +46,9 @@ def lowered(traced, wide="tensor<[^>]*[if]64>"):
 def test_every_teams_sweep_lowers(game, team):
     game = heistjax.make(game)
     job = Job(game, heistjax.make_team(game, team))
-    assert "while" in lowered(jax.jit(sweep).trace(job, SEEDS))
+    traced = jax.jit(sweep).trace(job, SEEDS)
+    assert "while" in lowered(traced)
+    assert flags(traced.jaxpr) == [("while",)]
 
 
 @pytest.mark.slow

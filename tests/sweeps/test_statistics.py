@@ -28,6 +28,8 @@ def test_totals_are_exact(values):
 def test_the_largest_limbs_do_not_overflow_in_a_long_batch(value):
     result = moments(np.full(300_001, value))
     assert result.squares == 300_001 * Fraction(value) ** 2
+    heavy = Moments.of(np.array([value]), np.array([2**24], np.int32))
+    assert (heavy.count, heavy.squares) == (2**24, 2**24 * Fraction(value) ** 2)
     assert result.estimate() == Estimate(value, 0.0, value, value)
 
 

@@ -12,7 +12,8 @@ from jax.typing import ArrayLike
 
 from heistjax import rng
 from heistjax._xla.bitboards import nth_bit, select
-from heistjax._xla.hints import lanes_last, materialize, while_any
+from heistjax._xla.hints import lanes_last, materialize
+from heistjax._xla.loops import while_any
 from heistjax._xla.trees import tree_where, unstack
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE
@@ -70,7 +71,8 @@ def make_board(seed: Array, size: Size) -> Board:
         return _Search(board, now.found | fits, now.attempts + 1)
 
     start = _Search(_fixed_board(size), jnp.bool(False), jnp.int32(0))
-    return while_any(lambda now: ~now.found & (now.attempts < ATTEMPTS), again, start).board
+    end = while_any(lambda now: ~now.found & (now.attempts < ATTEMPTS), again, start, ATTEMPTS)
+    return end.board
 
 
 def _fixed_board(size: Size) -> Board:

@@ -10,7 +10,8 @@ from jax.typing import ArrayLike
 
 from heistjax import rng
 from heistjax._xla.bitboards import Bits, count_of, dead_ends, nth_bit, select
-from heistjax._xla.hints import materialize, while_any
+from heistjax._xla.hints import materialize
+from heistjax._xla.loops import while_any
 from heistjax._xla.trees import tree_where
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32 import tiles
@@ -91,6 +92,7 @@ def _reach(floor: Bits, tile: Array) -> Bits:
         lambda now: ((now.grow(WIDTH) & floor) - now).any(),
         lambda now: now.grow(WIDTH) & floor,
         tiles.only(tile),
+        most=SIZE,
     )
 
 

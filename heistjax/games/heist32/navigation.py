@@ -11,7 +11,8 @@ import numpy as np
 from jax import Array
 
 from heistjax._xla.bitboards import Bits, lowest_bit, select, way_into
-from heistjax._xla.hints import fixed_point, materialize
+from heistjax._xla.hints import materialize
+from heistjax._xla.loops import fixed_point
 from heistjax._xla.trees import tree_where, unstack
 from heistjax.games.heist32 import dodging, tiles
 from heistjax.games.heist32 import rules as r
@@ -19,6 +20,8 @@ from heistjax.games.heist32.dodging import Watch
 from heistjax.games.heist32.rules import SIGHT, STEPS, WIDTH, WINDOW
 
 _BEAT_COST = 4  # a step where a patrol has been seen counts as about this many
+# A turn of the search goes that many steps, or stops short before a tile of a beat.
+_TURNS = r.SIZE // _BEAT_COST + 1 + r.PATROLS * r.LONGEST_ROUTE
 _ALL = 0x1111111
 
 Obs = dict[str, Array]
@@ -163,4 +166,4 @@ def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:
             reached = materialize(reached | (reached.grow(WIDTH) & allowed).when(far))
         return reached, (reached - before).any()
 
-    return materialize(way_into(fixed_point(waves, goals), here, STEPS, r.WAIT))
+    return materialize(way_into(fixed_point(waves, goals, _TURNS), here, STEPS, r.WAIT))

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.bitboards import Bits, all_of, any_of, count_of, dead_ends, lowest_bit, select
-from heistjax._xla.hints import materialize, while_any
+from heistjax._xla.hints import materialize
+from heistjax._xla.loops import while_any
 from heistjax._xla.trees import tree_where
 from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.maze import carve, offsets, rooms
@@ -145,7 +146,7 @@ def _dead_end_keys(
 
     nearest = tuple(jnp.int32(i) for i in range(key_count))
     start = _KeySearch(g, nearest, jnp.int32(TRIES) * worth_trying)
-    places = while_any(lambda now: now.tries > 0, attempt, start).places
+    places = while_any(lambda now: now.tries > 0, attempt, start, TRIES).places
     return tuple(select(i, pool) for i in places)
 
 

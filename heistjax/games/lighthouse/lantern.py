@@ -37,10 +37,10 @@ class Lantern(Policy):
     """Deals keys to runners greedily, ignores the coming flood, and talks on every other tick."""
 
     def start(self, view: View) -> Notes:
-        obs, width = view.obs, view.obs["map"].shape[1]
+        obs, (height, width) = view.obs, view.obs["map"].shape
         floor = Bits.pack(obs["map"].reshape(-1) != r.WALL)
         runners, keys = _tiles(obs["positions"], width), _tiles(obs["keys"], width)
-        trunks = routes(floor, width, _tile(obs["exit"], width), runners + keys)
+        trunks = routes(floor, width, height, _tile(obs["exit"], width), runners + keys)
         places = tuple(map(Place, runners, trunks))
         return Notes(places, trunks[r.RUNNERS :], obs["waterline"], obs["gate_open"])
 

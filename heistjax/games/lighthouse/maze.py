@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.bitboards import Bits, any_of, dead_ends, select
-from heistjax._xla.hints import fixed_point, materialize
+from heistjax._xla.hints import materialize
+from heistjax._xla.loops import fixed_point
 from heistjax._xla.trees import tree_where
 from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.xoroshiro import Generator
@@ -73,7 +74,9 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
     return walk.g, walk.floor
 
 
-def routes(floor: Bits, width: int, goal: Array, tiles: Sequence[Array]) -> tuple[Bits, ...]:
+def routes(
+    floor: Bits, width: int, height: int, goal: Array, tiles: Sequence[Array]
+) -> tuple[Bits, ...]:
     """The one route from each of `tiles` to `goal`, both ends included.
 
     It is what remains when every other dead end has been filled in.
@@ -87,4 +90,4 @@ def routes(floor: Bits, width: int, goal: Array, tiles: Sequence[Array]) -> tupl
         after = materialize(tuple(r - loose(r, kept) for r, kept in zip(routes, ends, strict=True)))
         return after, any_of((a ^ b).any() for a, b in zip(routes, after, strict=True))
 
-    return fixed_point(fill, (floor,) * len(tiles))
+    return fixed_point(fill, (floor,) * len(tiles), most=2 * len(rooms(width, height)))

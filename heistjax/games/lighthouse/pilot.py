@@ -14,7 +14,8 @@ from jax import Array
 
 from heistjax._util.settings import setting
 from heistjax._xla.bitboards import select
-from heistjax._xla.hints import any_in_batch, materialize, while_any
+from heistjax._xla.hints import materialize
+from heistjax._xla.loops import if_any, while_any
 from heistjax._xla.trees import tree_where
 from heistjax.core import Action, View
 from heistjax.games.lighthouse import deals
@@ -74,11 +75,11 @@ class Pilot(Habits):
         strayed = (now.status == r.ACTIVE) & (now.tiles != expected.now.tiles)
         anew = (self.replan & strayed.any() | self.full_replan) & (now.ticks_left[0] > 0)
 
-        def replanned() -> Plan:
+        def replanned(plan: Plan) -> Plan:
             method = self._choose if self.full_replan else self._mend
             return tree_where(anew, method(chart, play, plan), plan)
 
-        plan = jax.lax.cond(any_in_batch(anew), replanned, lambda: plan)
+        plan = if_any(anew, replanned, plan)
         after = self._tick(chart, plan, play)
         speaks = after.messages[0] - play.messages[0]
         orders = dict(zip(r.ORDER_HEADS, after.orders[:, 0] * speaks, strict=True))
@@ -135,7 +136,7 @@ class Pilot(Habits):
             return tree_where(running(play), self._tick(chart, plans, play), play)
 
         copies = jax.tree.map(lambda x: jnp.repeat(x, len(plans.leash), -1), play)
-        end = while_any(lambda play: running(play).any(), tick, copies)
+        end = while_any(lambda play: running(play).any(), tick, copies, r.MOST_TICKS)
         keys = chart.key_count - jnp.bitwise_count(end.now.keys_left).astype(jnp.int32)
         escaped = (end.now.status == r.ESCAPED).sum(0)
         return deals.points(chart, keys, escaped, end.now.clock) - end.messages / 2**10

@@ -1,0 +1,188 @@
+"""What an NVIDIA H100 would be asked to do, from compiling for one on any machine. Nothing runs.
+
+It needs JAX's CUDA plug-in and NVIDIA's assembler, but no card: pip install ".[cuda]".
+"""
+
+import argparse
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import publishing
+from jax.experimental import topologies
+from jax.sharding import Mesh
+
+import heistjax
+from heistjax._util.tables import markdown
+from heistjax._xla.loops import TICKS_PER_FLAG, counting
+from heistjax.learn import recipes
+from heistjax.learn.trainer import RunnerState, Trainer
+from heistjax.report.manual import Findings
+from heistjax.runtime import benchmark, devices
+from heistjax.runtime.jobs import Job, draw_boards
+from heistjax.runtime.runner import ACCELERATOR_LANES
+from heistjax.runtime.teams import configure_both
+
+TEAMS = {"lighthouse": "lantern", "heist32": "planner", "heist": "crew"}
+RECIPES = ("heist-tiny-mappo", "dilution-qmix")
+TRAINING_LANES = 4096
+
+# NVIDIA's figures for the card, as fields of XLA's `GpuDeviceInfoProto`.
+H100 = {
+    "core_count": 132,
+    "fpus_per_core": 128,
+    "clock_rate_ghz": 1.98,
+    "device_memory_size": 84_978_434_048,
+    "memory_bandwidth": 3_352_320_000_000,
+    "l2_cache_size": 50 * 2**20,
+    "threads_per_warp": 32,
+    "threads_per_block_limit": 2**10,
+    "threads_per_core_limit": 2**11,
+    "registers_per_block_limit": 2**16,
+    "registers_per_core_limit": 2**16,
+    "shared_memory_per_block": 48 * 2**10,
+    "shared_memory_per_block_optin": 227 * 2**10,
+    "shared_memory_per_core": 228 * 2**10,
+    "block_dim_limit_x": 2**31 - 1,
+    "block_dim_limit_y": 2**16 - 1,
+    "block_dim_limit_z": 2**16 - 1,
+}
+
+_LAUNCH = re.compile(r" (?:fusion|copy|custom-call|sort|all-reduce-start)\(")
+
+
+class Block(NamedTuple):
+    """What runs between two flags, with counted loops multiplied out."""
+
+    launches: int  # of kernels and copies
+    flagged: list["Block"]  # the body of each loop or branch in it that the host decides
+
+
+class Counts(NamedTuple):
+    block: Block
+    gigabytes: float
+    seconds: float
+
+
+def _mesh() -> Mesh:
+    fields = " ".join(f"{name}: {value}" for name, value in H100.items())
+    target = (
+        f"gpu_device_info {{ {fields} cuda_compute_capability {{ major: 9 }} }} "
+        'platform_name: "CUDA" device_description_str: "NVIDIA H100 80GB HBM3" '
+        "dnn_version_info { major: 9 minor: 7 }"
+    )
+    try:
+        card = topologies.get_topology_desc("h100", "cuda", target_config=target, topology="1x1x1")
+    except (RuntimeError, NotImplementedError) as error:
+        raise heistjax.InputError(f'{error}: pip install ".[cuda]"') from error
+    return Mesh(np.array(card.devices), (devices.AXIS,))
+
+
+def read(hlo: str) -> Block:
+    """The entry computation of a compiled module's text."""
+    bodies: dict[str, list[str]] = {}
+    for line in hlo.splitlines():
+        if line.endswith("{") and not line.startswith(" "):
+            bodies[line.split()[0]] = lines = []
+        elif bodies:
+            lines.append(line)
+
+    def block(name: str) -> Block:
+        launches, flagged = 0, []
+        for line in bodies[name]:
+            launches += bool(_LAUNCH.search(line))
+            # A command buffer is a call. A counted loop never runs its condition.
+            inner = re.search(r" (?:while\(.*body|call\(.*to_apply)=(%[\w.-]+)", line)
+            times = re.search(r'"known_trip_count":\{"n":"(\d+)', line)
+            if inner and (times or " call(" in line):
+                body, count = block(inner[1]), int(times[1]) if times else 1
+                launches, flagged = launches + count * body.launches, flagged + count * body.flagged
+            elif inner or " conditional(" in line:
+                flagged.append(block(inner[1]) if inner else Block(0, []))
+        return Block(launches, flagged)
+
+    return block("ENTRY")
+
+
+def _compiled(function: Callable[..., Any], *arguments: Any) -> Counts:
+    there = devices.replicated(_mesh())
+    shapes = jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=there),
+        jax.eval_shape(lambda *given: given, *arguments),
+    )
+    began = time.perf_counter()
+    compiled: Any = jax.jit(function).lower(*shapes).compile()
+    seconds, needs = time.perf_counter() - began, compiled.memory_analysis()
+    size = needs.argument_size_in_bytes + needs.output_size_in_bytes + needs.temp_size_in_bytes
+    return Counts(read(compiled.as_text()), size / 1e9, seconds)
+
+
+def _flags(block: Block) -> int:
+    return sum(1 + _flags(inner) for inner in block.flagged)
+
+
+def _row(name: str, counts: Counts, loop: Block, ticks: int, flags: int, boards: int) -> list[str]:
+    launches = [f"{loop.launches / ticks:,.0f}", f"{boards:,}" if boards else ""]
+    return [
+        name,
+        *launches,
+        f"{flags} in {ticks} ticks",
+        f"{counts.gigabytes:.1f}",
+        f"{counts.seconds:.0f}",
+    ]
+
+
+def _sweep(game: str) -> list[str]:
+    """Both of its programs as one."""
+
+    def chunk(job: Job, seeds: Any, count: Any) -> Any:
+        return job.play(draw_boards(job.game, seeds, count), (), count)
+
+    seeds = jax.ShapeDtypeStruct((Job.episodes_per_lane, ACCELERATOR_LANES), np.uint32)
+    counts = _compiled(chunk, Job(*configure_both(game, TEAMS[game])), seeds, np.uint32(0))
+    whole, name = counts.block, f"`sweep {game} --team {TEAMS[game]}`"
+    return _row(name, counts, whole.flagged[0], TICKS_PER_FLAG, _flags(whole), whole.launches)
+
+
+def _bench(game: str) -> list[str]:
+    workload = benchmark.random_play(heistjax.make(game), ACCELERATOR_LANES)
+    state = jax.eval_shape(workload.start, np.uint32(0))
+    carry = benchmark.Carry(state, jax.numpy.zeros(ACCELERATOR_LANES))
+    counts = _compiled(lambda carry: benchmark.scan(workload, carry), carry)
+    whole, boards = counts.block, counts.block.flagged[0].launches
+    return _row(f"`bench {game}`", counts, whole, benchmark.SCAN, _flags(whole), boards)
+
+
+def _update(recipe: str) -> list[str]:
+    trainer = Trainer(recipes.load(recipe, {"lanes": TRAINING_LANES, "runs": 1}))
+    config, keys = trainer.config(trainer.intervals[0]), np.zeros((1, 1, 2), np.uint32)
+    env_state, keys = jax.eval_shape(trainer._reset, config, keys)
+    state = RunnerState(*jax.eval_shape(trainer._init, config, (env_state, keys)), env_state, keys)
+    trainer.mesh = _mesh()
+    counts = _compiled(trainer._program(trainer._train_one).__wrapped__, (config, 0, 1), state)
+    (update,), ticks = counts.block.flagged, trainer.recipe.options.horizon
+    return _row(f"an update of `{recipe}`", counts, update, ticks, _flags(update), 0)
+
+
+def _rows(only: str) -> Iterator[list[str]]:
+    for row, names in ((_sweep, TEAMS), (_bench, ["lighthouse"]), (_update, RECIPES)):
+        yield from (row(name) for name in names if only in (name, ""))
+
+
+def measure(args: argparse.Namespace) -> Findings:
+    heads = ["program", "launches a tick", "launches for new boards", "flags", "GB", "compile s"]
+    with counting(True):
+        return Findings({"table": markdown(heads, _rows(args.only)), "jax": jax.__version__})
+
+
+if __name__ == "__main__":
+    os.environ["JAX_SKIP_CUDA_CONSTRAINTS_CHECK"] = "1"
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_num_cpu_devices", 1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", choices=[*TEAMS, *RECIPES], help="one game or recipe")
+    publishing.run("accelerator", parser, measure)

@@ -1,0 +1,73 @@
+"""Loops whose length depends on data, in the form that suits the device. No form changes a result.
+
+A CPU stops such a loop as soon as it can. An accelerator has to send a flag to the host to learn
+that, which costs more than many kernels. So there the loop is *counted*: it always runs as often
+as it could need to.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax._xla.hints import Tree
+
+TICKS_PER_FLAG = 16  # that an accelerator plays before the host may ask how it stands
+
+# `with counting(True):` gives any device an accelerator's loops. JAX's caches are keyed on it.
+counting = jax.make_user_context(None)
+
+
+def counted() -> bool:
+    return jax.default_backend() != "cpu" if counting.value is None else counting.value
+
+
+def repeat(times: int, step: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    return step(tree) if times == 1 else jax.lax.fori_loop(0, times, lambda _, x: step(x), tree)
+
+
+@jax.custom_batching.custom_vmap
+def _any_in_batch(flag: Array) -> Array:
+    """`flag`, or under `vmap` whether it is true in any lane.
+
+    A loop or a branch on this stays a real one under `vmap`, where it would otherwise run every
+    side and select.
+    """
+    return flag
+
+
+@_any_in_batch.def_vmap
+def _across_lanes(size: int, batched: list[bool], flags: Array) -> tuple[Array, bool]:
+    return _any_in_batch(flags.any()), False
+
+
+def if_any(needed: Array, step: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    """`step(tree)`, which may be skipped unless it is `needed`, and must then change nothing."""
+    if counted():
+        return step(tree)
+    return jax.lax.cond(_any_in_batch(needed), step, lambda same: same, tree)
+
+
+def while_any(
+    unfinished: Callable[[Tree], Array], step: Callable[[Tree], Tree], tree: Tree, most: int | None
+) -> Tree:
+    """Repeat `step` while `unfinished`. Once finished, a further `step` must not matter.
+
+    `most` steps always suffice. With None, the loop is never counted.
+    """
+    if most is not None and counted():
+        return repeat(most, step, tree)
+    return jax.lax.while_loop(lambda now: _any_in_batch(unfinished(now)), step, tree)
+
+
+class _Settling(NamedTuple):
+    tree: Any
+    changed: Array
+
+
+def fixed_point(step: Callable[[Tree], tuple[Tree, Array]], tree: Tree, most: int) -> Tree:
+    """Repeat `step`, which also says whether it changed anything, until it changes nothing."""
+    start = _Settling(tree, jnp.bool(True))
+    return while_any(lambda x: x.changed, lambda x: _Settling(*step(x.tree)), start, most).tree

@@ -1,0 +1,19 @@
+"""Where a program would make an accelerator's host read a flag."""
+
+from jax.extend.core import jaxprs_in_params
+
+
+def flags(jaxpr, within=()):
+    """For each loop or branch that depends on data, the loops around it, and then itself."""
+    found = []
+    for equation in jaxpr.eqns:
+        name, inner = equation.primitive.name, within
+        if equation.params.get("branches_platforms"):  # settled when it is lowered
+            continue
+        if name in ("while", "cond"):
+            found.append(inner := (*within, name))
+        elif name == "scan":
+            inner = (*within, equation.params["length"])
+        for part in jaxprs_in_params(equation.params):
+            found += flags(part, inner)
+    return found
