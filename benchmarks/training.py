@@ -1,73 +1,172 @@
-"""Time the default recurrent recipe beside JaxMARL's recurrent IPPO, taking turns in one run.
+"""Our recurrent IPPO beside JaxMARL's: the same game, network, batch, epochs and optimiser.
 
-JaxMARL's baselines are not in its package. Give the path of `baselines/IPPO/ippo_rnn_mpe.py` in a
-checkout of it, with what that script imports installed. It runs with its own configuration file.
+JaxMARL's baselines are not in its wheel. Get the last release that has them, and give its script:
+
+    pip install distrax && pip download --no-deps --no-binary jaxmarl jaxmarl==0.0.2
+    tar xf jaxmarl-0.0.2.tar.gz
+    python benchmarks/training.py jaxmarl-0.0.2/baselines/IPPO/ippo_rnn_smax.py
 """
 
 import argparse
-import importlib
-import runpy
+import statistics
+import sys
 import time
-from collections.abc import Callable
+import types
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
 
 import jax
+import jax.numpy as jnp
 import publishing
+from flax import linen as nn
 
 from heistjax import InputError
+from heistjax._util.files import read_text
+from heistjax._util.tables import markdown
+from heistjax.agents.networks import Actor, masked_logits
 from heistjax.learn import recipes
+from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
 from heistjax.runtime import devices
 
-RECIPE = "heist-tiny-mappo"
-OUR_UPDATES, THEIR_UPDATES, REPEATS = 20, 5, 4
+# Their script needs the horizon to equal the GRU's units, and has only Adam.
+CHANGES = {"critic": "own", "optimiser": "adam", "lanes": 128, "horizon": 64}
+GOAL, UPDATES = 0.9, 12  # the share of wins, over so many updates
 
-Work = Callable[[], float]  # trains for a while, and gives the steps
+# What that script needs to run on today's JAX. The last one mends it: it would otherwise clear the
+# GRU a tick too early when it learns.
+_EDITS = {
+    "jax.tree_map": "jax.tree.map",
+    "where=(1 - traj_batch.done)": "",
+    "done_batch,\n                    action": "last_done,\n                    action",
+}
 
 
-def ours() -> Work:
-    trainer = Trainer(recipes.load(RECIPE))
-    interval = trainer.intervals[0]._replace(stop=OUR_UPDATES)
-    state = trainer.start(interval)
-    return lambda: trainer.train(state, interval)[1]["totals"]["live_steps"].sum()
+class Report(NamedTuple):
+    time: float
+    steps: float  # so far
+    success: float
 
 
-def theirs(script: Path) -> Work:
-    text = (script.parent / "config" / f"{script.stem}.yaml").read_text()
-    config = dict(importlib.import_module("omegaconf").OmegaConf.create(text))
-    config["TOTAL_TIMESTEPS"] = steps = THEIR_UPDATES * config["NUM_ENVS"] * config["NUM_STEPS"]
-    importlib.import_module("wandb").init(mode="disabled")
-    made = runpy.run_path(str(script))["make_train"](config)
-    train = jax.jit(made, compiler_options=devices.compiler_options())
+def ours(recipe: Recipe) -> list[Report]:
+    trainer, steps, reports = Trainer(recipe), 0.0, []
+    first, last = trainer.intervals[0], trainer.intervals[-1]
+    state = trainer.start(first)
+    for start in range(0, last.stop - UPDATES, UPDATES):
+        state, sums = trainer.train(state, first._replace(start=start, stop=start + UPDATES))
+        totals = {name: float(x[0]) for name, x in sums["totals"].items()}
+        steps += totals["live_steps"]
+        reports.append(Report(time.perf_counter(), steps, totals["success"] / totals["episodes"]))
+        if reports[-1].success >= GOAL:
+            break
+    return reports
 
-    def work() -> float:
-        jax.block_until_ready(train(jax.random.PRNGKey(0)))
-        return steps
 
-    return work
+def _load(script: Path) -> Any:
+    """Without the libraries that only configure it and log."""
+    text, module = read_text(script), types.ModuleType("ippo")
+    for old, new in _EDITS.items():
+        if old not in text:
+            raise InputError("that is not JaxMARL 0.0.2's ippo_rnn_smax.py: see --help")
+        text = text.replace(old, new)
+    sys.modules.update({name: mock.MagicMock() for name in ("hydra", "omegaconf", "wandb")})
+    sys.modules[module.__name__] = module
+    try:
+        exec(compile(text, script, "exec"), vars(module))
+    except ImportError as error:
+        raise InputError(f"cannot run JaxMARL's script: {error}. See --help") from error
+    return module
+
+
+def _seat_our_game_and_network(module: Any, recipe: Recipe) -> None:
+    from heistjax.adapters import jaxmarl
+
+    role = recipe.game.roles[0]
+    shape, scale = recipe.shapes[role.name], recipe.options.reward_scale
+
+    class Network(nn.Module):
+        actions: int
+        config: Any
+
+        @nn.compact
+        def __call__(self, hidden: Any, inputs: Any) -> Any:
+            obs, starts, legal = inputs
+            hidden, output = Actor(role.heads, shape)(hidden, obs, starts != 0)
+            logits = masked_logits(role.heads, output.logits, {"action": legal != 0})["action"]
+            return hidden, module.distrax.Categorical(logits), output.value
+
+    def scaled(*arguments: Any) -> Any:
+        obs, state, rewards, *rest = step(*arguments)
+        return obs, state, jax.tree.map(lambda x: x * scale, rewards), *rest
+
+    env: Any = jaxmarl.make(recipe.game)
+    step, env.step = env.step, scaled
+    module.map_name_to_scenario, module.HeuristicEnemySMAX = str, lambda scenario: env
+    module.ScannedRNN.initialize_carry = lambda lanes, _: jnp.zeros((lanes, shape.units))
+    module.ActorCriticRNN = Network
+
+
+def theirs(recipe: Recipe, script: Path) -> list[Report]:
+    module, options, rates, reports = _load(script), recipe.options, [], []
+    _seat_our_game_and_network(module, recipe)
+
+    def log(entry: dict[str, Any]) -> None:
+        rates.append(float(jnp.nan_to_num(entry["win_rate"])))
+        if len(rates) % UPDATES == 0:
+            steps = len(rates) * options.lanes * options.horizon
+            reports.append(Report(time.perf_counter(), steps, statistics.mean(rates[-UPDATES:])))
+            if reports[-1].success >= GOAL:
+                raise StopIteration("it has reached the goal")  # the only way out of its loop
+
+    module.wandb.log = log
+    config = {"MAP_NAME": "", "ENV_KWARGS": {}, "SCALE_CLIP_EPS": False, "ANNEAL_LR": True}
+    config |= {"TOTAL_TIMESTEPS": recipe.stages[0].steps, "MAX_GRAD_NORM": options.max_grad_norm}
+    config |= {"NUM_ENVS": options.lanes, "NUM_STEPS": options.horizon, "LR": options.learning_rate}
+    config |= {"NUM_MINIBATCHES": options.minibatches, "UPDATE_EPOCHS": options.epochs}
+    config |= {"GAMMA": options.discount, "GAE_LAMBDA": options.trace_decay}
+    # Its value loss has a factor of a half already.
+    config |= {"CLIP_EPS": options.clip, "ENT_COEF": options.entropy}
+    config |= {"VF_COEF": 2 * options.value_weight}
+    train = jax.jit(module.make_train(config), compiler_options=devices.compiler_options())
+    try:
+        jax.block_until_ready(train(jax.random.PRNGKey(options.seed)))
+    except jax.errors.JaxRuntimeError:
+        if not reports or reports[-1].success < GOAL:
+            raise
+    with suppress(jax.errors.JaxRuntimeError):  # or the next run would inherit that error
+        jax.effects_barrier()
+    jax.clear_caches()
+    return reports
+
+
+def _row(name: str, runs: list[list[Report]]) -> list[str]:
+    """The first report includes compiling, so it counts at the pace of the rest."""
+    rates = [(x[-1].steps - x[0].steps) / (x[-1].time - x[0].time) for x in runs]
+    steps, minutes = [], []
+    for (*_, last), rate in zip(runs, rates, strict=True):
+        reached = last.success >= GOAL
+        steps.append(f"{last.steps / 1e6:.1f}" if reached else f"{last.success:.0%} at the end")
+        minutes.append(f"{last.steps / rate / 60:.1f}" if reached else "never")
+    return [name, f"{round(statistics.median(rates), -2):,.0f}", *map(", ".join, (steps, minutes))]
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    if args.publish and not args.script:
-        raise InputError("only a run beside JaxMARL's is published: give its script")
-    try:
-        works = {"theirs": theirs(args.script)} if args.script else {}
-    except (OSError, ImportError) as error:
-        raise InputError(f"cannot run JaxMARL's script: {error}. See --help") from error
-    works["ours"] = ours()
-    best = {name: 0.0 * work() for name, work in works.items()}  # the first call compiles
-    for _ in range(REPEATS):
-        for name, work in works.items():
-            began = time.perf_counter()
-            best[name] = max(best[name], work() / (time.perf_counter() - began))
-    texts = {name: f"{round(rate, -2):,.0f}" for name, rate in best.items()}
-    if args.script:
-        texts["ratio"] = f"{best['ours'] / best['theirs']:.1f}"
-    return Findings(texts)
+    runs: dict[str, list[list[Report]]] = {"heistjax": [], "JaxMARL": []}
+    for seed in range(args.seeds):
+        recipe = recipes.load("heist-tiny-mappo", CHANGES | {"seed": seed})
+        runs["JaxMARL"].append(theirs(recipe, args.script))
+        runs["heistjax"].append(ours(recipe))
+    heads = ["recurrent IPPO", "steps/s", "million steps to 90% wins", "minutes to 90% wins"]
+    rows = [_row(*entry) for entry in runs.items()]
+    return Findings({"table": markdown(heads, rows), "ours": rows[0][1], "theirs": rows[1][1]})
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("script", type=Path, nargs="?", help="left out, only ours is timed")
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=layout)
+    parser.add_argument("script", type=Path)
+    parser.add_argument("--seeds", type=int, default=3, help="runs of each, which take turns")
     publishing.run("trainer", parser, measure)

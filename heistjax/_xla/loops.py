@@ -15,6 +15,7 @@ from jax import Array
 from heistjax._xla.hints import Tree
 
 TICKS_PER_FLAG = 16  # that an accelerator plays before the host may ask how it stands
+_WIDEST = 2**18  # about as many threads as a large GPU runs at once
 
 # `with counting(True):` gives any device an accelerator's loops. JAX's caches are keyed on it.
 counting = jax.make_user_context(None)
@@ -26,6 +27,11 @@ def counted() -> bool:
 
 def repeat(times: int, step: Callable[[Tree], Tree], tree: Tree) -> Tree:
     return step(tree) if times == 1 else jax.lax.fori_loop(0, times, lambda _, x: step(x), tree)
+
+
+def in_bulk(function: Callable[[Array], Tree], items: Array) -> Tree:
+    """As `vmap`, in as few turns as keep an accelerator full. A wider one needs more memory."""
+    return jax.lax.map(function, items, batch_size=_WIDEST)
 
 
 @jax.custom_batching.custom_vmap
@@ -43,9 +49,12 @@ def _across_lanes(size: int, batched: list[bool], flags: Array) -> tuple[Array, 
     return _any_in_batch(flags.any()), False
 
 
-def if_any(needed: Array, step: Callable[[Tree], Tree], tree: Tree) -> Tree:
-    """`step(tree)`, which may be skipped unless it is `needed`, and must then change nothing."""
-    if counted():
+def if_any(needed: Array, step: Callable[[Tree], Tree], tree: Tree, costly: bool = False) -> Tree:
+    """`step(tree)`, which may be skipped unless it is `needed`, and must then not matter.
+
+    An accelerator skips it only if it is `costly`: worth a flag.
+    """
+    if counted() and not costly:
         return step(tree)
     return jax.lax.cond(_any_in_batch(needed), step, lambda same: same, tree)
 

@@ -10,7 +10,7 @@ from jax import Array
 
 from heistjax import registry
 from heistjax._xla.hints import materialize
-from heistjax._xla.loops import while_any
+from heistjax._xla.loops import if_any
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_where
@@ -147,8 +147,8 @@ class _Env(MultiAgentEnv):
         for name, (agent, view) in zip(names, self._views(episode).items(), strict=True):
             role = self._roles[agent]
             seen, first = encoding.encode_view(role, view), self._columns[role.features]
-            padded = jnp.pad(seen, (first, self._width - first - len(seen)))
-            obs[agent] = jnp.concatenate([padded, name])
+            before, after = (np.zeros(x, "f4") for x in (first, self._width - first - len(seen)))
+            obs[agent] = jnp.concatenate([before, seen, np.concatenate([after, name])])
         fields = self.game.describe_board(episode) | self.game.snapshot(episode, self.game.rules)
         return obs | {"world_state": encoding.encode(self.game.state_features, fields)}
 
@@ -196,12 +196,9 @@ class _Env(MultiAgentEnv):
         lane. A spare depends on its own lane's seed alone, so when it is drawn does not matter.
         """
         seed = lane.episode.seed + jnp.uint32(1)
-        spare = while_any(
-            lambda spare: done & (spare.unpack().seed != seed),
-            lambda _: self._reset_one(seed),
-            lane.spare,
-            most=None,
-        )
+        lacking = done & (lane.spare.unpack().seed != seed)
+        # Not a loop that runs at most once: XLA would lift the drawing out of it.
+        spare = if_any(lacking, lambda _: self._reset_one(seed), lane.spare, costly=True)
         return _Lane(tree_where(done, spare, lane.current), spare)
 
     def _reset_one(self, seed: Any) -> Packed:

@@ -29,6 +29,11 @@ class Policy(Node):
     def privileged(self) -> bool:
         return False
 
+    @property
+    def _busy_bytes(self) -> int:
+        """Of its memory, those that every tick rewrites, if many. A CPU then uses fewer lanes."""
+        return 0
+
     def start(self, view: View) -> Memory:
         """Returns the memory to begin with, given the `view` that the first `act` will also get."""
         return ()

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax._xla.loops import TICKS_PER_FLAG, counted, repeat
+from heistjax._xla.loops import TICKS_PER_FLAG, counted, in_bulk, repeat
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_index, tree_zeros
@@ -111,7 +111,7 @@ class _Playing(NamedTuple):
 
 
 def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
-    """For seeds [rows, lanes], a row at a time. A CPU stops at the first `count`."""
+    """For seeds [rows, lanes], of which a CPU draws only the rows that the first `count` reach."""
     rows, lanes = seeds.shape
 
     def reset(seed: Array) -> Boards:
@@ -126,7 +126,8 @@ def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
     if rows == 1:
         return tree_index(jax.vmap(reset)(seeds[0]), None)
     if counted():
-        return jax.lax.map(jax.vmap(reset), jnp.asarray(seeds))
+        boards = in_bulk(reset, jnp.ravel(seeds))
+        return jax.tree.map(lambda x: x.reshape(rows, lanes, *x.shape[1:]), boards)
     needed = -(-jnp.asarray(count).astype(jnp.int32) // lanes)
     blank = tree_zeros(jax.eval_shape(reset, jnp.uint32(0)), rows, lanes)
     return jax.lax.fori_loop(jnp.int32(0), needed, draw_row, blank)

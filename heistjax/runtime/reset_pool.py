@@ -16,12 +16,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.bitboards import nth_bit, words_of
+from heistjax._xla.loops import in_bulk
 from heistjax._xla.trees import tree_index, tree_where
 
 Reset = Callable[[Array], Any]  # from one seed to one new episode
 
 _SHARE = 16  # one pass of `refill` serves this fraction of the lanes
-_WIDEST = 2**18  # episodes drawn at once by `stocked`. More would only need more memory.
 
 
 class ResetPool(NamedTuple):
@@ -88,7 +88,7 @@ def refill(reset: Reset, episodes: Any, done: Array, pool: ResetPool) -> tuple[A
 
 def stocked(reset: Reset, first_seed: Array, size: int) -> ResetPool:
     seeds = first_seed + jnp.arange(size, dtype=jnp.uint32)
-    return ResetPool(jax.lax.map(reset, seeds, batch_size=_WIDEST), jnp.int32(0), first_seed)
+    return ResetPool(in_bulk(reset, seeds), jnp.int32(0), first_seed)
 
 
 def take(episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:

@@ -15,15 +15,16 @@ from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.runtime import devices
 from heistjax.runtime.compilation import Program
 from heistjax.runtime.jobs import Job, Metrics, draw_boards
-from heistjax.runtime.tally import tally
+from heistjax.runtime.tally import Tally, tally
 
 CPU_LANES = 2048  # on one device. More would fall out of a core's cache.
+_CPU_BUSY_BYTES = 2**22  # so fewer, if the policies of that many would rewrite more than this
 ACCELERATOR_LANES = 65_536
 MOST_LANES = 2**20
 
 _DRAW = Program(lambda game, shard: draw_boards(game, shard[0], shard[1][0]), name="draw")
 _PLAY = Program(lambda job, shard: job.play(shard[0], shard[1], shard[2][0]), name="play")
-_TALLY = Program(lambda _, shard: tally(shard[0], shard[1][0]), name="tally")
+_TALLY = Program(lambda _, shard: tuple(tally(shard[0], shard[1][0])), name="tally")
 
 
 class Weighted(NamedTuple):
@@ -106,7 +107,7 @@ class EpisodeRunner:
         """
         held = []
         for chunk in _one_ahead(self._dispatch(requests, tallied=True)):
-            found = jax.device_get(chunk.tally)
+            found = chunk.tally and Tally(*jax.device_get(chunk.tally))
             if found and found.size.max() * len(found.size) <= len(found.weights):
                 shares = _shares((found.rows, found.weights), found.size)
             else:
@@ -123,6 +124,7 @@ class EpisodeRunner:
         for _, group in itertools.groupby(requests, lambda request: id(request[0])):
             job, waiting = _job_and_inputs(group)
             jobs = job if tallied else (job,)
+            self._fit_the_cache(jobs)
             # As many as show whether a lane will have to play a second episode.
             first = [next(waiting)]
             while not self._refills and (piece := next(waiting, None)):
@@ -133,6 +135,11 @@ class EpisodeRunner:
             for pieces in _chunks(itertools.chain(first, waiting), size):
                 inputs, counts = _padded(_concatenate([x.inputs for x in pieces]), size)
                 yield _Chunk(jobs, pieces, counts, *start(inputs, counts))
+
+    def _fit_the_cache(self, jobs: tuple[Job, ...]) -> None:
+        busy = max(sum(x._busy_bytes for x in job.team.policies.values()) for job in jobs)
+        while devices.on_cpu() and not self._chosen and self.lanes * busy > _CPU_BUSY_BYTES:
+            self.lanes //= 2
 
     def _size(self, job: Job) -> int:
         return self.capacity(job) if self._refills else self.lanes * devices.device_count()

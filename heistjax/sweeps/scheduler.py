@@ -54,7 +54,11 @@ class Scheduler:
             if out is not None:
                 self._open_store(out)
             began = time.perf_counter()
-            self._run_tasks()
+            with self._store.writing() if self._store else nullcontext():
+                self._run_tasks()
+            if self._store:
+                distributed.gather()  # another host may still be writing a draft
+                self._store.tidy()
         own = [self._read, self._runner.compile_seconds, self._totals.to_plain()]
         read, compiling, totals = zip(*distributed.gather(own), strict=True)
         self._totals = Totals()
@@ -103,8 +107,6 @@ class Scheduler:
                 latest = self._runner.done - done  # on this host, since they last met
                 self._runner.count_done(sum(distributed.gather(latest)) - latest)
                 done = self._runner.done
-        if self._store:
-            self._store.tidy()
 
     def _assign(self) -> tuple[list[Task], int]:
         """This host's tasks, and the most that any has. A stored task goes to its holder."""

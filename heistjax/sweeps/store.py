@@ -5,7 +5,9 @@ Every part says which sweep it belongs to, so the folder needs no index and is v
 
 import json
 import os
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,7 @@ FORMAT = StoredFormat("sweep", 1)
 
 _KEY = b"heistjax"
 _MOST_PART_SEEDS = 2**24
+_WRITERS = min(os.cpu_count() or 1, 8)
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 
 
@@ -34,6 +37,8 @@ class Store:
         self.folder, self.spec = Path(folder), spec
         self.sweep = spec.identity()
         self.setting_types = _setting_types(spec)
+        self._writers = ThreadPoolExecutor(_WRITERS)
+        self._writes: deque[Future] = deque()
         paths = _listing(self.folder)
         if paths:
             self._leave_out_newer_columns(paths[0])
@@ -53,36 +58,58 @@ class Store:
         return {name: table[name].to_numpy() for name in self.sweep["metrics"]}
 
     def write(self, part: Part, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Returns the metrics that this folder keeps."""
+        """Begin to, within `writing`. Returns the metrics that this folder keeps."""
         metrics = {name: metrics[name] for name in self.sweep["metrics"]}
+        while self._writes and (self._writes[0].done() or len(self._writes) > _WRITERS):
+            self._writes.popleft().result()
+        before = self._writes[-1] if self._writes else None
+        self._writes.append(self._writers.submit(self._write, part, metrics, before))
+        return metrics
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Parts are encoded side by side, and appear in order. All are whole when this ends."""
+        with self._writers:
+            yield
+            while self._writes:
+                self._writes.popleft().result()
+
+    def _write(self, part: Part, metrics: dict[str, np.ndarray], before: Future | None) -> None:
+        encoded = self._encoded(part, metrics)  # in memory, so that a draft exists only briefly
+        if before:
+            before.result()
+        remedy = "The finished parts are whole: make room, and run the same sweep again"
+        write_file(self.path(part), encoded, remedy=remedy)
+
+    def _encoded(self, part: Part, metrics: dict[str, np.ndarray]) -> bytes:
         setup, count = self.spec.setup(part), len(part.seeds)
         labels = {"game": setup.game.id, "team": setup.team.label, "side": part.side}
         columns: dict[str, Any] = {"seed": _seed_column(part)}
-        columns |= {name: pa.repeat(text, count) for name, text in labels.items() if text}
+        columns |= {name: _repeated(pa.scalar(x), count) for name, x in labels.items() if x}
         settings = setup.settings
         for name, kind in self.setting_types.items():
             taken = name in metrics or name in labels or name == "seed"
             value = pa.scalar(settings.get(name)).cast(kind)
-            columns[f"setting_{name}" if taken else name] = pa.repeat(value, count)
+            columns[f"setting_{name}" if taken else name] = _repeated(value, count)
         header = FORMAT.header() | {
             "device": devices.describe(),
             "sweep": self.sweep,
             "part_seeds": self.part_seeds,
             "part": {"row": part.row, "side": part.side, "first_seed": part.seeds.start},
         }
-        table = pa.table(columns | metrics, metadata={_KEY: json.dumps(header)})
-        encoded = pa.BufferOutputStream()  # first in memory, so that a draft exists only briefly
-        pq.write_table(
-            table,
+        table, encoded = pa.table(columns | metrics), pa.BufferOutputStream()
+        with pq.ParquetWriter(
             encoded,
+            table.schema,
             compression="zstd",
             use_dictionary=table.column_names[1:],
             column_encoding={"seed": "DELTA_BINARY_PACKED"},
             write_page_checksum=True,
-        )
-        remedy = "The finished parts are whole: make room, and run the same sweep again"
-        write_file(self.path(part), encoded.getvalue(), remedy=remedy)
-        return metrics
+            store_schema=False,  # so that repeated text is read back as plain text
+        ) as writer:
+            writer.write_table(table)
+            writer.add_key_value_metadata({_KEY: json.dumps(header)})
+        return encoded.getvalue()
 
     def tidy(self) -> None:
         """Once every part is in, remove the drafts of killed runs, which Polars would refuse."""
@@ -165,6 +192,13 @@ def _setting_types(spec: SweepSpec) -> dict[str, pa.DataType]:
             kind = _TYPES[setting.kind]
             types[name] = kind if types.get(name, kind) == kind else pa.string()
     return types
+
+
+def _repeated(value: pa.Scalar, count: int) -> pa.Array:
+    """Text goes in as a dictionary, which spares the writer from hashing every copy."""
+    if value.type != pa.string() or not value.is_valid:
+        return pa.repeat(value, count)
+    return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), pa.repeat(value, 1), safe=False)
 
 
 def _seed_column(part: Part) -> np.ndarray:

@@ -3,6 +3,7 @@
 A window is a whole number with a bit for each of the 25 cells, as `state.cell` lays them out.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -67,6 +68,10 @@ class Crew(Policy):
         2, "steps between waits until it has seen a guard", low=1, high=r.MOST_TICKS
     )
     pin: bool = setting(True, "the muscle keeps a guard down until the loot is secured")
+
+    @property
+    def _busy_bytes(self) -> int:
+        return 6 * self.side * grids.words(self.side) * 4
 
     def start(self, view: View) -> _Memory:
         nowhere, no = jnp.int32(NOWHERE), jnp.bool(False)
@@ -158,11 +163,11 @@ class Crew(Policy):
 
 
 def _look(observation: Array) -> _Sight:
-    def windows(cells: Array, kinds: Array, bits: Array) -> Array:
-        return jnp.where(cells == kinds[:, None], bits, 0).sum(1, dtype=jnp.int32)
+    def windows(cells: Array, kinds: Array) -> Array:
+        bits = ((x == kinds).astype(jnp.int32) << i for i, x in enumerate(materialize(cells)))
+        return functools.reduce(jnp.bitwise_or, bits)
 
-    bits = 1 << np.arange(WINDOW**2, dtype=np.int32)
-    found = lanes_last(windows, observation.reshape(-1), np.array(_KINDS, np.int8), bits)
+    found = lanes_last(windows, observation.reshape(-1), np.array(_KINDS, np.int8))
     return _Sight(*materialize(unstack(found, len(_KINDS))))
 
 

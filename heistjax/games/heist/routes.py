@@ -31,9 +31,16 @@ def blank(planes: int, side: int) -> Array:
     return jnp.zeros((planes, side, grids.words(side)), jnp.uint32)
 
 
+def _wrapped(plane: Array, rows: int) -> Array:
+    """`plane`, with as many rows again above and below it from its other side."""
+    return materialize(jnp.concatenate([plane[-rows:], plane, plane[:rows]]))
+
+
 def _grow(plane: Array) -> Array:
-    beside = jnp.roll(plane, 1, 1) >> 31 | jnp.roll(plane, -1, 1) << 31 | plane << 1 | plane >> 1
-    return plane | beside | jnp.roll(plane, 1, 0) | jnp.roll(plane, -1, 0)
+    """Each tile and its neighbours, in all but the first row and the last."""
+    level = plane[1:-1]
+    other = jnp.flip(level, 1)  # a row has two words at most
+    return level | level << 1 | level >> 1 | other << 31 | other >> 31 | plane[:-2] | plane[2:]
 
 
 def search(
@@ -50,20 +57,25 @@ def search(
         rows, words = (jax.lax.broadcasted_iota(jnp.int32, floor.shape, axis) for axis in (0, 1))
         seeds = jnp.zeros_like(floor)
         if known is not None:
-            seeds = jnp.where(all_of(goal < 0 for goal in goals), floor & _grow(~known), 0)
+            seeds = jnp.where(
+                all_of(goal < 0 for goal in goals), floor & _grow(_wrapped(~known, 1)), 0
+            )
         for x, y in map(grids.coordinates, goals):
             seeds |= jnp.where(rows == y, grids.shifted(1, x - 32 * words), 0)
         none = jnp.uint32(0)
         planes = zip((floor, seeds, none, none), route, strict=True)
-        ground, *start = jnp.broadcast_arrays(*(jnp.where(restart, *pair) for pair in planes))
+        ground, reached, ones, twos = jnp.broadcast_arrays(
+            *(jnp.where(restart, *x) for x in planes)
+        )
 
-        # A tile flips in every wave from the one that reaches it, which counts its distance.
-        def wave(index: Array, now: tuple[Array, ...]) -> tuple[Array, ...]:
-            reached, ones, twos = now
-            return _grow(reached) & ground, ones ^ reached, twos ^ jnp.where(index & 1, reached, 0)
-
-        reached, ones, twos = jax.lax.fori_loop(0, WAVES, wave, tuple(start))
-        return jnp.stack([ground, reached, ones, twos])
+        # Each wave uses up a row of margin, so that none has to wrap round.
+        wide, reached = _wrapped(ground, WAVES), _wrapped(reached, WAVES)
+        for wave in range(WAVES):
+            # A tile flips in every wave from the one that reaches it, which counts its distance.
+            own = reached[WAVES - wave : wave - WAVES]
+            ones, twos = ones ^ own, twos ^ own if wave & 1 else twos
+            reached = materialize(_grow(reached) & wide[wave + 1 : -wave - 1])
+        return jnp.stack([wide[WAVES:-WAVES], reached, ones, twos])
 
     return lanes_last(further, route, *materialize((restart, floor, list(goals))), known)
 
@@ -82,7 +94,7 @@ def covers(route: Array, tile: Array) -> Array:
 
 
 def is_empty(route: Array) -> Array:
-    return ~route[_REACHED].any()
+    return lanes_last(lambda route: route[_REACHED].max((0, 1)), route) == 0
 
 
 def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:

@@ -11,7 +11,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from heistjax._xla.hints import lanes_last
+from heistjax._xla.hints import lanes_last, materialize
 from heistjax._xla.nodes import Node
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, rooms
@@ -45,7 +45,13 @@ class Chart(Node):
 
     def at(self, target: Array | int, tile: Array) -> Spot:
         size = len(self.spots) // len(self.targets)
-        word = self.spots.at[target * size + tile].get(mode="promise_in_bounds")
+        index, spots = target * size + tile, self.spots
+        if spots.ndim > 1:  # under `lanes_last`
+            lanes = np.arange(spots.shape[1], dtype=np.int32)
+            index, spots = index * len(lanes) + lanes, spots.ravel()
+        # XLA would otherwise work out each index inside the gather, one number at a time.
+        index = materialize(index)
+        word = spots.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
         fields = [word >> 24, word >> 16 & 255, word >> 12 & 7, word >> 8 & 15, word & 255]
         distance, latest, *rest = (field.astype(jnp.int32) for field in fields)
         return Spot(distance, latest - 1, *rest)

@@ -13,8 +13,8 @@ import numpy as np
 from jax import Array
 
 from heistjax._util.settings import setting
-from heistjax._xla.bitboards import select
-from heistjax._xla.hints import materialize
+from heistjax._xla.bitboards import any_of, select
+from heistjax._xla.hints import lanes_last, materialize
 from heistjax._xla.loops import if_any, while_any
 from heistjax._xla.trees import tree_where
 from heistjax.core import Action, View
@@ -115,7 +115,7 @@ class Pilot(Habits):
         leashes = jnp.where(self.thrift, np.repeat(_LEASHES, len(picks)), NEVER)
         plans = Plan(jnp.tile(errands, len(_LEASHES)), leashes)
         plans = jax.tree.map(lambda *each: jnp.concatenate(each, -1), *old, plans)
-        best = self._rehearse(chart, materialize(plans), play).argmax()
+        best = lanes_last(Pilot._rehearse, self, chart, materialize(plans), play).argmax()
         return jax.tree.map(lambda x: x[..., best, None], plans)
 
     def _mend(self, chart: Chart, play: Play, old: Plan) -> Plan:
@@ -135,7 +135,9 @@ class Pilot(Habits):
         def tick(play: Play) -> Play:
             return tree_where(running(play), self._tick(chart, plans, play), play)
 
-        copies = jax.tree.map(lambda x: jnp.repeat(x, len(plans.leash), -1), play)
+        parts = (*jax.tree.leaves(self), plans.leash, plans.errands[0], play.now.clock)
+        zeros = jnp.zeros(jnp.broadcast_shapes(*map(jnp.shape, parts)), jnp.int32)
+        copies = jax.tree.map(zeros.__add__, play)
         end = while_any(lambda play: running(play).any(), tick, copies, r.MOST_TICKS)
         keys = chart.key_count - jnp.bitwise_count(end.now.keys_left).astype(jnp.int32)
         escaped = (end.now.status == r.ESCAPED).sum(0)
@@ -146,7 +148,8 @@ class Pilot(Habits):
         quiet = materialize(self._moved(chart, play))
         orders, errs = materialize(self._best_orders(chart, plan, quiet))
         overdue = (self.chatter > 0) & ((play.age >= self.chatter) | (play.age < 0))
-        speaks = (errs & self._must_keep_on(chart, plan, quiet.now)).any(0) | overdue
+        urgent = materialize(errs & self._must_keep_on(chart, plan, quiet.now))
+        speaks = any_of(urgent) | overdue
         speaks = materialize(speaks & (play.messages < self.most_messages))
 
         now = quiet.now._replace(clock=quiet.now.clock + 1)
@@ -209,8 +212,9 @@ class Pilot(Habits):
             useful |= made
             spare = jnp.where(made, leg.spare - self.margin, spare)
         useful &= now.status == r.ACTIVE
-        finish = jnp.minimum(jnp.where(useful, way[-1].ticks, 0).max(0), now.ticks_left)
-        return useful & (jnp.minimum(spare, finish - way[-1].ticks) < plan.leash)
+        useful, spare, ticks = materialize((useful, spare, way[-1].ticks))
+        finish = materialize(jnp.minimum(jnp.where(useful, ticks, 0).max(0), now.ticks_left))
+        return useful & (jnp.minimum(spare, finish - ticks) < plan.leash)
 
 
 def _seen(obs: Obs, headings: Array, messages: Array) -> Play:
