@@ -16,7 +16,7 @@ test: $(VENV)/installed-dev
 test-medium: $(VENV)/installed-dev
 	$(PYTEST) -m 'medium and not slow'
 
-test-all: $(VENV)/installed-dev
+test-all: $(VENV)/installed-libraries
 	$(PYTEST)
 
 lint: $(VENV)/installed-dev
@@ -40,6 +40,11 @@ $(BIN)/uv:
 
 $(VENV)/installed: pyproject.toml | $(BIN)/uv
 	$(INSTALL) .
+	@touch $@
+
+# By pip, whose configuration is where people choose a PyTorch without CUDA's gigabytes.
+$(VENV)/installed-libraries: $(VENV)/installed-dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[libraries]'
 	@touch $@
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/uv

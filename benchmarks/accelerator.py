@@ -4,6 +4,7 @@ It needs JAX's CUDA plug-in and NVIDIA's assembler, but no card: pip install ".[
 """
 
 import argparse
+import functools
 import os
 import re
 import time
@@ -68,6 +69,7 @@ class Counts(NamedTuple):
     seconds: float
 
 
+@functools.cache
 def _mesh() -> Mesh:
     fields = " ".join(f"{name}: {value}" for name, value in H100.items())
     target = (
@@ -92,7 +94,8 @@ def read(hlo: str) -> Block:
             lines.append(line)
 
     def block(name: str) -> Block:
-        launches, flagged = 0, []
+        launches = 0
+        flagged: list[Block] = []
         for line in bodies[name]:
             launches += bool(_LAUNCH.search(line))
             # A command buffer is a call. A counted loop never runs its condition.
@@ -161,7 +164,8 @@ def _update(recipe: str) -> list[str]:
     trainer = Trainer(recipes.load(recipe, {"lanes": TRAINING_LANES, "runs": 1}))
     config, keys = trainer.config(trainer.intervals[0]), np.zeros((1, 1, 2), np.uint32)
     env_state, keys = jax.eval_shape(trainer._reset, config, keys)
-    state = RunnerState(*jax.eval_shape(trainer._init, config, (env_state, keys)), env_state, keys)
+    train_state, buffer = jax.eval_shape(trainer._init, config, (env_state, keys))
+    state = RunnerState(train_state, buffer, env_state, keys)
     trainer.mesh = _mesh()
     counts = _compiled(trainer._program(trainer._train_one).__wrapped__, (config, 0, 1), state)
     (update,), ticks = counts.block.flagged, trainer.recipe.options.horizon

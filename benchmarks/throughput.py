@@ -75,6 +75,7 @@ def measure(args: argparse.Namespace) -> Findings:
                 raise InputError(f"{label} gives other results than {RELEASE}")
             then, now = (max(x[0] for x in own) for own in zip(*turns, strict=True))
             rows.append([label, f"{then:,.0f}", f"{now:,.0f}", f"{now / then:.2f}"])
+            print(*rows[-1], flush=True)
     return Findings({"table": markdown(["a second", RELEASE, "now", "now / then"], rows)})
 
 

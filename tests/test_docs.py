@@ -1,8 +1,10 @@
 """The code in the README, the manual and the notebooks runs, and their links lead somewhere."""
 
+import importlib.util
 import io
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from heistjax.learn import recipes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+LIBRARIES = ROOT / "docs/libraries.md"
 SHORTER = ["--set", "steps=8192", "--set", "eval_seeds=64"]
 
 
@@ -50,10 +53,29 @@ def test_links_lead_somewhere_and_commands_and_recipes_parse(page):
 
 
 @pytest.mark.slow
-@each([page for page in PAGES if blocks(page, "python")])
+@each([page for page in PAGES if blocks(page, "python") and page != LIBRARIES])
 def test_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page, "exec"), {"__name__": __name__})
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("libraries")
+@pytest.mark.parametrize("game", ["lighthouse", "heist32", "heist-tiny"])
+def test_other_libraries_train_on_each_game(game, tmp_path):
+    """In a process of its own, since PyTorch's threads would stay with the worker."""
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("needs the libraries extra, which make test-all installs")
+    code = "\n".join(blocks(LIBRARIES, "python")).replace('"heist-tiny"', repr(game))
+    code += """
+assert model.num_timesteps >= 1024 and result.train_step == 1024
+assert all(x.isfinite().all() for each in (model.policy, actor, net) for x in each.parameters())
+assert optimiser.state and rollout["next", "agents", "info", "ticks"].shape[0] == 128
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -39,12 +40,27 @@ def read_text(path: Path, limit: int = 2**20) -> str:
         ) from error
 
 
+def listed(folder: Path, pattern: str) -> list[Path]:
+    """In order, less hidden files, such as the `._NAME` that macOS leaves beside a copy."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
+def refuse_url(path: Path) -> None:
+    """`Path` would take gs://bucket/run for a local folder named `gs:`."""
+    if path.parts and re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]+:", path.parts[0]):
+        raise InputError(
+            f"{quote(path.parts[0] + '//')} begins a URL, and heistjax writes only to local paths: "
+            "mount that storage and give its path, or copy the result there afterwards"
+        )
+
+
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
         raise InputError(f"{describe(path)} already exists: choose another name, or remove it")
 
 
 def require_writable(folder: Path) -> None:
+    refuse_url(folder)
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(
@@ -61,6 +77,7 @@ def atomic_write(
     remedy: str = "Choose a place that you can write to and that has room",
 ) -> Iterator[BinaryIO]:
     """A file that appears at `path` whole, or not at all."""
+    refuse_url(path)
     if not overwrite:
         refuse_existing(path)
     draft = path.parent / f".{uuid.uuid4().hex}.tmp"
@@ -99,6 +116,7 @@ def locked(folder: Path, rival: str, lock_file: str = "") -> Iterator[None]:
     NFS can lock only a file, so name a `lock_file` if the folder may hold one. Without one, what is
     wrong with the folder is left for the caller to find.
     """
+    refuse_url(folder)
     with ExitStack() as stack:
         if lock_file:
             descriptor = stack.enter_context((folder / lock_file).open("ab")).fileno()

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from heistjax._util.modes import usual_promotion
+
 Tree = TypeVar("Tree")
 
 
@@ -16,6 +18,8 @@ def materialize(tree: Tree) -> Tree:
     XLA's CPU back end gives every output a kernel of its own, and repeats in each kernel all the
     cheap work that leads to it. Marking a value that is long to compute and widely used stops that.
     """
+    if not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree)):
+        return jax.tree.map(jnp.asarray, tree)
     return jax.lax.platform_dependent(tree, cpu=_through_empty_loop, default=lambda same: same)
 
 
@@ -44,6 +48,7 @@ def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
     wrapped = jax.custom_batching.custom_vmap(function)
 
     @wrapped.def_vmap
+    @usual_promotion  # it runs when the caller's `vmap` does
     def across(size: int, batched: list[Any], *arguments: Any) -> tuple[Array, bool]:
         def last(array: Array, has_lanes: bool) -> Array:
             return jnp.moveaxis(array, 0, -1) if has_lanes else jnp.asarray(array)[..., None]

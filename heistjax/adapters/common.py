@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from heistjax.agents import encoding
+
 if TYPE_CHECKING:
     from heistjax.core import Game, Role
 
@@ -40,3 +42,26 @@ class Vocabulary:
         for other in others:
             first = first & other
         return first
+
+
+class FlatSpaces:
+    """One vector of floats and one range of actions for all agents.
+
+    Roles that see different things get different columns, so an input has one meaning. A short
+    vocabulary repeats to fill the range. If the rest idled instead, a runner whose learner ignores
+    masks would move on one tick in fifty, and never find a reward.
+    """
+
+    def __init__(self, game: "Game") -> None:
+        self.vocabularies = {role.name: Vocabulary(game, role) for role in game.roles}
+        self.actions = max(vocabulary.size for vocabulary in self.vocabularies.values())
+        widths = {role.features: encoding.view_size(role) for role in game.roles}
+        starts = dict(zip(widths, np.cumsum([0, *widths.values()]), strict=False))
+        seats = [(seat, role.features) for role in game.roles for seat in role.seats]
+        self.size = sum(widths.values()) + len(seats)
+        # By seat: the floats before its encoded view, and those after, which end with its number.
+        self.margins: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        for number, (seat, features) in enumerate(seats):
+            blank, start = np.zeros(self.size, np.float32), starts[features]
+            blank[number - len(seats)] = 1
+            self.margins[seat] = blank[:start], blank[start + widths[features] :]

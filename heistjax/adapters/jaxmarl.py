@@ -9,12 +9,13 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry
+from heistjax._util.modes import usual_promotion
 from heistjax._xla.hints import materialize
 from heistjax._xla.loops import if_any
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_where
-from heistjax.adapters.common import Vocabulary, extra
+from heistjax.adapters.common import FlatSpaces, extra
 from heistjax.agents import encoding
 from heistjax.core import Game, State, View
 from heistjax.errors import InputError, require_keys, whole_number
@@ -92,15 +93,9 @@ class _Env(MultiAgentEnv):
         self.game, self._last_obs = game, last_obs
         self._roles = {seat: role for role in game.roles for seat in role.seats}
         self.agents = list(self._roles)
-        self._vocabularies = {role.name: Vocabulary(game, role) for role in game.roles}
-        self._actions = max(vocabulary.size for vocabulary in self._vocabularies.values())
-
-        # Roles that see different things get different columns, so an input has one meaning.
-        widths = {role.features: encoding.view_size(role) for role in game.roles}
-        self._width = sum(widths.values())
-        self._columns = dict(zip(widths, np.cumsum([0, *widths.values()]).tolist(), strict=False))
-
-        shape = (self._width + self.num_agents,)
+        self._flat = FlatSpaces(game)
+        self._vocabularies, self._actions = self._flat.vocabularies, self._flat.actions
+        shape = (self._flat.size,)
         self.observation_spaces = {agent: Box(0.0, 1.0, shape) for agent in self.agents}
         self.action_spaces = {agent: Discrete(self._actions) for agent in self.agents}
         # The names that JaxMARL's MAPPO reads to give its critic `obs["world_state"]`.
@@ -125,7 +120,7 @@ class _Env(MultiAgentEnv):
     def reset_to(self, seed: Any) -> tuple[ByAgent, _Lane]:
         """Begin the episode of game seed `seed`."""
         first = self._reset_one(seed)
-        lane = _Lane(first, first)
+        lane = _Lane(first, jax.tree.map(jnp.copy, first))  # so that it can be donated
         return self.get_obs(lane), lane
 
     def step(  # type: ignore[override,unused-ignore]
@@ -141,18 +136,18 @@ class _Env(MultiAgentEnv):
         return self._play(state, self._admit(actions))
 
     @functools.partial(jax.jit, static_argnums=0)
+    @usual_promotion
     def get_obs(self, state: _Lane) -> ByAgent:
         episode, obs = state.episode, {}
-        names = np.eye(self.num_agents, dtype=np.float32)
-        for name, (agent, view) in zip(names, self._views(episode).items(), strict=True):
-            role = self._roles[agent]
-            seen, first = encoding.encode_view(role, view), self._columns[role.features]
-            before, after = (np.zeros(x, "f4") for x in (first, self._width - first - len(seen)))
-            obs[agent] = jnp.concatenate([before, seen, np.concatenate([after, name])])
+        for agent, view in self._views(episode).items():
+            before, after = self._flat.margins[agent]
+            seen = encoding.encode_view(self._roles[agent], view)
+            obs[agent] = jnp.concatenate([before, seen, after])
         fields = self.game.describe_board(episode) | self.game.snapshot(episode, self.game.rules)
         return obs | {"world_state": encoding.encode(self.game.state_features, fields)}
 
     @functools.partial(jax.jit, static_argnums=0)
+    @usual_promotion
     def get_avail_actions(self, state: _Lane) -> ByAgent:
         masks = {}
         for agent, view in self._views(state.episode).items():
@@ -161,6 +156,7 @@ class _Env(MultiAgentEnv):
         return masks
 
     @functools.partial(jax.jit, static_argnums=0)
+    @usual_promotion
     def _step(self, lane: _Lane, actions: ByAgent, reset_state: _Lane | None) -> Step:
         _, lane, rewards, dones, info = self._play(lane, actions)
         done = dones["__all__"]
@@ -170,6 +166,7 @@ class _Env(MultiAgentEnv):
         return self.get_obs(lane), lane, rewards, dones, info
 
     @functools.partial(jax.jit, static_argnums=0)
+    @usual_promotion
     def _play(self, lane: _Lane, actions: ByAgent) -> Step:
         game = self.game
         episode, outcome = game.step(lane.episode, self._decode(actions), game.rules)
@@ -226,11 +223,7 @@ class _Env(MultiAgentEnv):
         return admitted
 
     def _decode(self, actions: ByAgent) -> dict[str, dict[str, Array]]:
-        """A number out of range idles.
-
-        A short vocabulary repeats to fill the range. If the padding idled instead, a runner whose
-        learner ignores masks would move on one tick in fifty, and never find a reward.
-        """
+        """A number out of range idles."""
         chosen: dict[str, dict[str, Array]] = {}
         for role in self.game.roles:
             vocabulary = self._vocabularies[role.name]

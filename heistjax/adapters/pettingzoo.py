@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from heistjax.adapters.common import Vocabulary, extra
+from heistjax.adapters.common import FlatSpaces, Vocabulary, extra
 from heistjax.agents import encoding
-from heistjax.core import Feature, Game, Plain, Role, Scene
+from heistjax.core import Feature, Game, Plain, Role, Scene, View
 from heistjax.errors import LAST_SEED, InputError, quote, require_keys, unknown, whole_number
 from heistjax.reference import Engine, rng
 from heistjax.registry import make, make_reference
@@ -22,25 +22,34 @@ with extra("pettingzoo"):
 
 __all__ = ["env", "parallel_env", "raw_env"]
 
-_RENDER_MODES = ("ansi", "rgb_array")
+_RENDER_MODES = ("ansi", "rgb_array", "human")
 _RESET_STREAM = 2000  # above those of games and of policies
 
 
 def parallel_env(
-    game: str | Game, /, *, render_mode: str | None = None, factored: bool = False, **settings: Any
+    game: str | Game,
+    /,
+    *,
+    render_mode: str | None = None,
+    factored: bool = False,
+    flat: bool = False,
+    **settings: Any,
 ) -> ParallelEnv:
     """A game for agents who all act at once.
 
     Args:
         game, settings: As `make` takes them.
-        render_mode: "ansi" or "rgb_array".
+        render_mode: "ansi", "rgb_array", or "human", which prints every tick.
         factored: Whether a role with several heads chooses for each, and not from its vocabulary.
+        flat: Whether all agents have one `Box` and one `Discrete`, with masks in `info`.
     Returns:
         A PettingZoo `ParallelEnv`.
     Raises:
-        InputError: For an unknown game, setting or render mode.
+        InputError: For an unknown game, setting or render mode, or `flat` with `factored`.
     """
-    return _Parallel(make(game, **settings), render_mode, factored)
+    if flat and factored:
+        raise InputError("flat gives every agent one number as its action: leave out factored")
+    return _Parallel(make(game, **settings), render_mode, factored, flat)
 
 
 def raw_env(game: str | Game, /, **options: Any) -> AECEnv:
@@ -62,25 +71,27 @@ def env(game: str | Game, /, **options: Any) -> AECEnv:
 class _Agent:
     """One agent's spaces, and its part of the engine's views and actions."""
 
-    def __init__(self, role: Role, index: int, vocabulary: Vocabulary | None) -> None:
+    def __init__(self, game: Game, role: Role, index: int, vocabulary: Vocabulary | None) -> None:
         self.role, self.index, self.name = role, index, role.seats[index]
-        self.vocabulary = vocabulary
+        self.vocabulary, self._features = vocabulary, _features(game, role)
         mask: spaces.Space[Any]
+        self.observation_space: spaces.Space[Any]
         self.action_space: spaces.Space[Any]
         if vocabulary:
             self.action_space, mask = spaces.Discrete(vocabulary.size), _mask(vocabulary.size)
         else:
             sizes = [len(head.choices) for head in role.heads]
             self.action_space, mask = spaces.MultiDiscrete(sizes), spaces.Tuple(map(_mask, sizes))
-        parts = {feature.name: _box(feature) for feature in role.features} | {"action_mask": mask}
+        parts = {feature.name: _box(feature) for feature in self._features} | {"action_mask": mask}
         self.observation_space = spaces.Dict(list(parts.items()))  # as pairs, they stay in order
 
-    def observe(self, views: Plain) -> dict[str, Any]:
+    def observe(self, views: Plain) -> tuple[Any, Plain]:
+        """Its observation, and its own part of `info`."""
         view, index = views[self.role.name], self.index
-        seen = {f.name: np.array(view["obs"][f.name][index], f.dtype) for f in self.role.features}
+        seen = {f.name: np.array(view["obs"][f.name][index], f.dtype) for f in self._features}
         legal = {h.name: np.array(view["legal"][h.name][index], np.int8) for h in self.role.heads}
         mask = self.vocabulary.legal(legal) if self.vocabulary else tuple(legal.values())
-        return seen | {"action_mask": mask}
+        return seen | {"action_mask": mask}, {}
 
     def decode(self, action: Any) -> dict[str, int]:
         """A choice for each head."""
@@ -100,6 +111,37 @@ class _Agent:
         }
 
 
+class _FlatAgent(_Agent):
+    """With the same spaces as every other, which are those of the JaxMARL adapter."""
+
+    def __init__(self, game: Game, role: Role, index: int, shared: FlatSpaces) -> None:
+        super().__init__(game, role, index, shared.vocabularies[role.name])
+        self._shared = shared
+        self.action_space = spaces.Discrete(shared.actions)
+        self.observation_space = spaces.Box(0, 1, (shared.size,), np.float32)
+
+    def observe(self, views: Plain) -> tuple[Any, Plain]:
+        obs, _ = super().observe(views)
+        active, mask = views[self.role.name]["active"][self.index], obs["action_mask"]
+        seen = encoding.encode_view(self.role, View(obs, {}, active), np)
+        before, after = self._shared.margins[self.name]
+        mask = np.pad(mask, (0, self._shared.actions - len(mask)))
+        return np.concatenate([before, seen, after]), {"action_mask": mask}
+
+    def decode(self, action: Any) -> dict[str, int]:
+        number = whole_number(f"the action of {self.name}", action, 0, self._shared.actions - 1)
+        return super().decode(number % self._shared.vocabularies[self.role.name].size)
+
+
+def _features(game: Game, role: Role) -> list[Feature]:
+    """Padding needs every agent's flattened observation to have one type, so one feature widens."""
+    widest = np.result_type(*(f.dtype for each in game.roles for f in each.features))
+    features = list(role.features)
+    if np.result_type(*(f.dtype for f in features)) != widest:
+        features[-1] = features[-1]._replace(dtype=widest.name)
+    return features
+
+
 def _box(feature: Feature) -> spaces.Box:
     return spaces.Box(feature.low, feature.high, feature.shape, np.dtype(feature.dtype).type)
 
@@ -111,7 +153,7 @@ def _mask(size: int) -> spaces.Box:
 class _Parallel(ParallelEnv):
     """Every agent stays until the episode ends: one who has left the board still earns."""
 
-    def __init__(self, game: Game, render_mode: str | None, factored: bool) -> None:
+    def __init__(self, game: Game, render_mode: str | None, factored: bool, flat: bool) -> None:
         if render_mode is not None and render_mode not in _RENDER_MODES:
             raise unknown("render mode", render_mode, _RENDER_MODES)
         self.game, self.render_mode = game, render_mode
@@ -123,9 +165,17 @@ class _Parallel(ParallelEnv):
             "is_parallelizable": True,
         }
         self._seats: dict[str, _Agent] = {}
+        shared = FlatSpaces(game)
         for role in game.roles:
-            vocabulary = None if factored and len(role.heads) > 1 else Vocabulary(game, role)
-            self._seats |= {name: _Agent(role, i, vocabulary) for i, name in enumerate(role.seats)}
+            vocabulary = (
+                None if factored and len(role.heads) > 1 else shared.vocabularies[role.name]
+            )
+            for index, name in enumerate(role.seats):
+                self._seats[name] = (
+                    _FlatAgent(game, role, index, shared)
+                    if flat
+                    else _Agent(game, role, index, vocabulary)
+                )
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []
         self.observation_spaces = {n: seat.observation_space for n, seat in self._seats.items()}
@@ -136,10 +186,23 @@ class _Parallel(ParallelEnv):
         low, high = np.repeat([(f.low, f.high) for f in self._fields], counts, axis=0).T
         self.state_space = spaces.Box(low.astype(np.int32), high.astype(np.int32), dtype=np.int32)
 
-        self._first_seed, self._resets = secrets.randbits(32), 0
+        self._first_seed: int | None = None  # the last that was given
+        self._resets, self._generator = 0, np.random.default_rng()
+        self._no_metrics: Plain = {}
         self._engine: Engine | None = None
         self._board: Plain = {}
         self._latest: Plain = {}  # the part of a frame that the engine does not keep
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """For wrappers. It follows from the last given seed, and no game draws from it."""
+        return self._generator
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Vector wrappers make their workers by copying, so unseeded copies must part ways."""
+        self.__dict__.update(state)
+        if self._first_seed is None:
+            self._generator = np.random.default_rng()
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self._seat(agent).observation_space
@@ -149,17 +212,20 @@ class _Parallel(ParallelEnv):
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Plain, Plain]:
         """Begin game seed `seed`, or else the next of a sequence that the last given seed fixed."""
-        if seed is None:
+        if seed is None and self._first_seed is None:
+            seed = secrets.randbits(32)
+        elif seed is None:
             # Counting up would make workers seeded s, s + 1, ... play each other's episodes.
             self._resets += 1
-            seed = rng.draw(self._first_seed, _RESET_STREAM, self._resets)
+            seed = rng.draw(self._first_seed or 0, _RESET_STREAM, self._resets)
         else:
             seed = whole_number("the seed", seed, 0, LAST_SEED)
-            self._first_seed, self._resets = seed, 0
+            self._first_seed, self._resets, self._generator = seed, 0, np.random.default_rng(seed)
         self.game_seed, self._engine = seed, make_reference(self.game, seed)
         self._board, self._latest = self._engine.board(), _tick(0, None, None)
         self.agents = list(self.possible_agents)
-        return self._observe(), {agent: {} for agent in self.agents}
+        self._no_metrics = {name: type(x)() for name, x in self._engine.metrics().items()}
+        return self._observe(self._no_metrics)
 
     def step(self, actions: Plain) -> tuple[Plain, Plain, Plain, Plain, Plain]:
         """Play one tick. A masked action idles. Refused actions leave the episode as it was."""
@@ -177,12 +243,15 @@ class _Parallel(ParallelEnv):
         ended = terminated or truncated
         if ended:
             self.agents = []
+        # Until the end they are all 0, since they would tell an agent what it cannot see.
+        metrics = outcome["metrics"] if ended else self._no_metrics
+        obs, infos = self._observe({k: type(x)(metrics[k]) for k, x in self._no_metrics.items()})
         return (
-            self._observe(),
+            obs,
             {a: float(outcome["reward"][s.role.name][s.index]) for a, s in self._seats.items()},
             dict.fromkeys(agents, terminated),
             dict.fromkeys(agents, truncated),
-            {agent: dict(outcome["metrics"]) if ended else {} for agent in agents},
+            infos,
         )
 
     def state(self) -> np.ndarray:
@@ -191,15 +260,16 @@ class _Parallel(ParallelEnv):
         parts = [encoding.unpacked(f, np.array(values[f.name], np.int64)) for f in self._fields]
         return np.concatenate([part.ravel() for part in parts]).astype(np.int32)
 
-    def render(self) -> str | np.ndarray:
+    def render(self) -> str | np.ndarray | None:
         if self.render_mode is None:
-            raise InputError('render needs render_mode="ansi" or "rgb_array" when the env is made')
+            raise InputError('render needs render_mode="ansi" or another when the env is made')
         engine = self._begun("render")
         frame = self._latest | {"state": engine.snapshot(), "views": engine.observe()}
         scene = self.game.draw(self._board, frame)
-        if self.render_mode == "ansi":
-            return _text(scene)
-        return glyphs.paint(self.game, scene.board)
+        if self.render_mode == "human":
+            print(_text(scene))
+            return None
+        return _text(scene) if self.render_mode == "ansi" else glyphs.paint(self.game, scene.board)
 
     def _seat(self, agent: str) -> _Agent:
         if agent not in self._seats:
@@ -211,9 +281,15 @@ class _Parallel(ParallelEnv):
             raise InputError(f"{call} was called before reset: call reset first")
         return self._engine
 
-    def _observe(self) -> Plain:
-        views = self._begun("observe").observe()
-        return {agent: seat.observe(views) for agent, seat in self._seats.items()}
+    def _observe(self, metrics: Plain) -> tuple[Plain, Plain]:
+        """Each agent's observation and info."""
+        if self.render_mode == "human":
+            self.render()
+        views, obs, infos = self._begun("observe").observe(), {}, {}
+        for agent, seat in self._seats.items():
+            obs[agent], own = seat.observe(views)
+            infos[agent] = metrics | own
+        return obs, infos
 
 
 def _tick(tick: int, actions: Plain | None, outcome: Plain | None) -> Plain:

@@ -8,7 +8,7 @@ from jax import Array
 from heistjax import rng
 from heistjax._xla.trees import tree_where
 from heistjax.core import Action, Head, Memory, Policy, PrivilegedPolicy, Rules, State, View
-from heistjax.core.policy import act_seat, start_seat
+from heistjax.core.seating import act_seat, start_seat
 
 _STRAY, _CHANCE = 2**31, 2**31 + 1  # splits of a seat's random word that no policy would take
 

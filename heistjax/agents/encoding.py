@@ -1,4 +1,7 @@
-"""Whole-number features as network input: one vector of floats from 0 to 1."""
+"""Whole-number features as network input: one vector of floats from 0 to 1.
+
+`xp` is `jax.numpy`, or NumPy where nothing may compile.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,24 +16,24 @@ from heistjax.core import Feature, Role, View
 _WIDEST_LINEAR = 64  # the greatest span of a count that is only scaled
 
 
-def encode_view(role: Role, view: View) -> Array:
+def encode_view(role: Role, view: View, xp: Any = jnp) -> Array:
     """float32[..., view_size(role)]: the features, then `active`. Leading axes are kept."""
-    active = jnp.asarray(view.active, jnp.float32)[..., None]
-    return jnp.concatenate([encode(role.features, view.obs), active], axis=-1)
+    active = xp.asarray(view.active, np.float32)[..., None]
+    return xp.concatenate([encode(role.features, view.obs, xp), active], axis=-1)
 
 
 def view_size(role: Role) -> int:
     return size(role.features) + 1
 
 
-def encode(features: Sequence[Feature], values: Mapping[str, Any]) -> Array:
+def encode(features: Sequence[Feature], values: Mapping[str, Any], xp: Any = jnp) -> Array:
     """float32[..., size(features)], in the order of `features`. Leading axes are kept."""
     parts = []
     for feature in features:
-        value = jnp.asarray(unpacked(feature, values[feature.name]), jnp.int32)
+        value = xp.asarray(unpacked(feature, values[feature.name]), np.int32)
         leading = value.shape[: value.ndim - len(feature.shape)]
-        parts.append(_expand(feature, value).reshape(*leading, size([feature])))
-    return jnp.concatenate(parts, axis=-1)
+        parts.append(_expand(feature, value, xp).reshape(*leading, size([feature])))
+    return xp.concatenate(parts, axis=-1)
 
 
 def size(features: Sequence[Feature]) -> int:
@@ -52,7 +55,7 @@ def _width(feature: Feature) -> int:
     return 1 if span <= _WIDEST_LINEAR else 1 + span.bit_length()
 
 
-def _expand(feature: Feature, value: Array) -> Array:
+def _expand(feature: Feature, value: Array, xp: Any) -> Array:
     """`value` with a last axis of `_width(feature)` floats."""
     offset, span = value[..., None] - feature.low, feature.high - feature.low
     if feature.categorical:
@@ -61,6 +64,6 @@ def _expand(feature: Feature, value: Array) -> Array:
         return (offset.astype(jnp.float32) / max(span, 1)).clip(max=1)
     # A wide range is mostly unused, as by a budget of 32 out of 5,000, so scaling alone would
     # leave neighbouring values all but equal. The logarithm gives the size and the digits the rest.
-    scale = (jnp.log1p(offset.astype(jnp.float32)) / math.log1p(span)).clip(max=1)
+    scale = (xp.log1p(offset.astype(jnp.float32)) / math.log1p(span)).clip(max=1)
     digits = offset >> np.arange(span.bit_length(), dtype=np.int32) & 1
-    return jnp.concatenate([scale, digits.astype(jnp.float32)], axis=-1)
+    return xp.concatenate([scale, digits.astype(jnp.float32)], axis=-1)

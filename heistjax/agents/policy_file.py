@@ -13,7 +13,7 @@ import numpy as np
 from flax import traverse_util
 
 from heistjax._util import settings
-from heistjax._util.files import PACKAGE, describe, write_file
+from heistjax._util.files import PACKAGE, describe, listed, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned
 from heistjax.agents.networks import Shape
@@ -31,7 +31,7 @@ _MOST_BYTES = 2**30
 
 def shipped_teams(game: Game) -> dict[str, Path]:
     """The trained teams that come with the package and fit `game`, named as their recipes are."""
-    return {path.stem: path for path in sorted(SHIPPED.glob("*.npz")) if _fits(path, game.roles)}
+    return {path.stem: path for path in listed(SHIPPED, "*.npz") if _fits(path, game.roles)}
 
 
 @functools.cache

@@ -190,7 +190,7 @@ class _Counts:
 
     def measures(self, episodes: int) -> RoleCredit:
         def drop(disabled: bool) -> Measure:
-            x = self.drops[disabled].estimate(agresti_min=True)
+            x = self.drops[disabled].estimate()
             return Measure(x.mean, x.low, x.high)
 
         ability, idle = self.duty.ability, _undefined("no task")

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -137,7 +136,7 @@ class _HeldOut(MappedJob):
 
 
 class _Intercepted(Job):
-    """An episode's extra is a tape, and it gives its metrics and a tape of what was sent.
+    """An episode's extra is a tape. It gives its metrics, a tape of what was sent, and its ticks.
 
     It records over the given tape, a tick at a time.
     """
@@ -157,15 +156,32 @@ class _Intercepted(Job):
         tape = jax.tree.map(lambda x, y: x.at[tick].set(y, mode="drop"), tape, sent)
         return rollouts.advance(game, self.team, episode._replace(extra=tape), views)[0]
 
-    def finish(self, episode: Episode) -> tuple[Any, Tape]:
-        def played(tape: Array, silence: Array) -> Array:
-            live = jnp.arange(len(tape)) < episode.state.tick
-            return jax.vmap(jnp.where, (0, 0, None))(live, tape, silence)
+    def finish(self, episode: Episode) -> tuple[Any, Tape, Array]:
+        return super().finish(episode), episode.extra, episode.state.tick
 
-        return super().finish(episode), jax.tree.map(played, episode.extra, _silence(self.game))
+    def on_host(self, outputs: tuple[Any, Tape, np.ndarray]) -> tuple[Metrics, Tape, np.ndarray]:
+        return super().on_host(outputs[0]), *outputs[1:]
 
-    def on_host(self, outputs: tuple[Any, Tape]) -> tuple[Metrics, Tape]:
-        return super().on_host(outputs[0]), outputs[1]
+
+def _shuffled(lengths: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each episode and tick: the other episode whose message it hears, and of which tick.
+
+    That is the nearest before it in its ring that lasted so long. Once none did, they begin again.
+    """
+    ring, tick = np.arange(RING)[:, None], np.arange(ticks)
+    live = tick < lengths.reshape(-1, RING, 1)
+    latest = np.maximum.accumulate(
+        np.where(np.tile(live, (1, 2, 1)), np.r_[ring, RING + ring], -1), 1
+    )
+    nearest = latest[:, RING - 1 : -1]
+    lasting = (nearest > ring).sum(2, keepdims=True)
+    # Not from tick 0, on which nothing has been said yet.
+    again = np.minimum(1 + (tick - 1) % np.maximum(lasting - 1, 1), lasting - 1)
+    when = np.where(tick < lasting, tick, again)
+    donors = (
+        np.take_along_axis(nearest, when, 2) % RING + RING * np.arange(len(live))[:, None, None]
+    )
+    return donors.reshape(-1, ticks), when.reshape(-1, ticks)
 
 
 def _checks(
@@ -175,10 +191,10 @@ def _checks(
     shape = (len(seeds), int(game.rules.max_ticks))
     silent = jax.tree.map(lambda x: np.broadcast_to(x, shape + x.shape), _silence(game))
     for check, team in teams.items():
-        metrics, tape = runner.play_one(_Intercepted(game, team, _SENT), seeds, silent)
+        metrics, tape, lengths = runner.play_one(_Intercepted(game, team, _SENT), seeds, silent)
         yield check, metrics
         if game.silence and not check:
-            shuffled = tree_index(tape, np.roll(np.arange(len(seeds)).reshape(-1, RING), 1, 1).flat)
+            shuffled = tree_index(tape, _shuffled(lengths, shape[1]))
             changes = {"muted": (_GIVEN, silent), "delayed": (_DELAYED, silent)}
             for name, (source, given) in (changes | {"shuffled": (_GIVEN, shuffled)}).items():
                 yield name, runner.play_one(_Intercepted(game, team, source), seeds, given)[0]

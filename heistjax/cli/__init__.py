@@ -4,6 +4,7 @@ Modules here import JAX only inside their commands, which keeps `--help` quick.
 """
 
 import atexit
+import errno
 import gc
 import io
 import os
@@ -15,7 +16,19 @@ import typer
 
 from heistjax._util.tables import printable
 from heistjax._version import __version__
-from heistjax.cli import analysis, games, machine, play, replay, report, sweeps, train, watch
+from heistjax.cli import (
+    analysis,
+    common,
+    games,
+    interrupts,
+    machine,
+    play,
+    replay,
+    report,
+    sweeps,
+    train,
+    watch,
+)
 from heistjax.errors import InputError
 
 # Typer has no public name for this class, whose home differs between its versions.
@@ -54,12 +67,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Returns 0 if done, 1 if a check found a difference, 2 for bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the output's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    if argv is None:  # the process is ours
-        # Importing JAX makes many objects that all live on, so searching them is wasted time.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    arguments = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    if argv is not None:
+        return _answer(arguments)
+    # The process is ours. Importing JAX makes many objects that all live on, so searching them
+    # for garbage is wasted time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    with interrupts.ending_the_process():
+        return _answer(arguments)
+
+
+def _answer(arguments: list[str]) -> int:
     try:
-        code = _run(list(sys.argv[1:] if argv is None else argv) or ["--help"])
+        with common.notices():
+            code = _run(arguments)
         sys.stdout.flush()
     except InputError as error:
         return _refuse(str(error))
@@ -68,11 +90,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = " ".join(error.format_message().split())
         return _refuse(f"{message} (see {command} --help)")
     except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
+        return interrupts.CODE
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
         # Python flushes standard output once more as it exits, and would report that failure.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        if error.errno == errno.EPIPE:
+            return 141
+        return _refuse(f"cannot write the output: {error.strerror}. Send it where there is room")
     return code
 
 

@@ -9,12 +9,11 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import IO, Annotated, Any, NoReturn
 
 import typer
 
-from heistjax.cli import options
+from heistjax.cli import launchers, options
 from heistjax.cli.common import start_jax
 from heistjax.errors import InputError, LostHostError, quote, whole_number
 
@@ -32,7 +31,6 @@ Timeout = Annotated[
     int, options.count("--host-timeout", help="Seconds until a silent host counts as lost.")
 ]
 
-_SLURM = ("SLURM_JOB_ID", "SLURM_STEP_NODELIST", "SLURM_PROCID", "SLURM_LOCALID")
 _STATUS = "absl::Status: "
 _LOST = 75  # the worker's exit code for a lost host, which its watcher turns into words
 
@@ -47,7 +45,10 @@ def _arguments(
     if given == (None, 1, None):
         return None
     if given == (None, None, None):
-        return waits if _among_slurm_tasks() or find_spec("libtpu") else None
+        if (tasks := launchers.slurm_tasks()) is None:
+            return waits if launchers.maybe_on_a_pod() else None
+        step = {"num_processes": tasks, "local_device_ids": launchers.slurm_cards()}
+        return waits | step if tasks > 1 else None
     if None in given:
         raise InputError("--coordinator, --hosts and --rank go together: give all three")
     address = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})", str(coordinator))
@@ -56,19 +57,17 @@ def _arguments(
             f"cannot read --coordinator {quote(coordinator)}: write it like node0:8476"
         )
     count = whole_number("--hosts", hosts, 1, 2**16)
+    place = whole_number("--rank", rank, 0, count - 1)
     # JAX would listen on every interface, which processes on one machine do not need.
     local = address[1] in ("localhost", "[::1]") or address[1].startswith("127.")
     return waits | {
         "coordinator_address": coordinator,
         "num_processes": count,
-        "process_id": whole_number("--rank", rank, 0, count - 1),
+        "process_id": place,
+        "local_device_ids": launchers.own_cards(place, count) if local else None,
         "coordinator_bind_address": coordinator if local else None,
         "cluster_detection_method": "deactivate",
     }
-
-
-def _among_slurm_tasks() -> bool:
-    return all(name in os.environ for name in _SLURM) and os.environ.get("SLURM_NTASKS", "1") != "1"
 
 
 @contextmanager
@@ -110,7 +109,7 @@ def _initialize(arguments: dict[str, Any]) -> None:
     try:
         jax.distributed.initialize(**arguments)
     except (ValueError, RuntimeError, OSError) as error:
-        expected = "coordinator_address" in arguments or _among_slurm_tasks()
+        expected = "num_processes" in arguments
         if expected or not isinstance(error, ValueError):  # which otherwise means: there is no pod
             raise InputError(
                 f"cannot join the other hosts: {quote(error, 200)}. "

@@ -1,9 +1,11 @@
 """Printing, progress bars and JAX's set-up, which the commands share."""
 
 import json
+import logging
 import math
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,8 @@ from heistjax._version import __version__
 
 if TYPE_CHECKING:
     from heistjax.core import Game, Team
+
+LINE_SECONDS = 60  # between two lines of progress in a log
 
 
 def print_json(data: Any) -> None:
@@ -40,9 +44,9 @@ def print_device(device: str | None = None) -> None:
 
 @contextmanager
 def progress(label: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """A bar on standard error, if that is a terminal. Yields `update(done, total, note)`."""
+    """A bar on a terminal, or a line now and then in a log. Yields `update(done, total, note)`."""
     if not sys.stderr.isatty():
-        yield lambda done, total=None, note="": None
+        yield _progress_lines(label, total)
         return
     from rich import progress as bars
     from rich.console import Console
@@ -64,6 +68,43 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[..., Non
         )
 
 
+def _progress_lines(label: str, known: int | None) -> Callable[..., None]:
+    last = began = time.monotonic()
+
+    def update(done: int, total: int | None = None, note: str = "") -> None:
+        nonlocal last
+        if (now := time.monotonic()) - last >= LINE_SECONDS:
+            last, total = now, total or known
+            amount = f"{done:,} of {total:,} ({done / total:.0%})" if total else f"{done:,}"
+            line = f"{label}: {amount} after {now - began:,.0f} s{'; ' * bool(note)}{note}"
+            with suppress(OSError):  # the work matters more than its log
+                print(printable(line), file=sys.stderr, flush=True)
+
+    return update
+
+
+@contextmanager
+def notices() -> Iterator[None]:
+    """What the library logs goes to standard error."""
+
+    class Notices(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            # Looked up now, since a progress bar puts its own in its place.
+            print(f"heistjax: {printable(record.getMessage())}", file=sys.stderr)
+
+    logger, handler = logging.getLogger("heistjax"), Notices()
+    usual = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(usual[0])
+        logger.propagate = usual[1]
+
+
 def start_jax(join: Callable[[], None] = lambda: None) -> None:
     """Cache compiled code between runs and use every core, unless the user chose otherwise.
 
@@ -74,9 +115,11 @@ def start_jax(join: Callable[[], None] = lambda: None) -> None:
     from heistjax.runtime import compilation, devices
 
     chosen = jax.config.values
-    if chosen["jax_compilation_cache_dir"] is None and (folder := _cache_folder()):
+    unset = chosen["jax_enable_compilation_cache"] and chosen["jax_compilation_cache_dir"] is None
+    if unset and (folder := _cache_folder()):
         jax.config.update("jax_compilation_cache_dir", str(folder))
         compilation.cache_folder = folder
+    compilation.mend_cache_when_damaged()
     flagged = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
     if chosen["jax_num_cpu_devices"] == -1 and not flagged:
         with suppress(RuntimeError):  # raised once JAX has started, when its devices are fixed

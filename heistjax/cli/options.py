@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from heistjax._util.files import describe, read_text, refuse_existing, require_writable
+from heistjax._util.files import describe, read_text, refuse_existing, refuse_url, require_writable
 from heistjax._util.settings import parse_count
 from heistjax.errors import InputError, quote
 
@@ -99,6 +99,7 @@ def check_out(out: Path | None, overwrite: bool) -> None:
     if out is None and overwrite:
         raise InputError("--overwrite is about the saved file: add --out FILE")
     if out is not None:
+        refuse_url(out)
         require_writable(out.parent)
         if not overwrite or out.is_dir():
             refuse_existing(out)

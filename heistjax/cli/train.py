@@ -28,6 +28,9 @@ def train(
     tensorboard: Annotated[
         bool, typer.Option("--tensorboard", help="Also write TensorBoard events.")
     ] = False,
+    deterministic: Annotated[
+        bool, typer.Option("--deterministic", help="On a GPU, repeat and resume to the last bit.")
+    ] = False,
     as_json: options.Json = False,
     coordinator: cluster.Coordinator = None,
     hosts: cluster.Hosts = None,
@@ -47,9 +50,8 @@ def train(
                 note += f", success {sum(rates) / len(rates):.1%}"
             update(rows[0]["steps"], total, note)
 
-        result = heistjax.train(
-            recipe, out, settings=settings, resume=resume, tensorboard=tensorboard, on_report=show
-        )
+        flags = {"resume": resume, "tensorboard": tensorboard, "deterministic": deterministic}
+        result = heistjax.train(recipe, out, settings=settings, on_report=show, **flags)
     if not first:
         return
     if as_json:

@@ -1,7 +1,8 @@
 """The base of every game: its public functions, and the hooks behind them."""
 
+import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import jax
@@ -11,6 +12,7 @@ from flax import struct
 from jax import Array
 
 from heistjax._util import settings
+from heistjax._util.modes import is_ours, promote_usually, usual_promotion
 from heistjax._util.settings import Setting, Value
 from heistjax._xla.hints import materialize
 from heistjax._xla.nodes import Node
@@ -35,6 +37,10 @@ class Game(Node):
     legend: ClassVar[dict[str, str]]  # what each glyph of a `Scene` means
     view_legend: ClassVar[dict[str, str]] = {}  # the glyphs that only a seat's own view has
     metric_names: ClassVar[tuple[str, ...]]  # in the order that tables show them
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        promote_usually(cls, "metrics", "describe_board", "snapshot", "held_out")
 
     def reset(self, seed: Any, rules: Rules) -> State:
         """Begin an episode.
@@ -224,17 +230,32 @@ def _in_range(head: Head, choice: Array) -> Array:
     return jnp.where((wide >= 0) & (wide < len(head.choices)), wide, head.idle).astype(jnp.int32)
 
 
-@jax.jit
+def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jit` would go on playing a user's game as it was when first called, whatever they edit."""
+    function = usual_promotion(function)
+    jitted = jax.jit(function)
+
+    @functools.wraps(function)
+    def call(game: Game, *arguments: Any) -> Any:
+        if is_ours(type(game)):
+            return jitted(game, *arguments)
+        # As from `jit`: arrays throughout, and no two that share a buffer.
+        return jax.tree.map(jnp.copy, function(*jax.tree.map(jnp.asarray, (game, *arguments))))
+
+    return call
+
+
+@_jitted_if_ours
 def _reset(game: Game, seed: Array, rules: Rules) -> State:
     return game._reset(seed, rules)
 
 
-@jax.jit
+@_jitted_if_ours
 def _observe(game: Game, state: State, rules: Rules) -> dict[str, View]:
     return {role: stack(views) for role, views in game._observe(state, rules).items()}
 
 
-@jax.jit
+@_jitted_if_ours
 def _step(
     game: Game, state: State, actions: dict[str, Action], rules: Rules
 ) -> tuple[State, Outcome]:

@@ -6,6 +6,7 @@ from flax import struct
 from jax import Array
 
 from heistjax._util import settings
+from heistjax._util.modes import promote_usually
 from heistjax._util.settings import Setting, Value
 from heistjax._util.tables import labelled
 from heistjax._xla.nodes import Node
@@ -20,6 +21,10 @@ class Policy(Node):
     Subclasses are dataclasses. Declare options with `heistjax.setting`; any other field, such as a
     network's parameters, is traced too.
     """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        promote_usually(cls, "start", "act", "start_with", "act_with", "overruled", "intent")
 
     @property
     def name(self) -> str:
@@ -75,22 +80,6 @@ class PrivilegedPolicy(Policy):
     ) -> tuple[Memory, Action]:
         """Called in place of `act`, with the game's `state` and `rules` too."""
         raise NotImplementedError
-
-
-def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
-    """Any policy's first memory. Only a privileged one gets the state."""
-    if isinstance(policy, PrivilegedPolicy):
-        return policy.start_with(view, state, rules)
-    return policy.start(view)
-
-
-def act_seat(
-    policy: Policy, memory: Memory, view: View, random: Array, state: State, rules: Rules
-) -> tuple[Memory, Action]:
-    """Any policy's next memory and action. Only a privileged one gets the state."""
-    if isinstance(policy, PrivilegedPolicy):
-        return policy.act_with(memory, view, random, state, rules)
-    return policy.act(memory, view, random)
 
 
 class Team(Node):

@@ -1,7 +1,7 @@
 """A run's latest `RunnerState` on disk, under names that do not follow the code's."""
 
 import errno
-import logging
+import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import Any
 
 import jax
 import numpy as np
-import orbax.checkpoint as ocp
 
 from heistjax._util.files import describe
+from heistjax._util.logs import absl_quiet
 from heistjax._xla.packing import Packed
 from heistjax.errors import InputError, quote
 from heistjax.learn.algorithm import TrainState
@@ -22,6 +22,9 @@ from heistjax.learn.trajectories import EnvState, Trajectory
 from heistjax.runtime.reset_pool import ResetPool
 from heistjax.runtime.rollouts import Episode
 from heistjax.sweeps.fingerprints import digest
+
+with absl_quiet():
+    import orbax.checkpoint as ocp
 
 MAKE_ROOM = "Make room, and go on with --resume"
 
@@ -37,54 +40,63 @@ _STORED_NAMES: dict[type, str] = {
     ResetPool: "episodes taken:dealt next_seed",
 }
 _REPLICATED = "learning-"  # arrays that are the same on every device, and are stored once
-_HOST_0 = ocp.options.MultiprocessingOptions(active_processes={0})  # waits for no other host
 
 
 class Checkpoints:
     """A checkpoint gets its name only once it is whole, and the older one goes only after that."""
 
+    @absl_quiet()
     def __init__(self, run: Path) -> None:
         self._run, folder = run, run.absolute() / "checkpoints"
         folder.mkdir(exist_ok=True)
+        # It waits for no other host. On a TPU pod, Orbax may know this one by another number.
+        own = ocp.multihost.process_index()
+        alone = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
         options = ocp.CheckpointManagerOptions(
             max_to_keep=1,
             create=False,
             enable_async_checkpointing=False,
             cleanup_tmp_directories=True,
-            multiprocessing_options=_HOST_0,
+            multiprocessing_options=alone,
         )
-        handler = ocp.StandardCheckpointHandler(multiprocessing_options=_HOST_0)
+        handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
         self.manager = ocp.CheckpointManager(folder, options=options, item_handlers=handler)
 
+    @absl_quiet()
+    def close(self) -> None:
+        self.manager.close()
+
     @property
+    @absl_quiet()
     def reports_done(self) -> int:
         return self.manager.latest_step() or 0
 
+    @absl_quiet()
     def save(self, reports: int, state: RunnerState) -> None:
         arrays, full = _arrays(state), os.strerror(errno.ENOSPC)
-        usual = logging.root.manager.disable
-        logging.disable()  # Orbax logs the traceback of an error that it then raises
         try:
             # Asked first, because Orbax's threads print tracebacks of their own when a write fails.
             disk = shutil.disk_usage(self._run)
             if disk.total and disk.free < 2**20 + sum(x.nbytes + 2**12 for x in arrays.values()):
                 raise OSError(full)
             about = {"packing": packing_digest(state.env_state.episodes.state)}
+            about["digest"] = _digest(arrays, about["packing"])
             self.manager.save(reports, args=ocp.args.StandardSave(arrays), custom_metadata=about)
         except (OSError, ValueError) as error:
             cause = full if full in str(error) else quote(error, 200)
             raise InputError(
                 f"cannot save a checkpoint in {describe(self._run)}: {cause}. {MAKE_ROOM}"
             ) from error
-        finally:
-            logging.disable(usual)
 
+    @absl_quiet()
     def restore(self, fresh: RunnerState) -> RunnerState:
         """The saved train state. Episodes and buffers come back too, if they fit `fresh`."""
         own, packing = _arrays(fresh), packing_digest(fresh.env_state.episodes.state)
         try:
             found = self.manager.restore(self.reports_done, args=ocp.args.StandardRestore())
             about = self.manager.metadata(self.reports_done).custom_metadata or {}
+            if "digest" in about and about["digest"] != _digest(found, about["packing"]):
+                raise ValueError("its digest differs")
             if _types(found) == _types(own) and about.get("packing", packing) == packing:
                 own = found
             own |= {name: found[name] for name in own if name.startswith(_REPLICATED)}
@@ -115,6 +127,12 @@ def packing_digest(packed: Packed) -> str:
 def _arrays(state: RunnerState) -> dict[str, np.ndarray]:
     named = zip(jax.tree.leaves(names(state)), map(np.asarray, jax.tree.leaves(state)), strict=True)
     return {name: x[0] if name.startswith(_REPLICATED) else x for name, x in named}
+
+
+def _digest(arrays: dict[str, np.ndarray], packing: str) -> str:
+    """Orbax checks its index, but not the arrays' own bytes."""
+    each = {name: hashlib.sha256(np.asarray(x).tobytes()).hexdigest() for name, x in arrays.items()}
+    return digest([sorted(each.items()), packing])
 
 
 def _types(arrays: dict[str, np.ndarray]) -> Any:

@@ -10,11 +10,12 @@ from typing import Any
 
 import jax
 
-from heistjax._util.files import describe, locked, read_text, remove_drafts, write_file
+from heistjax._util.files import describe, locked, read_text, refuse_url, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned
 from heistjax.core import Game
 from heistjax.errors import InputError, quote
+from heistjax.learn import companions
 from heistjax.learn.checkpoints import MAKE_ROOM, Checkpoints
 from heistjax.learn.recipes import Recipe, parse
 from heistjax.registry import make
@@ -37,6 +38,7 @@ def claimed(out: str | os.PathLike[str], recipe: Recipe, resume: bool) -> Iterat
 
 class RunFolder:
     def __init__(self, path: Path, recipe: Recipe, resume: bool, held: ExitStack) -> None:
+        refuse_url(path)
         self.path, begun = path, (path / "run.json").exists()
         if begun and not resume:
             raise InputError(
@@ -51,10 +53,11 @@ class RunFolder:
             self._require_same(recipe)
         else:
             about = {"recipe": recipe.to_dict(), "weights": borrowed_weights(recipe)}
+            about |= companions.record(recipe)
             self.write_json("run.json", FORMAT.header() | about)
         remove_drafts(path)
         self.checkpoints = Checkpoints(path)
-        held.enter_context(self.checkpoints.manager)
+        held.callback(self.checkpoints.close)
         # The first report always saves a checkpoint, so later results mean that it was removed.
         later = len(self.read_metrics(2)) > recipe.options.runs
         if not self.checkpoints.reports_done and (later or (path / "evaluation.json").exists()):
@@ -111,6 +114,11 @@ class RunFolder:
             raise InputError(
                 f"a trained team that {describe(self.path)} learns beside has changed: "
                 "put the old one back, or choose another folder"
+            )
+        if not companions.unchanged(header, recipe):
+            raise InputError(
+                f"the game of {describe(self.path)}, or a policy that it learns beside, has "
+                "changed: put the old one back, or choose another folder"
             )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from flax import traverse_util
 
 from heistjax._util import settings
-from heistjax._util.files import describe, read_text
+from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
 from heistjax._util.settings import Setting, choice, setting
 from heistjax.agents.networks import Shape
@@ -122,7 +122,7 @@ class Recipe:
 
 
 def shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    return {path.stem: path for path in listed(SHIPPED, "*.toml")}
 
 
 def load(recipe: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:

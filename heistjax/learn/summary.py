@@ -1,27 +1,26 @@
 """Summing up trained teams over their runs, and drawing how they got there."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import trim_mean
 
 from heistjax._util.files import atomic_write
 from heistjax.analysis.evaluation import evaluate
 from heistjax.core import Team
 from heistjax.learn.recipes import Recipe
+from heistjax.sweeps.statistics import interquartile_mean
 
-_RESAMPLES = 10_000
 
-
-def across_runs(means: Sequence[float]) -> dict[str, float | None]:
-    """The interquartile mean, with a 95% bootstrap interval if there are several runs."""
-    low = high = None
-    if len(means) > 1:
-        resampled = np.random.default_rng(0).choice(means, (_RESAMPLES, len(means)))
-        low, high = np.quantile(trim_mean(resampled, 0.25, axis=1), [0.025, 0.975]).tolist()
-    return {"iqm": float(trim_mean(means, 0.25)), "low": low, "high": high}
+def across_runs(
+    means: Sequence[float], least: float = -math.inf, most: float = math.inf
+) -> dict[str, float | None]:
+    """The interquartile mean. Several runs give a 95% interval, kept to what is possible."""
+    x = interquartile_mean(means)
+    low, high = (end if end is None else min(max(end, least), most) for end in (x.low, x.high))
+    return {"iqm": x.mean, "low": low, "high": high}
 
 
 def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
@@ -34,14 +33,15 @@ def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
         checks = {"cross-play" if k.startswith("with ") else k: v for k, v in run["checks"].items()}
         runs.append(run | {"checks": checks})
 
-    def summed(parts: list[Any]) -> dict[str, Any]:
-        return {name: across_runs([p[name]["mean"] for p in parts]) for name in game.metric_names}
+    def summed(parts: list[Any], least_rate: int) -> dict[str, Any]:
+        ends = {name: (least_rate, 1) if parts[0][name]["rate"] else () for name in parts[0]}
+        return {name: across_runs([p[name]["mean"] for p in parts], *ends[name]) for name in ends}
 
     return {
         "game": game.id,
         "seeds": seeds,
-        "metrics": summed([run["metrics"] for run in runs]),
-        "losses": {k: summed([run["checks"][k]["loss"] for run in runs]) for k in checks},
+        "metrics": summed([run["metrics"] for run in runs], 0),
+        "losses": {k: summed([run["checks"][k]["loss"] for run in runs], -1) for k in checks},
         "runs": runs,
     }
 

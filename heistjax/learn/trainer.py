@@ -23,7 +23,7 @@ from heistjax.learn.qmix import QMIX
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.role_networks import RoleNetworks
 from heistjax.learn.trajectories import EnvState, StageConfig, collect_rollout, observe, reset_envs
-from heistjax.runtime import devices, distributed
+from heistjax.runtime import devices, distributed, editions
 from heistjax.runtime.compilation import Program
 
 ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "qmix": QMIX}
@@ -61,12 +61,14 @@ def log_intervals(recipe: Recipe) -> list[LogInterval]:
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, deterministic: bool = False) -> None:
         self.recipe, self.networks, options = recipe, RoleNetworks.of(recipe), recipe.options
         self.intervals, algorithm = log_intervals(recipe), ALGORITHMS[options.learner]
         self.algorithm = algorithm(self.networks, options, self.intervals[-1].stop)
         # Built now, so that a frozen policy stays as it is if its file changes.
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
+        self.edition = editions.edition(recipe.stages[0].game, self._scripted[0])
+        self._deterministic = deterministic
         self.mesh = _mesh(options.lanes, options.minibatches)
         self._reset, self._init = self._program(self._reset_one), self._program(self._init_one)
         self._train = self._program(self._train_one)
@@ -120,9 +122,13 @@ class Trainer:
         def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             return lambda shared, own: tree_index(inner(shared, tree_index(own, 0)), None)
 
+        def as_it_is(shared: Any, own: Any) -> Any:
+            with editions.playing(self.edition):
+                return runs(shared, own)
+
         # Batched matrix products are slower on a CPU, even for a batch of one.
         runs = jax.vmap(function, (None, 0)) if self.recipe.options.runs > 1 else only_one(function)
-        return Program(only_one(runs), self.mesh).jitted
+        return Program(only_one(as_it_is), self.mesh, deterministic=self._deterministic).jitted
 
     def _reset_one(self, config: StageConfig, key: Array) -> tuple[EnvState, Array]:
         (key, subkey), lanes = _next_key(key), self.recipe.options.lanes // self.mesh.size

@@ -1,5 +1,6 @@
 """`train`: from a recipe to a folder with trained teams in it."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from heistjax._util.files import refuse_url
 from heistjax._util.headers import StoredFormat
 from heistjax.agents import policy_file
 from heistjax.agents.learned import Learned
@@ -35,6 +37,7 @@ def train(
     resume: bool = False,
     tensorboard: bool = False,
     on_report: Callable[[Rows, int], object] | None = None,
+    deterministic: bool = False,
 ) -> dict[str, Any]:
     """Train a team on the device, and then evaluate it.
 
@@ -46,12 +49,15 @@ def train(
         settings: Changes to the recipe's options, its `steps`, or the game's settings in training.
         tensorboard: Whether to write TensorBoard events too.
         on_report: Called with each report, as a row for each run, and the steps to train in all.
+        deterministic: Whether a GPU keeps to operations that give the same bits on every run.
     Returns:
         What is also saved as `evaluation.json`.
     Raises:
         InputError: For a bad recipe, a folder in use or of another run, a full disk or a NaN loss.
     """
-    with distributed.together(), ExitStack() as stack:
+    # In 32 bits whatever the caller's mode, so that a run and its checkpoints are the same.
+    with distributed.together(), jax.enable_x64(False), ExitStack() as stack:
+        refuse_url(Path(out))
         if not isinstance(recipe, Recipe):
             recipe = recipes.load(recipe, settings)
         tell = checked_progress(on_report, "on_report")
@@ -59,7 +65,7 @@ def train(
         distributed.require_same("their recipes", identity)
         if tensorboard:
             events.writer_class()
-        options, trainer, add_events = recipe.options, Trainer(recipe), None
+        options, trainer, add_events = recipe.options, Trainer(recipe, deterministic), None
         training = _Training(trainer)
         if distributed.rank() == 0:
             training.folder = folder = stack.enter_context(claimed(out, recipe, resume))
@@ -100,6 +106,9 @@ class _Training:
         batch_size, began = options.lanes * options.horizon, time.perf_counter()
         done = distributed.gather(folder and folder.checkpoints.reports_done)[0]
         state, saved_at = self._start(done), began
+        if done and folder:
+            steps, total = (intervals[x - 1].stop * batch_size for x in (done, len(intervals)))
+            logging.getLogger("heistjax").info(f"going on from step {steps:,} of {total:,}")
         if done == len(intervals):
             self._save_policies(state)
 

@@ -23,6 +23,9 @@ class Engine(Protocol):
     def observe(self) -> Plain:
         """By role: `obs` by feature, `legal` by head, and `active`, each with a seat axis first."""
 
+    def metrics(self) -> Plain:
+        """The episode's totals so far."""
+
     def step(self, actions: Plain) -> Plain:
         """Play `{role: {head: [choice for each seat]}}`. A choice out of range idles.
 

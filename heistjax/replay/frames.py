@@ -10,8 +10,9 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry
+from heistjax._util.modes import usual_promotion
 from heistjax.core import Action, Game, Plain, State, Team, View
-from heistjax.runtime import headroom, rollouts
+from heistjax.runtime import editions, headroom, rollouts
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -26,32 +27,40 @@ class JaxEpisodes:
         headroom.make_room()
         self.game, self.tick = game, 0
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
-        self.state, boards = _reset(game, self.seeds)
+        self._edition = editions.Editions()
+        with self._as_it_is():
+            self.state, boards = _reset(game, self.seeds)
+            self._snapshot, self.views = observe_all(game, self.state)
         self.boards = by_lane(boards, range(len(seeds)))
-        self._snapshot, self.views = observe_all(game, self.state)
         self._actions: Any = None
         self.outcome: Any = None
         self._memories: Any = None
 
     def decide(self, team: Team) -> dict[str, Action]:
         """What `team` chooses now. Ask once on every tick, for one team: its seats remember."""
-        if self._memories is None:
-            self._memories = _start(self.game, team, self.state, self.views)
-        episodes = rollouts.Episode(self.state, self._memories)
-        self._memories, actions = _decide(self.game, team, episodes, self.views)
+        with self._as_it_is(team):
+            if self._memories is None:
+                self._memories = _start(self.game, team, self.state, self.views)
+            episodes = rollouts.Episode(self.state, self._memories)
+            self._memories, actions = _decide(self.game, team, episodes, self.views)
         return actions
 
     def overrule(self, team: Team, actions: Any) -> None:
         """Tell the seats that have just decided what will be played instead."""
-        self._memories = _overrule(self.game, team, self._memories, actions)
+        with self._as_it_is(team):
+            self._memories = _overrule(self.game, team, self._memories, actions)
 
     def step(self, actions: Any) -> None:
         """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
-        self.state, outcome = step_all(self.game, self.state, actions)
-        self._snapshot, self.views = observe_all(self.game, self.state)
+        with self._as_it_is():
+            self.state, outcome = step_all(self.game, self.state, actions)
+            self._snapshot, self.views = observe_all(self.game, self.state)
         metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
         self._actions, self.outcome = actions, outcome._replace(metrics=metrics)
         self.tick += 1
+
+    def _as_it_is(self, team: Team | None = None) -> Any:
+        return editions.playing(self._edition(self.game, team))
 
     def frames(self, lanes: Sequence[int]) -> list[Plain]:
         parts = {
@@ -135,7 +144,7 @@ def step_all(game: Game, states: State, actions: Any) -> tuple[State, Any]:
 
 
 def _over_lanes(function: Callable[..., Any]) -> Any:
-    return jax.jit(jax.vmap(function, (None, None, 0, 0)))
+    return jax.jit(jax.vmap(usual_promotion(function), (None, None, 0, 0)))
 
 
 _start, _decide = _over_lanes(rollouts.first_memories), _over_lanes(rollouts.decide)

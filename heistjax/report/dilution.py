@@ -33,10 +33,11 @@ MEASURES: dict[str, tuple[Callable[[RoleCredit], float | None], int]] = {
 }
 
 
-def _cell(values: list[Any], scale: int) -> str:
+def _cell(values: list[Any], scale: int, signed: bool = False) -> str:
     if None in values:
         return "undefined"
-    summed, places = across_runs([scale * value for value in values]), 1 if scale > 1 else 2
+    summed = across_runs([scale * value for value in values], -scale * signed, scale)
+    places = 1 if scale > 1 else 2
     return "{iqm:z.{0}f} ({low:z.{0}f} to {high:z.{0}f})".format(places, **summed)
 
 
@@ -79,7 +80,8 @@ def measure(seeds: int) -> Findings:
     rows = []
     for name, (read, scale) in MEASURES.items():
         for role in game.duties:
-            cells = [_cell([read(x.roles[role]) for x in arm], scale) for arm in credits.values()]
+            columns = ([read(x.roles[role]) for x in arm] for arm in credits.values())
+            cells = [_cell(column, scale, signed="%" not in name) for column in columns]
             rows += [[name, role, *cells]] if set(cells) != {"undefined"} else []
     blocks = {"outcomes": markdown(["team", *OUTCOMES, "success in cross-play"], outcomes)}
     blocks["credit"] = markdown(["measure", "role", *ARMS], rows, labels=2)

@@ -16,7 +16,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from heistjax._util.files import describe, read_text, write_file
+from heistjax._util.files import describe, listed, read_text, write_file
 from heistjax.errors import InputError
 
 LEDGER = Path("docs/results/figures.json")
@@ -103,7 +103,7 @@ class Manual:
         return {f"{s}.{k}": v for s in self.ledger for k, v in self.recorded(s, "texts").items()}
 
     def _pages(self) -> Iterator[tuple[Path, str]]:
-        for page in [self.root / "README.md", *sorted(self.root.glob("docs/**/*.md"))]:
+        for page in [self.root / "README.md", *listed(self.root, "docs/**/*.md")]:
             yield page, read_text(page).replace("\r\n", "\n")
 
 

@@ -44,8 +44,9 @@ def mean(values: np.ndarray, places: int = 2) -> str:
 def gap(a: np.ndarray, b: np.ndarray, *, places: int = 2) -> str:
     """The paired difference a - b with its 95% interval, in points if they are rates."""
     scale = 100 if a.dtype == bool else 1
-    x = paired_difference(scale * a, scale * b).estimate()
-    return f"{x.mean:+.{places}f} ({x.low:+.{places}f} to {x.high:+.{places}f})"
+    x = paired_difference(a, b).estimate()
+    figures = (f"{scale * (value or 0):+.{places}f}" for value in (x.mean, x.low, x.high))
+    return "{} ({} to {})".format(*figures)
 
 
 def span(values: Iterable[float], places: int = 0) -> str:

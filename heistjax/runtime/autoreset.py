@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
+from heistjax._util.modes import usual_promotion
 from heistjax._xla.hints import materialize
 from heistjax._xla.loops import TICKS_PER_FLAG, counted
 from heistjax._xla.nodes import Node
@@ -46,6 +47,7 @@ class AutoReset(Node):
     def __post_init__(self) -> None:
         whole_number("lanes", self.lanes, 1, 2**24)
 
+    @usual_promotion
     def reset(self, first_seed: Any = 1) -> tuple[AutoResetState, dict[str, View]]:
         """Begin an episode in every lane.
 
@@ -63,8 +65,10 @@ class AutoReset(Node):
             batch = AutoResetState(tree_index(stock, slice(lanes)), pool)
         else:
             batch = AutoResetState(*open_lanes(self._reset_one, first, lanes))
-        return batch, self._observe(batch.states)
+        # No two arrays may share a buffer, or the batch could not be donated.
+        return jax.tree.map(jnp.copy, batch), self._observe(batch.states)
 
+    @usual_promotion
     def step(self, batch: AutoResetState, actions: Actions) -> tuple[AutoResetState, Transition]:
         """Play one tick in every lane. Call it under `jit`.
 

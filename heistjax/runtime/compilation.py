@@ -6,6 +6,8 @@ programs made wholly of this package's code are kept, under a hash of that code.
 
 import functools
 import hashlib
+import re
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +17,8 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh
 
-from heistjax._util.files import PACKAGE, write_file
+from heistjax._util.files import PACKAGE, listed, write_file
+from heistjax._util.modes import is_ours
 from heistjax._xla.loops import counted
 from heistjax.errors import InputError
 from heistjax.runtime import devices, headroom
@@ -23,6 +26,7 @@ from heistjax.runtime import devices, headroom
 cache_folder: Path | None = None  # the command line sets this; the library alone keeps nothing
 
 _DIGEST = 32  # bytes of checksum before each stored program
+_UNREADABLE = r"Error reading persistent compilation cache entry for '(\w+)'"
 
 
 class Compiled(NamedTuple):
@@ -52,8 +56,11 @@ class Program:
     With a `name` it may be kept on disk, so it must then depend on its arguments alone.
     """
 
-    def __init__(self, function: Any, mesh: Mesh | None = None, name: str = "") -> None:
+    def __init__(
+        self, function: Any, mesh: Mesh | None = None, name: str = "", deterministic: bool = False
+    ) -> None:
         self._function, self._mesh, self._name = function, mesh, name
+        self._deterministic = deterministic
         self._flat = functools.cache(self._flattened)
         self._loaded: dict[Path, Any] = {}
 
@@ -61,7 +68,7 @@ class Program:
     def jitted(self) -> Any:
         """It compiles when it is called."""
         headroom.make_room()
-        return devices.sharded_jit(self._function, self._mesh)
+        return devices.sharded_jit(self._function, self._mesh, self._deterministic)
 
     def lower(self, shared: Any, sharded: Any) -> Lowered:
         """For this host's devices."""
@@ -69,11 +76,14 @@ class Program:
         # A policy's arrays may be tied to one device.
         leaves, structure = jax.tree.flatten(jax.device_get(shared))
         jitted = self._flat(structure)
-        if self._name and cache_folder and _is_ours(structure):
+        if self._name and cache_folder and all_ours(shared):
             types = jax.tree.map(lambda x: str(jax.typeof(x)), (leaves, sharded))
             modes = devices.describe(), jnp.result_type(int), counted()
             key = f"{self._name} {structure} {types} {modes}"
-            path = cache_folder / f"{hashlib.sha256(key.encode() + _source()).hexdigest()}.program"
+            path = (
+                cache_folder
+                / f"{hashlib.sha256(key.encode() + source_digest()).hexdigest()}.program"
+            )
             if path not in self._loaded:
                 stored = _read_or_export(path, jitted, leaves, sharded)
                 self._loaded[path] = devices.jit(stored.call, devices.device_count())
@@ -86,16 +96,21 @@ class Program:
         return devices.sharded_jit(lambda leaves, x: self._function(structure.unflatten(leaves), x))
 
 
-def _is_ours(structure: Any) -> bool:
-    node = structure.node_data()
-    ours = node is None or node[0].__module__.partition(".")[0] in ("heistjax", "builtins")
-    return ours and all(map(_is_ours, structure.children()))
+def all_ours(tree: Any) -> bool:
+    """Whether `tree` holds no class of a user's."""
+
+    def ours(structure: Any) -> bool:
+        kind = (structure.node_data() or [tuple])[0]
+        plain = kind in (tuple, list, dict, type(None))
+        return (plain or is_ours(kind)) and all(map(ours, structure.children()))
+
+    return ours(jax.tree.structure(tree))
 
 
 @functools.cache
-def _source() -> bytes:
-    """A digest of the whole package's code."""
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(PACKAGE.rglob("*.py"))))).digest()
+def source_digest() -> bytes:
+    """Of the whole package's code."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, listed(PACKAGE, "**/*.py")))).digest()
 
 
 def _read_or_export(path: Path, jitted: Any, *arguments: Any) -> jax.export.Exported:
@@ -107,3 +122,22 @@ def _read_or_export(path: Path, jitted: Any, *arguments: Any) -> jax.export.Expo
     with suppress(InputError):
         write_file(path, hashlib.sha256(body).digest() + body, overwrite=True)
     return jax.export.deserialize(body)
+
+
+def mend_cache_when_damaged() -> None:
+    """JAX warns of a damaged entry and compiles again, but never replaces the entry.
+
+    The warning names the program and not the file, so all of that name go before JAX saves the new.
+    """
+    usual = warnings.showwarning
+
+    def show(message: Any, *details: Any, **more: Any) -> None:
+        if not (damaged := re.match(_UNREADABLE, str(message))):
+            return usual(message, *details, **more)
+        for entry in Path(jax.config.values["jax_compilation_cache_dir"]).glob(f"{damaged[1]}-*"):
+            with suppress(OSError):
+                entry.unlink()
+        return None
+
+    warnings.filterwarnings("always", _UNREADABLE)
+    warnings.showwarning = show

@@ -12,6 +12,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from heistjax._util.modes import usual_promotion
+
 AXIS = "lanes"  # the name of the devices inside `sharded_jit`
 
 # By the file that its driver makes: the kind of accelerator, and what lets JAX use it.
@@ -112,21 +114,27 @@ def compiler_options() -> dict[str, Any]:
     return {"xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
 
 
-def jit(function: Callable[..., Any], busy: int) -> Any:
+def jit(function: Callable[..., Any], busy: int, deterministic: bool = False) -> Any:
     """`jax.jit` for a program that keeps `busy` of this host's devices at work."""
     options = compiler_options()
     if on_cpu() and 1 < busy == device_count():
         # With a device on each core, splitting single kernels among threads only adds hand-overs.
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+    if deterministic:
+        options["xla_gpu_deterministic_ops"] = True
     return jax.jit(function, compiler_options=options)
 
 
-def sharded_jit(function: Callable[[Any, Any], Any], mesh: Mesh | None = None) -> Any:
+def sharded_jit(
+    function: Callable[[Any, Any], Any], mesh: Mesh | None = None, deterministic: bool = False
+) -> Any:
     """Jit `function(shared, lanes)` so that each device runs it on its own share of `lanes`.
 
     `lanes` and the result are split along their first axis. The devices are this host's by default.
     """
     mesh, split = local_mesh() if mesh is None else mesh, PartitionSpec(AXIS)
     specs = (PartitionSpec(), split)
-    mapped = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)
-    return jit(mapped, len(mesh.local_devices))
+    mapped = jax.shard_map(
+        usual_promotion(function), mesh=mesh, in_specs=specs, out_specs=split, check_vma=False
+    )
+    return jit(mapped, len(mesh.local_devices), deterministic)

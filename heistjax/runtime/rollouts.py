@@ -1,6 +1,7 @@
 """The tick loop: teams playing episodes on the device."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import jax
@@ -8,10 +9,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import rng
+from heistjax._util.modes import usual_promotion
 from heistjax._xla.packing import pack
 from heistjax._xla.trees import stack, unstack
-from heistjax.core import Action, Game, Memory, Outcome, Role, State, Team, View
-from heistjax.core.policy import act_seat, start_seat
+from heistjax.core import Action, Game, Memory, Outcome, Policy, Role, State, Team, View
+from heistjax.core.seating import act_seat, culprit, start_seat
 from heistjax.errors import InputError, quote
 
 
@@ -58,11 +60,10 @@ def take_seats(game: Game, team: Team, state: State) -> Episode:
 def first_memories(
     game: Game, team: Team, state: State, views: dict[str, View]
 ) -> dict[str, Memory]:
-    memories = {
+    return {
         seat: start_seat(team.policy(role, seat), view, state, game.rules)
         for role, seat, view in seats(game, views)
     }
-    return jax.tree.map(_strongly_typed, memories)
 
 
 def advance(
@@ -93,11 +94,30 @@ def decide(
     chosen: dict[str, list[Action]] = {role.name: [] for role in game.roles}
     for index, (role, seat, view) in enumerate(seats(game, views)):
         random = rng.draw(episode.state.seed, rng.POLICY_STREAMS + index, episode.state.tick)
-        memories[seat], action = act_seat(
-            team.policy(role, seat), episode.memories[seat], view, random, episode.state, game.rules
-        )
-        chosen[role.name].append(_checked(action, role, seat))
+        given = episode.memories[seat], view, random, episode.state, game.rules
+        memories[seat], action = act_checked(team.policy(role, seat), role, *given)
+        chosen[role.name].append(action)
     return memories, {role: stack(actions) for role, actions in chosen.items()}
+
+
+def act_checked(policy: Policy, role: Role, *given: Any) -> tuple[Memory, Action]:
+    """`act_seat`, with a choice for each of the role's heads."""
+    memory, action = act_seat(policy, *given)
+    heads = [head.name for head in role.heads]
+    if isinstance(action, Mapping) and set(action) == set(heads):
+        if named := next((h for h in role.heads if isinstance(action[h.name], str)), None):
+            raise InputError(
+                f"{culprit(policy)} chose {quote(action[named.name])} for {named.name}: return its "
+                f"number, counting from 0 in {quote(named.choices, 100)}"
+            )
+        with suppress(TypeError, ValueError):
+            choices = {head: jnp.asarray(action[head]) for head in heads}
+            if all(x.shape == () and x.dtype.kind in "biu" for x in choices.values()):
+                return memory, {head: choice.astype(jnp.int32) for head, choice in choices.items()}
+    raise InputError(
+        f"{culprit(policy)}, as {role.name}, must return one whole number for each of "
+        f"{', '.join(heads)}, in a dictionary, not {quote(action)}"
+    )
 
 
 def overruled(
@@ -110,6 +130,7 @@ def overruled(
     }
 
 
+@usual_promotion
 def rollout(game: Game, team: Team, seed: Any, ticks: int | None = None) -> Tick:
     """Play one episode and keep every tick. It is pure: `jit` and `vmap` it freely.
 
@@ -125,20 +146,3 @@ def rollout(game: Game, team: Team, seed: Any, ticks: int | None = None) -> Tick
     length = int(game.rules.max_ticks) if ticks is None else ticks
     start = begin(game, team, seed)
     return jax.lax.scan(lambda episode, _: advance(game, team, episode), start, length=length)[1]
-
-
-def _strongly_typed(leaf: Any) -> Array:
-    array = jnp.asarray(leaf)
-    return array.astype(array.dtype)
-
-
-def _checked(action: Any, role: Role, seat: str) -> Action:
-    heads = [head.name for head in role.heads]
-    if isinstance(action, Mapping) and set(action) == set(heads):
-        choices = {head: jnp.asarray(action[head]) for head in heads}
-        if all(x.shape == () and x.dtype.kind in "biu" for x in choices.values()):
-            return {head: choice.astype(jnp.int32) for head, choice in choices.items()}
-    raise InputError(
-        f"the policy of {seat} must return one whole number for each of {', '.join(heads)}, "
-        f"in a dictionary, not {quote(action)}"
-    )

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +13,7 @@ from jax.errors import JaxRuntimeError
 
 from heistjax._xla.trees import tree_index
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
-from heistjax.runtime import devices
+from heistjax.runtime import devices, editions
 from heistjax.runtime.compilation import Program
 from heistjax.runtime.jobs import Job, Metrics, draw_boards
 from heistjax.runtime.tally import Tally, tally
@@ -71,6 +72,7 @@ class EpisodeRunner:
             self.lanes = -(-whole_number("chunk", chunk, 1, MOST_LANES) // devices.device_count())
         self._chosen, self._progress = chunk is not None, checked_progress(progress)
         self._refills = False  # it stays true, so that a last, short request compiles nothing
+        self.edition = editions.Editions()
         self.done, self.total, self.compile_seconds = 0, total, 0.0
 
     def capacity(self, job: Job) -> int:
@@ -154,12 +156,14 @@ class EpisodeRunner:
         (seeds, extra), counts = _padded(_cut(first[0], 0)[0], self._size(jobs[0]))
         rows = (-1, self.lanes)
         try:
-            with ThreadPoolExecutor(2) as meanwhile:
+            with _threads() as meanwhile:
                 compiling, outputs = [], []
                 for job in jobs:
-                    drawing = _DRAW.lower(job.game, (seeds.reshape(rows), counts))
+                    with editions.playing(self.edition(job.game)):
+                        drawing = _DRAW.lower(job.game, (seeds.reshape(rows), counts))
                     drawn = meanwhile.submit(drawing.compile)
-                    playing = _PLAY.lower(job, (drawing.outputs, extra, counts))
+                    with editions.playing(self.edition(job.game, job.team)):
+                        playing = _PLAY.lower(job, (drawing.outputs, extra, counts))
                     compiling.append((drawn, meanwhile.submit(playing.compile)))
                     outputs.append(playing.outputs)
                 # So few episodes as fit the lanes are not worth another program.
@@ -190,6 +194,16 @@ class EpisodeRunner:
             )
         self.lanes = fitting
         return self._compile(jobs, first, tallied)
+
+
+@contextmanager
+def _threads() -> Iterator[ThreadPoolExecutor]:
+    """They are not waited for, so that Ctrl-C does not have to see a compile through."""
+    threads = ThreadPoolExecutor(2)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False)
 
 
 def _job_and_inputs(requests: Iterator[tuple[Any, ...]]) -> tuple[Any, Iterator[_Inputs]]:
@@ -244,7 +258,7 @@ def _padded(inputs: _Inputs, size: int) -> tuple[_Inputs, np.ndarray]:
     return jax.tree.map(padded, inputs), counts
 
 
-def _shares(tree: Any, counts: np.ndarray) -> list[Any]:
+def _shares(tree: Any, counts: Any) -> list[Any]:
     """The first `counts` of each device's rows, on the host."""
     tree = jax.tree.map(
         lambda x: x.reshape(len(counts), len(x) // len(counts), *x.shape[1:]), jax.device_get(tree)

@@ -2,7 +2,7 @@
 
 A name is not enough for a user's own policy, whose weights and code change under it. The digest
 covers its fields, its methods, and the functions and values that those name. Library code,
-heistjax's included, counts by name alone.
+heistjax's included, counts by name alone. `provenance` covers what this misses.
 """
 
 import ast
@@ -27,7 +27,11 @@ from heistjax.core import Policy, Team
 
 
 def fingerprint(team: Team) -> str:
-    words = (word.encode(errors="backslashreplace") + b"\0" for word in _words(team.policies, ()))
+    return code_digest(team.policies)
+
+
+def code_digest(value: Any) -> str:
+    words = (word.encode(errors="backslashreplace") + b"\0" for word in _words(value, ()))
     return hashlib.sha256(b"".join(words)).hexdigest()
 
 

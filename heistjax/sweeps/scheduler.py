@@ -5,6 +5,7 @@ how far the others are and whether one has failed, and at the end to add up thei
 """
 
 import itertools
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -20,12 +21,16 @@ from heistjax.errors import InputError, Progress, quote
 from heistjax.runtime import devices, distributed
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner, Weighted
+from heistjax.sweeps import provenance
 from heistjax.sweeps.fingerprints import digest
+from heistjax.sweeps.provenance import REPLAYED_SEEDS
 from heistjax.sweeps.results import Row
 from heistjax.sweeps.spec import Part, SweepSpec
 from heistjax.sweeps.statistics import Estimate, Totals
 
 PART_SEEDS, FEWEST_PART_SEEDS = 2**18, 2**14  # episodes in one file
+
+_LOG = logging.getLogger("heistjax")
 
 OutFolder = str | os.PathLike[str] | None
 Task = tuple[int, int]  # a row and a first seed. Its parts, one for each side, go to one host.
@@ -39,6 +44,7 @@ class Scheduler:
         self._size = min(usual, PART_SEEDS, -(-len(spec.seeds) // distributed.count()))
         self._store: Any = None
         self._stored: set[Part] = set()
+        self._stamps: dict[tuple[int, str], dict[str, str]] = {}
         self._totals, self._read = Totals(), 0
 
     def run(self, out: OutFolder) -> dict[str, Any]:
@@ -88,11 +94,37 @@ class Scheduler:
         from heistjax.sweeps.store import Store  # pyarrow costs start-up time and memory
 
         self._store = store = Store(out, self._spec, self._size)
-        self._stored = store.finished
+        self._stored = set(store.finished)
+        self._require_same_code()
         begun = distributed.gather(store.part_seeds if store.finished else None)
         self._size = store.part_seeds = next(filter(None, begun), self._size)
         fits = begun[distributed.rank()] in (None, self._size)
         distributed.require_same("their folders", [fits, store.sweep["metrics"]])
+        own = [[part.row, part.side, part.seeds.start, len(part.seeds)] for part in self._stored]
+        found = sum(part[-1] for part in set(map(tuple, itertools.chain(*distributed.gather(own)))))
+        if found and not distributed.rank():
+            total = self._spec.episodes
+            _LOG.info(f"found {found:,} of {total:,} episodes saved; {total - found:,} are left")
+
+    def _stamp(self, part: Part) -> dict[str, str]:
+        if (key := (part.row, part.side)) not in self._stamps:
+            setup = self._spec.setup(part)
+            self._stamps[key] = provenance.stamp(self._runner.edition(*setup), *setup)
+        return self._stamps[key]
+
+    def _require_same_code(self) -> None:
+        store, replayer = self._store, EpisodeRunner(min(self._runner.lanes, REPLAYED_SEEDS))
+        ordered = sorted(self._stored, key=lambda part: (part.row, part.side, part.seeds.start))
+        for _, group in itertools.groupby(ordered, lambda part: (part.row, part.side)):
+            first, *_ = parts = list(group)
+            verdicts = {provenance.same_program(store.finished[x], self._stamp(x)) for x in parts}
+            if False in verdicts:
+                raise store.different("the code or the constants of its team or game differ")
+            if True not in verdicts:
+                job = Job(*self._spec.setup(first))
+                again = replayer.play_one(job, first.seeds[:REPLAYED_SEEDS])
+                if not provenance.same_episodes(store.read(first), again, job.team):
+                    raise store.different("its team or game now plays saved seeds differently")
 
     def _run_tasks(self) -> None:
         own, most = self._assign()
@@ -143,4 +175,4 @@ class Scheduler:
                 self._runner.count_done(len(part.seeds))
                 yield self._store.read(part)
             else:
-                yield self._store.write(part, next(played))
+                yield self._store.write(part, next(played), self._stamp(part))

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -52,11 +52,8 @@ class Moments:
         sums = self.count + other.count, self.total + other.total, self.squares + other.squares
         return Moments(*sums, other.rate, other.paired)
 
-    def estimate(self, agresti_min: bool = False) -> Estimate:
-        """With Wilson's interval for a rate, and Student's otherwise.
-
-        Agresti and Min's, for paired rates, keeps some width where no episode differs.
-        """
+    def estimate(self) -> Estimate:
+        """With Wilson's interval for a rate, Tango's for paired rates, and Student's otherwise."""
         count, mean = self.count, float(self.total / self.count)
         se = low = high = None
         if count > 1:
@@ -65,10 +62,9 @@ class Moments:
             low, high = mean - margin, mean + margin
         if self.rate and not self.paired:
             low, high = wilson(int(self.total), count)
-        elif self.rate and agresti_min:
-            gap, size = int(self.total), count + 2
-            margin = float(ndtri(_QUANTILE)) * math.sqrt(int(self.squares) + 1 - gap**2 / size)
-            low, high = max((gap - margin) / size, -1.0), min((gap + margin) / size, 1.0)
+        elif self.rate:
+            gains, losses = (int(self.squares + sign * self.total) // 2 for sign in (1, -1))
+            low, high = 0.0 - _tango(losses, gains, count), _tango(gains, losses, count)
         return Estimate(mean, se, low, high, self.rate)
 
 
@@ -115,6 +111,35 @@ def wilson(hits: int, count: int) -> tuple[float, float]:
     centre = (hits + z * z / 2) / (count + z * z)
     margin = z * math.sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z)
     return 0.0 if hits == 0 else centre - margin, 1.0 if hits == count else centre + margin
+
+
+def _tango(gains: int, losses: int, count: int) -> float:
+    """The upper end of Tango's (1998) 95% score interval for a difference of paired rates."""
+    from scipy.optimize import brentq  # it costs start-up time
+
+    def excess(gap: float) -> float:
+        # The most likely chance of a loss, if the true difference is `gap`.
+        linear = (2 * count - gains + losses) * gap - gains - losses
+        root = math.sqrt(max(linear**2 + 8 * count * losses * gap * (1 - gap), 0))
+        variance = count * ((root - linear) / (2 * count) + gap * (1 - gap))
+        return count * gap - gains + losses - float(ndtri(_QUANTILE)) * math.sqrt(max(variance, 0))
+
+    if gains == count:
+        return 1.0
+    # From just above the estimate, where the variance is 0 if every pair is alike.
+    return float(brentq(excess, (gains - losses + 1e-3) / count, 1, xtol=1e-15))
+
+
+def interquartile_mean(values: Sequence[float]) -> Estimate:
+    """With Yuen's t interval. Under four values none is trimmed, and that is Student's."""
+    ordered, cut = np.sort(values), len(values) // 4
+    kept = ordered[cut : len(values) - cut]
+    mean, size = float(kept.mean()), len(kept)
+    if size < 2:
+        return Estimate(mean, None, None, None)
+    se = math.sqrt(len(values) * ordered.clip(kept[0], kept[-1]).var() / (size * (size - 1)))
+    margin = se * float(stdtrit(size - 1, _QUANTILE))
+    return Estimate(mean, se, mean - margin, mean + margin)
 
 
 def correlation(counts: Mapping[tuple[float, float], int]) -> tuple[float, float, float]:

@@ -20,6 +20,7 @@ from heistjax._util.files import describe, remove_drafts, require_writable, writ
 from heistjax._util.headers import StoredFormat
 from heistjax.errors import InputError, quote
 from heistjax.runtime import devices
+from heistjax.runtime.jobs import Metrics
 from heistjax.sweeps.spec import Part, SweepSpec
 
 FORMAT = StoredFormat("sweep", 1)
@@ -44,7 +45,8 @@ class Store:
             self._leave_out_newer_columns(paths[0])
         # A folder keeps the size of part that it began with.
         self.part_seeds = self._part_seeds(paths[0]) if paths else part_seeds
-        self.finished = {self._check(path) for path in paths}
+        # With each, the `provenance.stamp` that it was saved under, if any.
+        self.finished = dict(map(self._check, paths))
         if sum(len(part.seeds) for part in self.finished) < spec.episodes:
             require_writable(self.folder)
 
@@ -57,13 +59,13 @@ class Store:
             table = file.read(columns=self.sweep["metrics"])
         return {name: table[name].to_numpy() for name in self.sweep["metrics"]}
 
-    def write(self, part: Part, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def write(self, part: Part, metrics: Metrics, stamp: Any) -> dict[str, np.ndarray]:
         """Begin to, within `writing`. Returns the metrics that this folder keeps."""
         metrics = {name: metrics[name] for name in self.sweep["metrics"]}
         while self._writes and (self._writes[0].done() or len(self._writes) > _WRITERS):
             self._writes.popleft().result()
         before = self._writes[-1] if self._writes else None
-        self._writes.append(self._writers.submit(self._write, part, metrics, before))
+        self._writes.append(self._writers.submit(self._write, part, metrics, stamp, before))
         return metrics
 
     @contextmanager
@@ -74,14 +76,14 @@ class Store:
             while self._writes:
                 self._writes.popleft().result()
 
-    def _write(self, part: Part, metrics: dict[str, np.ndarray], before: Future | None) -> None:
-        encoded = self._encoded(part, metrics)  # in memory, so that a draft exists only briefly
+    def _write(self, part: Part, metrics: Metrics, stamp: Any, before: Future | None) -> None:
+        encoded = self._encoded(part, metrics, stamp)  # first, so that a draft exists only briefly
         if before:
             before.result()
         remedy = "The finished parts are whole: make room, and run the same sweep again"
         write_file(self.path(part), encoded, remedy=remedy)
 
-    def _encoded(self, part: Part, metrics: dict[str, np.ndarray]) -> bytes:
+    def _encoded(self, part: Part, metrics: Metrics, stamp: Any) -> bytes:
         setup, count = self.spec.setup(part), len(part.seeds)
         labels = {"game": setup.game.id, "team": setup.team.label, "side": part.side}
         columns: dict[str, Any] = {"seed": _seed_column(part)}
@@ -94,6 +96,7 @@ class Store:
         header = FORMAT.header() | {
             "device": devices.describe(),
             "sweep": self.sweep,
+            "played_by": stamp,
             "part_seeds": self.part_seeds,
             "part": {"row": part.row, "side": part.side, "first_seed": part.seeds.start},
         }
@@ -135,7 +138,7 @@ class Store:
                 raise _damaged(path)
             return size
 
-    def _check(self, path: Path) -> Part:
+    def _check(self, path: Path) -> tuple[Part, Any]:
         """The part that `path` holds, after reading all of it."""
         with _opened(path) as file:
             header = self._header(path, file)
@@ -149,16 +152,19 @@ class Store:
             whole = all(np.isfinite(table[name].to_numpy()).all() for name in self.sweep["metrics"])
             if not whole or not np.array_equal(table["seed"].to_numpy(), _seed_column(part)):
                 raise _damaged(path)
-            return part
+            return part, header.get("played_by")
 
     def _header(self, path: Path, file: pq.ParquetFile) -> dict[str, Any]:
         header = _any_header(path, file)
         if difference := _difference("sweep", header["sweep"], self.sweep):
-            raise InputError(
-                f"{describe(self.folder)} holds a different sweep ({difference}): "
-                "choose another folder, or repeat that sweep as it was"
-            )
+            raise self.different(difference)
         return header
+
+    def different(self, difference: str) -> InputError:
+        return InputError(
+            f"{describe(self.folder)} holds a different sweep ({difference}): "
+            "choose another folder, or repeat that sweep as it was"
+        )
 
 
 def _any_header(path: Path, file: pq.ParquetFile) -> dict[str, Any]:

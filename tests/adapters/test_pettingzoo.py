@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 
+import jax
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -18,6 +19,7 @@ from heistjax.registry import GAMES, make_reference
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # PettingZoo's tests import its own deprecated modules
     from pettingzoo import test as official
+    from pettingzoo.utils import wrappers
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_id = pytest.mark.parametrize("game_id", heistjax.game_ids())
@@ -112,7 +114,7 @@ def engine_actions(game, actions, factored):
 def test_an_episode_is_the_engines_to_its_last_observation(game_id, factored):
     env = module_of(game_id).parallel_env(factored=factored, max_ticks=25)
     game, seats = env.game, [seat for role in env.game.roles for seat in role.seats]
-    engine = make_reference(game, 7)
+    engine, zeros = make_reference(game, 7), dict.fromkeys(game.metric_names, 0)
     for actions, result in play(env, 7):
         obs, rewards, terminated, truncated, infos = result
         outcome, views = engine.step(engine_actions(game, actions, factored)), engine.observe()
@@ -127,7 +129,7 @@ def test_an_episode_is_the_engines_to_its_last_observation(game_id, factored):
                 assert rewards[seat] == outcome["reward"][role.name][index]
                 assert terminated[seat] is outcome["terminated"]
                 assert truncated[seat] is outcome["truncated"]
-                assert infos[seat] == ({} if env.agents else outcome["metrics"])
+                assert infos[seat] == (zeros if env.agents else outcome["metrics"])
     assert set(infos[seats[0]]) == set(game.metric_names)
 
 
@@ -158,7 +160,7 @@ def test_heist_has_the_originals_spaces():
         assert env.action_space(agent) == spaces.Discrete(6)
         assert list(obs[agent]) == ["observation", "action_mask", "global_state"]
         assert obs[agent]["action_mask"].dtype == np.int8
-        assert infos[agent] == {}
+        assert not any(infos[agent].values())
 
 
 def test_the_time_limit_truncates_and_the_rules_terminate():
@@ -221,9 +223,63 @@ def test_unseeded_resets_follow_from_the_last_seed():
     assert np.array_equal(env.state(), state)
 
 
-def test_environments_that_were_never_seeded_differ():
-    envs = [heist_tiny_v0.parallel_env() for _ in range(3)]
-    assert len({env.reset() and env.game_seed for env in envs}) > 1
+@pytest.mark.parametrize("used", [False, True])
+def test_copies_differ_unless_they_were_seeded(used):
+    def draws(template):
+        copies = [pickle.loads(pickle.dumps(template)) for _ in range(3)]
+        found = [(x.reset() and x.game_seed, x.np_random.integers(2**60)) for x in copies]
+        return [len(set(column)) for column in zip(*found, strict=True)]
+
+    env = heist_tiny_v0.parallel_env()
+    if used:
+        env.reset()
+    assert draws(env) == [3, 3]
+    env.reset(seed=0)
+    assert draws(env) == [1, 1]
+
+
+def kinds(tree):
+    return jax.tree.map(lambda x: (type(x), np.shape(x), np.asarray(x).dtype), tree)
+
+
+@every_id
+@pytest.mark.parametrize("form", [{}, {"factored": True}, {"flat": True}], ids=str)
+def test_values_have_their_spaces_types_and_info_keeps_its_own(game_id, form):
+    env = module_of(game_id).parallel_env(max_ticks=6, **form)
+    obs, first = infos = env.reset(seed=1)
+    while env.agents:
+        for agent in env.agents:
+            declared = jax.tree.map(np.asarray, env.observation_space(agent).sample())
+            assert kinds(obs[agent]) == kinds(declared)
+        obs, *_, infos = env.step({x: env.action_space(x).sample() for x in env.agents})
+        assert kinds(infos) == kinds(first)
+
+
+@every_id
+def test_the_usual_wrappers_take_it(game_id, capsys):
+    flattened = wrappers.FlattenObservationParallelV1(module_of(game_id).parallel_env())
+    padded = wrappers.PadObservationsParallelV1(flattened)
+    assert len({x.shape for x in padded.reset(seed=1)[0].values()}) == 1
+    official.render_test(module_of(game_id).env)
+    assert "#" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("module", [lighthouse_v0, heist32_v0, heist_tiny_v0])
+def test_flat_plays_the_same_episode_in_one_space(module):
+    flat, plain = (module.parallel_env(max_ticks=9, flat=x) for x in (True, False))
+    flat.reset(seed=3)
+    assert all(flat.action_space(x) == flat.action_space(flat.agents[0]) for x in flat.agents)
+    for actions, (obs, rewards, *_) in play(plain, 3):
+        # A short vocabulary repeats.
+        sizes = {x: (plain.action_space(x).n, flat.action_space(x).n) for x in actions}
+        again = {x: actions[x] + own * (2 * own <= most) for x, (own, most) in sizes.items()}
+        vectors, paid, _, _, infos = flat.step(again)
+        assert (paid, flat.state().tolist()) == (rewards, plain.state().tolist())
+        for number, agent in enumerate(actions):
+            assert flat.observation_space(flat.possible_agents[0]).contains(vectors[agent])
+            assert vectors[agent][-len(actions) :].argmax() == number
+            legal = np.flatnonzero(infos[agent]["action_mask"])
+            assert legal.tolist() == np.flatnonzero(obs[agent]["action_mask"]).tolist()
 
 
 @pytest.mark.parametrize("module", [lighthouse_v0, heist32_v0, heist_small_v0])
@@ -334,7 +390,8 @@ def test_turns_out_of_order_are_refused(build):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: heist_v0.parallel_env(render_mode="human"), "unknown render mode"),
+        (lambda: heist_v0.parallel_env(render_mode="window"), "unknown render mode"),
+        (lambda: heist_v0.parallel_env(flat=True, factored=True), "leave out factored"),
         (lambda: heist_v0.parallel_env(gaurds=1), "did you mean guards"),
         (lambda: heist_v0.parallel_env().reset(seed=-1), "the seed must be"),
         (lambda: heist_v0.parallel_env().action_space("thief"), "unknown agent"),

@@ -6,7 +6,8 @@ from scipy import stats
 
 from heistjax import InputError, compare, credit, make_team, sweep
 from heistjax.analysis import credit as credit_module
-from heistjax.sweeps.statistics import correlation, paired_difference
+from heistjax.runtime.jobs import Job
+from heistjax.sweeps.statistics import correlation
 from tests.support.errand import ERRAND
 
 SEEDS = 6000  # a multiple of 3, 4 and 5, so that the shares are exact
@@ -48,17 +49,6 @@ def test_the_interval_of_a_correlation_has_the_width_of_its_sampling_spread():
     assert correlation({(0, 5): 3, (1, -5): 9}) == (-1, -1, -1)
 
 
-def test_a_paired_interval_keeps_its_width_and_its_bounds_at_the_extremes():
-    def paired_rates(only_a, only_b, count):
-        a, b = np.arange(count) < only_a, np.arange(count)[::-1] < only_b
-        x = paired_difference(a, b).estimate(agresti_min=True)
-        return x.mean, x.low, x.high
-
-    assert paired_rates(0, 0, 98) == pytest.approx((0, -0.0196, 0.0196), abs=1e-5)
-    assert paired_rates(3, 0, 3)[::2] == (1, 1)
-    assert paired_rates(0, 3, 3)[:2] == (-1, -1)
-
-
 @pytest.mark.parametrize(
     ("settings", "diluted", "attribution"),
     [
@@ -82,9 +72,9 @@ def test_a_bonus_that_outweighs_the_loss_is_not_diluted():
 
 def test_parts_change_nothing_and_share_one_program(result, monkeypatch):
     monkeypatch.setattr(credit_module, "PART_SEEDS", 1700)
-    traced, calls = len(ERRAND.traces), []
+    monkeypatch.setattr(Job, "play", lambda *_: pytest.fail("it was traced again"))
+    calls = []
     assert credit(ERRAND, seeds=SEEDS, progress=lambda *now: calls.append(now)) == result
-    assert len(ERRAND.traces) == traced
     assert calls[-1] == (4 * SEEDS, 4 * SEEDS)
 
 

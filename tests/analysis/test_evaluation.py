@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax import registry
+from heistjax import Policy, registry
 from heistjax.analysis import evaluation
 from heistjax.cli import main
 from heistjax.registry import make_reference
 from heistjax.runtime import teams
 from tests.support.dice import DICE
-from tests.support.puzzles import MASKS, MESSAGE, PUZZLES
+from tests.support.puzzles import MASKS, MESSAGE, PUZZLES, Puzzles
 
 
 def losses(result):
@@ -68,3 +68,42 @@ def test_progress_moves_before_the_end_and_stops_at_the_seeds():
     heistjax.evaluate(PUZZLES, "honest", 2000, progress=lambda *call: calls.append(call))
     assert (len(calls), calls[-1]) == (8, (2000, 2000))
     assert calls == sorted(set(calls))
+
+
+def test_a_shuffled_listener_hears_another_live_episode_for_as_long_as_its_own_lasts():
+    lengths = np.random.default_rng(0).integers(2, 9, 2 * evaluation.RING)
+    lengths[5] = 11
+    donors, when = evaluation._shuffled(lengths, 30)
+    own, neighbour = (
+        np.arange(len(lengths)),
+        np.roll(np.arange(len(lengths)).reshape(2, -1), 1, 1).ravel(),
+    )
+    assert (when < lengths[donors]).all()
+    assert (donors != own[:, None]).all()
+    assert (donors // evaluation.RING == own[:, None] // evaluation.RING).all()
+    assert (when[:, :8] == np.arange(8)).all()
+    assert (when[:, 1:] > 0).all()  # where nothing has been said yet
+    lasting = np.arange(30) < lengths[neighbour][:, None]
+    assert (donors == neighbour[:, None])[lasting].all()
+
+
+def test_shuffled_is_not_muted_when_the_neighbour_ends_first():
+    class Chatty(Policy):
+        def act(self, memory, view, random):
+            return memory, {"pick": 1}
+
+    class Trusting(Policy):
+        def act(self, memory, view, random):
+            return memory, {"pick": jax.numpy.where(view.obs["heard"] == 3, 0, 1)}
+
+    class Always(Puzzles):
+        def _observe(self, state, rules):
+            views = super()._observe(state, rules)
+            (doer,) = views["doer"]
+            return views | {
+                "doer": [doer._replace(obs=doer.obs | {"heard": state.said.astype("i1")})]
+            }
+
+    game = Always("always-v0", PUZZLES.rules)
+    result = heistjax.evaluate(game, {"teller": Chatty(), "doer": Trusting()}, 512)
+    assert result.checks["shuffled"].metrics == result.metrics != result.checks["muted"].metrics

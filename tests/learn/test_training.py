@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import json
 import logging
 import os
@@ -6,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import absl.logging
+import jax
 import numpy as np
 import pytest
 
@@ -13,7 +17,7 @@ import heistjax
 from heistjax import InputError
 from heistjax.agents import policy_file
 from heistjax.cli import main
-from heistjax.learn import training
+from heistjax.learn import checkpoints, training
 from heistjax.learn.folder import claimed
 from heistjax.learn.summary import across_runs
 from tests.support import puzzles
@@ -55,7 +59,7 @@ def one_trainer():
     """Every run here has one recipe, so one trainer serves all. QMIX has most to restore."""
     trainer = training.Trainer(recipe())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "Trainer", lambda _: trainer)
+        patch.setattr(training, "Trainer", lambda *_: trainer)
         patch.setattr(training, "CHECKPOINT_SECONDS", 0)
         yield trainer
 
@@ -130,7 +134,7 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(one_trainer, tmp_p
 
 def test_a_checkpoint_on_a_full_disk_is_one_clear_line(one_trainer, tmp_path, monkeypatch, caplog):
     def save(*arguments, **options):
-        logging.exception("as Orbax does")
+        absl.logging.exception("as Orbax does")
         raise ValueError(f"RESOURCE_EXHAUSTED: {'in a long path ' * 40}No space left on device")
 
     with claimed(tmp_path, recipe(), resume=False) as folder:
@@ -259,3 +263,66 @@ def test_the_interquartile_mean_ignores_the_extremes():
     summary = across_runs([-100, 1, 3, 100])
     assert summary["low"] < summary["iqm"] == 2 < summary["high"]
     assert across_runs([5]) == {"iqm": 5, "low": None, "high": None}
+
+
+def test_a_checkpoint_whose_arrays_have_changed_is_refused(unbroken, tmp_path, monkeypatch):
+    def flipped(*arguments, usual=checkpoints.ocp.CheckpointManager.restore, **options):
+        found = usual(*arguments, **options)
+        return found | {"key": found["key"] ^ 1}
+
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    monkeypatch.setattr(checkpoints.ocp.CheckpointManager, "restore", flipped)
+    with pytest.raises(InputError, match=r"checkpoint in .* is damaged"):
+        heistjax.train(recipe(), run, resume=True)
+
+
+def test_no_damaged_byte_resumes_as_other_arrays(one_trainer, unbroken, tmp_path):
+    run, refused = shutil.copytree(unbroken, tmp_path / "run"), 0
+    fresh = one_trainer.all_gather(one_trainer.start(one_trainer.intervals[0]))
+
+    def restored():
+        with claimed(run, recipe(), resume=True) as folder:
+            return [x.tobytes() for x in jax.tree.leaves(folder.checkpoints.restore(fresh))]
+
+    whole = restored()
+    for path in sorted(x for x in run.glob("checkpoints/**/*") if x.is_file()):
+        data = path.read_bytes()
+        for place in np.random.default_rng(0).integers(len(data), size=3):
+            path.write_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
+            try:
+                assert restored() == whole, (path, place)
+            except InputError:
+                refused += 1
+        path.write_bytes(data)
+    assert refused
+
+
+def test_a_run_resumes_among_hidden_files_with_no_flock_and_says_from_where(
+    unbroken, tmp_path, monkeypatch, caplog
+):
+    def flock(*arguments):
+        raise OSError(errno.ENOSYS, "as on Lustre")
+
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    for path in list(run.rglob("*")):
+        path.with_name(f"._{path.name}").write_bytes(b"\0\5\x16\7")
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with caplog.at_level(logging.INFO, "heistjax"):
+        heistjax.train(recipe(), run, resume=True)
+    assert "going on from step 2,048 of 2,048" in caplog.messages
+    assert arrays(run, 0) == arrays(unbroken, 0)
+
+
+def test_host_0_saves_whatever_number_orbax_knows_it_by(one_trainer, tmp_path, monkeypatch):
+    """On a TPU pod, the order in which hosts joined is not that of JAX's ranks."""
+    monkeypatch.setattr(checkpoints.ocp.multihost, "process_index", lambda: 3)
+    with claimed(tmp_path, recipe(), resume=False) as folder:
+        folder.checkpoints.save(1, one_trainer.start(one_trainer.intervals[0]))
+    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["1"]
+
+
+def test_the_root_logger_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    heistjax.train(recipe(), tmp_path, tensorboard=True)
+    heistjax.train(recipe(), tmp_path, resume=True)
+    assert (logging.root.handlers, logging.root.manager.disable) == ([], 0)

@@ -55,7 +55,7 @@ def test_an_edit_anywhere_in_the_package_is_traced_again(run, edited, tmp_path, 
     assert Path(heistjax.__file__).parent == compilation.PACKAGE
     copy = shutil.copytree(compilation.PACKAGE, tmp_path / "package")
     monkeypatch.setattr(compilation, "PACKAGE", copy)
-    monkeypatch.setattr(compilation, "_source", compilation._source.__wrapped__)
+    monkeypatch.setattr(compilation, "source_digest", compilation.source_digest.__wrapped__)
     assert [run(Noisy(Random(), 0.5))[1] for _ in range(2)] == [True, False]
     (copy / edited).write_bytes((copy / edited).read_bytes() + b"#")
     assert run(Noisy(Random(), 0.5))[1]

@@ -174,6 +174,6 @@ def test_bad_flags_are_refused_before_any_host_is_called(flags, words, capsys):
 
 def test_jax_is_asked_to_find_a_pod_only_where_a_tpus_library_is(monkeypatch):
     assert cluster._arguments(None, None, None, 9) is None
-    monkeypatch.setattr(cluster, "find_spec", lambda name: name == "libtpu")
+    monkeypatch.setattr(cluster.launchers, "find_spec", lambda name: name == "libtpu")
     assert set(cluster._arguments(None, None, None, 9).values()) == {9}
     assert cluster._arguments(None, 1, None, 9) is None

@@ -35,6 +35,9 @@ def test_refilled_lanes_give_each_seed_its_own_result(count, lanes):
 
 def test_each_seat_gets_its_own_view_and_its_own_randomness():
     class Recorder(Policy):
+        def start(self, view):
+            return 0, jnp.uint32(0)
+
         def act(self, memory, view, random):
             return (view.obs["seat"], random), {"move": 4}
 
@@ -58,7 +61,7 @@ def test_a_misshapen_action_names_the_seat_and_its_heads(action):
         def act(self, memory, view, random):
             return memory, action
 
-    with pytest.raises(InputError, match=r"policy of thrower must return .* take"):
+    with pytest.raises(InputError, match=r"policy Broken, as thrower, must return .* take"):
         heistjax.rollout(DICE, heistjax.make_team(DICE, Broken()), 1)
 
 

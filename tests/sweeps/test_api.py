@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from heistjax import InputError, Policy, compare, sweep
+from heistjax.runtime.jobs import Job
 from heistjax.sweeps import scheduler
 from tests.support.dice import DICE, Dice, Rules, expected
 
@@ -51,15 +52,19 @@ def test_a_grid_is_the_product_of_game_and_team_settings():
         assert_describes(row.metrics["score"], column("score", range(1, 51), **row.settings))
 
 
-def test_only_static_settings_compile_again():
-    game = Dice(id="uncompiled-v0", rules=Rules())
-    Dice.traces.clear()
+def test_only_static_settings_compile_again(monkeypatch):
+    def play(job, *arguments, usual=Job.play):
+        traced.append(job.game.faces)
+        return usual(job, *arguments)
+
+    game, traced = Dice(id="uncompiled-v0", rules=Rules()), []
+    monkeypatch.setattr(Job, "play", play)
     sweep(game, seeds=5000, grid={"target": [5, 6], "faces": [6, 4], "least": [1, 2]})
     sweep(game, seeds=20_001, first_seed=77, settings={"max_ticks": 3})
-    assert Dice.traces == [6, 6, 4, 4]  # a compile asks for shapes first, then traces
+    assert traced == [6, 4]
     for seeds in (10, 2048):  # these have a lane each
         sweep(game, seeds=seeds, grid={"target": [5, 6]})
-    assert Dice.traces == [6, 6, 4, 4, 6]
+    assert traced == [6, 4, 6]
 
 
 def test_progress_counts_up_to_the_total():

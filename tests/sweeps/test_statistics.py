@@ -53,11 +53,11 @@ def test_one_value_has_no_standard_error():
     assert moments([2.5]).estimate() == Estimate(2.5, None, None, None)
 
 
-@pytest.mark.parametrize("kind", [bool, np.uint32, np.int64, float])
+@pytest.mark.parametrize("kind", [np.uint32, np.int64, float])
 def test_a_paired_difference_has_the_paired_t_interval(kind):
-    a, b = np.random.default_rng(0).integers(0, 2 if kind is bool else 9, (2, 40)).astype(kind)
+    a, b = np.random.default_rng(0).integers(0, 9, (2, 40)).astype(kind)
     estimate, x, y = paired_difference(a, b).estimate(), a.astype(float), b.astype(float)
-    assert (estimate.mean, estimate.rate) == (pytest.approx((x - y).mean()), kind is bool)
+    assert (estimate.mean, estimate.rate) == (pytest.approx((x - y).mean()), False)
     interval = scipy_stats.ttest_rel(x, y).confidence_interval()
     assert (estimate.low, estimate.high) == pytest.approx(interval, rel=1e-12)
 

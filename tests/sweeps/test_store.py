@@ -175,7 +175,7 @@ def test_a_folder_in_the_first_format_still_opens_and_resumes(tmp_path):
     assert len({pq.read_schema(path).remove_metadata() for path in out.iterdir()}) == 1
 
 
-def test_a_folder_outlives_a_new_setting_of_its_team(tmp_path):
+def test_a_folder_outlives_a_new_setting_of_its_team(tmp_path, monkeypatch):
     def team(*fields):
         # As heistjax's own policies do, this one counts by its name and its fields.
         body = {"__module__": "heistjax", "__annotations__": dict.fromkeys(fields, int)}
@@ -184,6 +184,7 @@ def test_a_folder_outlives_a_new_setting_of_its_team(tmp_path):
 
     sweep(DICE, team(), 100, out=tmp_path)
     (tmp_path / "part-0000-0000000041.parquet").unlink()
+    monkeypatch.setattr("heistjax.runtime.editions.tools", lambda: "a later heistjax")
     assert sweep(DICE, team("newer"), 100, out=tmp_path).episodes_read == 60
     assert len({pq.read_schema(path).remove_metadata() for path in tmp_path.iterdir()}) == 1
     with pytest.raises(InputError, match="different sweep"):

@@ -4,8 +4,8 @@
 #   sbatch training/launch/slurm.sbatch sweep lighthouse --seeds 1B --out runs/big
 #   sbatch training/launch/slurm.sbatch train heist-small-mappo --out runs/small --resume
 #
-# JAX gives each task one GPU, so ask for a task for each. On CPUs, use one task and all the cores
-# of each node. A job that is requeued goes on from what it had saved.
+# A node's tasks share its GPUs evenly, so one task takes them all. On CPUs, use one task and all
+# the cores of each node. A job that is requeued goes on from what it had saved.
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4
 #SBATCH --gpus-per-node=4

@@ -1,7 +1,9 @@
 """Text boards as a setting: `parse` reads one, and `normalise` admits one in its canonical form."""
 
+import re
 from functools import lru_cache
 
+from heistjax.errors import InputError, quote
 from heistjax.reference.heist32.codes import HEIGHT, PLACE_GLYPHS, WIDTH
 from heistjax.reference.heist32.engine import Engine
 from heistjax.reference.heist32.layout import Layout
@@ -19,6 +21,11 @@ def normalise(text: str) -> str:
     lines = written_lines(text)
     if not lines:
         return ""
+    if len(lines) == 1 and re.fullmatch(r"[^#\s]+|[^#]+\.\w+", name := text.strip()):
+        raise InputError(
+            f"board must be a board's text, and {quote(name)} looks like a file's name: "
+            f"on the command line write {quote('board=@' + name, 300)}, and in Python read the file"
+        )
     layout = parse(text)
     _check_reach(lines, layout)
     canonical = _write(layout)

@@ -1,0 +1,47 @@
+"""Ending quietly and at once on Ctrl-C, whatever JAX is doing."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
+
+CODE = 130
+
+
+@contextmanager
+def ending_the_process() -> Iterator[None]:
+    """After Ctrl-C the block unwinds as usual, and then the process ends with no more tidying.
+
+    A compile goes on in a thread of XLA's, which crashes if Python shuts down under it. The
+    interrupt may also come out as another error, from an import, or be swallowed by a callback.
+    """
+    pressed, usual = [], sys.unraisablehook
+
+    def on_signal(number: int, frame: Any) -> None:
+        pressed.append(number)
+        raise KeyboardInterrupt
+
+    def on_swallowed(report: Any) -> None:
+        if report.exc_type is KeyboardInterrupt:
+            _exit()
+        usual(report)
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, on_signal)
+        sys.unraisablehook = on_swallowed
+    try:
+        yield
+    finally:
+        if pressed:
+            _exit()
+
+
+def _exit() -> NoReturn:
+    with suppress(OSError, ValueError):
+        if sys.stderr.isatty():
+            sys.stderr.write("\x1b[?25h")  # a progress bar that was cut short hid the cursor
+        sys.stderr.flush()
+        sys.stdout.flush()
+    os._exit(CODE)

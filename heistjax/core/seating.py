@@ -1,0 +1,101 @@
+"""Calling a policy for its seat, with the slips that a first one makes put into words."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax._util.modes import is_ours, usual_promotion
+from heistjax.core.policy import Memory, Policy, PrivilegedPolicy
+from heistjax.core.specs import Action, Rules, State, View
+from heistjax.errors import InputError, quote
+
+_CALLS = ("start", "act", "start_with", "act_with", "start_seat", "act_seat")
+_UNTRACEABLE = (
+    jax.errors.ConcretizationTypeError,
+    jax.errors.TracerArrayConversionError,
+    jax.errors.TracerIntegerConversionError,
+)
+
+
+def culprit(policy: Policy) -> str:
+    """For a message: the user's own policy, even inside one of ours."""
+    inner = getattr(policy, "policy", None)
+    return culprit(inner) if is_ours(type(policy)) and inner else f"policy {type(policy).__name__}"
+
+
+def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
+    """Any policy's first memory. Only a privileged one gets the state."""
+    with _slips_named(policy):
+        if isinstance(policy, PrivilegedPolicy):
+            memory = policy.start_with(view, state, rules)
+        else:
+            memory = policy.start(view)
+    return jax.tree.map(lambda x: x.astype(x.dtype), _as_arrays(policy, memory))
+
+
+def act_seat(
+    policy: Policy, memory: Memory, view: View, random: Array, state: State, rules: Rules
+) -> tuple[Memory, Action]:
+    """Any policy's next memory and action. Only a privileged one gets the state."""
+    name, more = (
+        ("act_with", (state, rules)) if isinstance(policy, PrivilegedPolicy) else ("act", ())
+    )
+    if getattr(type(policy), name) is getattr(PrivilegedPolicy, name):
+        arguments = ", ".join(["self, memory, view, random", *["state", "rules"][: len(more)]])
+        raise InputError(f"{culprit(policy)} has no {name} method: define {name}({arguments})")
+    with _slips_named(policy):
+        result = getattr(policy, name)(memory, view, random, *more)
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise InputError(
+            f"{culprit(policy)} must return its memory and then its action from {name}, "
+            f"not {quote(result)}: write `return memory, {{head: choice}}`"
+        )
+    after = _as_arrays(policy, result[0])
+    if not _fits(after, memory):
+        raise InputError(
+            f"{culprit(policy)} was given the memory {_types(memory)} and returned "
+            f"{_types(after)}: have {name.replace('act', 'start')} return the same shapes and "
+            f"types as {name} does"
+        )
+    return jax.tree.map(lambda new, old: new.astype(old.dtype), after, memory), result[1]
+
+
+@contextmanager
+def _slips_named(policy: Policy) -> Iterator[None]:
+    try:
+        yield
+    except _UNTRACEABLE as error:
+        line = next(x for x in traceback.extract_tb(error.__traceback__)[::-1] if x.name in _CALLS)
+        raise InputError(
+            f"{culprit(policy)} needs a traced array's value in Python, at line {line.lineno}: use "
+            "jnp.where in place of if, and jax.numpy in place of int(), NumPy and lists"
+        ) from error
+
+
+def _as_arrays(policy: Policy, memory: Memory) -> Memory:
+    try:
+        return jax.tree.map(jnp.asarray, memory)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{culprit(policy)} has the memory {quote(memory)}: keep only numbers and arrays in "
+            "it, in tuples or dictionaries"
+        ) from error
+
+
+def _fits(new: Memory, old: Memory) -> bool:
+    """A Python number takes the type of the array that it replaces, if that can hold it."""
+
+    def like(a: Array, b: Array) -> bool:
+        weak = jax.typeof(a).weak_type and usual_promotion(jnp.result_type)(a, b) == b.dtype
+        return a.shape == b.shape and (a.dtype == b.dtype or weak)
+
+    same = jax.tree.structure(new) == jax.tree.structure(old)  # type: ignore[operator]
+    return same and jax.tree.all(jax.tree.map(like, new, old))
+
+
+def _types(memory: Memory) -> str:
+    return quote(jax.tree.map(lambda x: jax.typeof(x).str_short(), memory), 120).replace("'", "")
