@@ -1,5 +1,6 @@
 """PettingZoo's interfaces, over the plain Python engines: nothing is compiled."""
 
+import dataclasses
 import math
 import secrets
 from typing import Any
@@ -138,7 +139,7 @@ def _features(game: Game, role: Role) -> list[Feature]:
     widest = np.result_type(*(f.dtype for each in game.roles for f in each.features))
     features = list(role.features)
     if np.result_type(*(f.dtype for f in features)) != widest:
-        features[-1] = features[-1]._replace(dtype=widest.name)
+        features[-1] = dataclasses.replace(features[-1], dtype=widest.name)
     return features
 
 

@@ -4,13 +4,15 @@ import errno
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from heistjax._util.files import describe
+from heistjax._util.files import describe, listed, write_file
 from heistjax._util.logs import absl_quiet
 from heistjax._xla.packing import Packed
 from heistjax.errors import InputError, quote
@@ -39,6 +41,7 @@ _STORED_NAMES: dict[type, str] = {
     Episode: "state memories extra",
     ResetPool: "episodes taken:dealt next_seed",
 }
+_DIGEST = "digest"  # the file in a checkpoint that has one of all the others
 _REPLICATED = "learning-"  # arrays that are the same on every device, and are stored once
 
 
@@ -48,7 +51,11 @@ class Checkpoints:
     @absl_quiet()
     def __init__(self, run: Path) -> None:
         self._run, folder = run, run.absolute() / "checkpoints"
+        self._folder = folder
         folder.mkdir(exist_ok=True)
+        # Orbax could remove these, but in a thread that outlives `absl_quiet`.
+        for draft in listed(folder, "*.orbax-checkpoint-tmp*"):
+            shutil.rmtree(draft, ignore_errors=True)
         # It waits for no other host. On a TPU pod, Orbax may know this one by another number.
         own = ocp.multihost.process_index()
         alone = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
@@ -56,11 +63,15 @@ class Checkpoints:
             max_to_keep=1,
             create=False,
             enable_async_checkpointing=False,
-            cleanup_tmp_directories=True,
             multiprocessing_options=alone,
         )
         handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
-        self.manager = ocp.CheckpointManager(folder, options=options, item_handlers=handler)
+        with self._damage_named():
+            # Before Orbax reads them, since it misses some damage and prints tracebacks for more.
+            latest = max(folder.glob("[0-9]*"), key=lambda x: (len(x.name), x.name), default=folder)
+            if (latest / _DIGEST).exists() and (latest / _DIGEST).read_bytes() != _digest(latest):
+                raise ValueError("its digest differs")
+            self.manager = ocp.CheckpointManager(folder, options=options, item_handlers=handler)
 
     @absl_quiet()
     def close(self) -> None:
@@ -80,8 +91,10 @@ class Checkpoints:
             if disk.total and disk.free < 2**20 + sum(x.nbytes + 2**12 for x in arrays.values()):
                 raise OSError(full)
             about = {"packing": packing_digest(state.env_state.episodes.state)}
-            about["digest"] = _digest(arrays, about["packing"])
             self.manager.save(reports, args=ocp.args.StandardSave(arrays), custom_metadata=about)
+            self.manager.wait_until_finished()
+            saved = self._folder / str(reports)
+            write_file(saved / _DIGEST, _digest(saved), overwrite=True)
         except (OSError, ValueError) as error:
             cause = full if full in str(error) else quote(error, 200)
             raise InputError(
@@ -92,15 +105,18 @@ class Checkpoints:
     def restore(self, fresh: RunnerState) -> RunnerState:
         """The saved train state. Episodes and buffers come back too, if they fit `fresh`."""
         own, packing = _arrays(fresh), packing_digest(fresh.env_state.episodes.state)
-        try:
+        with self._damage_named():
             found = self.manager.restore(self.reports_done, args=ocp.args.StandardRestore())
             about = self.manager.metadata(self.reports_done).custom_metadata or {}
-            if "digest" in about and about["digest"] != _digest(found, about["packing"]):
-                raise ValueError("its digest differs")
             if _types(found) == _types(own) and about.get("packing", packing) == packing:
                 own = found
             own |= {name: found[name] for name in own if name.startswith(_REPLICATED)}
             return jax.tree.map(lambda k, x: np.broadcast_to(own[k], x.shape), names(fresh), fresh)
+
+    @contextmanager
+    def _damage_named(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # Orbax raises many kinds for a damaged folder
             raise InputError(
                 f"the checkpoint in {describe(self._run)} is damaged: "
@@ -129,10 +145,9 @@ def _arrays(state: RunnerState) -> dict[str, np.ndarray]:
     return {name: x[0] if name.startswith(_REPLICATED) else x for name, x in named}
 
 
-def _digest(arrays: dict[str, np.ndarray], packing: str) -> str:
-    """Orbax checks its index, but not the arrays' own bytes."""
-    each = {name: hashlib.sha256(np.asarray(x).tobytes()).hexdigest() for name, x in arrays.items()}
-    return digest([sorted(each.items()), packing])
+def _digest(checkpoint: Path) -> bytes:
+    files = (x for x in listed(checkpoint, "**/*") if x.is_file() and x.name != _DIGEST)
+    return digest(sorted(hashlib.sha256(x.read_bytes()).hexdigest() for x in files)).encode()
 
 
 def _types(arrays: dict[str, np.ndarray]) -> Any:

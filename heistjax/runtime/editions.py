@@ -8,11 +8,12 @@ A digest of that trace is its *edition*, and JAX's caches are keyed on it.
 import hashlib
 import itertools
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Any
 
+import flax
 import jax
 import jax.numpy as jnp
+import jaxlib
 import numpy as np
 from jax import Array
 
@@ -75,7 +76,7 @@ class Editions:
 
 def tools() -> str:
     """A digest of what else decides a trace. Editions can be compared only where it is equal."""
-    versions = [version(name) for name in ("jax", "jaxlib", "flax", "numpy")]
+    versions = [module.__version__ for module in (jax, jaxlib, flax, np)]
     text = f"{versions} {jax.default_backend()} {jnp.result_type(int)}"
     return hashlib.sha256(text.encode() + compilation.source_digest()).hexdigest()
 

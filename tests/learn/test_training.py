@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import absl.logging
-import jax
 import numpy as np
 import pytest
 
@@ -265,36 +264,17 @@ def test_the_interquartile_mean_ignores_the_extremes():
     assert across_runs([5]) == {"iqm": 5, "low": None, "high": None}
 
 
-def test_a_checkpoint_whose_arrays_have_changed_is_refused(unbroken, tmp_path, monkeypatch):
-    def flipped(*arguments, usual=checkpoints.ocp.CheckpointManager.restore, **options):
-        found = usual(*arguments, **options)
-        return found | {"key": found["key"] ^ 1}
-
+def test_a_damaged_byte_anywhere_in_a_checkpoint_is_refused(unbroken, tmp_path, capfd):
     run = shutil.copytree(unbroken, tmp_path / "run")
-    monkeypatch.setattr(checkpoints.ocp.CheckpointManager, "restore", flipped)
-    with pytest.raises(InputError, match=r"checkpoint in .* is damaged"):
-        heistjax.train(recipe(), run, resume=True)
-
-
-def test_no_damaged_byte_resumes_as_other_arrays(one_trainer, unbroken, tmp_path):
-    run, refused = shutil.copytree(unbroken, tmp_path / "run"), 0
-    fresh = one_trainer.all_gather(one_trainer.start(one_trainer.intervals[0]))
-
-    def restored():
-        with claimed(run, recipe(), resume=True) as folder:
-            return [x.tobytes() for x in jax.tree.leaves(folder.checkpoints.restore(fresh))]
-
-    whole = restored()
-    for path in sorted(x for x in run.glob("checkpoints/**/*") if x.is_file()):
+    files = sorted(x for x in run.glob("checkpoints/**/*") if x.is_file())
+    for path in files:
         data = path.read_bytes()
-        for place in np.random.default_rng(0).integers(len(data), size=3):
-            path.write_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
-            try:
-                assert restored() == whole, (path, place)
-            except InputError:
-                refused += 1
+        place = np.random.default_rng(0).integers(len(data))
+        path.write_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
+        with pytest.raises(InputError, match=r"checkpoint in .* is damaged"):
+            heistjax.train(recipe(), run, resume=True)
         path.write_bytes(data)
-    assert refused
+    assert (len(files) > 4, capfd.readouterr().err) == (True, "")
 
 
 def test_a_run_resumes_among_hidden_files_with_no_flock_and_says_from_where(

@@ -51,7 +51,6 @@ class Seer(PrivilegedPolicy):
 class Errand(Game):
     summary: ClassVar = "Do one task."
     metric_names: ClassVar = ("success", "failure", "ticks", "finished", "pay")
-    traces: ClassVar = []
 
     @property
     def roles(self):
@@ -89,7 +88,6 @@ class Errand(Game):
         return after, Outcome({}, after.done, ~after.done, {})
 
     def metrics(self, state, rules):
-        self.traces.append(self.id)
         return {
             "success": state.won,
             "failure": ~state.won,

@@ -38,10 +38,12 @@ def _window(state: State, seat: int, spots: Any, side: int) -> Array:
         *((tile, r.GUARD) for tile in awake),
     ]
 
+    codes = [code for _, code in layers]  # `colour` outlives the trace, so it must hold no array
+
     def colour(cells: Array, bits: Array, floor: Array, fog: Array, marks: list[Array]) -> Array:
         *marks, centre = marks
         drawn = jnp.int8(r.FLOOR)
-        for tile, (_, code) in zip(marks, layers, strict=True):  # later layers cover earlier ones
+        for tile, code in zip(marks, codes, strict=True):  # later layers cover earlier ones
             drawn = jnp.where(centre + cells == tile, code, drawn)
         return jnp.where(fog & bits != 0, r.FOG, jnp.where(floor & bits != 0, drawn, r.WALL))
 
