@@ -34,16 +34,16 @@ def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory
             memory = policy.start_with(view, state, rules)
         else:
             memory = policy.start(view)
-    return jax.tree.map(lambda x: x.astype(x.dtype), _as_arrays(policy, memory))
+    memory = _as_arrays(policy, memory)
+    return jax.tree.map(_typed_like, memory, memory)
 
 
 def act_seat(
     policy: Policy, memory: Memory, view: View, random: Array, state: State, rules: Rules
 ) -> tuple[Memory, Action]:
     """Any policy's next memory and action. Only a privileged one gets the state."""
-    name, more = (
-        ("act_with", (state, rules)) if isinstance(policy, PrivilegedPolicy) else ("act", ())
-    )
+    more = (state, rules) if isinstance(policy, PrivilegedPolicy) else ()
+    name = "act_with" if more else "act"
     if getattr(type(policy), name) is getattr(PrivilegedPolicy, name):
         arguments = ", ".join(["self, memory, view, random", *["state", "rules"][: len(more)]])
         raise InputError(f"{culprit(policy)} has no {name} method: define {name}({arguments})")
@@ -61,7 +61,7 @@ def act_seat(
             f"{_types(after)}: have {name.replace('act', 'start')} return the same shapes and "
             f"types as {name} does"
         )
-    return jax.tree.map(lambda new, old: new.astype(old.dtype), after, memory), result[1]
+    return jax.tree.map(_typed_like, after, memory), result[1]
 
 
 @contextmanager
@@ -84,6 +84,10 @@ def _as_arrays(policy: Policy, memory: Memory) -> Memory:
             f"{culprit(policy)} has the memory {quote(memory)}: keep only numbers and arrays in "
             "it, in tuples or dictionaries"
         ) from error
+
+
+def _typed_like(new: Array, old: Array) -> Array:
+    return new.astype(old.dtype) if jax.typeof(new).weak_type else new
 
 
 def _fits(new: Memory, old: Memory) -> bool:

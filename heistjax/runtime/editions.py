@@ -54,7 +54,8 @@ def edition(game: Game, team: Team | None = None) -> str:
     leaves, structure = jax.tree.flatten(jax.device_get((game, own)))
     actions = {r.name: {h.name: np.zeros(len(r.seats), "i4") for h in r.heads} for r in game.roles}
     with playing(f"fresh {next(_fresh)}"):  # so that their own jitted helpers are traced too
-        jitted = jax.jit(usual_promotion(calls))
+        # With every argument kept, or reading another of the same type would look alike.
+        jitted = jax.jit(usual_promotion(calls), keep_unused=True)
         text = jitted.lower(leaves, state, views, actions, np.uint32(0)).as_text()
     if "callback" in text:  # which runs Python that the trace does not show
         return f"{UNKNOWN} {next(_fresh)}"

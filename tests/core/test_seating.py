@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -52,6 +53,16 @@ def test_it_is_named_inside_a_policy_of_ours():
 
 def test_a_python_number_may_replace_an_array_in_the_memory():
     mine = policy(lambda memory, view, random: (0, TAKE), lambda: jnp.float32(2))
+    assert (
+        heistjax.sweep(DICE, mine, 9).rows[0].metrics
+        == heistjax.sweep(DICE, None, 9).rows[0].metrics
+    )
+
+
+def test_a_memory_may_hold_a_random_key():
+    mine = policy(
+        lambda key, view, random: (jax.random.split(key)[0], TAKE), lambda: jax.random.key(1)
+    )
     assert (
         heistjax.sweep(DICE, mine, 9).rows[0].metrics
         == heistjax.sweep(DICE, None, 9).rows[0].metrics

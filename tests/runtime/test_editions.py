@@ -132,6 +132,19 @@ def test_an_edited_game_is_played_through_every_door(monkeypatch):
     assert dice() == (6, 6, 6)
 
 
+@pytest.mark.xdist_group("lighthouse-v0")
+def test_reading_another_feature_of_the_same_type_is_an_edit(monkeypatch):
+    class Reader(Policy):
+        def act(self, memory, view, random):
+            return memory, {"move": view.obs[hidden("feature")]}
+
+    game, found = heistjax.make("lighthouse"), set()
+    for feature in ("seat", "blocked", "seat"):
+        monkeypatch.setattr(HERE, "FEATURE", feature, raising=False)
+        found.add(editions.edition(game, heistjax.make_team(game, {"runner": Reader()})))
+    assert len(found) == 2
+
+
 def test_code_that_has_not_changed_is_not_compiled_again(monkeypatch):
     heistjax.sweep(DICE, Edited(), 40)
     monkeypatch.setattr(runner.Job, "play", lambda *_: pytest.fail("it was traced again"))
