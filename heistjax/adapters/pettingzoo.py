@@ -86,13 +86,13 @@ class _Agent:
         parts = {feature.name: _box(feature) for feature in self._features} | {"action_mask": mask}
         self.observation_space = spaces.Dict(list(parts.items()))  # as pairs, they stay in order
 
-    def observe(self, views: Plain) -> tuple[Any, Plain]:
-        """Its observation, and its own part of `info`."""
+    def observe(self, views: Plain, metrics: Plain) -> tuple[Any, Plain]:
+        """Its observation and its info."""
         view, index = views[self.role.name], self.index
         seen = {f.name: np.array(view["obs"][f.name][index], f.dtype) for f in self._features}
         legal = {h.name: np.array(view["legal"][h.name][index], np.int8) for h in self.role.heads}
         mask = self.vocabulary.legal(legal) if self.vocabulary else tuple(legal.values())
-        return seen | {"action_mask": mask}, {}
+        return seen | {"action_mask": mask}, dict(metrics)
 
     def decode(self, action: Any) -> dict[str, int]:
         """A choice for each head."""
@@ -121,13 +121,15 @@ class _FlatAgent(_Agent):
         self.action_space = spaces.Discrete(shared.actions)
         self.observation_space = spaces.Box(0, 1, (shared.size,), np.float32)
 
-    def observe(self, views: Plain) -> tuple[Any, Plain]:
-        obs, _ = super().observe(views)
+    def observe(self, views: Plain, metrics: Plain) -> tuple[Any, Plain]:
+        obs, _ = super().observe(views, metrics)
+        # Tianshou makes attributes of these, so Lighthouse's `keys` would hide its own method.
+        info = {name + "_" * hasattr(dict, name): value for name, value in metrics.items()}
         active, mask = views[self.role.name]["active"][self.index], obs["action_mask"]
         seen = encoding.encode_view(self.role, View(obs, {}, active), np)
         before, after = self._shared.margins[self.name]
         mask = np.pad(mask, (0, self._shared.actions - len(mask)))
-        return np.concatenate([before, seen, after]), {"action_mask": mask}
+        return np.concatenate([before, seen, after]), info | {"action_mask": mask}
 
     def decode(self, action: Any) -> dict[str, int]:
         number = whole_number(f"the action of {self.name}", action, 0, self._shared.actions - 1)
@@ -288,8 +290,7 @@ class _Parallel(ParallelEnv):
             self.render()
         views, obs, infos = self._begun("observe").observe(), {}, {}
         for agent, seat in self._seats.items():
-            obs[agent], own = seat.observe(views)
-            infos[agent] = metrics | own
+            obs[agent], infos[agent] = seat.observe(views, metrics)
         return obs, infos
 
 
