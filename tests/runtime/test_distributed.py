@@ -42,8 +42,10 @@ def test_two_hosts_go_on_from_a_full_disk_on_one_of_them(tmp_path):
         assert "No space left on device" in outcome[2]
     first, second = finish(*start_pair(*command, second={"devices": 2}))
     result = json.loads(first[1])
-    assert (first[0], first[2], second) == (0, "", (0, "", ""))
-    assert (result["episodes_read"], result["episodes_played"]) == (300, 709)
+    read, played = result["episodes_read"], result["episodes_played"]
+    notice = f"heistjax: found {read} of 1,009 episodes saved; {played} are left\n"
+    assert (first[0], first[2], second) == (0, notice, (0, "", ""))
+    assert 300 <= read <= 609  # host 0 may write all of its own before it hears
     assert result["device"].startswith("3 x cpu on 2 hosts")
     assert result["rows"] == rows(heistjax.sweep(DICE, seeds=1009))
     assert_every_seed_once(tmp_path, 1009)
@@ -174,6 +176,7 @@ def test_bad_flags_are_refused_before_any_host_is_called(flags, words, capsys):
 
 def test_jax_is_asked_to_find_a_pod_only_where_a_tpus_library_is(monkeypatch):
     assert cluster._arguments(None, None, None, 9) is None
+    monkeypatch.delenv("TPU_SKIP_MDS_QUERY", raising=False)
     monkeypatch.setattr(cluster.launchers, "find_spec", lambda name: name == "libtpu")
     assert set(cluster._arguments(None, None, None, 9).values()) == {9}
     assert cluster._arguments(None, 1, None, 9) is None
