@@ -1,4 +1,4 @@
-"""Time `heistjax sweep` as a user runs it: from a cold cache, and then up to 100 million seeds."""
+"""Time `heistjax sweep` as a user runs it: saving up to 100 million episodes."""
 
 import argparse
 import json
@@ -17,18 +17,10 @@ import pyarrow.dataset
 from heistjax._util.tables import markdown
 from heistjax.report.manual import Findings
 
-SWEEPS = {
-    "lighthouse --team lantern": 10**6,
-    "lighthouse --team pilot": 10**5,
-    "lighthouse --team pilot --set full_replan=true --chunk 512": 4096,
-    "heist32 --team planner": 10**5,
-    "heist --team crew": 8192,
-}
 
-
-def sweep(options: str, seeds: int, cache: Path, *more: str) -> dict[str, Any]:
+def sweep(seeds: int, cache: Path, *more: str) -> dict[str, Any]:
     """The command's result, with its rate and its peak memory in GB."""
-    command = [sys.executable, "-m", "heistjax", "sweep", *options.split(), *more]
+    command = [sys.executable, "-m", "heistjax", "sweep", "lighthouse", *more]
     command += ["--json", "--seeds", str(seeds)]
     environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
@@ -49,7 +41,7 @@ def exact_mean(folder: Path) -> float:
 
 def _long_row(seeds: int, scratch: Path) -> list[str]:
     out = scratch / str(seeds)
-    x = sweep(next(iter(SWEEPS)), seeds, scratch, "--out", str(out))
+    x = sweep(seeds, scratch, "--out", str(out))
     mean = x["rows"][0]["metrics"]["score"]["mean"]
     size = sum(part.stat().st_size for part in out.iterdir())
     speed = [f"{x['run_seconds']:.1f}", f"{x['rate']:,.0f}", f"{x['compile_seconds']:.1f}"]
@@ -59,16 +51,11 @@ def _long_row(seeds: int, scratch: Path) -> list[str]:
 
 def measure(args: argparse.Namespace) -> Findings:
     with tempfile.TemporaryDirectory() as scratch:
-        cold = {options: sweep(options, seeds, Path(scratch)) for options, seeds in SWEEPS.items()}
+        sweep(10**6, Path(scratch))  # fills the cache
         long = [_long_row(10**power, Path(scratch)) for power in (6, 7, 8)]
-    rows = (
-        [f"`{k}`", f"{x['seeds']:,}", f"{x['rate']:,.0f}", f"{x['compile_seconds']:.0f}", x["peak"]]
-        for k, x in cold.items()
-    )
     heads = ["seconds", "episodes/s", "compile s", "peak GB", "MB saved", "mean score", "drift"]
     return Findings(
         {
-            "table": markdown(["sweep", "seeds", "episodes/s", "compile s", "peak GB"], rows),
             "long": markdown(["seeds", *heads], long, labels=0),
             "long_seconds": f"{float(long[-1][1]):.0f}",
             "long_memory": long[-1][4],

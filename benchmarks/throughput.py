@@ -82,5 +82,5 @@ def measure(args: argparse.Namespace) -> Findings:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="the rows that have this text")
-    parser.add_argument("--repeats", type=int, default=2, help="the best of this many is given")
+    parser.add_argument("--repeats", type=int, default=1, help="the best of this many is given")
     publishing.run("throughput", parser, measure)
