@@ -37,6 +37,7 @@ class _Recorded(MappedJob):
     def output(self, state: State) -> tuple[Any, Any, Array]:
         game = self.game
 
+        @jax.jit  # traced once, though it is asked for its shapes first
         def play(episode: Episode) -> tuple[Episode, Any]:
             after, tick = rollouts.advance(game, self.team, episode)
             views = {role: view._asdict() for role, view in tick.views.items()}

@@ -80,9 +80,12 @@ class MappedJob(Job):
         raise NotImplementedError
 
     def play(self, boards: Boards, extra: Any, count: Array) -> Any:
-        return jax.vmap(lambda words: self.output(_packed(self.game, words).unpack()))(
-            tree_index(boards, 0)
-        )
+        def output(words: Boards) -> Any:
+            return self.output(_packed(self.game, words).unpack())
+
+        if boards[0].shape[1] == 1:  # `vmap` would double the time to trace it
+            return tree_index(output(tree_index(boards, (0, 0))), None)
+        return jax.vmap(output)(tree_index(boards, 0))
 
     def on_host(self, outputs: Any) -> Any:
         return outputs

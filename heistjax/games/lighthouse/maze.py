@@ -86,8 +86,11 @@ def routes(
     def loose(route: Bits, kept: Bits) -> Bits:
         return dead_ends(route, width) - kept
 
+    def shortened(routes: tuple[Bits, ...]) -> tuple[Bits, ...]:
+        return materialize(tuple(r - loose(r, kept) for r, kept in zip(routes, ends, strict=True)))
+
     def fill(routes: tuple[Bits, ...]) -> tuple[tuple[Bits, ...], Array]:
-        after = materialize(tuple(r - loose(r, kept) for r, kept in zip(routes, ends, strict=True)))
+        after = shortened(shortened(routes))  # twice, since the check costs more than a step
         return after, any_of((a ^ b).any() for a, b in zip(routes, after, strict=True))
 
-    return fixed_point(fill, (floor,) * len(tiles), most=2 * len(rooms(width, height)))
+    return fixed_point(fill, (floor,) * len(tiles), most=len(rooms(width, height)))
