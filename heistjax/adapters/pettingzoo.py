@@ -215,15 +215,15 @@ class _Parallel(ParallelEnv):
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Plain, Plain]:
         """Begin game seed `seed`, or else the next of a sequence that the last given seed fixed."""
-        if seed is None and self._first_seed is None:
-            seed = secrets.randbits(32)
-        elif seed is None:
-            # Counting up would make workers seeded s, s + 1, ... play each other's episodes.
-            self._resets += 1
-            seed = rng.draw(self._first_seed or 0, _RESET_STREAM, self._resets)
-        else:
+        if seed is not None:
             seed = whole_number("the seed", seed, 0, LAST_SEED)
             self._first_seed, self._resets, self._generator = seed, 0, np.random.default_rng(seed)
+        elif self._first_seed is None:
+            seed = secrets.randbits(32)
+        else:
+            # Counting up would make workers seeded s, s + 1, ... play each other's episodes.
+            self._resets += 1
+            seed = rng.draw(self._first_seed, _RESET_STREAM, self._resets)
         self.game_seed, self._engine = seed, make_reference(self.game, seed)
         self._board, self._latest = self._engine.board(), _tick(0, None, None)
         self.agents = list(self.possible_agents)

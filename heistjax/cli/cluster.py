@@ -14,7 +14,7 @@ from typing import IO, Annotated, Any, NoReturn
 import typer
 
 from heistjax.cli import launchers, options
-from heistjax.cli.common import start_jax
+from heistjax.cli.common import show_cursor, start_jax
 from heistjax.errors import InputError, LostHostError, quote, whole_number
 
 TIMEOUT = 300
@@ -160,8 +160,7 @@ def _watch(worker: int, log: IO[bytes]) -> NoReturn:
         os.waitpid(worker, 0)
         raise
     finally:
-        if sys.stderr.isatty():
-            sys.stderr.write("\x1b[?25h")  # a progress bar that was cut short hid the cursor
+        show_cursor()
     log.seek(0)
     native = log.read().decode(errors="replace")
     lost = code == _LOST or (code and "JAX distributed service detected fatal errors" in native)

@@ -68,6 +68,12 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[..., Non
         )
 
 
+def show_cursor() -> None:
+    """A progress bar that was cut short has left it hidden."""
+    if sys.stderr.isatty():
+        sys.stderr.write("\x1b[?25h")
+
+
 def _progress_lines(label: str, known: int | None) -> Callable[..., None]:
     last = began = time.monotonic()
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
+from heistjax.cli.common import show_cursor
+
 CODE = 130
 
 
@@ -40,8 +42,7 @@ def ending_the_process() -> Iterator[None]:
 
 def _exit() -> NoReturn:
     with suppress(OSError, ValueError):
-        if sys.stderr.isatty():
-            sys.stderr.write("\x1b[?25h")  # a progress bar that was cut short hid the cursor
+        show_cursor()
         sys.stderr.flush()
         sys.stdout.flush()
     os._exit(CODE)

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from heistjax._util.files import describe, locked, read_text, refuse_url, remove_drafts, write_file
+from heistjax._util.files import describe, locked, read_text, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned
 from heistjax.core import Game
@@ -38,7 +38,6 @@ def claimed(out: str | os.PathLike[str], recipe: Recipe, resume: bool) -> Iterat
 
 class RunFolder:
     def __init__(self, path: Path, recipe: Recipe, resume: bool, held: ExitStack) -> None:
-        refuse_url(path)
         self.path, begun = path, (path / "run.json").exists()
         if begun and not resume:
             raise InputError(

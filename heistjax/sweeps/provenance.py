@@ -22,8 +22,8 @@ def stamp(edition: str, game: Game, team: Team) -> dict[str, str]:
     """What to save beside the work. Our own games and teams need no digest of their program."""
     if edition.startswith(editions.UNKNOWN):
         return {}
-    program = code_digest([edition, type(game).refine, jax.tree.leaves((game, team))])
-    return {"tools": editions.tools(), "program": program if edition else ""}
+    parts = [edition, type(game).refine, jax.tree.leaves((game, team))]
+    return {"tools": editions.tools(), "program": code_digest(parts) if edition else ""}
 
 
 def same_program(saved: Any, now: dict[str, str]) -> bool | None:
