@@ -13,10 +13,11 @@ PAGE = Path(__file__).with_name("api.md")
 MODULES = ["heistjax", "heistjax.replay", "heistjax.rng"]
 MODULES += ["heistjax.adapters.pettingzoo", "heistjax.adapters.jaxmarl"]
 
-# The public methods and properties. A game's other methods are hooks, which may change.
+# The public methods and properties.
 MEMBERS = {
     "AutoReset": "reset step",
-    "Game": "reset observe step configure settings vocabulary describe_board snapshot",
+    "Game": "reset observe step configure settings vocabulary describe_board snapshot "
+    "roles metric_names _reset _observe _step metrics teams draw draw_view held_out",
     "Policy": "start act overruled intent",
     "PrivilegedPolicy": "start_with act_with",
     "Credit": "plot",
@@ -32,15 +33,14 @@ RETURNED = {
     "viewer.watching": "Episodes",
     "replay.verification": "Verdict",
     "replay.parity": "Parity",
-    "core": "Role Head Feature",
 }
 
 INTRODUCTION = """\
 # API
 
 A program written against these names keeps working in every later release. So do the commands,
-their flags and the keys of their JSON. Everything else may change, the layout of a game's state and
-the hooks for adding a game included. The [glossary](glossary.md) has the words.
+their flags and the keys of their JSON. So do the hooks of [your own game](own-game.md). Everything else
+may change, the layout of our games' states included. The [glossary](glossary.md) has the words.
 
 A shape is written as `int32[seats]`, and a scalar's as `int32[]`. Under `vmap`, every array gains a
 first axis. `make docs` writes this page from the source.
@@ -121,6 +121,7 @@ def page() -> str:
     parts = [INTRODUCTION]
     for module in map(import_module, MODULES):
         named = {name: getattr(module, name) for name in module.__all__}
+        named = {name: x for name, x in named.items() if not inspect.ismodule(x)}
         names = sorted(named, key=lambda name: (isinstance(named[name], type), name))
         parts += [f"## `{module.__name__}`", ", ".join(f"`{name}`" for name in names)]
         parts += [part for name in names for part in _entry(name, named[name])]

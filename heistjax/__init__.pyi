@@ -1,19 +1,27 @@
 # The public names. `__init__.py` reads them from here.
 
+from . import learn as learn
+from . import rng as rng
 from ._util.settings import setting as setting
+from ._xla.nodes import Node as Node
 from .analysis.credit import credit as credit
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanations import explain as explain
+from .core import Feature as Feature
 from .core import Game as Game
+from .core import Head as Head
 from .core import Outcome as Outcome
 from .core import Policy as Policy
 from .core import PrivilegedPolicy as PrivilegedPolicy
+from .core import Role as Role
+from .core import Scene as Scene
 from .core import Team as Team
 from .core import View as View
 from .errors import InputError as InputError
 from .learn.training import train as train
 from .registry import game_ids as game_ids
 from .registry import make as make
+from .registry import register as register
 from .runtime.autoreset import AutoReset as AutoReset
 from .runtime.rollouts import rollout as rollout
 from .runtime.teams import make_team as make_team

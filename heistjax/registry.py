@@ -5,10 +5,15 @@ An id's rules never change: a change of rules takes the next version, and the ol
 
 from __future__ import annotations
 
+import functools
+import re
+import sys
+from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from heistjax.errors import unknown
+from heistjax._util import importing
+from heistjax.errors import InputError, located, quote, unknown
 
 if TYPE_CHECKING:
     from heistjax.core import Game
@@ -43,41 +48,153 @@ GAMES = {
 }
 
 
+ENTRY_POINTS = "heistjax.games"
+
+_registered: dict[str, str | Game] = {}
+
+
+def register(game_id: str, game: str | Game, /) -> None:
+    """Give a game of your own an id, which then works wherever a game is named.
+
+    An installed package does the same with an entry point in the group `heistjax.games`.
+
+    Args:
+        game_id: A name and a version, such as "signpost-v0". It replaces the game's own `id`.
+        game: A `Game`, or `module:attribute`, which is imported when it is first used.
+    Raises:
+        InputError: For an id with no version or that is one of ours, or something that is no game.
+    """
+    if not isinstance(game_id, str) or not _is_id(game_id):
+        raise InputError(f"{quote(game_id)} is no id: write a name and a version, like signpost-v0")
+    if _is_ours(game_id):
+        raise InputError(f"{game_id} has the name of one of heistjax's games: choose another")
+    if not (":" in game if isinstance(game, str) else hasattr(game, "configure")):
+        raise InputError(f"{quote(game)} is no game: give a Game, or module:attribute")
+    _registered[game_id] = game
+
+
 def game_ids() -> list[str]:
-    """Returns every registered id, with its version."""
-    return list(GAMES)
+    """Returns every registered id, with its version. Ours come first."""
+    return [*GAMES, *_others()]
 
 
-def newest() -> dict[str, str]:
+def newest(ids: Iterable[str] = GAMES) -> dict[str, str]:
     """The id that each name with no version stands for."""
-    return {game_id.rpartition("-v")[0]: game_id for game_id in GAMES}
+    return {game_id.rpartition("-v")[0]: game_id for game_id in ids}
+
+
+def is_name(name: str) -> bool:
+    return name in GAMES or name in newest() or name in _others() or name in newest(_others())
 
 
 def make(game: str | Game, /, **settings: Any) -> Game:
     """A game, with any settings changed.
 
     Args:
-        game: An id, a name without its version for the newest, or a `Game`.
+        game: An id, a name without its version for the newest, `module:attribute`, or a `Game`.
         settings: Sizes and rule values, by name.
     Returns:
         The `Game`.
     Raises:
-        InputError: For an unknown game or setting, or a value out of range.
+        InputError: For an unknown game or setting, a value out of range, or a game of your own
+            whose roles, metrics or rules are not declared as they must be.
     """
-    if not hasattr(game, "configure"):
-        game = str(game)
-    if isinstance(game, str):
-        game_id = newest().get(game, game)
-        if game_id not in GAMES:
-            raise unknown("game", game, GAMES if game.rpartition("-v")[2].isdigit() else newest())
-        entry = GAMES[game_id]
-        built: Game = import_module(f"heistjax.games.{entry.package}").build(game_id)
-        game = built.configure(**entry.settings)
+    if isinstance(game, type):
+        raise InputError(f"{game.__name__} is a class: give {game.__name__}(id, rules)")
+    if isinstance(game, str) or not hasattr(game, "configure"):
+        game = _imported(str(game)) if ":" in str(game) else _by_id(str(game))
+    if not game._referees_itself:
+        from heistjax.core.refereeing import check_declarations
+
+        with located(f"game {game.id}"):
+            check_declarations(game)
     return game.configure(**settings)
+
+
+def make_stored(game_id: str, code: Any = None) -> Game:
+    """The game that a file names, along with its `code`. No name in a file is imported."""
+    if is_name(game_id):
+        return make(game_id)
+    for name, found in reversed(importing.named.items()):
+        if hasattr(found, "metric_names") and getattr(found, "id", None) == game_id:
+            return make(name)
+    if isinstance(code, dict):
+        if code.get("name") in list(importing.named):  # it was registered under another id
+            return make(code["name"]).replace(id=game_id)
+        raise importing.ask_again(f"the game {quote(game_id)}", code.get("name"))
+    raise _unknown(game_id)
+
+
+def code_name(game: Game) -> str:
+    """`module:attribute` for a user's game, as far as it can be found."""
+    module = type(game).__module__
+    beside = {f"{module}:{k}": v for k, v in vars(sys.modules.get(module, sys)).items()}
+    alike = {k: v for k, v in (importing.named | beside).items() if type(v) is type(game)}
+    return min(alike, key=lambda name: alike[name].id != game.id, default=f"{module}:GAME")
+
+
+def reference_of(game: Game) -> Any:
+    """The module with the plain Python `Engine` and `POLICIES` of one of our games, or None."""
+    if game.id in GAMES and not game.reference_engine:
+        return import_module(f"heistjax.reference.{GAMES[game.id].package}")
+    return None
 
 
 def make_reference(game: Game, seed: int) -> Engine:
     """The plain Python engine at the start of `seed`'s episode, with `game`'s settings."""
-    module = import_module(f"heistjax.reference.{GAMES[game.id].package}")
-    engine: Engine = module.Engine(seed, **game.settings)
+    ours = reference_of(game)
+    if not (build := ours.Engine if ours else game.reference_engine):
+        raise InputError(
+            f"{game.id} has no second engine to compare with: give its class a reference_engine"
+        )
+    engine: Engine = build(seed, **game.settings)
     return engine
+
+
+def _is_id(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w-]*-v\d{1,9}", name))
+
+
+def _is_ours(game_id: str) -> bool:
+    return game_id.rpartition("-v")[0] in newest()
+
+
+@functools.cache
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    found = {x.name: f"{x.module}:{x.attr}" for x in entry_points(group=ENTRY_POINTS)}
+    return {name if _is_id(name) else f"{name}-v0": code for name, code in found.items()}
+
+
+def _others() -> dict[str, str | Game]:
+    """The users' games, with the versions of a name oldest first."""
+    every = {k: v for k, v in _installed().items() if not _is_ours(k)} | _registered
+    return dict(sorted(every.items(), key=lambda item: int(item[0].rpartition("-v")[2])))
+
+
+def _by_id(name: str) -> Game:
+    if entry := GAMES.get(game_id := newest().get(name, name)):
+        built: Game = import_module(f"heistjax.games.{entry.package}").build(game_id)
+        return built.configure(**entry.settings)
+    others = _others()
+    if (game := others.get(game_id := newest(others).get(name, name))) is None:
+        raise _unknown(name)
+    return (_imported(game, renamed=True) if isinstance(game, str) else game).replace(id=game_id)
+
+
+def _unknown(name: str) -> InputError:
+    ids = game_ids()
+    return unknown("game", name, ids if name.rpartition("-v")[2].isdigit() else newest(ids))
+
+
+def _imported(name: str, renamed: bool = False) -> Game:
+    from heistjax._util.modes import is_ours
+    from heistjax.core import Game
+
+    game = importing.load(name, "game")
+    if not isinstance(game, Game):
+        raise InputError(f"{quote(name)} is no game: name an instance, like GAME = My(id, rules)")
+    if not renamed and game.id in GAMES and not is_ours(type(game)):
+        raise InputError(f"{quote(name)} has the id of our {game.id}: give it an id of its own")
+    return game

@@ -100,7 +100,7 @@ def setting(
     static: bool = False,
     tidy: Callable[[str], str] = str,
 ) -> Any:
-    """Declare a field of a policy or a game that `--set` and `--grid` can change.
+    """Declare a field of a game, policy, network or learner that `--set` and `--grid` can change.
 
     Args:
         default, meaning: Its value, which also sets its type, and its help text.
@@ -126,7 +126,7 @@ def _field(spec: Setting) -> Any:
 
 def declared(holder: Any) -> dict[str, Setting]:
     """The settings that a dataclass declares, in order."""
-    fields = dataclasses.fields(holder)
+    fields = dataclasses.fields(holder) if dataclasses.is_dataclass(holder) else ()
     return {
         field.name: field.metadata["setting"] for field in fields if "setting" in field.metadata
     }
@@ -155,4 +155,4 @@ def changed(holder: Holder, changes: Mapping[str, Any]) -> Holder:
     """`holder` with those of `changes` that it declares, each checked."""
     specs = declared(holder)
     own = {name: specs[name].check(name, changes[name]) for name in specs if name in changes}
-    return dataclasses.replace(holder, **own)  # type: ignore[type-var]
+    return dataclasses.replace(holder, **own) if specs else holder  # type: ignore[type-var]

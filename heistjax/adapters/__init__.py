@@ -12,7 +12,7 @@ from importlib.util import module_from_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from heistjax.registry import game_ids
+from heistjax.registry import GAMES
 
 if TYPE_CHECKING:
 
@@ -32,6 +32,6 @@ def _module(name: str, game_id: str) -> ModuleType:
     return module
 
 
-_IDS = {game_id.replace("-", "_"): game_id for game_id in game_ids()}
+_IDS = {game_id.replace("-", "_"): game_id for game_id in GAMES}
 globals().update({name: _module(name, game_id) for name, game_id in _IDS.items()})
 __all__ = list(_IDS)

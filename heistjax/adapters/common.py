@@ -1,15 +1,14 @@
 """What both adapters share: agents by name, and one discrete action for a role's several heads."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from heistjax.agents import encoding
-
-if TYPE_CHECKING:
-    from heistjax.core import Game, Role
+from heistjax.core import Feature, Game, Role
 
 
 @contextmanager
@@ -28,7 +27,7 @@ def extra(name: str) -> Iterator[None]:
 class Vocabulary:
     """A role's numbered words, as tables."""
 
-    def __init__(self, game: "Game", role: "Role") -> None:
+    def __init__(self, game: Game, role: Role) -> None:
         words = game.vocabulary(role)
         self.size = len(words)
         self.choices = {  # by head: int32[size]
@@ -52,7 +51,7 @@ class FlatSpaces:
     masks would move on one tick in fifty, and never find a reward.
     """
 
-    def __init__(self, game: "Game") -> None:
+    def __init__(self, game: Game) -> None:
         self.vocabularies = {role.name: Vocabulary(game, role) for role in game.roles}
         self.actions = max(vocabulary.size for vocabulary in self.vocabularies.values())
         widths = {role.features: encoding.view_size(role) for role in game.roles}
@@ -65,3 +64,17 @@ class FlatSpaces:
             blank, start = np.zeros(self.size, np.float32), starts[features]
             blank[number - len(seats)] = 1
             self.margins[seat] = blank[:start], blank[start + widths[features] :]
+
+
+def world_features(game: Game) -> tuple[Feature, ...]:
+    """What a central critic reads: the game's `state_features`, or else every seat's view."""
+    return game.state_features or tuple(
+        dataclasses.replace(x, name=f"{role.name}.{x.name}", shape=(len(role.seats), *x.shape))
+        for role in game.roles
+        for x in role.features
+    )
+
+
+def named_by_role(obs: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """The views, under their names in `world_features`."""
+    return {f"{role}.{name}": x for role, own in obs.items() for name, x in own.items()}

@@ -1,4 +1,4 @@
-"""PettingZoo's interfaces, over the plain Python engines: nothing is compiled."""
+"""PettingZoo's interfaces, over the plain Python engines. Only a user's own game is compiled."""
 
 import dataclasses
 import math
@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from heistjax.adapters.common import FlatSpaces, Vocabulary, extra
+from heistjax.adapters.common import FlatSpaces, Vocabulary, extra, named_by_role, world_features
 from heistjax.agents import encoding
 from heistjax.core import Feature, Game, Plain, Role, Scene, View
 from heistjax.errors import LAST_SEED, InputError, quote, require_keys, unknown, whole_number
 from heistjax.reference import Engine, rng
-from heistjax.registry import make, make_reference
+from heistjax.registry import make
+from heistjax.replay.engines import Engines
 from heistjax.viewer import glyphs
 
 with extra("pettingzoo"):
@@ -184,7 +185,7 @@ class _Parallel(ParallelEnv):
         self.observation_spaces = {n: seat.observation_space for n, seat in self._seats.items()}
         self.action_spaces = {name: seat.action_space for name, seat in self._seats.items()}
 
-        self._fields = game.state_features
+        self._fields, self._engines = world_features(game), Engines(game)
         counts = [math.prod(field.shape) for field in self._fields]
         low, high = np.repeat([(f.low, f.high) for f in self._fields], counts, axis=0).T
         self.state_space = spaces.Box(low.astype(np.int32), high.astype(np.int32), dtype=np.int32)
@@ -224,7 +225,7 @@ class _Parallel(ParallelEnv):
             # Counting up would make workers seeded s, s + 1, ... play each other's episodes.
             self._resets += 1
             seed = rng.draw(self._first_seed, _RESET_STREAM, self._resets)
-        self.game_seed, self._engine = seed, make_reference(self.game, seed)
+        self.game_seed, self._engine = seed, self._engines(seed)
         self._board, self._latest = self._engine.board(), _tick(0, None, None)
         self.agents = list(self.possible_agents)
         self._no_metrics = {name: type(x)() for name, x in self._engine.metrics().items()}
@@ -259,7 +260,10 @@ class _Parallel(ParallelEnv):
 
     def state(self) -> np.ndarray:
         """The board and all that changes on it, in the order of `game.state_features`."""
-        values = self._board | self._begun("state").snapshot()
+        engine = self._begun("state")
+        values = self._board | engine.snapshot()
+        if not self.game.state_features:
+            values = named_by_role({role: x["obs"] for role, x in engine.observe().items()})
         parts = [encoding.unpacked(f, np.array(values[f.name], np.int64)) for f in self._fields]
         return np.concatenate([part.ravel() for part in parts]).astype(np.int32)
 
@@ -272,6 +276,8 @@ class _Parallel(ParallelEnv):
         if self.render_mode == "human":
             print(_text(scene))
             return None
+        if self.render_mode == "rgb_array" and not scene.board:
+            raise InputError(f"{self.game.id} has no board to paint: give it the hook draw")
         return _text(scene) if self.render_mode == "ansi" else glyphs.paint(self.game, scene.board)
 
     def _seat(self, agent: str) -> _Agent:

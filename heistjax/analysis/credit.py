@@ -13,7 +13,7 @@ from heistjax._version import __version__
 from heistjax.agents.basic import Noisy
 from heistjax.core import Duty, Game, Policy, Team
 from heistjax.errors import InputError, Progress, seed_range
-from heistjax.registry import game_ids, make
+from heistjax.registry import GAMES, make
 from heistjax.runtime import devices
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner
@@ -124,8 +124,11 @@ def credit(
     spec = make_spec(game, {"": (team, None)}, seed_range(first_seed, seeds), settings, None)
     setup, duties = spec.rows[0][""], spec.game.duties
     if not duties:
-        others = ", ".join(name for name in game_ids() if make(name).duties)
-        raise InputError(f"{spec.game.id} has no tasks to give credit for: choose from {others}")
+        others = ", ".join(name for name in GAMES if make(name).duties)
+        raise InputError(
+            f"{spec.game.id} has no tasks to give credit for: choose from {others}, "
+            "or give your own game the hook duties"
+        )
     counts = {role: _Counts(duty) for role, duty in duties.items()}
     trials = [(role, False) for role in duties]
     trials += [(role, True) for role, duty in duties.items() if duty.ability]

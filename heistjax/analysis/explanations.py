@@ -65,7 +65,10 @@ def explain(
 
 def explainer_of(game: Game) -> Explainer:
     if game.explainer is None:
-        raise InputError(f"{game.id} has no explanations: use a Lighthouse game")
+        raise InputError(
+            f"{game.id} has no explanations: use a Lighthouse game, "
+            "or give your own the hook explainer"
+        )
     return game.explainer
 
 

@@ -41,7 +41,9 @@ def assignments(name: str, help: str) -> Any:
 
 TEAM_FORMS = "a name, a training run's folder, module:attribute, or role=policy,role=policy"
 
-GameName = Annotated[str, typer.Argument(metavar="GAME", help="A game from `heistjax games`.")]
+GameName = Annotated[
+    str, typer.Argument(metavar="GAME", help="A game from `heistjax games`, or module:attribute.")
+]
 TeamName = Annotated[str | None, team("--team", f"Who plays: {TEAM_FORMS}. Default: the first.")]
 Set = Annotated[list[str] | None, assignments("--set", "Change a game or team setting.")]
 Seeds = Annotated[int, count("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]

@@ -46,7 +46,7 @@ def train(
 
         def show(rows: list[dict[str, Any]], total: int) -> None:
             note = f"{sum(row['steps_per_s'] for row in rows):,.0f} steps/s"
-            if rates := [row["metrics"]["success"] for row in rows if row["episodes"]]:
+            if rates := [x for row in rows if (x := row["metrics"].get("success")) is not None]:
                 note += f", success {sum(rates) / len(rates):.1%}"
             update(rows[0]["steps"], total, note)
 

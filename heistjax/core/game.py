@@ -1,5 +1,6 @@
 """The base of every game: its public functions, and the hooks behind them."""
 
+import abc
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -18,29 +19,39 @@ from heistjax._xla.hints import materialize
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack, unstack
+from heistjax.core import refereeing
 from heistjax.core.hooks import Duty, Explainer, Plain, Scene, Speech, Standing, Word
 from heistjax.core.policy import Team
+from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View
-from heistjax.errors import LAST_SEED, InputError, require_keys, whole_number
+from heistjax.errors import LAST_SEED, InputError, located, require_keys, whole_number
+
+_STATIC = ". A setting that sets a shape needs static=True"
 
 
-class Game(Node):
+class Game(Node, abc.ABC):
     """One game at one size, from `make`: pure functions of one episode, to `jit` and `vmap`.
 
     `roles` says who plays. `rules` holds its traced settings, and those that set shapes are static.
+    A game of your own defines `roles`, `metric_names`, `_reset`, `_observe`, `_step` and `metrics`.
     """
 
     id: str = struct.field(pytree_node=False)
     rules: Rules
 
-    summary: ClassVar[str]
-    legend: ClassVar[dict[str, str]]  # what each glyph of a `Scene` means
+    summary: ClassVar[str] = "A game of your own"
+    legend: ClassVar[dict[str, str]] = {}  # what each glyph of a `Scene` means
     view_legend: ClassVar[dict[str, str]] = {}  # the glyphs that only a seat's own view has
-    metric_names: ClassVar[tuple[str, ...]]  # in the order that tables show them
+    reference_engine: ClassVar[Any] = None  # a class in plain Python, for `parity`
+
+    # Whether `_step` keeps every promise of `step` unaided, where that is quicker.
+    _referees_itself: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         promote_usually(cls, "metrics", "describe_board", "snapshot", "held_out")
+        if not is_ours(cls) and vars(cls).keys() & {"_reset", "_observe", "_step"}:
+            cls._referees_itself = False
 
     def reset(self, seed: Any, rules: Rules) -> State:
         """Begin an episode.
@@ -107,16 +118,50 @@ class Game(Node):
         changes = settings.canonical(changes, self.declared)
         return settings.changed(self, changes).replace(rules=settings.changed(self.rules, changes))
 
-    # What a game defines.
+    # What a game must define.
 
     @property
+    @abc.abstractmethod
     def roles(self) -> tuple[Role, ...]:
-        raise NotImplementedError
+        """Who plays. A class attribute will do, unless they depend on a static setting."""
+
+    @property
+    @abc.abstractmethod
+    def metric_names(self) -> tuple[str, ...]:
+        """In the order that tables show them. Curves show the first. A class attribute will do."""
+
+    @abc.abstractmethod
+    def _reset(self, seed: Array, rules: Rules) -> State:
+        """Returns the state before the first tick, with this `seed`, `tick` 0 and `done` false."""
+
+    @abc.abstractmethod
+    def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
+        """Returns, by role, a list with one `View` for each seat."""
+
+    @abc.abstractmethod
+    def _step(
+        self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
+    ) -> tuple[State, Outcome]:
+        """Play one tick of an unfinished episode.
+
+        Args:
+            state, rules: As for `step`.
+            actions: By role, a list with each seat's int32[] choice by head. All are in range.
+        Returns:
+            The next state, of the same types, with `tick` one higher and `done` true at the end.
+            And an `Outcome`, in which one number may stand for all of a role's rewards.
+        """
+
+    @abc.abstractmethod
+    def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
+        """Returns the episode's totals so far, each a scalar. A bool is reported as a rate."""
+
+    # What it may define.
 
     @property
     def teams(self) -> dict[str, Team]:
-        """The game's own teams. The first is the default."""
-        raise NotImplementedError
+        """Its own teams, of which the first is the default. It has `random` and `idle` too."""
+        return {}
 
     @property
     def duties(self) -> dict[str, Duty]:
@@ -149,7 +194,7 @@ class Game(Node):
     @property
     def state_features(self) -> tuple[Feature, ...]:
         """The shape and range of every field of `describe_board` and `snapshot`."""
-        raise NotImplementedError
+        return ()
 
     def vocabulary(self, role: Role) -> list[Word]:
         """Returns the choices that each number means, where `role` has one discrete action."""
@@ -157,41 +202,34 @@ class Game(Node):
         choices = itertools.product(*(range(len(head.choices)) for head in role.heads))
         return [dict(zip(names, word, strict=True)) for word in choices]
 
-    def _reset(self, seed: Array, rules: Rules) -> State:
-        raise NotImplementedError
-
-    def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
-        """One view for each seat."""
-        raise NotImplementedError
-
-    def _step(
-        self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
-    ) -> tuple[State, Outcome]:
-        """`actions` has one entry for each seat, with every choice in range."""
-        raise NotImplementedError
-
-    def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
-        """The episode's totals so far. A bool metric is reported as a rate."""
-        raise NotImplementedError
-
     def refine(self, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """On the host: `metrics`, with real values worked out again in 64 bits from whole ones."""
         return metrics
 
     def describe_board(self, state: State) -> dict[str, Array]:
         """Returns what the seed fixed, by name, in the shapes of `state_features`."""
-        raise NotImplementedError
+        return {}
 
     def snapshot(self, state: State, rules: Rules) -> dict[str, Array]:
         """Returns what changes from tick to tick, by name, in the shapes of `state_features`."""
-        raise NotImplementedError
+        return {}
 
     def draw(self, board: Plain, frame: Plain) -> Scene:
-        """A recorded frame for display."""
-        raise NotImplementedError
+        """A recorded frame for display. By default it has no board, and its numbers as gauges.
+
+        Args:
+            board: What `describe_board` gave, as Python lists and numbers.
+            frame: Likewise `tick`, `state` from `snapshot`, `views`, and the `actions` and
+                `outcome` that led to it, which are None at first.
+        Returns:
+            A `Scene`, whose glyphs are those of `legend`.
+        """
+        numbers = frame["state"] | (frame["outcome"]["metrics"] if frame["outcome"] else {})
+        shown = {k: f"{x:g}" if isinstance(x, float) else str(x) for k, x in numbers.items()}
+        return Scene([], shown, [])
 
     def draw_view(self, role: str, obs: Plain) -> Scene:
-        """One seat's recorded observation for display."""
+        """Returns a `Scene` for the recorded `obs` of one seat of `role`."""
         return Scene([], {name: str(value) for name, value in obs.items()}, [])
 
     def standing(self, frame: Plain) -> Standing:
@@ -239,20 +277,24 @@ def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(game: Game, *arguments: Any) -> Any:
         if is_ours(type(game)):
             return jitted(game, *arguments)
-        # As from `jit`: arrays throughout, and no two that share a buffer.
-        return jax.tree.map(jnp.copy, function(*jax.tree.map(jnp.asarray, (game, *arguments))))
+        with slips_named(f"game {game.id}", _STATIC), located(f"game {game.id}"):
+            # As from `jit`: arrays throughout, and no two that share a buffer.
+            return jax.tree.map(jnp.copy, function(*jax.tree.map(jnp.asarray, (game, *arguments))))
 
     return call
 
 
 @_jitted_if_ours
 def _reset(game: Game, seed: Array, rules: Rules) -> State:
-    return game._reset(seed, rules)
+    state = game._reset(seed, rules)
+    return state if game._referees_itself else refereeing.first_state(state)
 
 
 @_jitted_if_ours
 def _observe(game: Game, state: State, rules: Rules) -> dict[str, View]:
-    return {role: stack(views) for role, views in game._observe(state, rules).items()}
+    views = game._observe(state, rules)
+    views = views if game._referees_itself else refereeing.views(game, views)
+    return {role: stack(own) for role, own in views.items()}
 
 
 @_jitted_if_ours
@@ -266,4 +308,5 @@ def _step(
         ]
         for role in game.roles
     }
-    return game._step(state, materialize(by_seat), rules)
+    result = game._step(state, materialize(by_seat), rules)
+    return result if game._referees_itself else refereeing.ticked(game, state, result, rules)

@@ -1,24 +1,14 @@
 """Calling a policy for its seat, with the slips that a first one makes put into words."""
 
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from heistjax._util.modes import is_ours, usual_promotion
 from heistjax.core.policy import Memory, Policy, PrivilegedPolicy
+from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Rules, State, View
 from heistjax.errors import InputError, quote
-
-_CALLS = ("start", "act", "start_with", "act_with", "start_seat", "act_seat")
-_UNTRACEABLE = (
-    jax.errors.ConcretizationTypeError,
-    jax.errors.TracerArrayConversionError,
-    jax.errors.TracerIntegerConversionError,
-)
 
 
 def culprit(policy: Policy) -> str:
@@ -29,7 +19,7 @@ def culprit(policy: Policy) -> str:
 
 def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
     """Any policy's first memory. Only a privileged one gets the state."""
-    with _slips_named(policy):
+    with slips_named(culprit(policy)):
         if isinstance(policy, PrivilegedPolicy):
             memory = policy.start_with(view, state, rules)
         else:
@@ -47,7 +37,7 @@ def act_seat(
     if getattr(type(policy), name) is getattr(PrivilegedPolicy, name):
         arguments = ", ".join(["self, memory, view, random", *["state", "rules"][: len(more)]])
         raise InputError(f"{culprit(policy)} has no {name} method: define {name}({arguments})")
-    with _slips_named(policy):
+    with slips_named(culprit(policy)):
         result = getattr(policy, name)(memory, view, random, *more)
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise InputError(
@@ -62,18 +52,6 @@ def act_seat(
             f"types as {name} does"
         )
     return jax.tree.map(_typed_like, after, memory), result[1]
-
-
-@contextmanager
-def _slips_named(policy: Policy) -> Iterator[None]:
-    try:
-        yield
-    except _UNTRACEABLE as error:
-        line = next(x for x in traceback.extract_tb(error.__traceback__)[::-1] if x.name in _CALLS)
-        raise InputError(
-            f"{culprit(policy)} needs a traced array's value in Python, at line {line.lineno}: use "
-            "jnp.where in place of if, and jax.numpy in place of int(), NumPy and lists"
-        ) from error
 
 
 def _as_arrays(policy: Policy, memory: Memory) -> Memory:

@@ -53,9 +53,9 @@ class View(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What a tick brought."""
+    """What a tick brought. `metrics` has the episode's totals so far, which `step` fills in."""
 
     reward: dict[str, Array]  # by role: float32[seats]
     terminated: Array  # bool[]: the rules ended the episode
     truncated: Array  # bool[]: the tick limit cut it short; never true with `terminated`
-    metrics: dict[str, Array]  # by name: the episode's totals so far, each a scalar
+    metrics: dict[str, Array] = None  # type: ignore[assignment]

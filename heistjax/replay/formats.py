@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from heistjax import registry
-from heistjax._util import files
+from heistjax._util import files, importing
 from heistjax.core import Game, Plain
 from heistjax.errors import InputError, located, quote, unknown
 from heistjax.replay import lighthouse_replay, traces
@@ -41,8 +41,8 @@ class Format(NamedTuple):
     write: Callable[[traces.Trace], str]
 
     def holds(self, game: Game) -> bool:
-        if self.game is None:
-            return True
+        if self.game is None or not registry.reference_of(game):
+            return self.game is None
         try:
             registry.make(self.game, **game.settings)
         except InputError:
@@ -66,6 +66,7 @@ FORMATS = {
 
 def read(path: Path) -> Iterator[Recorded]:
     """Every episode in a file, in any of the formats."""
+    path = Path(importing.with_code(path)[0])
     entries, empty = read_objects(path), True
     with located(files.describe(path)):
         for entry in entries:

@@ -12,6 +12,8 @@ from jax import Array
 from heistjax import registry
 from heistjax._util.modes import usual_promotion
 from heistjax.core import Action, Game, Plain, State, Team, View
+from heistjax.reference import Engine
+from heistjax.replay.traces import as_played
 from heistjax.runtime import editions, headroom, rollouts
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
@@ -74,21 +76,27 @@ class JaxEpisodes:
 
 
 class ReferenceEpisode:
-    """One episode in the reference engine."""
+    """One episode in the reference engine, or in the given one.
 
-    def __init__(self, game: Game, seed: int) -> None:
-        self._engine = registry.make_reference(game, seed)
-        self.board = self._engine.board()
+    A user's is spared what `Game` spares their JAX engine: choices out of range, ticks after the
+    end, and a board or a snapshot that the game does not have.
+    """
+
+    def __init__(self, game: Game, seed: int, engine: Engine | None = None) -> None:
+        self._engine = engine or registry.make_reference(game, seed)
+        self._game, self.spared = game, not registry.reference_of(game)
+        self.board: Plain = getattr(self._engine, "board", dict)()
         self.frame = self._frame(0, None, None)
 
     def step(self, actions: Plain) -> None:
-        self.frame = self._frame(self.frame["tick"] + 1, actions, self._engine.step(actions))
+        outcome = self._engine.step(as_played(self._game, actions) if self.spared else actions)
+        self.frame = self._frame(self.frame["tick"] + 1, actions, outcome)
 
     def _frame(self, tick: int, actions: Plain | None, outcome: Plain | None) -> Plain:
         return {
             "tick": tick,
             "actions": actions,
-            "state": self._engine.snapshot(),
+            "state": getattr(self._engine, "snapshot", dict)(),
             "views": self._engine.observe(),
             "outcome": outcome,
         }

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any
 
 import jax
@@ -35,7 +34,7 @@ class PlayCounts:
     """What was compared, and found equal, in one kind of play."""
 
     episodes: int = 0
-    ticks: int = 0  # with one after the end of each episode
+    ticks: int = 0  # in our games, with one after the end of each episode
     choices: int = 0  # times that a seat's policy was compared with its reference policy
     terminated: int = 0
     truncated: int = 0
@@ -94,10 +93,10 @@ def _compare(
         values = {JAX: wrong.found, REFERENCE: wrong.expected}
         return Difference(seeds[lane], tick, wrong.field, values, f"{play} play")
 
+    engines = [ReferenceEpisode(game, seed) for seed in seeds]
     batch = JaxEpisodes(game, seeds)
     noise = np.array(PLAYS[play], np.float32)[batch.seeds % len(PLAYS[play])]
     policies = _reference_policies(game, team) if noise.min() < 1 else {}
-    engines = [ReferenceEpisode(game, seed) for seed in seeds]
     seats = [{place: build() for place, build in policies.items()} for _ in seeds]
     lanes = list(range(len(seeds)))
     for lane, frame in zip(lanes, batch.frames(lanes), strict=True):
@@ -119,11 +118,11 @@ def _compare(
             if wrong := mismatch(frame, engine.frame):
                 return named(lane, batch.tick, wrong)
             counts.ticks += 1
-            if over:
+            if over or (engine.spared and frames.ended(frame)):
                 counts.episodes += 1
                 counts.terminated += frame["outcome"]["terminated"]
                 counts.truncated += frame["outcome"]["truncated"]
-                counts.success += frame["outcome"]["metrics"]["success"]
+                counts.success += frame["outcome"]["metrics"].get("success", 0)
             else:
                 lanes.append(lane)
     if lanes:
@@ -135,7 +134,7 @@ def _compare(
 
 def _reference_policies(game: Game, team: Team) -> ReferencePolicies:
     """Each stands for a policy only as the game ships it: the same class, the same settings."""
-    plain = import_module(f"heistjax.reference.{registry.GAMES[game.id].package}").POLICIES
+    plain = getattr(registry.reference_of(game), "POLICIES", {})
     shipped = [
         (type(p), settings.values(p)) for t in game.teams.values() for p in t.policies.values()
     ]

@@ -1,10 +1,12 @@
 """One episode with every frame: played by a team, or read from a file."""
 
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from flax import struct
 from jax import Array
 
 from heistjax import registry
@@ -15,6 +17,7 @@ from heistjax.core import Game, Outcome, State, View
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.replay import formats
 from heistjax.replay.differences import Difference, Mismatch
+from heistjax.replay.engines import Engines
 from heistjax.replay.frames import ReferenceEpisode, by_lane, ended
 from heistjax.replay.traces import Trace, as_played
 from heistjax.runtime import rollouts, teams
@@ -23,6 +26,7 @@ from heistjax.runtime.rollouts import Episode
 from heistjax.runtime.runner import EpisodeRunner
 
 _LONGEST_NAME = 200
+_MOST_SPARE_TICKS = 10_000
 
 
 class _Recording(NamedTuple):
@@ -33,6 +37,8 @@ class _Recording(NamedTuple):
 
 class _Recorded(MappedJob):
     """Gives the board, room for the longest episode's frames, and the ticks that were played."""
+
+    longest: int = struct.field(pytree_node=False)
 
     def output(self, state: State) -> tuple[Any, Any, Array]:
         game = self.game
@@ -50,8 +56,8 @@ class _Recorded(MappedJob):
             return _Recording(episode, frames, now.tick + 1)
 
         # One tick past the end, for the views that the episode ends on.
-        episode, longest = self.begin(state, ()), int(game.declared["max_ticks"].high)
-        blank = tree_zeros(jax.eval_shape(play, episode)[1], longest + 1)
+        episode = self.begin(state, ())
+        blank = tree_zeros(jax.eval_shape(play, episode)[1], self.longest + 1)
         start = _Recording(episode, blank, jnp.int32(0))
         end = while_any(lambda now: now.tick <= now.episode.state.tick, record_tick, start, None)
         return game.describe_board(state), end.frames, end.episode.state.tick
@@ -78,7 +84,8 @@ def record(
         from heistjax.analysis import explanations  # pyarrow costs start-up time
 
         rows = explanations.explain(game, players, 1, first_seed=seed).read_all().to_pylist()
-    played = EpisodeRunner(chunk=1).play_one(_Recorded(game, players), range(seed, seed + 1))
+    job = _Recorded(game, players, _room(game))
+    played = EpisodeRunner(chunk=1).play_one(job, range(seed, seed + 1))
     kept, ticks = tree_index(played[1:], 0)
     kept = tree_index(kept, slice(ticks + 1))
     kept["outcome"]["metrics"] = game.refine(kept["outcome"]["metrics"])
@@ -94,6 +101,12 @@ def record(
     return Trace(game, seed, players.label, players.settings, by_lane(played[0], [0])[0], frames)
 
 
+def _room(game: Game) -> int:
+    """Ticks for any limit, so that one program serves all, unless there may be very many."""
+    most = game.declared["max_ticks"].high if "max_ticks" in game.declared else math.inf
+    return int(most if most <= _MOST_SPARE_TICKS else game.rules.max_ticks)
+
+
 def _in_order(kept: dict[str, Any]) -> dict[str, Any]:
     """With its records back, since JAX has sorted the keys that stood for their fields."""
     views = {role: View(**view) for role, view in kept["views"].items()}
@@ -105,6 +118,7 @@ def load(path: str | Path, seed: int | None = None) -> Trace:
 
     Args:
         path, seed: A file of traces or replays, and which episode; by default the first.
+            For a game of your own, write `FILE@module:attribute`.
     Returns:
         The `Trace`.
     Raises:
@@ -114,7 +128,7 @@ def load(path: str | Path, seed: int | None = None) -> Trace:
     episode = next((x for x in formats.read(Path(path)) if seed in (None, x.seed)), None)
     if episode is None:
         raise InputError(f"{name} has no episode with seed {seed}: leave the seed out")
-    engine = ReferenceEpisode(episode.game, episode.seed)
+    engine = ReferenceEpisode(episode.game, episode.seed, Engines(episode.game)(episode.seed))
     frames, fault = [engine.frame], episode.check(engine.board, None, engine.frame)
     for actions in episode.actions:
         if fault or ended(frames[-1]):

@@ -1,14 +1,18 @@
 """Our own format for recorded episodes. docs/traces.md defines it."""
 
 import dataclasses
+import functools
 import itertools
 import json
+import logging
 from collections.abc import Iterator
 from typing import Any
 
 from heistjax import registry
 from heistjax._util.headers import StoredFormat
+from heistjax._util.modes import is_ours
 from heistjax.core import Game, Plain, Scene
+from heistjax.core.digests import class_digest
 from heistjax.errors import LAST_SEED, InputError, located, quote, unknown, whole_number
 from heistjax.replay.differences import Mismatch, mismatch
 from heistjax.replay.reading import JsonObject, require, require_list
@@ -17,7 +21,7 @@ FORMAT = StoredFormat("trace", 1)
 EPISODE_LIMIT = 64 * 2**20  # characters
 
 _HEADER = ("format", "version", "game", "settings", "seed", "board")
-_UNCHECKED = ("team", "team_settings", "heistjax", "notes")
+_UNCHECKED = ("team", "team_settings", "heistjax", "notes", "code")
 _EVIDENCE = ("state", "views", "outcome")
 
 
@@ -47,6 +51,11 @@ class Trace:
 def write(trace: Trace) -> str:
     header = FORMAT.header() | {"game": trace.game.id, "settings": trace.game.settings}
     header |= {"seed": trace.seed, "team": trace.team, "team_settings": trace.team_settings}
+    if not is_ours(type(trace.game)):
+        name = registry.code_name(trace.game)
+        header |= {"code": {"name": name, "digest": class_digest(type(trace.game))}}
+    elif trace.game.id not in registry.GAMES:  # one of ours, registered under another id
+        header |= {"code": {"name": registry.code_name(trace.game)}}
     header |= {"heistjax": header.pop("heistjax"), "board": trace.board}
     lines = (header, *trace.frames, {"end": FORMAT.mark, "frames": len(trace.frames)})
     return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
@@ -93,7 +102,10 @@ class RecordedTrace:
             if name not in _HEADER + _UNCHECKED:
                 raise unknown("header field", name, _HEADER + _UNCHECKED)
         settings = require(header, "settings", dict) if "settings" in header else {}
-        self.game = registry.make(require(header, "game", str), **settings)
+        code = require(header, "code", dict) if "code" in header else None
+        self.game = registry.make_stored(require(header, "game", str), code).configure(**settings)
+        if code and "digest" in code and code["digest"] != class_digest(type(self.game)):
+            _say_once(f"the code of {self.game.id} has changed since this trace was recorded")
         self.seed = whole_number("seed", require(header, "seed", int), 0, LAST_SEED)
         self.team = str(header.get("team") or "unknown")
         given = header.get("team_settings")
@@ -135,6 +147,11 @@ class RecordedTrace:
         self.left_out.update(_left_out(found, frame))
         wrong = mismatch(found, frame, partial=True)
         return (frame["tick"], wrong) if wrong else None
+
+
+@functools.cache
+def _say_once(notice: str) -> None:
+    logging.getLogger("heistjax").warning(notice)
 
 
 def _holds_evidence(value: Any) -> bool:

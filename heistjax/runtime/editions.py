@@ -7,7 +7,6 @@ A digest of that trace is its *edition*, and JAX's caches are keyed on it.
 
 import hashlib
 import itertools
-from contextlib import suppress
 from typing import Any
 
 import flax
@@ -91,9 +90,7 @@ def _game_calls(game: Game, state: State, actions: Any, seed: Array) -> list[Any
     rules = game.rules
     results = [game.reset(seed, rules), game.observe(state, rules), game.held_out(state)]
     results += [game.step(state, actions, rules), game.metrics(state, rules)]
-    with suppress(NotImplementedError):
-        results += [game.describe_board(state), game.snapshot(state, rules)]
-    return results
+    return [*results, game.describe_board(state), game.snapshot(state, rules)]
 
 
 def _policy_calls(policy: Policy, role: Role, view: View, random: Array, *secret: Any) -> list[Any]:

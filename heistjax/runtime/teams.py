@@ -1,12 +1,11 @@
 """From what a user calls a team to the team itself."""
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from heistjax._util import importing
 from heistjax._util.files import describe
 from heistjax._util.settings import Setting, Value, canonical
 from heistjax.agents import policy_file
@@ -36,8 +35,10 @@ class Setup(NamedTuple):
 
 
 def named_teams(game: Game) -> dict[str, Team]:
-    """The game's own teams, then `random`."""
-    return game.teams | {"random": Team("random", {role.name: Random() for role in game.roles})}
+    """The game's own teams, then `random` and `idle`."""
+    teams = game.teams | {"random": Team("random", {role.name: Random() for role in game.roles})}
+    teams.setdefault("idle", Team("idle", {role.name: Idle(role.heads) for role in game.roles}))
+    return teams
 
 
 def team_names(game: Game) -> list[str]:
@@ -184,23 +185,12 @@ def _stored(game: Game, path: Path, needed: Sequence[Role]) -> dict[str, Policy 
 
 
 def _load(spec: str) -> Team | Policy | Mapping[str, Policy | str]:
-    """Import `module:attribute`, looking in the working directory too, as `python -m` would."""
-    module, _, attribute = spec.partition(":")
-    here = str(Path.cwd())
-    sys.path.append(here)
-    try:
-        found = getattr(import_module(module.removesuffix(".py")), attribute)
-        if isinstance(found, type) and issubclass(found, Policy):
+    found = importing.load(spec, "team")
+    if isinstance(found, type) and issubclass(found, Policy):
+        try:
             found = found()
-    except Exception as error:  # the user's module may raise anything
-        raise InputError(
-            f"cannot load team {quote(spec)}: {quote(error, 200)}. "
-            "Write module:attribute, for a module that Python can import from here"
-        ) from error
-    finally:
-        sys.path.reverse()
-        sys.path.remove(here)
-        sys.path.reverse()
+        except Exception as error:  # the user's class may raise anything
+            raise importing.failed(spec, "team", error) from error
     if not isinstance(found, Team | Policy | Mapping):
         raise InputError(f"{quote(spec)} must be a Team, a Policy or a dictionary of policies")
     return found

@@ -1,148 +1,21 @@
 """Telling whether two teams are the same, across processes.
 
-A name is not enough for a user's own policy, whose weights and code change under it. The digest
-covers its fields, its methods, and the functions and values that those name. Library code,
-heistjax's included, counts by name alone. `provenance` covers what this misses.
+A name is not enough for a user's own policy, whose weights and code change under it. `provenance`
+covers what a digest of those misses.
 """
 
-import ast
-import dataclasses
-import functools
 import hashlib
-import inspect
 import json
-import sys
-import textwrap
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import jax
-import numpy as np
-
-from heistjax._util import settings
-from heistjax._xla import nodes
-from heistjax.core import Policy, Team
+from heistjax.core import Team
+from heistjax.core.digests import code_digest
 
 
 def fingerprint(team: Team) -> str:
     return code_digest(team.policies)
 
 
-def code_digest(value: Any) -> str:
-    words = (word.encode(errors="backslashreplace") + b"\0" for word in _words(value, ()))
-    return hashlib.sha256(b"".join(words)).hexdigest()
-
-
 def digest(data: Any) -> str:
     """Of anything that suits JSON."""
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()
-
-
-def _words(value: Any, within: tuple[Any, ...]) -> Iterator[str]:
-    if any(value is outer for outer in within):
-        return
-    label, contents = _open(value)
-    yield f"{label}/{len(contents)}"
-    for item in contents:
-        yield from _words(item, (*within, value))
-
-
-def _open(value: Any) -> tuple[str, list[Any]]:
-    """A label for `value` that holds no memory address, and the values inside it."""
-    if value is None or isinstance(value, bool | int | float | str | bytes):
-        return repr(value), []
-    if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
-        return "key", [jax.random.key_data(value)]
-    if isinstance(value, jax.Array | np.ndarray | np.generic):
-        array = np.asarray(value)
-        return f"{array.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}", []
-    if isinstance(value, Mapping):
-        return "mapping", sorted(value.items(), key=lambda item: str(item[0]))
-    if isinstance(value, set | frozenset):
-        return "set", sorted(value, key=str)
-    if isinstance(value, list | tuple):
-        return "sequence", list(value)
-    if isinstance(value, functools.partial):
-        return "partial", [value.func, value.args, value.keywords]
-    if isinstance(value, property):
-        return "property", [value.fget]
-    if inspect.ismethod(value):
-        return "method", [value.__func__, value.__self__]
-    if isinstance(value, type):
-        return value.__name__, [_members(base) for base in value.__mro__ if _is_users(base)]
-    if isinstance(value, ModuleType):
-        return "module", []
-    if hasattr(value, "__wrapped__"):  # jitted functions, static methods and the like
-        return "wrapper", [value.__wrapped__]
-    if isinstance(value, FunctionType) and _is_users(value):
-        return _source(value), [value.__defaults__, value.__kwdefaults__, _named_by(value)]
-    if dataclasses.is_dataclass(value):
-        fields = {f.name: getattr(value, f.name, None) for f in dataclasses.fields(value)}
-        fields.pop(nodes.MARK, None)
-        # A setting at its default is left out, so that a later release may add one.
-        for name, spec in settings.declared(value).items():
-            if type(fields[name]) is spec.kind and fields[name] == spec.default:
-                del fields[name]
-        return "record", [type(value), fields]
-    if _is_users(type(value)):
-        return "object", [type(value), getattr(value, "__dict__", None)]
-    leaves = jax.tree.leaves(value)
-    return str(getattr(value, "__name__", type(value).__name__)), leaves
-
-
-def _is_users(thing: Any) -> bool:
-    """Whether a module, class or function is the user's own. A policy is, even once installed."""
-    module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or "__main__"
-    if module == "__main__":
-        return True
-    if module.partition(".")[0] in {"heistjax", *sys.stdlib_module_names}:
-        return False
-    home = sys.modules.get(module)
-    if "-packages" not in (getattr(home, "__file__", None) or ""):
-        return True
-    classes = (item for item in vars(home).values() if isinstance(item, type))
-    return any(issubclass(item, Policy) and item.__module__ == module for item in classes)
-
-
-def _members(cls: type) -> dict[str, Any]:
-    """What a class body defines, less what Python and dataclass decorators add."""
-    added = ("replace", "_abc_impl", "_flax_dataclass")
-    return {
-        name: member
-        for name, member in vars(cls).items()
-        if name == "__call__" or not (name.startswith("__") or name in added)
-    }
-
-
-def _source(function: FunctionType) -> str:
-    """Its code without comments or layout, or its bytecode where the source is gone."""
-    try:
-        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function))))
-    except (OSError, SyntaxError):
-        return " ".join(
-            f"{code.co_code.hex()} {code.co_names} "
-            f"{[item for item in code.co_consts if not isinstance(item, CodeType | frozenset)]}"
-            for code in _codes(function.__code__)
-        )
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for item in code.co_consts:
-        if isinstance(item, CodeType):
-            yield from _codes(item)
-
-
-def _named_by(function: FunctionType) -> dict[str, Any]:
-    """The globals and enclosing variables that a function uses, and likewise `module.name`."""
-    names = {name for code in _codes(function.__code__) for name in code.co_names}
-    found = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # a variable that has no value yet
-            found[name] = cell.cell_contents
-    for alias, module in list(found.items()):
-        if isinstance(module, ModuleType) and _is_users(module):
-            found |= {f"{alias}.{name}": vars(module)[name] for name in names & vars(module).keys()}
-    return found

@@ -10,9 +10,9 @@ import jax
 import numpy as np
 
 from heistjax.core import Game, Team
+from heistjax.core.digests import code_digest
 from heistjax.runtime import editions
 from heistjax.runtime.jobs import Metrics
-from heistjax.sweeps.fingerprints import code_digest
 
 REPLAYED_SEEDS = 1024
 _ROUNDING = 0.01  # the share of a network's episodes that another processor may play otherwise

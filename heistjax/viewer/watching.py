@@ -3,6 +3,7 @@
 import dataclasses
 import html
 import os
+import re
 from pathlib import Path
 
 from heistjax import registry
@@ -101,11 +102,12 @@ def watch(
 
 
 def is_file(game: object) -> bool:
-    """A game's name wins over a file of that name, and has neither a dot nor a slash."""
+    """A game's name wins over a file of that name, and an id has neither a dot nor a slash."""
     if not isinstance(game, str):
         return isinstance(game, os.PathLike)
-    named = game in registry.GAMES or game in registry.newest()
-    return not named and (bool({".", os.sep} & set(game)) or os.path.lexists(game))
+    code = re.fullmatch(r"[\w.]+:[\w.]+", game) and not os.path.lexists(game)
+    named = code or registry.is_name(game)
+    return not named and (bool({".", "@", os.sep} & set(game)) or os.path.lexists(game))
 
 
 def check_name(game: Game, path: Path, format: str | None, gridded: bool) -> None:

@@ -85,7 +85,7 @@ class Errand(Game):
         won = finished & (blocks | (state.seed % 3 != 0)) & (state.seed % 5 != 0)
         after = State(state.seed, jnp.uint32(1), finished, won)
         after = jax.tree.map(lambda old, new: jnp.where(state.done, old, new), state, after)
-        return after, Outcome({}, after.done, ~after.done, {})
+        return after, Outcome({"worker": 0, "guard": 0}, after.done, ~after.done)
 
     def metrics(self, state, rules):
         return {

@@ -35,6 +35,7 @@ class Heist(Game):
 
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
+    _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     standing = staticmethod(drawing.standing)

@@ -27,6 +27,7 @@ class Heist32(Game):
 
     summary = "Two thieves press two switches on one tick, and pay for each character they radio"
     legend = drawing.LEGEND
+    _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     metric_names = (

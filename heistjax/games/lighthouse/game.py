@@ -28,6 +28,7 @@ class Lighthouse(Game):
 
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
+    _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     metric_names = ("score", "success", "keys", "escaped", "drowned", "messages", "ticks", "clock")

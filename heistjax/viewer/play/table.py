@@ -4,6 +4,7 @@ import jax
 import numpy as np
 
 from heistjax.core import Game, Plain, Team, Word
+from heistjax.replay.engines import Engines
 from heistjax.replay.frames import JaxEpisodes, ReferenceEpisode, ended
 from heistjax.replay.traces import Trace, as_played
 
@@ -12,7 +13,8 @@ class Table:
     """The reference engine keeps the game, so nothing compiles unless a team plays too."""
 
     def __init__(self, game: Game, seed: int, team: Team | None) -> None:
-        self.game, self._team, self._engine = game, team, ReferenceEpisode(game, seed)
+        self.game, self._team = game, team
+        self._engine = ReferenceEpisode(game, seed, Engines(game)(seed))
         self.seats = [(role, index) for role in game.roles for index in range(len(role.seats))]
         label, settings = (f"human with {team.label}", team.settings) if team else ("human", {})
         self.trace = Trace(game, seed, label, settings, self._engine.board, [self._engine.frame])

@@ -1,0 +1,75 @@
+"""A user's code by name: `module:attribute`.
+
+Only what the user names is imported. A stored file may ask for code by name, and gets it only if
+the user has named it too.
+"""
+
+import functools
+import os
+import re
+import sys
+from importlib import import_module, invalidate_caches
+from pathlib import Path
+from typing import Any
+
+from heistjax.errors import InputError, quote
+
+_NAME = r"[\w.]+:[\w.<>]+"
+
+named: dict[str, Any] = {}  # what the user has named in this process, in that order
+_given: dict[str, type] = {}  # classes that were passed as they are, and may be local
+
+
+def load(name: str, kind: str) -> Any:
+    """Import `name`, looking in the working directory too, as `python -m` would."""
+    module, _, attribute = name.partition(":")
+    here = str(Path.cwd())
+    sys.path.append(here)
+    try:
+        if "<locals>" in name and name in _given:
+            return _given[name]
+        if module not in sys.modules:
+            invalidate_caches()  # the file may be newer than Python's listing of its folder
+        home = import_module(module.removesuffix(".py"))
+        found = functools.reduce(getattr, attribute.split("."), home)
+    except Exception as error:  # the user's module may raise anything
+        raise failed(name, kind, error) from error
+    finally:
+        sys.path.reverse()
+        sys.path.remove(here)
+        sys.path.reverse()
+    named.pop(name, None)
+    named[name] = found
+    return found
+
+
+def failed(name: str, kind: str, error: Exception) -> InputError:
+    advice = "Write module:attribute, for a module that Python can import from here"
+    return InputError(f"cannot load {kind} {quote(name)}: {quote(error, 200)}. {advice}")
+
+
+def name_class(cls: type) -> str:
+    """The name by which `load` finds it from now on."""
+    name = f"{cls.__module__}:{cls.__qualname__}"
+    named[name] = _given[name] = cls
+    return name
+
+
+def with_code(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
+    """`FILE@module:attribute@...` as the file and the names, which are loaded."""
+    path = os.fspath(place)
+    names: list[str] = []
+    while not os.path.lexists(path) and (match := re.fullmatch(f"(.+)@({_NAME})", path)):
+        path, names = match[1], [match[2], *names]
+    for name in names:
+        load(name, "the code")
+    return path, names
+
+
+def ask_again(kind: str, name: Any) -> InputError:
+    """For a file that needs code which the user has not named."""
+    shown = name if isinstance(name, str) and re.fullmatch(_NAME, name) else "module:attribute"
+    return InputError(
+        f"it needs {kind}, and a file never imports code. If you trust that code, name it after "
+        f"the path: PATH@{shown[:200]}"
+    )

@@ -1,0 +1,76 @@
+"""One episode stepped from Python, in the reference engine or, for a user's game, in their own."""
+
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from heistjax import registry
+from heistjax._util.modes import usual_promotion
+from heistjax.core import Game, Plain, State
+from heistjax.core.refereeing import metrics
+from heistjax.reference import Engine
+from heistjax.runtime import editions
+
+
+class Engines:
+    """Makes an `Engine` for each seed. A user's game is played as it was when this was made."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self._edition = None if registry.reference_of(game) else editions.edition(game)
+
+    def __call__(self, seed: int) -> Engine:
+        if self._edition is None:
+            return registry.make_reference(self.game, seed)
+        return _Compiled(self.game, self._edition, seed)
+
+
+class _Compiled:
+    def __init__(self, game: Game, edition: str, seed: int) -> None:
+        self._game, self._edition = game, edition
+        self._state, self._board, self._seen = self._call(_reset, np.uint32(seed))
+
+    def board(self) -> Plain:
+        return _plain(self._board)
+
+    def snapshot(self) -> Plain:
+        return _plain(self._seen["state"])
+
+    def observe(self) -> Plain:
+        return {role: _plain(view._asdict()) for role, view in self._seen["views"].items()}
+
+    def metrics(self) -> Plain:
+        return _plain(self._game.refine(self._seen["metrics"]))
+
+    def step(self, actions: Plain) -> Plain:
+        chosen = jax.tree.map(np.int32, actions, is_leaf=lambda x: isinstance(x, list))
+        self._state, outcome, self._seen = self._call(_step, self._state, chosen)
+        return _plain(outcome._asdict()) | {"metrics": self.metrics()}
+
+    def _call(self, function: Any, *arguments: Any) -> Any:
+        with editions.playing(self._edition):
+            return jax.device_get(function(self._game, *arguments))
+
+
+_plain = functools.partial(jax.tree.map, lambda x: np.asarray(x).tolist())
+
+
+@usual_promotion
+def _seen(game: Game, state: State) -> dict[str, Any]:
+    seen = {"state": game.snapshot(state, game.rules), "views": game.observe(state, game.rules)}
+    return seen | {"metrics": metrics(game, state, game.rules)}
+
+
+@jax.jit
+def _reset(game: Game, seed: Array) -> Any:
+    state = game.reset(seed, game.rules)
+    return state, game.describe_board(state), _seen(game, state)
+
+
+@jax.jit
+def _step(game: Game, state: State, actions: Any) -> Any:
+    state, outcome = game.step(state, actions, game.rules)
+    return state, outcome, _seen(game, state)
