@@ -21,7 +21,7 @@ import heistjax
 from heistjax._util.tables import markdown
 from heistjax._xla.loops import TICKS_PER_FLAG, counting
 from heistjax.learn import recipes
-from heistjax.learn.trainer import RunnerState, Trainer
+from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
 from heistjax.runtime import benchmark, devices
 from heistjax.runtime.jobs import Job, draw_boards
@@ -162,10 +162,7 @@ def _bench(game: str) -> list[str]:
 
 def _update(recipe: str) -> list[str]:
     trainer = Trainer(recipes.load(recipe, {"lanes": TRAINING_LANES, "runs": 1}))
-    config, keys = trainer.config(trainer.intervals[0]), np.zeros((1, 1, 2), np.uint32)
-    env_state, keys = jax.eval_shape(trainer._reset, config, keys)
-    train_state, buffer = jax.eval_shape(trainer._init, config, (env_state, keys))
-    state = RunnerState(train_state, buffer, env_state, keys)
+    config, state = trainer.config(trainer.intervals[0]), trainer.state_shapes()
     trainer.mesh = _mesh()
     counts = _compiled(trainer._program(trainer._train_one).__wrapped__, (config, 0, 1), state)
     (update,), ticks = counts.block.flagged, trainer.recipe.options.horizon

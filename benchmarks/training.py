@@ -85,7 +85,8 @@ def _seat_our_game_and_network(module: Any, recipe: Recipe) -> None:
     from heistjax.adapters import jaxmarl
 
     role = recipe.game.roles[0]
-    shape, scale = recipe.shapes[role.name], recipe.options.reward_scale
+    shape: Any = recipe.shapes[role.name]
+    scale = recipe.options.reward_scale
 
     class Network(nn.Module):
         actions: int

@@ -10,7 +10,7 @@ from typing import Any
 
 PAGE = Path(__file__).with_name("api.md")
 
-MODULES = ["heistjax", "heistjax.replay", "heistjax.rng"]
+MODULES = ["heistjax", "heistjax.learn", "heistjax.replay", "heistjax.rng"]
 MODULES += ["heistjax.adapters.pettingzoo", "heistjax.adapters.jaxmarl"]
 
 # The public methods and properties.
@@ -20,6 +20,12 @@ MEMBERS = {
     "roles metric_names _reset _observe _step metrics teams draw draw_view held_out",
     "Policy": "start act overruled intent",
     "PrivilegedPolicy": "start_with act_with",
+    "Algorithm": "init select_action update gradient_steps optimiser apply_gradients "
+    "mean_over_devices returns log_prob epsilon_greedy",
+    "PPO": "loss advantages values",
+    "QMIX": "mix",
+    "ReplayBuffer": "empty add sample",
+    "RoleNetworks": "roles seats init apply initial_hidden active by_seat sum_heads encoded_views",
     "Credit": "plot",
     "Episodes": "save",
 }
@@ -39,8 +45,9 @@ INTRODUCTION = """\
 # API
 
 A program written against these names keeps working in every later release. So do the commands,
-their flags and the keys of their JSON. So do the hooks of [your own game](own-game.md). Everything else
-may change, the layout of our games' states included. The [glossary](glossary.md) has the words.
+their flags and the keys of their JSON. So do the hooks of [your own game](own-game.md).
+Everything else may change, the layout of our games' states included. The [glossary](glossary.md)
+has the words.
 
 A shape is written as `int32[seats]`, and a scalar's as `int32[]`. Under `vmap`, every array gains a
 first axis. `make docs` writes this page from the source.
@@ -70,7 +77,7 @@ def _signature(name: str, function: Any) -> str:
     """As the source spells it, with its aliases."""
     (node,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
     assert isinstance(node, ast.FunctionDef)
-    parameters = re.sub(r"^self,? ?", "", ast.unparse(node.args))
+    parameters = re.sub(r"^(self|cls),? ?", "", ast.unparse(node.args))
     parameters = re.sub(r"(?<=\S)=(?=\S)", " = ", parameters)
     line = f"{name}({parameters}) -> {ast.unparse(node.returns or ast.Constant(None))}"
     # Break between parameters only.
@@ -104,6 +111,7 @@ def _prose(thing: Any) -> str:
 
 
 def _entry(name: str, thing: Any, level: str = "###") -> list[str]:
+    thing = thing.__func__ if isinstance(thing, classmethod) else thing
     if isinstance(thing, property):
         code = f"{name}: {_signature('', thing.fget).partition('-> ')[2]}"
         return [f"{level} `{name}`", f"```text\n{code}\n```", _prose(thing.fget)]

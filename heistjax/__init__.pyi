@@ -18,7 +18,7 @@ from .core import Scene as Scene
 from .core import Team as Team
 from .core import View as View
 from .errors import InputError as InputError
-from .learn.training import train as train
+from .learn.api import train as train
 from .registry import game_ids as game_ids
 from .registry import make as make
 from .registry import register as register

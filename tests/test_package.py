@@ -13,7 +13,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 import heistjax
-from heistjax import replay, rng
+from heistjax import learn, replay, rng
 
 ROOT = Path(__file__).parents[1]
 
@@ -23,13 +23,13 @@ def test_the_api_page_is_what_the_source_gives():
     assert page == (ROOT / "docs" / "api.md").read_text("utf-8"), "run `make docs`"
 
 
-@pytest.mark.parametrize("module", [heistjax, replay, rng], ids=lambda module: module.__name__)
+@pytest.mark.parametrize("module", [heistjax, learn, replay, rng], ids=lambda module: module.__name__)
 def test_a_public_function_documents_each_argument_and_what_it_returns(module):
     for function in filter(inspect.isfunction, (getattr(module, x) for x in module.__all__)):
         signature, text = inspect.signature(function), inspect.getdoc(function)
         named = ", ".join(re.findall(r"^    ([a-z][\w, ]*): ", text, re.M)).split(", ")
         assert set(named) - {""} >= set(signature.parameters), function
-        assert "Returns" in text or signature.return_annotation is None, function
+        assert "Returns" in text or signature.return_annotation in (None, "None"), function
 
 
 def test_the_root_holds_few_modules_and_no_folder_hides_a_public_function():

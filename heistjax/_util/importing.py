@@ -8,6 +8,9 @@ import functools
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
@@ -18,10 +21,13 @@ _NAME = r"[\w.]+:[\w.<>]+"
 
 named: dict[str, Any] = {}  # what the user has named in this process, in that order
 _given: dict[str, type] = {}  # classes that were passed as they are, and may be local
+_barred = ContextVar("barred", default=False)
 
 
 def load(name: str, kind: str) -> Any:
     """Import `name`, looking in the working directory too, as `python -m` would."""
+    if _barred.get() and name not in named:
+        raise ask_again(f"the {kind} {quote(name)}", name)
     module, _, attribute = name.partition(":")
     here = str(Path.cwd())
     sys.path.append(here)
@@ -43,6 +49,25 @@ def load(name: str, kind: str) -> Any:
     return found
 
 
+@contextmanager
+def barred() -> Iterator[None]:
+    """Around names that come from a stored file."""
+    usual = _barred.set(True)
+    try:
+        yield
+    finally:
+        _barred.reset(usual)
+
+
+def load_class(given: Any, kind: str, base: type, wanted: str) -> tuple[str, Any]:
+    """The name and the class, from either."""
+    name = name_class(given) if isinstance(given, type) else given
+    found = given if isinstance(given, type) else load(given, kind)
+    if not isinstance(found, type) or not issubclass(found, base):
+        raise InputError(f"the {kind} {quote(name)} must be a subclass of {wanted}")
+    return name, found
+
+
 def failed(name: str, kind: str, error: Exception) -> InputError:
     advice = "Write module:attribute, for a module that Python can import from here"
     return InputError(f"cannot load {kind} {quote(name)}: {quote(error, 200)}. {advice}")
@@ -55,12 +80,22 @@ def name_class(cls: type) -> str:
     return name
 
 
-def with_code(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
-    """`FILE@module:attribute@...` as the file and the names, which are loaded."""
+def is_name(text: Any) -> bool:
+    return isinstance(text, str) and bool(re.fullmatch(_NAME, text))
+
+
+def split(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
+    """`FILE@module:attribute@...` as the file and the names."""
     path = os.fspath(place)
     names: list[str] = []
     while not os.path.lexists(path) and (match := re.fullmatch(f"(.+)@({_NAME})", path)):
         path, names = match[1], [match[2], *names]
+    return path, names
+
+
+def with_code(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
+    """As `split`, with the names loaded."""
+    path, names = split(place)
     for name in names:
         load(name, "the code")
     return path, names
@@ -68,7 +103,7 @@ def with_code(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
 
 def ask_again(kind: str, name: Any) -> InputError:
     """For a file that needs code which the user has not named."""
-    shown = name if isinstance(name, str) and re.fullmatch(_NAME, name) else "module:attribute"
+    shown = name if is_name(name) else "module:attribute"
     return InputError(
         f"it needs {kind}, and a file never imports code. If you trust that code, name it after "
         f"the path: PATH@{shown[:200]}"

@@ -132,8 +132,27 @@ def declared(holder: Any) -> dict[str, Setting]:
     }
 
 
+def options_of(cls: type, others: Iterable[str]) -> dict[str, Setting]:
+    """Of a user's dataclass: its settings, and any field with a plain default, less `others`."""
+    plain = {
+        field.name: Setting(field.default, static=not isinstance(field.default, float))
+        for field in dataclasses.fields(cls)
+        if isinstance(field.default, Value)
+    }
+    return {name: x for name, x in (plain | declared(cls)).items() if name not in others}
+
+
+def picked(specs: Mapping[str, Setting], given: Mapping[str, Any]) -> dict[str, Value]:
+    """A checked value for each of `specs`: the given one, or its default."""
+    return {k: x.check(k, given[k]) if k in given else x.default for k, x in specs.items()}
+
+
 def values(holder: Any) -> dict[str, Value]:
     return {name: getattr(holder, name) for name in declared(holder)}
+
+
+def spelling(name: object) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", str(name).strip()).lower()
 
 
 def canonical(changes: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
@@ -141,8 +160,7 @@ def canonical(changes: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any
     names = list(valid)
     renamed = {}
     for given, value in changes.items():
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", str(given).strip()).lower()
-        name = given if given in names else name
+        name = given if given in names else spelling(given)
         if name not in names:
             raise unknown("setting", given, names)
         if name in renamed:

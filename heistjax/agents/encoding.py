@@ -19,7 +19,8 @@ _WIDEST_LINEAR = 64  # the greatest span of a count that is only scaled
 def encode_view(role: Role, view: View, xp: Any = jnp) -> Array:
     """float32[..., view_size(role)]: the features, then `active`. Leading axes are kept."""
     active = xp.asarray(view.active, np.float32)[..., None]
-    return xp.concatenate([encode(role.features, view.obs, xp), active], axis=-1)
+    seen = [encode(role.features, view.obs, xp)] if role.features else []
+    return xp.concatenate([*seen, active], axis=-1)
 
 
 def view_size(role: Role) -> int:
@@ -27,8 +28,15 @@ def view_size(role: Role) -> int:
 
 
 def encode(features: Sequence[Feature], values: Mapping[str, Any], xp: Any = jnp) -> Array:
-    """float32[..., size(features)], in the order of `features`. Leading axes are kept."""
-    parts = []
+    """Features as one vector of floats from 0 to 1. A code becomes one-hot.
+
+    Args:
+        features, values: Some of a role's features, and a view's `obs`. Leading axes are kept.
+        xp: `jax.numpy`, or NumPy.
+    Returns:
+        float32[..., size], in the order of `features`, with each number's floats side by side.
+    """
+    parts = [] if features else [xp.zeros(0, np.float32)]
     for feature in features:
         value = xp.asarray(unpacked(feature, values[feature.name]), np.int32)
         leading = value.shape[: value.ndim - len(feature.shape)]

@@ -10,10 +10,10 @@ from jax import Array
 
 from heistjax import rng
 from heistjax._util.settings import setting
-from heistjax.agents.networks import Actor, Shape, actor_inputs, gumbel, masked_logits
+from heistjax.agents.networks import Actor, actor_inputs, gumbel, masked_logits
 from heistjax.core import Action, Policy, Role, View
 
-Memory = tuple[Array, Action]  # the GRU's state, and the last action
+Memory = tuple[Any, Action]  # the network's state, and the last action
 
 
 class Learned(Policy):
@@ -21,23 +21,20 @@ class Learned(Policy):
 
     params: Any
     role: Role = struct.field(pytree_node=False)
-    shape: Shape = struct.field(pytree_node=False)
+    shape: Any = struct.field(pytree_node=False)  # a `Shape`
     place: int = struct.field(pytree_node=False)
     sharers: int = struct.field(pytree_node=False)
     greedy: bool = setting(False, "take the best choice instead of sampling")
 
     def start(self, view: View) -> Memory:
         none = {head.name: jnp.int32(-1) for head in self.role.heads}
-        return jnp.zeros(self.shape.units, jnp.float32), none
+        return self._initial_state(), none
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
-        heads, (hidden, previous) = self.role.heads, memory
-        actor = Actor(heads, self.shape)
-        inputs = actor_inputs(self.role, view, previous, self.place, self.sharers)[None]
         # Accelerators would otherwise multiply in fewer bits than a CPU does.
         with jax.default_matmul_precision("highest"):
-            hidden, output = actor.run(self.params, hidden, inputs, jnp.zeros(1, bool))
-        action, by_head = {}, masked_logits(heads, output.logits[0], view.legal)
+            hidden, joined = self._logits(memory[0], view, memory[1])
+        action, by_head = {}, masked_logits(self.role.heads, joined, view.legal)
         for index, (head, logits) in enumerate(by_head.items()):
             noise = gumbel(rng.draw(random, index, np.arange(len(logits))))
             action[head] = jnp.argmax(logits + jnp.where(self.greedy, 0, noise)).astype(jnp.int32)
@@ -45,3 +42,12 @@ class Learned(Policy):
 
     def overruled(self, memory: Memory, action: Action) -> Memory:
         return memory[0], {head: choice.astype(jnp.int32) for head, choice in action.items()}
+
+    def _initial_state(self) -> Any:
+        return jnp.zeros(self.shape.units, jnp.float32)
+
+    def _logits(self, state: Any, view: View, previous: Action) -> tuple[Any, Array]:
+        inputs = actor_inputs(self.role, view, previous, self.place, self.sharers)[None]
+        actor = Actor(self.role.heads, self.shape)
+        state, output = actor.run(self.params, state, inputs, jnp.zeros(1, bool))
+        return state, output.logits[0]

@@ -33,7 +33,14 @@ class Output(NamedTuple):
 
 
 def dense(name: str, inputs: Array, units: int, gain: float = 1.0) -> Array:
-    """A linear layer of the module that calls it."""
+    """A linear layer of the compact Flax module that calls it, which starts orthogonal.
+
+    Args:
+        name, inputs: The layer's name, and float32[..., any].
+        units, gain: Its width, and the scale of its first weights.
+    Returns:
+        float32[..., units].
+    """
     # With more than one leading axis, XLA transposes both operands of the weights' gradient.
     layer = nn.Dense(units, kernel_init=nn.initializers.orthogonal(gain), name=name)
     return layer(inputs.reshape(-1, inputs.shape[-1])).reshape(*inputs.shape[:-1], units)
@@ -102,7 +109,13 @@ def masked_logits(
 
 
 def take_action(values: Array, choice: Array) -> Array:
-    """The entry for `choice`, without a gather."""
+    """The entry for each choice, without a gather.
+
+    Args:
+        values, choice: [..., choices] and int32[...].
+    Returns:
+        [...].
+    """
     return jnp.where(np.arange(values.shape[-1]) == choice[..., None], values, 0).sum(-1)
 
 

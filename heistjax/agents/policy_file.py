@@ -3,24 +3,28 @@
 import functools
 import io
 import json
+import logging
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import traverse_util
+from flax import linen, traverse_util
 
-from heistjax._util import settings
+from heistjax._util import importing, settings
 from heistjax._util.files import PACKAGE, describe, listed, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned
 from heistjax.agents.networks import Shape
+from heistjax.agents.own_networks import OwnLearned, OwnNetwork
 from heistjax.core import Game, Policy, Role, View
+from heistjax.core.digests import class_digest
 from heistjax.errors import InputError, quote
 
-FORMAT = StoredFormat("policy", 1)
+FORMAT = StoredFormat("policy", 2)
 FIRST_RUN = "policy-0.npz"  # what a run's folder stands for
 
 # An installed package carries the recipes and their teams inside it. A checkout has them beside it.
@@ -59,24 +63,40 @@ def save(path: Path, game: Game, policies: dict[str, Learned], fixed: dict[str, 
         owner = next(other for other in policies if policies[other].params is policy.params)
         roles[name] = {
             "network": owner,
-            "shape": settings.values(policy.shape),
+            **_described(policy),
             "signature": _signature(policy.role),
             **{key: getattr(policy, key) for key in ("place", "sharers", "greedy")},
         }
         arrays |= traverse_util.flatten_dict({owner: jax.device_get(policy.params)}, sep="/")
-    text = json.dumps(FORMAT.header() | {"game": game.id, "roles": roles, "fixed": fixed})
+    # Version 1 where it is enough, so that earlier releases can read the file.
+    header = FORMAT.header() | {"version": 2 if any("code" in x for x in roles.values()) else 1}
+    text = json.dumps(header | {"game": game.id, "roles": roles, "fixed": fixed})
     encoded = io.BytesIO()
     np.savez_compressed(encoded, header=np.frombuffer(text.encode(), np.uint8), **arrays)
     write_file(path, encoded.getvalue(), overwrite=True)
 
 
-def load(path: Path, game: Game) -> dict[str, Policy | str]:
-    """By role: a learned policy, or the name of the scripted one that it was trained beside."""
+def _described(policy: Learned) -> dict[str, Any]:
+    if not isinstance(policy, OwnLearned):
+        return {"shape": settings.values(policy.shape)}
+    code = {"name": policy.shape.name, "digest": class_digest(policy.shape.kind)}
+    return {"shape": dict(policy.shape.options), "code": code | {"probe": policy.probe().tolist()}}
+
+
+def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy | str]:
+    """By role or seat: a learned policy, or the name of the one that it was trained beside.
+
+    `code` is what the user has named for this file.
+    """
     path = path / FIRST_RUN if path.is_dir() else path
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"it is larger than {_MOST_BYTES >> 20} MiB")
-        return dict(_team(path.read_bytes(), game.id, game.roles, path.parent != SHIPPED))
+        data = path.read_bytes()
+        roles = _read(data)[0]["roles"].values()
+        names = dict.fromkeys(stored["code"]["name"] for stored in roles if "code" in stored)
+        own = tuple((name, *_named_again(name, code)) for name in names)
+        return dict(_team(data, game.id, game.roles, path.parent != SHIPPED, own))
     except InputError as error:
         raise InputError(f"{describe(path)}: {error}") from error
     except OSError as error:
@@ -87,11 +107,19 @@ def load(path: Path, game: Game) -> dict[str, Policy | str]:
         raise InputError(f"{describe(path)} is damaged, or is no policy: copy it again") from error
 
 
+def _named_again(stored: str, code: Sequence[str]) -> tuple[str, type, str]:
+    """The name, class and digest of the network that a file calls `stored`. It may have moved."""
+    classes = {k: v for k, v in importing.named.items() if isinstance(v, type)}
+    offered = [x for x in code if x in classes and issubclass(classes[x], linen.Module)]
+    alike = [x for x in offered if x.partition(":")[2] == stored.partition(":")[2]]
+    names = [stored] if stored in offered else alike or offered or [stored]
+    if names[0] not in classes or len(names) > 1:
+        raise importing.ask_again(f"the network {quote(stored)}", stored)
+    return names[0], classes[names[0]], class_digest(classes[names[0]])
+
+
 @functools.lru_cache(4)  # a grid builds its team again at every point
-def _team(
-    data: bytes, game_id: str, roles: tuple[Role, ...], foreign: bool
-) -> dict[str, Policy | str]:
-    """The networks of a `foreign` file are traced, to find arrays that are missing or misshapen."""
+def _read(data: bytes) -> tuple[Any, Any]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
             raise InputError(f"it unpacks to more than {_MOST_BYTES >> 20} MiB")
@@ -100,22 +128,54 @@ def _team(
     if header["format"] != FORMAT.mark or not all(np.isfinite(x).all() for x in arrays.values()):
         raise ValueError(header["format"])
     FORMAT.require_readable(header["version"], "it")
+    return header, traverse_util.unflatten_dict(arrays, sep="/")
+
+
+@functools.lru_cache(4)
+def _team(
+    data: bytes, game_id: str, roles: tuple[Role, ...], foreign: bool, own: tuple[Any, ...]
+) -> dict[str, Policy | str]:
+    """The networks of a `foreign` file are traced, to find arrays that are missing or misshapen."""
+    header, networks = _read(data)
     if not _matches(header, roles):
         raise InputError(
             f"it was trained on {quote(header['game'])}, whose roles see or do other things "
             f"than in {game_id}: use it on that game, at that size"
         )
     team: dict[str, Policy | str] = {name: str(held) for name, held in header["fixed"].items()}
-    networks = traverse_util.unflatten_dict(arrays, sep="/")
     for role in roles:
-        if stored := header["roles"].get(role.name):
+        if not (stored := header["roles"].get(role.name)):
+            continue
+        params = networks[stored["network"]]
+        rest = (int(stored["place"]), int(stored["sharers"]), bool(stored["greedy"]))
+        if "code" in stored:
+            name, digest = next((x[1], x[3]) for x in own if x[0] == stored["code"]["name"])
+            network = OwnNetwork.of(name, stored["shape"])
+            team[role.name] = _same(
+                OwnLearned(params, role, network, *rest), stored["code"], digest
+            )
+        else:
             shape = settings.changed(Shape(), stored["shape"])
-            rest = (int(stored["place"]), int(stored["sharers"]), bool(stored["greedy"]))
-            team[role.name] = policy = Learned(networks[stored["network"]], role, shape, *rest)
+            team[role.name] = policy = Learned(params, role, shape, *rest)
             if foreign:
                 view = _blank_view(role)
                 jax.eval_shape(policy.act, policy.start(view), view, np.uint32(0))
     return team
+
+
+def _same(policy: OwnLearned, code: Any, digest: str) -> OwnLearned:
+    """`policy`, if it still computes what it did when it was saved."""
+    then, name = np.array(code["probe"], np.float32), policy.shape.name
+    changed = f"the network {name} is not the one that was trained: it {{}}. Put the old code back"
+    try:
+        now = policy.probe()
+    except Exception as error:  # the user's module may raise anything
+        raise InputError(changed.format(f"raises {quote(error, 200)}")) from error
+    if not np.allclose(now, then, rtol=1e-3, atol=1e-3 * abs(then).max()):
+        raise InputError(changed.format("computes other logits from these weights"))
+    if digest != code["digest"]:
+        logging.getLogger("heistjax").info(f"{name} was edited, and still gives the saved logits")
+    return policy
 
 
 def _blank_view(role: Role) -> View:

@@ -2,13 +2,14 @@
 
 import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import heistjax
-from heistjax._util.tables import printable, table
+from heistjax._util.tables import printable, spelled, table
 from heistjax.cli import cluster, options
 from heistjax.cli.common import print_device, print_json, progress
 
@@ -22,6 +23,7 @@ def train(
         list[str] | None,
         options.assignments("--set", "Change an option, steps, or a game setting."),
     ] = None,
+    grid: options.Axes = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last checkpoint.")
     ] = False,
@@ -38,7 +40,7 @@ def train(
     host_timeout: cluster.Timeout = cluster.TIMEOUT,
 ) -> None:
     """Train a team on the device, then judge it on seeds that it never saw."""
-    settings = options.parse_set(changes)
+    settings, axes = options.parse_set(changes), options.parse_grid(grid)
     joining = cluster.joined(coordinator, hosts, rank, host_timeout)
     with joining as first, progress("Training") as update:
         if first and (advice := _advice(recipe, settings)):
@@ -48,18 +50,18 @@ def train(
             note = f"{sum(row['steps_per_s'] for row in rows):,.0f} steps/s"
             if rates := [x for row in rows if (x := row["metrics"].get("success")) is not None]:
                 note += f", success {sum(rates) / len(rates):.1%}"
-            update(rows[0]["steps"], total, note)
+            point, points = rows[0].get("point", 0), rows[0].get("points", 1)
+            note = f"point {point + 1} of {points}, {note}" if axes else note
+            update(point * total + rows[0]["steps"], points * total, note)
 
         flags = {"resume": resume, "tensorboard": tensorboard, "deterministic": deterministic}
-        result = heistjax.train(recipe, out, settings=settings, on_report=show, **flags)
+        result = heistjax.train(recipe, out, settings=settings, grid=axes, on_report=show, **flags)
     if not first:
         return
     if as_json:
         print_json(result)
     else:
-        path = shlex.quote(out if len(Path(out).parts) > 1 else f"./{Path(out)}")
-        print("\n".join(_lines(result)))
-        print(printable(f"Trained in {result['train_seconds']:.0f} s. Play it with --team {path}"))
+        print("\n".join(map(printable, (_grid_lines if axes else _lines)(result, Path(out)))))
         print_device(result["device"])
 
 
@@ -86,18 +88,52 @@ def _advice(recipe: str, settings: dict[str, Any]) -> str | None:
     )
 
 
-def _lines(result: dict[str, Any]) -> list[str]:
-    """One run has intervals over its episodes, and several have them over the runs."""
-    runs, leading = result["runs"], next(iter(result["metrics"]))
-    if len(runs) > 1:
-        heading, key, figures = f"IQM of {len(runs)} runs", "iqm", dict(result["metrics"])
-        losses = result["losses"]
-    else:
-        heading, key, figures = "mean", "mean", dict(runs[0]["metrics"])
-        losses = {name: check["loss"] for name, check in runs[0]["checks"].items()}
-    figures |= {f"{leading} lost: {name}": loss[leading] for name, loss in losses.items()}
-    xs = figures.values()
-    spans = ("-" if x["low"] is None else f"{x['low']:.4f} to {x['high']:.4f}" for x in xs)
-    columns = [["metric", *figures], [heading, *(f"{x[key]:.4f}" for x in xs)]]
+def _lines(result: dict[str, Any], out: Path) -> list[str]:
+    from heistjax.learn.summary import figures
+
+    found = figures(result)
+    shown, leading = dict(found["metrics"]), next(iter(found["metrics"]))
+    shown |= {f"{leading} lost: {name}": loss[leading] for name, loss in found["losses"].items()}
+    heading = f"IQM of {found['runs']} runs" if found["runs"] > 1 else "mean"
     title = f"{result['game']}, standard rules, {result['seeds']:,} unseen seeds"
-    return [title, "", *table([*columns, ["95% interval", *spans]]), ""]
+    lines = table([["metric", *shown], *_columns(heading, shown.values())])
+    closing = f"Trained in {result['train_seconds']:.0f} s. Play it with --team {_team(out)}"
+    return [title, "", *lines, "", closing]
+
+
+def _grid_lines(result: dict[str, Any], out: Path) -> list[str]:
+    rows = result["rows"]
+    judged = [row for row in rows if row["metrics"]]
+    if not judged:
+        return ["The loss turned NaN at every point: lower learning_rate or reward_scale"]
+    leading, runs = next(iter(judged[0]["metrics"])), {row["runs"] for row in judged}
+    keys = [[name, *(spelled(row["settings"][name]) for row in rows)] for name in result["grid"]]
+    columns = _columns(leading, [row["metrics"].get(leading) for row in rows])
+    best = max(judged, key=lambda row: row["metrics"][leading]["iqm"])
+    method = "One run a point, so intervals are over its episodes: add --set runs=5 to compare"
+    if runs != {1}:
+        method = f"IQM of {' or '.join(map(str, sorted(runs)))} runs, with intervals over the runs"
+    return [
+        f"{result['game']}, standard rules, {judged[0]['seeds']:,} unseen seeds",
+        *(method, "", *table([*keys, *columns], left=len(keys)), ""),
+        f"Each point's folder is a team. The highest is --team {_team(out / best['folder'])}",
+        f"The curves are in {out / 'curves.png'}, and every metric is in {out / 'grid.json'}",
+    ]
+
+
+def _columns(heading: str, figures: Iterable[Any]) -> list[list[str]]:
+    cells = [
+        (f"{x['iqm']:.4f}", "-" if x["low"] is None else f"{x['low']:.4f} to {x['high']:.4f}")
+        if x
+        else ("NaN", "-")
+        for x in figures
+    ]
+    return [list(column) for column in zip((heading, "95% interval"), *cells, strict=True)]
+
+
+def _team(folder: Path) -> str:
+    """As `--team` takes it, with the networks' code that it needs."""
+    from heistjax.learn.folder import needed_code
+
+    path = str(folder) if len(folder.parts) > 1 else f"./{folder}"
+    return shlex.quote("@".join([path, *needed_code(folder)]))

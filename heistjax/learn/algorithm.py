@@ -1,6 +1,6 @@
-"""What PPO and QMIX have in common: their interface, their train state and a gradient step."""
+"""The base of every learner: its interface, its train state, and the steps that learners share."""
 
-import dataclasses
+import abc
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -9,55 +9,94 @@ import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+from heistjax import rng
+from heistjax._xla.nodes import Node
+from heistjax.agents.networks import gumbel, take_action
 from heistjax.core import Action
-from heistjax.learn.recipes import Options
+from heistjax.learn.options import Options
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
 from heistjax.learn.trajectories import Rollout, StageConfig, Trajectory, lambda_returns
 from heistjax.runtime import devices
-
-Losses = dict[str, Array]
 
 
 class TrainState(NamedTuple):
     """The same on every device."""
 
-    params: dict[str, Any]  # "actors" by network, and the critic or the mixer
+    params: dict[str, Any]  # "actors", and whatever else learns, such as a critic
     opt_state: Any
-    target_params: Any = ()  # QMIX's
+    target_params: Any = ()  # or any other arrays that no gradient changes
 
 
-@dataclasses.dataclass(frozen=True)
-class Algorithm:
+class Algorithm(Node, abc.ABC):
+    """A learner, written for one run on one device. Only `update` must be defined.
+
+    Subclasses are dataclasses. A field with a default is an option of the recipe.
+    """
+
     networks: RoleNetworks
-    options: Options
+    options: Options  # the recipe's, such as `options.discount`
     total_updates: int  # an update is one rollout, and the gradient steps that follow it
 
-    greedy: ClassVar[bool]  # how its policies play once trained
+    greedy: ClassVar[bool] = False  # whether its trained policies take the best choice, or sample
 
     def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> tuple[TrainState, Any]:
-        """The train state, and one device's empty replay buffer."""
-        raise NotImplementedError
+        """Begin a run. By default there are only the actors, and no buffer.
+
+        Args:
+            key: A JAX key, the same on every device.
+            hidden, inputs: One tick, for their shapes.
+        Returns:
+            The train state, and any arrays that each device keeps for itself, such as a buffer.
+        """
+        params = {"actors": self.networks.init(key, hidden, inputs)}
+        return TrainState(params, self.optimiser.init(params)), ()
 
     def select_action(
         self, params: Any, progress: Array, key: Array, output: ActorOutput, inputs: ActorInput
     ) -> tuple[dict[str, Action], Any]:
-        """A `SelectAction`, when `progress` of the run, from 0 to 1, is done."""
-        raise NotImplementedError
+        """Choose for one tick of a rollout. By default it samples, and keeps nothing.
 
+        Args:
+            params, progress: The train state's, and float32[]: the share of the run that is done.
+            key, output, inputs: A JAX key, and the networks' tick, with a time axis of length 1.
+        Returns:
+            int32[1, lanes, seats] by role and head, and any [1, lanes, ...] for `Rollout.extras`.
+        """
+        seed = jax.random.bits(key, dtype=jnp.uint32)
+
+        def sample(head: int, logits: Array) -> Array:
+            random = rng.draw(seed, head, jnp.arange(logits.size).reshape(logits.shape))
+            return (logits + gumbel(random)).argmax(-1).astype(jnp.int32)
+
+        leaves, structure = jax.tree.flatten(output.logits)
+        return jax.tree.unflatten(structure, map(sample, range(len(leaves)), leaves)), ()
+
+    @abc.abstractmethod
     def update(
         self, state: TrainState, buffer: Any, key: Array, rollout: Rollout, config: StageConfig
-    ) -> tuple[TrainState, Any, Losses]:
-        raise NotImplementedError
+    ) -> tuple[TrainState, Any, dict[str, Array]]:
+        """Learn from one rollout.
+
+        Args:
+            state, buffer: From `init`, or the last `update`.
+            key, rollout, config: A JAX key, what this device has played, and the schedules' values.
+        Returns:
+            The next state and buffer, and named numbers whose means go into each report.
+        """
 
     @property
     def gradient_steps(self) -> int:
-        """In one update."""
+        """In one update: `epochs * minibatches`. The learning rate's schedule counts on it."""
         return self.options.epochs * self.options.minibatches
 
     @property
     def optimiser(self) -> optax.GradientTransformation:
+        """The recipe's, with its clipping and a rate that falls linearly to 0."""
         options, steps = self.options, self.total_updates * self.gradient_steps
-        rate = optax.linear_schedule(options.learning_rate, 0, steps)
+
+        def rate(count: Any) -> Array:  # optax's schedules cannot trace their length
+            return options.learning_rate * (1 - jnp.clip(count, 0, steps) / steps)
+
         rule = optax.adam(rate, eps=1e-5)
         if options.optimiser == "muon":
             rule = optax.contrib.muon(
@@ -65,21 +104,62 @@ class Algorithm:
             )
         return optax.chain(optax.clip_by_global_norm(options.max_grad_norm), rule)
 
+    def mean_over_devices(self, tree: Any) -> Any:
+        """Returns the mean of each device's `tree`. All that changes a train state must pass it."""
+        flat, unravel = ravel_pytree(tree)  # so that the devices meet once, not once a leaf
+        return unravel(jax.lax.pmean(flat, devices.AXIS))
+
     def apply_gradients(self, state: TrainState, grads: Any) -> TrainState:
-        """One step along the mean of every device's gradients."""
-        flat, unravel = ravel_pytree(grads)  # so that the devices meet once, not once a leaf
-        grads = unravel(jax.lax.pmean(flat, devices.AXIS))
+        """Returns `state` after one step along the mean of every device's `grads`."""
+        grads = self.mean_over_devices(grads)
         changes, opt_state = self.optimiser.update(grads, state.opt_state, state.params)
         params = optax.apply_updates(state.params, changes)
         return state._replace(params=params, opt_state=opt_state)
 
     def returns(self, trajectory: Trajectory, values: Array) -> Array:
+        """TD(lambda) returns of the scaled rewards. Only a truncated episode bootstraps.
+
+        Args:
+            trajectory, values: A stretch of play, and [time + 1, lanes, as many as its rewards].
+        Returns:
+            [time, lanes, ...]. Less the values, they are GAE's advantages.
+        """
         options, ends = self.options, (trajectory.live, trajectory.terminated)
         reward = trajectory.reward * options.reward_scale
         return lambda_returns(reward, values, *ends, options.discount, options.trace_decay)
 
+    def log_prob(self, output: ActorOutput, actions: dict[str, Action]) -> Array:
+        """Returns [time, lanes, learning seats]: of each seat's `actions`, over all its heads."""
+        log_probs = jax.tree.map(jax.nn.log_softmax, output.logits)
+        return self.networks.sum_heads(jax.tree.map(take_action, log_probs, actions))
+
+    def epsilon_greedy(
+        self, progress: Array, key: Array, output: ActorOutput, inputs: ActorInput
+    ) -> dict[str, Action]:
+        """Returns actions for `select_action`, from wholly random down to `exploration`."""
+        floor, left = self.options.exploration, 1 - progress / self.options.exploration_share
+        epsilon = floor + (1 - floor) * jnp.maximum(left, 0)
+
+        def choose(key: Array, q_values: Array, legal: Array) -> Array:
+            whether, which = jax.random.split(key)
+            random_action = jnp.where(legal, jax.random.uniform(which, legal.shape), -1).argmax(-1)
+            explores = jax.random.bernoulli(whether, epsilon, random_action.shape)
+            return jnp.where(explores, random_action, q_values.argmax(-1)).astype(jnp.int32)
+
+        leaves, structure = jax.tree.flatten(output.logits)
+        keys = jax.random.split(key, len(leaves))
+        legal = jax.tree.leaves({role: inputs.views[role].legal for role in output.logits})
+        return jax.tree.unflatten(structure, map(choose, keys, leaves, legal))
+
 
 def masked_mean(values: Array, mask: Array) -> Array:
+    """The mean of the values that count.
+
+    Args:
+        values, mask: Any array, and bools that broadcast to it.
+    Returns:
+        float32[], which is 0 if none counts.
+    """
     mask = jnp.broadcast_to(mask, values.shape)
     return jnp.where(mask, values, 0).sum() / jnp.maximum(mask.sum(), 1)
 

@@ -17,7 +17,7 @@ from heistjax._util.logs import absl_quiet
 from heistjax._xla.packing import Packed
 from heistjax.errors import InputError, quote
 from heistjax.learn.algorithm import TrainState
-from heistjax.learn.qmix import ReplayBuffer
+from heistjax.learn.buffers import ReplayBuffer
 from heistjax.learn.role_networks import ActorInput
 from heistjax.learn.trainer import RunnerState
 from heistjax.learn.trajectories import EnvState, Trajectory

@@ -10,15 +10,17 @@ from typing import Any
 
 import jax
 
+from heistjax._util import importing
 from heistjax._util.files import describe, locked, read_text, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned
 from heistjax.core import Game
+from heistjax.core.digests import class_digest
 from heistjax.errors import InputError, quote
 from heistjax.learn import companions
 from heistjax.learn.checkpoints import MAKE_ROOM, Checkpoints
 from heistjax.learn.recipes import Recipe, parse
-from heistjax.registry import make
+from heistjax.registry import GAMES, make
 
 FORMAT = StoredFormat("run", 1)
 
@@ -27,31 +29,41 @@ FORMAT = StoredFormat("run", 1)
 def claimed(out: str | os.PathLike[str], recipe: Recipe, resume: bool) -> Iterator["RunFolder"]:
     """An empty folder, or with `resume` one that holds the same recipe, kept from others."""
     with ExitStack() as held:
-        try:
+        with unusable_named(Path(out)):
             folder = RunFolder(Path(out), recipe, resume, held)
-        except OSError as error:
-            raise InputError(
-                f"cannot train in {describe(Path(out))}: {error.strerror}. Choose another folder"
-            ) from error
         yield folder
+
+
+@contextmanager
+def unusable_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"cannot train in {describe(path)}: {error.strerror}. Choose another folder"
+        ) from error
+
+
+def take(path: Path, mark: str, resume: bool, held: ExitStack) -> bool:
+    """Lock a folder that is empty, or with `resume` has the file `mark`. Says whether it has."""
+    begun = (path / mark).exists()
+    if begun and not resume:
+        raise InputError(f"{describe(path)} already holds a run: add --resume, or choose another")
+    if not begun and (path.is_file() or any(path.glob("[!.]*"))):
+        raise InputError(f"{describe(path)} is not an empty folder: choose another")
+    path.mkdir(parents=True, exist_ok=True)
+    held.enter_context(locked(path, "another process", ".lock"))
+    return begun
 
 
 class RunFolder:
     def __init__(self, path: Path, recipe: Recipe, resume: bool, held: ExitStack) -> None:
-        self.path, begun = path, (path / "run.json").exists()
-        if begun and not resume:
-            raise InputError(
-                f"{describe(path)} already holds a run: add --resume, or choose another"
-            )
-        if not begun and (path.is_file() or any(path.glob("[!.]*"))):
-            raise InputError(f"{describe(path)} is not an empty folder: choose another")
-        path.mkdir(parents=True, exist_ok=True)
-        held.enter_context(locked(path, "another process", ".lock"))
-
+        self.path, begun = path, take(path, "run.json", resume, held)
         if begun:
             self._require_same(recipe)
         else:
             about = {"recipe": recipe.to_dict(), "weights": borrowed_weights(recipe)}
+            about |= {"code": code} if (code := code_digests(recipe)) else {}
             about |= companions.record(recipe)
             self.write_json("run.json", FORMAT.header() | about)
         remove_drafts(path)
@@ -76,6 +88,13 @@ class RunFolder:
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{describe(path)} is damaged: remove it, and resume") from error
 
+    def read_evaluation(self) -> dict[str, Any] | None:
+        """That of a finished run, unless it is damaged, and must be made again."""
+        with suppress(ValueError, KeyError, TypeError):
+            result = json.loads(read_text(self.path / "evaluation.json", 2**30))
+            return result if result["runs"] and result["metrics"] else None
+        return None
+
     def write_metrics(self, rows: list[dict[str, Any]]) -> None:
         self._write("metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
@@ -96,11 +115,15 @@ class RunFolder:
             ) from error
         FORMAT.require_readable(version, describe(path))
 
+        games = {x.id: x for x in (*(stage.game for stage in recipe.stages), recipe.game)}
+
         def find_game(name: str) -> Game:
-            return recipe.game if name == recipe.game.id else make(name)
+            if name not in games:
+                raise InputError("another game")
+            return make(name) if name in GAMES else games[name]
 
         # Parsing fills in the default of any option that is newer than the folder.
-        with suppress(InputError):
+        with suppress(InputError), importing.barred():
             stored = parse(stored, find_game=find_game).to_dict()
         for key, value in recipe.to_dict().items():
             if stored.get(key) != value:
@@ -108,6 +131,12 @@ class RunFolder:
                     f"{describe(self.path)} holds another recipe ({key} is "
                     f"{quote(stored.get(key))} there and {quote(value)} here): "
                     "repeat that one, or choose another folder"
+                )
+        for name, digest in code_digests(recipe).items():
+            if not isinstance(code := header.get("code"), dict) or code.get(name) != digest:
+                raise InputError(
+                    f"{name} has been edited since {describe(self.path)} began: "
+                    "put the old code back, or choose another folder"
                 )
         if header.get("weights", {}) != borrowed_weights(recipe):
             raise InputError(
@@ -121,6 +150,10 @@ class RunFolder:
             )
 
 
+def code_digests(recipe: Recipe) -> dict[str, str]:
+    return {name: class_digest(kind) for name, kind in recipe.own_code.items()}
+
+
 def borrowed_weights(recipe: Recipe) -> dict[str, str]:
     """A digest of each trained network among the fixed policies and the teacher."""
     return {
@@ -128,3 +161,13 @@ def borrowed_weights(recipe: Recipe) -> dict[str, str]:
         for place, policy in recipe.scripted(recipe.game).policies.items()
         if isinstance(policy, Learned)
     }
+
+
+def needed_code(path: Path) -> list[str]:
+    """The names that a finished run's team needs after its path."""
+    recipe = json.loads(read_text(path / "run.json", 2**30))["recipe"]
+    networks = [
+        x.get("network", "") for k, x in recipe["networks"].items() if k not in recipe["fixed"]
+    ]
+    names = dict.fromkeys([*networks, *recipe["fixed"].values()])
+    return list(filter(importing.is_name, names))

@@ -1,4 +1,7 @@
-"""Recurrent PPO. With `critic = "own"` it is IPPO, and with `"central"` MAPPO."""
+"""Recurrent PPO. With `critic = "own"` it is IPPO, and with `"central"` MAPPO.
+
+Like a user's learner, it is written on public names alone.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,13 +10,20 @@ import jax.numpy as jnp
 from flax import linen as nn
 from jax import Array
 
-from heistjax import rng
-from heistjax._xla.trees import tree_index
-from heistjax.agents.networks import dense, gumbel, take_action
-from heistjax.core import Action
-from heistjax.learn.algorithm import Algorithm, Losses, TrainState, masked_mean
-from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, joint_views
-from heistjax.learn.trajectories import Rollout, StageConfig
+from heistjax.learn import (
+    ActorInput,
+    ActorOutput,
+    Algorithm,
+    Rollout,
+    StageConfig,
+    TrainState,
+    Trajectory,
+    dense,
+    masked_mean,
+)
+
+Actions = dict[str, dict[str, Array]]  # by role and head
+Losses = dict[str, Array]
 
 _CRITIC_WIDTH = 64
 
@@ -30,9 +40,11 @@ class Critic(nn.Module):
 
 
 class Batch(NamedTuple):
+    """Some lanes of a rollout, for one gradient step of PPO."""
+
     inputs: ActorInput
-    actions: dict[str, Action]
-    teacher_actions: dict[str, Action]
+    actions: Actions
+    teacher_actions: Actions
     taken_over: Array  # bool[time, lanes]
     live: Array  # bool[time, lanes]
     log_prob: Array  # [time, lanes, seats], as are the rest
@@ -65,9 +77,9 @@ def entropy(logits: Array) -> Any:
 
 
 class PPO(Algorithm):
-    greedy = False
+    """To change it, override `loss`, `advantages` or `values`."""
 
-    def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> tuple[TrainState, Any]:
+    def init(self, key: Array, hidden: Any, inputs: ActorInput) -> tuple[TrainState, Any]:
         actor_key, critic_key = jax.random.split(key)
         params: dict[str, Any] = {"actors": self.networks.init(actor_key, hidden, inputs)}
         if self.options.critic == "central":
@@ -78,35 +90,32 @@ class PPO(Algorithm):
 
     def select_action(
         self, params: Any, progress: Array, key: Array, output: ActorOutput, inputs: ActorInput
-    ) -> tuple[dict[str, Action], Any]:
-        seed = jax.random.bits(key, dtype=jnp.uint32)
-
-        def sample(head: int, logits: Array) -> Array:
-            random = rng.draw(seed, head, jnp.arange(logits.size).reshape(logits.shape))
-            return (logits + gumbel(random)).argmax(-1).astype(jnp.int32)
-
-        leaves, structure = jax.tree.flatten(output.logits)
-        actions = jax.tree.unflatten(structure, map(sample, range(len(leaves)), leaves))
-        return actions, (self._log_prob(output, actions), self._values(params, output, inputs))
+    ) -> tuple[Actions, Any]:
+        actions, _ = super().select_action(params, progress, key, output, inputs)
+        return actions, (self.log_prob(output, actions), self.values(params, output, inputs))
 
     def update(
         self, state: TrainState, buffer: Any, key: Array, rollout: Rollout, config: StageConfig
     ) -> tuple[TrainState, Any, Losses]:
         trajectory, (log_prob, values) = rollout.trajectory, rollout.extras
-        last_inputs = tree_index(trajectory.inputs, slice(-1, None))
+        last_inputs = jax.tree.map(lambda x: x[-1:], trajectory.inputs)
         _, output = self.networks.apply(state.params["actors"], rollout.final_hidden, last_inputs)
-        last_value = self._values(state.params, output, last_inputs)
-        returns = self.returns(trajectory, jnp.concatenate([values, last_value]))
-        advantages, inputs = returns - values, tree_index(trajectory.inputs, slice(-1))
+        last_value = self.values(state.params, output, last_inputs)
+        advantages, returns = self.advantages(trajectory, jnp.concatenate([values, last_value]))
+        inputs = jax.tree.map(lambda x: x[:-1], trajectory.inputs)
         played = trajectory.actions, rollout.teacher_actions, rollout.taken_over, trajectory.live
         batch = Batch(inputs, *played, log_prob, advantages, returns)
-        grad_fn = jax.grad(self._loss, has_aux=True)
+
+        def loss(params: Any, hidden: Any, batch: Batch) -> tuple[Array, Losses]:
+            _, output = self.networks.apply(params["actors"], hidden, batch.inputs)
+            total, parts = self.loss(params, output, batch, config)
+            return total, parts | {"loss": total}
 
         def update_minibatch(state: TrainState, lanes: Array) -> tuple[TrainState, Losses]:
             # Whole lanes, so that time stays in order and a lane's seats stay together.
-            minibatch = tree_index(batch, (slice(None), lanes))
-            hidden = tree_index(rollout.initial_hidden, lanes)
-            grads, losses = grad_fn(state.params, hidden, minibatch, config)
+            minibatch = jax.tree.map(lambda x: x[:, lanes], batch)
+            hidden = jax.tree.map(lambda x: x[lanes], rollout.initial_hidden)
+            grads, losses = jax.grad(loss, has_aux=True)(state.params, hidden, minibatch)
             return self.apply_gradients(state, grads), losses
 
         permute = jax.vmap(lambda key: jax.random.permutation(key, trajectory.live.shape[1]))
@@ -115,15 +124,33 @@ class PPO(Algorithm):
         state, losses = jax.lax.scan(update_minibatch, state, minibatches)
         return state, buffer, losses
 
-    def _loss(
-        self, params: Any, hidden: Hidden, batch: Batch, config: StageConfig
+    def advantages(self, trajectory: Trajectory, values: Array) -> tuple[Array, Array]:
+        """GAE.
+
+        Args:
+            trajectory, values: A rollout's, and [time + 1, lanes, learning seats].
+        Returns:
+            The advantages and the critic's targets, each [time, lanes, learning seats].
+        """
+        returns = self.returns(trajectory, values)
+        return returns - values[:-1], returns
+
+    def loss(
+        self, params: Any, output: ActorOutput, batch: Batch, config: StageConfig
     ) -> tuple[Array, Losses]:
+        """What a gradient step lowers.
+
+        Args:
+            params, output: The train state's, and what its actors make of `batch.inputs`.
+            batch, config: A minibatch, and the schedules' values.
+        Returns:
+            float32[], and named numbers for the reports.
+        """
         networks, live = self.networks, batch.live[..., None]
-        _, output = networks.apply(params["actors"], hidden, batch.inputs)
         acting = live & networks.active(batch.inputs)
         on_policy = acting & ~batch.taken_over[..., None]
 
-        log_ratio = self._log_prob(output, batch.actions) - batch.log_prob
+        log_ratio = self.log_prob(output, batch.actions) - batch.log_prob
         actor_loss = policy_loss(log_ratio, batch.advantages, on_policy, self.options.clip)
         entropies = networks.sum_heads(jax.tree.map(entropy, output.logits))
         actor_loss -= config.entropy_weight * entropies
@@ -133,25 +160,22 @@ class PPO(Algorithm):
             weight = networks.by_seat(
                 {r.name: jnp.full(len(r.seats), config.imitation[r.name]) for r in networks.roles}
             )
-            imitation = imitation_loss(self._log_prob(output, batch.teacher_actions))
+            imitation = imitation_loss(self.log_prob(output, batch.teacher_actions))
             actor_loss = (1 - weight) * actor_loss + weight * imitation
             losses["imitation_loss"] = masked_mean(imitation, acting & (weight > 0))
 
         # A seat that has left still shares the reward, so its value is still learnt.
-        critic_loss = value_loss(self._values(params, output, batch.inputs), batch.returns, live)
+        critic_loss = value_loss(self.values(params, output, batch.inputs), batch.returns, live)
         loss = masked_mean(actor_loss, acting) + self.options.value_weight * critic_loss
-        return loss, losses | {"loss": loss, "value_loss": critic_loss}
+        return loss, losses | {"value_loss": critic_loss}
 
-    def _critic_input(self, output: ActorOutput, inputs: ActorInput) -> Array:
-        fixed_views = joint_views(self.networks.fixed_roles, inputs.views)
-        return jnp.concatenate([output.embeddings, *fixed_views], -1)
-
-    def _values(self, params: Any, output: ActorOutput, inputs: ActorInput) -> Any:
+    def values(self, params: Any, output: ActorOutput, inputs: ActorInput) -> Any:
+        """Returns the critic's [time, lanes, learning seats], given the actors' `output`."""
         if self.options.critic == "own":
             return output.values
         critic = Critic(self.networks.seats)
         return critic.apply(params["critic"], self._critic_input(output, inputs))
 
-    def _log_prob(self, output: ActorOutput, actions: dict[str, Action]) -> Array:
-        heads = jax.tree.map(lambda x, a: take_action(nn.log_softmax(x), a), output.logits, actions)
-        return self.networks.sum_heads(heads)
+    def _critic_input(self, output: ActorOutput, inputs: ActorInput) -> Array:
+        fixed_views = self.networks.encoded_views(inputs, learning=False)
+        return jnp.concatenate([output.embeddings, *fixed_views], -1)

@@ -1,6 +1,9 @@
-"""QMIX, with double Q-learning, TD(lambda) targets and a replay buffer on the device."""
+"""QMIX, with double Q-learning, TD(lambda) targets and a replay buffer on the device.
 
-from typing import Any, NamedTuple
+Like a user's learner, it is written on public names alone.
+"""
+
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,12 +11,19 @@ import optax
 from flax import linen as nn
 from jax import Array
 
-from heistjax._xla.trees import tree_index, tree_zeros
-from heistjax.agents.networks import dense, take_action
-from heistjax.core import Action
-from heistjax.learn.algorithm import Algorithm, Losses, TrainState, masked_mean
-from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, joint_views
-from heistjax.learn.trajectories import Rollout, StageConfig, Trajectory
+from heistjax.learn import (
+    ActorInput,
+    ActorOutput,
+    Algorithm,
+    ReplayBuffer,
+    Rollout,
+    StageConfig,
+    TrainState,
+    Trajectory,
+    dense,
+    masked_mean,
+    take_action,
+)
 
 _HYPERNETWORK_WIDTH, _MIXING_WIDTH = 32, 16
 
@@ -36,69 +46,34 @@ class Mixer(nn.Module):
         return (mixed * w2).mean(-1, keepdims=True) + hypernetwork("value", 1)
 
 
-class ReplayBuffer(NamedTuple):
-    """One device's. A slot holds one lane's trajectory, and the hidden state that it began with."""
-
-    trajectories: Trajectory  # [slots, time, ...]
-    hidden: Hidden
-    rollouts_added: Array  # int32[]
-
-
 class QMIX(Algorithm):
+    """It reads the networks' logits as Q-values. To mix them otherwise, override `mix`."""
+
     greedy = True
 
-    def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> tuple[TrainState, Any]:
-        actor_key, mixer_key = jax.random.split(key)
+    def init(self, key: Array, hidden: Any, inputs: ActorInput) -> tuple[TrainState, Any]:
+        (actor_key, mixer_key), options = jax.random.split(key), self.options
         actors = self.networks.init(actor_key, hidden, inputs)
         values = self.networks.apply(actors, hidden, inputs)[1].values
         mixer = Mixer().init(mixer_key, values, self._mixer_input(inputs))
         params = {"actors": actors, "mixer": mixer}
-
-        flags, horizon = inputs.episode_start, self.options.horizon
-        slots = self.options.buffer * flags.shape[1]
-        one = tree_index(Trajectory(inputs, inputs.previous_action, values, flags, flags), (0, 0))
-        empty = tree_zeros(one, slots, horizon)
-        empty = empty._replace(inputs=tree_zeros(one.inputs, slots, horizon + 1))
-        buffer = ReplayBuffer(empty, self.networks.initial_hidden(slots), jnp.int32(0))
+        buffer = ReplayBuffer.empty(self.networks, inputs, options.buffer, options.horizon)
         return TrainState(params, self.optimiser.init(params), params), buffer
 
     def select_action(
         self, params: Any, progress: Array, key: Array, output: ActorOutput, inputs: ActorInput
-    ) -> tuple[dict[str, Action], Any]:
-        """Epsilon-greedy on each head, from wholly random down to `exploration`."""
-        floor, left = self.options.exploration, 1 - progress / self.options.exploration_share
-        epsilon = floor + (1 - floor) * jnp.maximum(left, 0)
-
-        def epsilon_greedy(key: Array, q_values: Array, legal: Array) -> Array:
-            whether, which = jax.random.split(key)
-            random_action = jnp.where(legal, jax.random.uniform(which, legal.shape), -1).argmax(-1)
-            explores = jax.random.bernoulli(whether, epsilon, random_action.shape)
-            return jnp.where(explores, random_action, q_values.argmax(-1)).astype(jnp.int32)
-
-        leaves, structure = jax.tree.flatten(output.logits)
-        keys = jax.random.split(key, len(leaves))
-        legal = jax.tree.leaves({role: inputs.views[role].legal for role in output.logits})
-        return jax.tree.unflatten(structure, map(epsilon_greedy, keys, leaves, legal)), ()
+    ) -> tuple[Any, Any]:
+        return self.epsilon_greedy(progress, key, output, inputs), ()
 
     def update(
         self, state: TrainState, buffer: Any, key: Array, rollout: Rollout, config: StageConfig
-    ) -> tuple[TrainState, Any, Losses]:
-        options, lanes = self.options, rollout.trajectory.live.shape[1]
-
-        def add(old: Array, new: Array) -> Array:
-            start = buffer.rollouts_added % options.buffer * lanes
-            return jax.lax.dynamic_update_slice_in_dim(old, new, start, 0)
-
-        trajectories = jax.tree.map(add, buffer.trajectories, _swap_time(rollout.trajectory))
-        hidden = jax.tree.map(add, buffer.hidden, rollout.initial_hidden)
-        buffer = ReplayBuffer(trajectories, hidden, buffer.rollouts_added + 1)
-        filled = jnp.minimum(buffer.rollouts_added, options.buffer) * lanes
+    ) -> tuple[TrainState, Any, dict[str, Array]]:
+        options, buffer = self.options, buffer.add(rollout)
         grad_fn = jax.value_and_grad(self._td_loss)
 
-        def update_minibatch(state: TrainState, key: Array) -> tuple[TrainState, Losses]:
-            slots = jax.random.randint(key, (lanes // options.minibatches,), 0, filled)
-            batch, target = _swap_time(tree_index(trajectories, slots)), state.target_params
-            loss, grads = grad_fn(state.params, target, tree_index(hidden, slots), batch)
+        def update_minibatch(state: TrainState, key: Array) -> tuple[TrainState, dict[str, Array]]:
+            sample, target = buffer.sample(key, rollout, options.minibatches), state.target_params
+            loss, grads = grad_fn(state.params, target, *sample)
             state = self.apply_gradients(state, grads)
             target = optax.incremental_update(state.params, target, options.target_rate)
             return state._replace(target_params=target), {"loss": loss}
@@ -107,14 +82,25 @@ class QMIX(Algorithm):
         state, losses = jax.lax.scan(update_minibatch, state, keys)
         return state, buffer, losses
 
-    def _td_loss(self, params: Any, target_params: Any, hidden: Hidden, batch: Trajectory) -> Array:
+    def mix(self, params: Any, q_values: Array, views: Array) -> Any:
+        """The team's Q-value.
+
+        Args:
+            params: The train state's, or its target's.
+            q_values, views: [time, lanes, learning seats], and all views as [time, lanes, size].
+        Returns:
+            [time, lanes, 1].
+        """
+        return Mixer().apply(params["mixer"], q_values, views)
+
+    def _td_loss(self, params: Any, target_params: Any, hidden: Any, batch: Trajectory) -> Array:
         active, mixer_input = self.networks.active(batch.inputs), self._mixer_input(batch.inputs)
 
         def q_total(params: Any, output: ActorOutput, actions: Any, ticks: slice) -> Any:
             """A seat's Q-value is the sum over its heads, and nothing once it has left."""
-            by_head = jax.tree.map(take_action, tree_index(output.logits, ticks), actions)
+            by_head = jax.tree.map(lambda x, a: take_action(x[ticks], a), output.logits, actions)
             q_values = jnp.where(active[ticks], self.networks.sum_heads(by_head), 0)
-            return Mixer().apply(params["mixer"], q_values, mixer_input[ticks])
+            return self.mix(params, q_values, mixer_input[ticks])
 
         _, online_out = self.networks.apply(params["actors"], hidden, batch.inputs)
         _, target_out = self.networks.apply(target_params["actors"], hidden, batch.inputs)
@@ -125,10 +111,4 @@ class QMIX(Algorithm):
         return masked_mean(td_error**2, batch.live[..., None])
 
     def _mixer_input(self, inputs: ActorInput) -> Array:
-        roles = [*self.networks.roles, *self.networks.fixed_roles]
-        return jnp.concatenate(joint_views(roles, inputs.views), -1)
-
-
-def _swap_time(trajectory: Trajectory) -> Trajectory:
-    """Between [time, lanes, ...] and [lanes, time, ...]."""
-    return jax.tree.map(lambda x: x.swapaxes(0, 1), trajectory)
+        return jnp.concatenate(self.networks.encoded_views(inputs), -1)

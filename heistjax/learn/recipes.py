@@ -1,7 +1,8 @@
-"""Recipes: what to train and how, read from TOML and checked before anything compiles."""
+"""Recipes: what to train and how, from TOML or a dictionary, checked before any compiling."""
 
 import dataclasses
 import math
+import numbers
 import os
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
@@ -13,11 +14,14 @@ from flax import traverse_util
 from heistjax._util import settings
 from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
-from heistjax._util.settings import Setting, choice, setting
+from heistjax._util.settings import Setting
 from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, quote, unknown
+from heistjax.learn import choices
+from heistjax.learn.options import Options
+from heistjax.learn.seating import Seating
 from heistjax.registry import make
 from heistjax.runtime.teams import make_team
 
@@ -27,40 +31,11 @@ MOST_STEPS = 10**12
 MOST_STORED = 2**32  # numbers in the views that are held at once
 
 _STAGE_KEYS = ("game", "steps", "settings", "anneal", "imitation", "takeover")
-_TABLES = ("version", "fixed", "networks", "teacher", "stages", *_STAGE_KEYS)
+_TABLES = ("version", "fixed", "network", "networks", "teacher", "stages", *_STAGE_KEYS)
 _STEPS, _SHARE = Setting(1, low=1, high=MOST_STEPS), Setting(0.0, low=0, high=1)
 
+Source = str | os.PathLike[str] | Mapping[str, Any]
 Ends = tuple[float, float]  # a stage's first value and its last
-
-
-@dataclasses.dataclass(frozen=True)
-class Options:
-    """Everything about a learner. `docs/training.md` has the meanings."""
-
-    learner: str = choice("learner", "ppo", "qmix")
-    seed: int = setting(0, low=0, high=2**31 - 1)
-    runs: int = setting(1, low=1, high=256)
-    lanes: int = setting(256, low=1, high=2**20)
-    horizon: int = setting(32, low=1, high=4096)
-    shared: bool = setting(False)
-    optimiser: str = choice("optimiser", "muon", "adam")
-    learning_rate: float = setting(3e-3, low=0, high=1e9)
-    max_grad_norm: float = setting(0.5, low=1e-6, high=1e9)
-    discount: float = setting(0.99, low=0, high=1)
-    trace_decay: float = setting(0.95, low=0, high=1)
-    reward_scale: float = setting(1.0, low=1e-6, high=1e6)
-    minibatches: int = setting(8, low=1, high=2**20)
-    critic: str = choice("critic", "own", "central")
-    epochs: int = setting(1, low=1, high=100)
-    clip: float = setting(0.2, low=0, high=10)
-    entropy: float = setting(0.01, low=0, high=1)
-    value_weight: float = setting(0.5, low=0, high=100)
-    buffer: int = setting(16, low=1, high=10**6)
-    target_rate: float = setting(0.02, low=0, high=1)
-    exploration: float = setting(0.05, low=0, high=1)
-    exploration_share: float = setting(0.3, low=1e-6, high=1)
-    reports: int = setting(100, low=1, high=10**4)
-    eval_seeds: int = setting(10_000, low=1, high=10**7)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,10 +69,30 @@ class Stage:
 class Recipe:
     game: Game  # on which the team is judged: at the recipe's size, under the standard rules
     options: Options
-    shapes: dict[str, Shape]  # by role
-    fixed: dict[str, str]  # by role: the policy that holds it instead of a learner
+    learner: choices.Learner
+    shapes: dict[str, choices.Network]  # by role
+    fixed: dict[str, str]  # by role or seat: the policy that holds it instead of a learner
     teacher: dict[str, Any]  # "team" and its settings, or nothing
     stages: tuple[Stage, ...]
+
+    @property
+    def seating(self) -> Seating:
+        return Seating.of(self.game.roles, self.fixed)
+
+    @property
+    def own_code(self) -> dict[str, type]:
+        """The user's learner and networks, by name."""
+        networks = (self.shapes[role.name] for role in self.seating.learning)
+        named: list[Any] = [self.learner, *(x for x in networks if not isinstance(x, Shape))]
+        return {x.name: x.kind for x in named if ":" in x.name}
+
+    def value(self, name: str) -> Any:
+        """Of anything that `--set` can change."""
+        first = self.shapes[self.seating.learning[0].name]
+        known = self.stages[0].game.settings | {"network": choices.STANDARD}
+        for network in (*self.shapes.values(), first):
+            known |= choices.to_dict(network)
+        return (known | self.to_dict() | {"steps": sum(x.steps for x in self.stages)})[name]
 
     def scripted(self, game: Game) -> Team:
         """The fixed policies, and in the other seats the teacher, or idlers."""
@@ -114,7 +109,8 @@ class Recipe:
             "game": self.game.id,
             "settings": settings.values(self.game),
             **settings.values(self.options),
-            "networks": {role: settings.values(shape) for role, shape in self.shapes.items()},
+            **dict(self.learner.options),
+            "networks": {role: choices.to_dict(shape) for role, shape in self.shapes.items()},
             "fixed": self.fixed,
             "teacher": self.teacher,
             "stages": [stage.to_dict() for stage in self.stages],
@@ -125,8 +121,17 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in listed(SHIPPED, "*.toml")}
 
 
-def load(recipe: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
-    """A recipe by name or from a file, with options, `steps` or game settings changed."""
+def load(recipe: Source, changes: Mapping[str, Any] | None = None) -> Recipe:
+    """A recipe with options, `steps` or game settings changed."""
+    return parse(read(recipe), changes)
+
+
+def read(recipe: Source) -> Mapping[str, Any]:
+    """A recipe's table: by name, from a file, or as it is given."""
+    if isinstance(recipe, Mapping):
+        return recipe
+    if not isinstance(recipe, str | os.PathLike):
+        raise InputError(f"{quote(recipe)} is no recipe: give a name, a file or a dictionary")
     known, path = shipped(), Path(recipe)
     if str(recipe) in known:
         path = known[str(recipe)]
@@ -139,24 +144,37 @@ def load(recipe: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe
             f"{describe(path)} has a line of over {LONGEST_LINE:,} characters: split it"
         )
     try:
-        table = tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{describe(path)} is not valid TOML: {error}") from error
-    return parse(table, changes)
 
 
 def parse(
     table: Mapping[str, Any],
     changes: Mapping[str, Any] | None = None,
-    find_game: Callable[[str], Game] = make,
+    find_game: Callable[[Any], Game] = make,
 ) -> Recipe:
-    declared = settings.declared(Options) | settings.declared(Shape)
-    _check_keys(table, declared, "recipe key", _TABLES)
     FORMAT.require_readable(table.get("version", 1), "this recipe")
-    game = find_game(_typed(table, "game", str))
+    if not isinstance(changes := changes or {}, Mapping):
+        raise InputError(f"settings are a dictionary by name, not {quote(changes)}")
+    learner = choices.learner({**table, **changes}.get("learner", "ppo"))
+    table = {**table, "learner": learner.name}
+    networks = _typed(table, "networks", dict, {})
+    named = [table, changes, *(_typed(networks, role, dict) for role in networks)]
+    declared = settings.declared(Options) | settings.declared(Shape)
+    for name in (x["network"] for x in named if "network" in x):
+        declared |= choices.declared(choices.network(name, {}))
+    declared |= learner.declared
+    if clash := next((name for name in declared if name in _TABLES), None):
+        raise InputError(f"an option is named {clash}, which every recipe uses: rename it")
+    _check_keys(table, declared, "recipe key", _TABLES)
+    game = find_game(_typed(table, "game", (str, Game)))
 
-    changes = settings.canonical(changes or {}, ["steps", *declared, *game.declared])
-    options = settings.changed(Options(), {**table, **changes})
+    changes = settings.canonical(changes, ["steps", "network", *declared, *game.declared])
+    if clash := next((x for x in changes if x in declared and x in game.declared), None):
+        raise InputError(f"{clash} is both an option and the game's setting: give it in the recipe")
+    options = settings.changed(Options(), {**table, **changes, "learner": learner.name})
+    learner = learner.with_options({**table, **changes})
     if options.lanes % options.minibatches:
         raise InputError(
             f"minibatches, {options.minibatches}, must divide lanes, {options.lanes}: "
@@ -172,19 +190,31 @@ def parse(
 
     given = settings.canonical(_typed(table, "settings", dict, {}), game.declared) | overrides
     game = game.configure(**{name: x for name, x in given.items() if game.declared[name].static})
-    roles, networks = [role.name for role in game.roles], _typed(table, "networks", dict, {})
     fixed, teacher = _typed(table, "fixed", dict, {}), _typed(table, "teacher", dict, {})
-    _check_keys(fixed | networks, {}, "role", roles)
-    shapes = {}
-    for role in roles:
-        own = _typed(networks, role, dict, {})
-        _check_keys(own, settings.declared(Shape), "network key")
-        shapes[role] = settings.changed(Shape(), {**table, **own, **changes})
-    recipe = Recipe(game, options, shapes, fixed, teacher, stages)
+    _check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
+    fixed = {place: os.fspath(_typed(fixed, place, (str, os.PathLike))) for place in fixed}
+    recipe = Recipe(game, options, learner, _networks(game, table, changes), fixed, teacher, stages)
+    used = {name for network in recipe.shapes.values() for name in choices.declared(network)}
+    for name in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
+        raise InputError(f"no network of this recipe has {name}: leave it out")
     _check_roles(recipe)
     _check_teacher(recipe)
     _check_size(recipe)
     return recipe
+
+
+def _networks(
+    game: Game, table: Mapping[str, Any], changes: Mapping[str, Any]
+) -> dict[str, choices.Network]:
+    by_role, found = table.get("networks", {}), {}
+    _check_keys(by_role, {}, "role", [role.name for role in game.roles])
+    for role in game.roles:
+        given = {"network": choices.STANDARD, **table, **by_role.get(role.name, {}), **changes}
+        found[role.name] = network = choices.network(given["network"], given)
+        declared = choices.declared(network)
+        spare = settings.declared(Shape) if "network" in changes else {}
+        _check_keys(by_role.get(role.name, {}), spare | declared, "network key", ["network"])
+    return found
 
 
 def _check_keys(
@@ -196,7 +226,7 @@ def _check_keys(
             raise unknown(kind, name, names)
         if name in declared:
             wanted = declared[name].kind
-            _typed(table, name, wanted if wanted in (str, bool) else (int, float))
+            _typed(table, name, wanted if wanted in (str, bool) else numbers.Real)
 
 
 def _typed(table: Mapping[str, Any], name: str, kind: Any, default: Any = None) -> Any:
@@ -204,13 +234,14 @@ def _typed(table: Mapping[str, Any], name: str, kind: Any, default: Any = None) 
     if not isinstance(value, kind):
         wanted = {str: "text in quotes", bool: "true or false", dict: "a table", list: "a list"}
         found = "is missing" if value is None else f"is {quote(value)}"
-        raise InputError(f"{name} {found}: make it {wanted.get(kind, 'a number, without quotes')}")
+        wanted_kind = wanted.get(kind[0] if isinstance(kind, tuple) else kind)
+        raise InputError(f"{name} {found}: make it {wanted_kind or 'a number, without quotes'}")
     return value
 
 
 def _ends(name: str, given: Any, allowed: Setting) -> Any:
     pair = given if isinstance(given, list | tuple) else [given, given]
-    if len(pair) != 2 or not all(isinstance(end, int | float) for end in pair):
+    if len(pair) != 2 or not all(isinstance(end, numbers.Real) for end in pair):
         raise InputError(f"{name} is {quote(given)}: write a number, or [first, last]")
     return tuple(allowed.check(name, end) for end in pair)
 
@@ -219,13 +250,13 @@ def _stage(
     table: Mapping[str, Any],
     entry: Any,
     overrides: Mapping[str, Any],
-    find_game: Callable[[str], Game],
+    find_game: Callable[[Any], Game],
 ) -> Stage:
     """What `entry` leaves out comes from the top of the recipe."""
     _typed({"a stage": entry}, "a stage", dict)
     _check_keys(entry, {}, "stage key", [*_STAGE_KEYS, "entropy"])
     merged = {**table, **entry}
-    game = find_game(_typed(merged, "game", str))
+    game = find_game(_typed(merged, "game", (str, Game)))
     for changes in (_typed(table, "settings", dict, {}), _typed(entry, "settings", dict, {})):
         game = game.configure(**changes)
 
@@ -238,7 +269,7 @@ def _stage(
     schedules |= {"takeover": merged["takeover"]} if "takeover" in merged else {}
     schedules |= {"entropy": entry["entropy"]} if "entropy" in entry else {}
     schedules = {name: _ends(name, given, _SHARE) for name, given in schedules.items()}
-    steps = int(_STEPS.check("steps", _typed(merged, "steps", (int, float))))
+    steps = int(_STEPS.check("steps", _typed(merged, "steps", numbers.Real)))
     return Stage(game.configure(**overrides), steps, anneal, schedules)
 
 
@@ -250,7 +281,7 @@ def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:
 def _check_roles(recipe: Recipe) -> None:
     roles = recipe.game.roles
     make_team(recipe.game, recipe.fixed)
-    learners = [role for role in roles if role.name not in recipe.fixed]
+    learners = recipe.seating.learning
     if not learners:
         raise InputError("every role is fixed, so nothing would learn: take one out of [fixed]")
     kinds = {(role.features, role.heads, recipe.shapes[role.name]) for role in learners}
@@ -268,7 +299,7 @@ def _check_teacher(recipe: Recipe) -> None:
     if recipe.teacher:
         _typed(recipe.teacher, "team", str)
         recipe.scripted(recipe.game)
-        if recipe.options.learner != "ppo":
+        if not issubclass(recipe.learner.kind, choices.PPO):
             raise InputError('only PPO learns from a teacher: remove it, or set learner = "ppo"')
     elif any(name != "entropy" for stage in recipe.stages for name in stage.schedules):
         raise InputError('imitation and takeover need a teacher: add teacher.team = "NAME"')
@@ -277,7 +308,7 @@ def _check_teacher(recipe: Recipe) -> None:
 def _check_size(recipe: Recipe) -> None:
     options, roles = recipe.options, recipe.game.roles
     factors = {name: getattr(options, name) for name in ("runs", "lanes", "horizon")}
-    factors |= {"buffer": options.buffer} if options.learner == "qmix" else {}
+    factors |= {"buffer": options.buffer} if issubclass(recipe.learner.kind, choices.QMIX) else {}
     each = sum(len(role.seats) * math.prod(f.shape) for role in roles for f in role.features)
     if each * math.prod(factors.values()) > MOST_STORED:
         raise InputError(

@@ -1,5 +1,6 @@
 """Summing up trained teams over their runs, and drawing how they got there."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,9 @@ from heistjax.analysis.evaluation import evaluate
 from heistjax.core import Team
 from heistjax.learn.recipes import Recipe
 from heistjax.sweeps.statistics import interquartile_mean
+
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_LOOKS = list(itertools.product(("-", "--", "-."), _COLOURS))
 
 
 def across_runs(
@@ -46,21 +50,51 @@ def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
     }
 
 
-def plot_curves(path: Path, recipe: Recipe, rows: list[dict[str, Any]]) -> None:
-    """A line for each run, of the game's leading metric during training."""
+def figures(evaluation: dict[str, Any]) -> dict[str, Any]:
+    """For a table. One run has intervals over its episodes, and several have them over the runs."""
+    runs = evaluation["runs"]
+
+    def summed(over_runs: Any, by_run: list[Any]) -> dict[str, Any]:
+        return {
+            name: {"mean": float(np.mean([run[name]["mean"] for run in by_run]))}
+            | figure
+            | {end: by_run[0][name][end] for end in ("low", "high") if len(runs) == 1}
+            for name, figure in over_runs.items()
+        }
+
+    losses = evaluation["losses"].items()
+    return {
+        "metrics": summed(evaluation["metrics"], [run["metrics"] for run in runs]),
+        "losses": {k: summed(x, [run["checks"][k]["loss"] for run in runs]) for k, x in losses},
+        "runs": len(runs),
+        "seeds": evaluation["seeds"],
+        "train_seconds": evaluation["train_seconds"],
+    }
+
+
+def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, Any]]]) -> None:
+    """The game's leading metric during training: a line for each run, and a look for each label."""
     from matplotlib.figure import Figure
 
-    metric, figure = recipe.game.metric_names[0], Figure((7, 4), layout="constrained")
+    metric, labelled = recipe.game.metric_names[0], any(reports)
+    legend = labelled and len(reports) <= len(_LOOKS)  # beyond that, looks repeat
+    figure = Figure((10 if legend else 7, 4), layout="constrained")
     axes = figure.subplots()
-    for run in range(recipe.options.runs):
-        own = [row for row in rows if row["run"] == run and row["episodes"]]
-        points = [row["steps"] / 1e6 for row in own], [row["metrics"][metric] for row in own]
-        axes.plot(*points, color="#0072B2", alpha=max(0.3, recipe.options.runs**-0.5))
+    for (label, rows), (style, colour) in zip(reports.items(), itertools.cycle(_LOOKS)):
+        runs = sorted({row["run"] for row in rows})
+        for run in runs:
+            own = [row for row in rows if row["run"] == run and row["episodes"]]
+            points = [row["steps"] / 1e6 for row in own], [row["metrics"][metric] for row in own]
+            look = {"color": colour, "linestyle": style, "alpha": max(0.3, len(runs) ** -0.5)}
+            axes.plot(*points, label=None if run else label.replace("$", r"\$"), **look)
+    if legend:
+        figure.legend(loc="outside right upper", fontsize="small", frameon=False)
     for start in np.cumsum([stage.steps for stage in recipe.stages])[:-1]:
         axes.axvline(start / 1e6, color="grey", linestyle=":")
-    title = f"{recipe.game.id}, {recipe.options.learner.upper()}"
+    learner = recipe.learner.name if ":" in recipe.learner.name else recipe.learner.name.upper()
+    axes.set_title(recipe.game.id if labelled else f"{recipe.game.id}, {learner}", parse_math=False)
     label = "million steps" + (" (dotted lines part the stages)" if recipe.stages[1:] else "")
-    axes.set(title=title, xlabel=label, ylabel=f"{metric}, in training episodes")
+    axes.set(xlabel=label, ylabel=f"{metric}, in training episodes")
     axes.grid(alpha=0.3)
     with atomic_write(path, overwrite=True) as file:
         figure.savefig(file, format="png", dpi=120)

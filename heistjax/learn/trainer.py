@@ -3,9 +3,10 @@
 Each device, on any host, plays its own share of the lanes. They meet only to average gradients.
 """
 
+import dataclasses
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -14,20 +15,22 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh
 
+from heistjax._util import settings
+from heistjax._util.modes import usual_promotion
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.agents.learned import Learned
-from heistjax.errors import InputError
+from heistjax.core.slips import slips_named
+from heistjax.errors import InputError, quote
 from heistjax.learn.algorithm import Algorithm, TrainState
-from heistjax.learn.ppo import PPO
-from heistjax.learn.qmix import QMIX
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.role_networks import RoleNetworks
 from heistjax.learn.trajectories import EnvState, StageConfig, collect_rollout, observe, reset_envs
 from heistjax.runtime import devices, distributed, editions
 from heistjax.runtime.compilation import Program
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "qmix": QMIX}
 _FEWEST_LANES = 8  # of a minibatch on one device. With fewer, the devices mostly wait.
+_ON_HOST = {"seed": 0, "reports": 1, "eval_seeds": 1, "entropy": 0.0}  # options that no program has
+_REPORTED = ("report", "run", "stage", "steps", "seconds", "steps_per_s", "episodes", "metrics")
 
 
 class RunnerState(NamedTuple):
@@ -61,17 +64,54 @@ def log_intervals(recipe: Recipe) -> list[LogInterval]:
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, deterministic: bool = False) -> None:
-        self.recipe, self.networks, options = recipe, RoleNetworks.of(recipe), recipe.options
-        self.intervals, algorithm = log_intervals(recipe), ALGORITHMS[options.learner]
-        self.algorithm = algorithm(self.networks, options, self.intervals[-1].stop)
+    """The options in `varied` are traced, where they set no shape. All others are constants.
+
+    Trainers that are given the same `programs` compile once for all that differ only in those.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        deterministic: bool = False,
+        varied: Collection[str] = (),
+        programs: dict[Any, Any] | None = None,
+    ) -> None:
+        self.recipe, options, learner = recipe, recipe.options, recipe.learner
+        self.networks = RoleNetworks._of(recipe.seating, recipe.shapes, options.shared)
+        self.intervals = log_intervals(recipe)
+        updates, own = self.intervals[-1].stop, dict(learner.options)
+        self.algorithm = learner.kind(self.networks, options, updates, **own)
         # Built now, so that a frozen policy stays as it is if its file changes.
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
         self.edition = editions.edition(recipe.stages[0].game, self._scripted[0])
         self._deterministic = deterministic
         self.mesh = _mesh(options.lanes, options.minibatches)
-        self._reset, self._init = self._program(self._reset_one), self._program(self._init_one)
-        self._train = self._program(self._train_one)
+
+        specs = settings.declared(options) | learner.declared
+        floats = [
+            k for k in varied if k in specs and specs[k].kind is float and not specs[k].static
+        ]
+        self._varied = {name: recipe.value(name) for name in floats}
+        self._varied |= {"total_updates": updates} if "steps" in varied else {}
+        host = {name: x for name, x in _ON_HOST.items() if name not in own}
+        constant = self._algorithm(host | dict.fromkeys(self._varied, 0))
+        programs = {} if programs is None else programs
+        if (key := (type(constant), repr(constant), self.edition)) not in programs:
+            functions: list[Any] = [self._reset_one, self._init_one, self._train_one]
+            programs[key] = list(map(self._program, functions))
+        self._reset, self._init, self._train = programs[key]
+
+    def state_shapes(self) -> RunnerState:
+        """Which takes tracing, but no compiling."""
+        config = self.config(self.intervals[0])
+        keys = np.zeros((self.mesh.size, self.recipe.options.runs, 2), np.uint32)
+        env_state, keys = jax.eval_shape(self._reset, config, keys)
+        train_state, buffer = jax.eval_shape(self._init, config, (env_state, keys))
+        return RunnerState(train_state, buffer, env_state, keys)
+
+    def rehearse(self) -> None:
+        """Trace an update, so that a slip in a user's code shows before anything is written."""
+        self._train.trace((self.config(self.intervals[0]), 0, 1), self.state_shapes())
 
     def start(self, interval: LogInterval, reports_done: int = 0) -> RunnerState:
         """New networks. Their episodes depend on `reports_done`, so a restart repeats none."""
@@ -103,7 +143,7 @@ class Trainer:
 
     def policies(self, state: RunnerState, run: int) -> dict[str, Learned]:
         actors = tree_index(self.all_gather(state.train_state.params["actors"]), (0, run))
-        return self.networks.policies(actors, self.algorithm.greedy)
+        return self.networks._policies(actors, self.algorithm.greedy)
 
     def config(self, interval: LogInterval) -> StageConfig:
         stage, progress = self.recipe.stages[interval.stage], interval.progress
@@ -114,7 +154,18 @@ class Trainer:
             {role.name: stage.value_at(f"imitation.{role.name}", progress) for role in taught},
             stage.value_at("takeover", progress),
             stage.value_at("entropy", progress, self.recipe.options.entropy),
+            self._varied,
         )
+
+    def _algorithm(self, values: Mapping[str, Any]) -> Algorithm:
+        usual = self.algorithm
+        general = {k: values[k] for k in values.keys() & vars(usual.options).keys()}
+        own = {k: values[k] for k in values.keys() & vars(usual).keys()}
+        return usual.replace(options=dataclasses.replace(usual.options, **general), **own)
+
+    @property
+    def _culprit(self) -> str:
+        return f"learner {self.recipe.learner.name}"
 
     def _program(self, function: Callable[[Any, Any], Any]) -> Any:
         """`function(shared data, the data of one device and run)`, over all devices and runs."""
@@ -122,8 +173,10 @@ class Trainer:
         def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             return lambda shared, own: tree_index(inner(shared, tree_index(own, 0)), None)
 
+        @usual_promotion
         def as_it_is(shared: Any, own: Any) -> Any:
-            with editions.playing(self.edition):
+            remedy = ". An option that sets a shape or a branch needs static=True"
+            with editions.playing(self.edition), slips_named(self._culprit, remedy):
                 return runs(shared, own)
 
         # Batched matrix products are slower on a CPU, even for a batch of one.
@@ -136,10 +189,19 @@ class Trainer:
 
     def _init_one(self, config: StageConfig, own: tuple[EnvState, Array]) -> tuple[TrainState, Any]:
         env_state, key = own[0], jax.random.wrap_key_data(own[1])
-        return self.algorithm.init(key, env_state.hidden, observe(config.game, env_state))
+        inputs = observe(config.game, self.networks, env_state)
+        made = self._algorithm(config.varied).init(key, env_state.hidden, inputs)
+        state = made[0] if isinstance(made, tuple) and len(made) == 2 else None
+        if not isinstance(state, TrainState) or "actors" not in state.params:
+            raise InputError(
+                f'{self._culprit} must return from init a TrainState with params["actors"], '
+                "and then its buffer or ()"
+            )
+        return made
 
     def _train_one(self, shared: Any, state: RunnerState) -> tuple[RunnerState, Any]:
-        (config, start, stop), algorithm = shared, self.algorithm
+        config, start, stop = shared
+        algorithm = self._algorithm(config.varied)
 
         @jax.jit  # traced once, though it is asked for its shapes first
         def update_step(number: Array, state: RunnerState) -> tuple[RunnerState, Any]:
@@ -150,10 +212,10 @@ class Trainer:
             env_state, rollout, totals = collect_rollout(
                 config, self.networks, params["actors"], select_action, state.env_state, keys[1:]
             )
-            train_state, buffer, losses = algorithm.update(
-                state.train_state, state.buffer, keys[0], rollout, config
-            )
-            losses = {k: v.mean() / ((stop - start) * self.mesh.size) for k, v in losses.items()}
+            result = algorithm.update(state.train_state, state.buffer, keys[0], rollout, config)
+            train_state, buffer, losses = self._checked(result)
+            count = (stop - start) * self.mesh.size
+            losses = {name: jnp.mean(values) / count for name, values in losses.items()}
             logged = {"totals": totals, "losses": losses}
             return RunnerState(train_state, buffer, env_state, key), logged
 
@@ -164,6 +226,17 @@ class Trainer:
 
         zeros = tree_zeros(jax.eval_shape(update_step, start, state)[1])
         return jax.lax.fori_loop(start, stop, accumulate, (state, zeros))
+
+    def _checked(self, result: Any) -> tuple[TrainState, Any, Mapping[str, Array]]:
+        kinds = (TrainState, object, Mapping)
+        if not isinstance(result, tuple) or [*map(isinstance, result, kinds)] != [True] * 3:
+            raise InputError(
+                f"{self._culprit} must return from update its TrainState, its buffer, "
+                "and a dictionary of numbers to report"
+            )
+        if taken := result[2].keys() & _REPORTED:
+            raise InputError(f"{self._culprit} reports {quote(min(taken))}, as we do: rename it")
+        return result
 
 
 def _mesh(lanes: int, minibatches: int) -> Mesh:

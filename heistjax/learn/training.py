@@ -1,9 +1,8 @@
-"""`train`: from a recipe to a folder with trained teams in it."""
+"""One recipe's training, from its first report to a folder with judged teams in it."""
 
 import logging
-import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from heistjax._util.files import refuse_url
 from heistjax._util.headers import StoredFormat
 from heistjax.agents import policy_file
 from heistjax.agents.learned import Learned
-from heistjax.errors import InputError, checked_progress
-from heistjax.learn import events, recipes, summary
+from heistjax.errors import InputError
+from heistjax.learn import events, summary
 from heistjax.learn.events import Rows
-from heistjax.learn.folder import RunFolder, borrowed_weights, claimed
-from heistjax.learn.recipes import Recipe
+from heistjax.learn.folder import RunFolder, borrowed_weights, claimed, code_digests
 from heistjax.learn.trainer import LogInterval, RunnerState, Trainer
 from heistjax.runtime import devices, distributed
 from heistjax.runtime.teams import make_team
@@ -29,50 +26,33 @@ EVALUATION = StoredFormat("run.evaluation", 1)
 CHECKPOINT_SECONDS = 60.0
 
 
-def train(
-    recipe: str | Path | Recipe,
-    out: str | os.PathLike[str],
-    *,
-    settings: Mapping[str, Any] | None = None,
-    resume: bool = False,
-    tensorboard: bool = False,
-    on_report: Callable[[Rows, int], object] | None = None,
-    deterministic: bool = False,
-) -> dict[str, Any]:
-    """Train a team on the device, and then evaluate it.
+class Diverged(InputError):
+    pass
 
-    After `jax.distributed.initialize`, every host must make the same call. Host 0 alone uses `out`.
 
-    Args:
-        recipe: A shipped recipe's name, or a TOML file.
-        out, resume: A new folder for the run, or with `resume` one to go on from.
-        settings: Changes to the recipe's options, its `steps`, or the game's settings in training.
-        tensorboard: Whether to write TensorBoard events too.
-        on_report: Called with each report, as a row for each run, and the steps to train in all.
-        deterministic: Whether a GPU keeps to operations that give the same bits on every run.
-    Returns:
-        What is also saved as `evaluation.json`.
-    Raises:
-        InputError: For a bad recipe, a folder in use or of another run, a full disk or a NaN loss.
-    """
-    # In 32 bits whatever the caller's mode, so that a run and its checkpoints are the same.
-    with distributed.together(), jax.enable_x64(False), ExitStack() as stack:
-        refuse_url(Path(out))
-        if not isinstance(recipe, Recipe):
-            recipe = recipes.load(recipe, settings)
-        tell = checked_progress(on_report, "on_report")
-        identity = digest([recipe.to_dict(), borrowed_weights(recipe)])
-        distributed.require_same("their recipes", identity)
-        if tensorboard:
-            events.writer_class()
-        options, trainer, add_events = recipe.options, Trainer(recipe, deterministic), None
-        training = _Training(trainer)
+def run(
+    trainer: Trainer,
+    out: Path,
+    resume: bool,
+    tensorboard: bool,
+    tell: Callable[[Rows, int], object],
+    judge_again: bool = True,
+) -> tuple[dict[str, Any], Rows]:
+    """Train what is left, and evaluate. Gives the evaluation, and on host 0 every report."""
+    recipe, options = trainer.recipe, trainer.recipe.options
+    identity = digest([recipe.to_dict(), borrowed_weights(recipe), code_digests(recipe)])
+    distributed.require_same("their recipes", identity)
+    training, add_events, saved = _Training(trainer), None, None
+    with ExitStack() as stack:
         if distributed.rank() == 0:
             training.folder = folder = stack.enter_context(claimed(out, recipe, resume))
             training.rows = folder.read_metrics(folder.checkpoints.reports_done)
+            saved = None if judge_again else folder.read_evaluation()
             if tensorboard:
                 board = events.events(folder.path / "tensorboard", options.runs, training.rows)
                 add_events = stack.enter_context(board)
+        if not judge_again and (saved := distributed.gather(saved)[0]):
+            return saved, training.rows
         for report in training.reports():
             if add_events:
                 add_events(report)
@@ -85,9 +65,9 @@ def train(
         seconds = sum(row["seconds"] for row in training.rows if row["run"] == 0)
         result["train_seconds"] = distributed.gather(seconds)[0]
         if training.folder:
-            summary.plot_curves(training.folder.path / "curves.png", recipe, training.rows)
+            summary.plot_curves(out / "curves.png", recipe, {"": training.rows})
             training.folder.write_json("evaluation.json", result)
-    return result
+    return result, training.rows
 
 
 class _Training:
@@ -164,7 +144,7 @@ class _Training:
 
 def _require_finite(numbers: Any, steps: int) -> None:
     if not all(np.isfinite(x).all() for x in jax.tree.leaves(numbers)):
-        raise InputError(
+        raise Diverged(
             f"the loss turned NaN after {steps:,} steps. Any earlier checkpoint stays in its "
             "folder: train in a new one, with a lower learning_rate or reward_scale"
         )

@@ -38,6 +38,7 @@ class StageConfig(NamedTuple):
     imitation: dict[str, float]  # by role that learns: the weight of the imitation loss
     takeover: float  # DAgger's beta: the chance, on each tick, that the teacher's action is played
     entropy_weight: float
+    varied: dict[str, float]  # the options that a grid traces. `Algorithm` has them in place.
 
     def reset(self, number: Array) -> Episode:
         seed = number | jnp.uint32(FIRST_SEED)
@@ -54,6 +55,8 @@ class EnvState(NamedTuple):
 
 
 class Trajectory(NamedTuple):
+    """A stretch of play. The tick after an episode's end shows its last view, and is not live."""
+
     inputs: ActorInput  # [time + 1, lanes, ...]
     actions: dict[str, Action]  # as played by the roles that learn: [time, lanes, seats]
     reward: Array  # [time, lanes, learning seats]
@@ -65,11 +68,11 @@ class Rollout(NamedTuple):
     """What one device has just played."""
 
     trajectory: Trajectory
-    teacher_actions: dict[str, Action]
-    taken_over: Array  # bool[time, lanes]
-    extras: Any  # from `SelectAction`
-    initial_hidden: Hidden
-    final_hidden: Hidden
+    teacher_actions: dict[str, Action]  # [time, lanes, seats]; idle if there is no teacher
+    taken_over: Array  # bool[time, lanes]: whether those were played
+    extras: Any  # from `select_action`: [time, lanes, ...]
+    initial_hidden: Hidden  # the networks' states before the first tick
+    final_hidden: Hidden  # and before the last of `trajectory.inputs`
 
 
 def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Array) -> EnvState:
@@ -81,10 +84,11 @@ def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Arr
     return EnvState(episodes, pool, networks.initial_hidden(lanes), previous)
 
 
-def observe(game: Game, env_state: EnvState) -> ActorInput:
+def observe(game: Game, networks: RoleNetworks, env_state: EnvState) -> ActorInput:
     """The coming tick, with a time axis."""
     states = env_state.episodes.state.unpack()
     views, start = jax.vmap(game.observe, (0, None))(states, game.rules), states.tick == 0
+    views = jax.vmap(networks._seating.split)(views)
     previous = jax.tree.map(lambda x: jnp.where(start[:, None], -1, x), env_state.previous_action)
     return materialize(tree_index(ActorInput(views, previous, start), None))
 
@@ -98,7 +102,8 @@ def collect_rollout(
     keys: Array,
 ) -> tuple[EnvState, Rollout, dict[str, Array]]:
     """Play a tick for each of `keys`. Also gives the totals of the episodes that ended."""
-    game, own_pool, lanes = config.game, start.pool, len(jax.tree.leaves(start.hidden)[0])
+    game, seating, own_pool = config.game, networks._seating, start.pool
+    lanes = len(jax.tree.leaves(start.previous_action)[0])
     renew: Any = functools.partial(refill, config.reset)
     if counted():  # enough for every lane to finish on every tick
         renew = take
@@ -108,15 +113,20 @@ def collect_rollout(
         teacher_actions: dict[str, Action] = {}
 
         def overrule(scripted: dict[str, Action]) -> dict[str, Action]:
-            teacher_actions.update({role: scripted[role] for role in own})
-            return tree_where(taken_over, teacher_actions, own)
+            parts = seating.split(scripted)
+            teacher_actions.update({role: parts[role] for role in own})
+            whole = seating.join(parts | tree_where(taken_over, teacher_actions, own))
+            return {role: whole[role] for role in own}
 
+        views = seating.join(views)
         after, tick = rollouts.advance(game, config.scripted, episode, views, overrule)
-        live = tick.live & ~game.held_out(episode.state)
-        return after, tick.outcome, live, {x: tick.actions[x] for x in own}, teacher_actions
+        live, played = tick.live & ~game.held_out(episode.state), seating.split(tick.actions)
+        outcome = tick.outcome._replace(reward=seating.split(tick.outcome.reward))
+        return after, outcome, live, {role: played[role] for role in own}, teacher_actions
 
     def env_step(env_state: EnvState, key: Array) -> tuple[EnvState, Any]:
-        inputs, (action_key, takeover_key) = observe(game, env_state), jax.random.split(key)
+        inputs = observe(game, networks, env_state)
+        action_key, takeover_key = jax.random.split(key)
         hidden, output = networks.apply(params, env_state.hidden, inputs)
         inputs, (own, extras) = tree_index((inputs, select_action(action_key, output, inputs)), 0)
         taken_over = jax.random.bernoulli(takeover_key, config.takeover, inputs.episode_start.shape)
@@ -137,7 +147,9 @@ def collect_rollout(
     end, ((played, advised, taken_over, extras), totals) = jax.lax.scan(env_step, start, keys)
     if counted():  # so that a checkpoint is the same on any device
         end = end._replace(pool=ResetPool(own_pool.episodes, jnp.int32(lanes), end.pool.next_seed))
-    inputs = jax.tree.map(lambda *x: jnp.concatenate(x), played.inputs, observe(game, end))
+    inputs = jax.tree.map(
+        lambda *x: jnp.concatenate(x), played.inputs, observe(game, networks, end)
+    )
     played = played._replace(inputs=inputs)
     rollout = Rollout(played, advised, taken_over, extras, start.hidden, end.hidden)
     return end, rollout, jax.tree.map(jnp.sum, totals)

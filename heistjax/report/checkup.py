@@ -11,8 +11,8 @@ from jax.errors import JaxRuntimeError
 from heistjax import registry
 from heistjax.errors import InputError, quote
 from heistjax.learn import recipes
+from heistjax.learn.api import train
 from heistjax.learn.trainer import Trainer
-from heistjax.learn.training import train
 from heistjax.replay.parity import check_parity
 from heistjax.runtime import benchmark, devices
 from heistjax.runtime.jobs import Job

@@ -102,7 +102,8 @@ def all_ours(tree: Any) -> bool:
     def ours(structure: Any) -> bool:
         kind = (structure.node_data() or [tuple])[0]
         plain = kind in (tuple, list, dict, type(None))
-        return (plain or is_ours(kind)) and all(map(ours, structure.children()))
+        mine = is_ours(kind) and not getattr(kind, "_runs_users_code", False)
+        return (plain or mine) and all(map(ours, structure.children()))
 
     return ours(jax.tree.structure(tree))
 

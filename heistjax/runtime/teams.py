@@ -53,6 +53,7 @@ def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Te
         game: As `make` takes it.
         team: A name, a run's folder, `module:attribute`, `role=policy,role=policy`, a dictionary
             of the same, one policy for every seat, or a `Team`. A seat may stand for a role.
+            A folder that needs code of yours is written `FOLDER@module:attribute`.
         settings: Changes to its policies' settings.
     Returns:
         The `Team`.
@@ -99,7 +100,7 @@ def _build(game: Game, spec: TeamSpec) -> Team:
     if isinstance(spec, Mapping):
         return _mix(game, spec)
     if isinstance(spec, os.PathLike):
-        return _mix(game, _stored(game, Path(spec), game.roles)).replace(name=os.fspath(spec))
+        return _mix(game, _stored(game, Path(spec))).replace(name=os.fspath(spec))
     if not isinstance(spec, str):
         raise InputError(f"{quote(spec)} is no team: give a name, a Team, a Policy or a dictionary")
     if os.path.isfile(Path(spec, policy_file.FIRST_RUN)) and spec in team_names(game):  # noqa: PTH113
@@ -108,7 +109,7 @@ def _build(game: Game, spec: TeamSpec) -> Team:
             f"write ./{spec} for the folder, or rename it"
         )
     if spec not in teams and (path := _trained(game, spec)):
-        return _mix(game, _stored(game, path, game.roles)).replace(name=spec)
+        return _mix(game, _stored(game, path)).replace(name=spec)
     if "=" in spec:
         return _mix(game, _parse_mix(spec))
     if ":" in spec:
@@ -151,7 +152,7 @@ def _policy(game: Game, role: Role, place: str, part: Policy | str) -> Policy:
     if part in known:
         return known[part]
     if path := _trained(game, part):
-        return _policy(game, role, place, _stored(game, path, [role])[role.name])
+        return _policy(game, role, place, _stored(game, path, [role.name])[role.name])
     if ":" not in part:
         raise unknown(f"{role.name} policy", part, [*known, *policy_file.shipped_teams(game)])
     loaded = _load(part)
@@ -162,24 +163,33 @@ def _trained(game: Game, spec: str) -> Path | None:
     """The file or folder of trained networks that `spec` names, if any."""
     if shipped := policy_file.shipped_teams(game).get(spec):
         return shipped
-    exists = os.path.exists(spec)  # noqa: PTH110, as `Path.exists` raises on long text
+    # `Path.exists` raises on long text.
+    exists = os.path.exists(importing.split(spec)[0])  # noqa: PTH110
     return Path(spec) if exists else None
 
 
 def _scripted(game: Game, role: Role, place: str) -> dict[str, Policy]:
     known = {name: team.policy(role, place) for name, team in named_teams(game).items()}
-    return {policy.name: policy for policy in known.values()} | known | {"idle": Idle(role.heads)}
+    return {policy.name: policy for policy in known.values()} | known
 
 
-def _stored(game: Game, path: Path, needed: Sequence[Role]) -> dict[str, Policy | str]:
-    """Only a scripted policy's name is followed: a file never makes us import or open anything."""
-    policies = policy_file.load(path, game)
-    for role in needed:
-        held = policies.get(role.name, "")
-        if isinstance(held, str) and held not in _scripted(game, role, role.name):
+def _stored(game: Game, path: Path, needed: Sequence[str] = ()) -> dict[str, Policy | str]:
+    """The file's policies, of which those of the `needed` roles, or else all, can be played.
+
+    A name in it is followed only if it is scripted, or the user has given it too: a file never
+    makes us import or open anything.
+    """
+    file, code = importing.with_code(path)
+    policies, places = policy_file.load(Path(file), game, code), _places(game)
+    for place in needed or [*policies, *(role.name for role in game.roles)]:
+        held = policies.get(place, "")
+        if place not in places:
+            raise InputError(f"{describe(path)} has a seat {quote(place)} that {game.id} lacks")
+        if isinstance(held, str) and held not in (*code, *_scripted(game, places[place], place)):
+            again = ", or name that policy's code after the path, as PATH@module:attribute"
             raise InputError(
-                f"{describe(path)} was trained beside a {role.name} that it does not hold: "
-                f"write the team as role=policy for each role"
+                f"{describe(path)} was trained beside a {place}, {quote(held)}, that it does not "
+                f"hold: write the team as role=policy for each role{again * (':' in held)}"
             )
     return policies
 

@@ -112,7 +112,8 @@ def _named(given: Changes, declared: Iterable[str]) -> dict[str, Any]:
     return canonical(given or {}, declared)
 
 
-def _axis(name: str, given: Any, setting: Setting) -> list[Value]:
+def listed_values(name: str, given: Any) -> list[Any]:
+    """One axis of a grid, with its values still unchecked."""
     listed = isinstance(given, Iterable) and not isinstance(given, str)
     if not listed or getattr(given, "ndim", 1) == 0:
         raise InputError(f"the grid needs a list of values for {name}, not {quote(given)}")
@@ -121,8 +122,12 @@ def _axis(name: str, given: Any, setting: Setting) -> list[Value]:
         raise _too_large()
     if not raw:
         raise InputError(f"the grid has no values for {name}: give at least one")
+    return raw
+
+
+def _axis(name: str, given: Any, setting: Setting) -> list[Value]:
     values: dict[Value, None] = {}
-    for value in (setting.check(name, item) for item in raw):
+    for value in (setting.check(name, item) for item in listed_values(name, given)):
         if value in values:
             raise InputError(f"the grid has {name}={quote(value)} twice: keep one")
         values[value] = None

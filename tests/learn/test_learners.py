@@ -24,6 +24,7 @@ def solved(**changes):
 
 
 QMIX = {"learner": "qmix", "trace_decay": 0.8, "buffer": 4, "steps": 200_000}
+VDN = QMIX | {"learner": "examples.vdn:VDN", "exploration": 0.1, "exploration_share": 0.1}
 
 
 @pytest.mark.parametrize(
@@ -32,8 +33,10 @@ QMIX = {"learner": "qmix", "trace_decay": 0.8, "buffer": 4, "steps": 200_000}
         pytest.param({}, marks=pytest.mark.slow),
         pytest.param({"critic": "central", "shared": True}, marks=pytest.mark.medium),
         pytest.param(QMIX | {"exploration": 0.1, "exploration_share": 0.1}, marks=pytest.mark.slow),
+        pytest.param(VDN, marks=pytest.mark.slow),
+        pytest.param({"network": "examples.conv:Conv"}, marks=pytest.mark.slow),
     ],
-    ids=["ippo", "mappo", "qmix"],
+    ids=["ippo", "mappo", "qmix", "vdn", "conv"],
 )
 def test_each_learner_solves_every_puzzle(changes):
     rates = solved(**changes)

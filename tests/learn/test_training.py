@@ -190,7 +190,7 @@ def test_the_command_prints_its_figures_and_a_team_that_is_its_own(
     unbroken, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(training.recipes, "load", lambda *_: recipe())
+    monkeypatch.setattr(puzzles.recipes, "load", lambda *_: recipe())
     shutil.copytree(unbroken, "honest")
     assert main(["train", "any", "--out", "honest", "--resume"]) == 0
     out = capsys.readouterr().out

@@ -35,6 +35,7 @@ def test_a_signature_only_gains_optional_parameters(name):
     parameters = inspect.signature(getattr(import_module(module), attribute)).parameters.values()
     now = [[str(x.replace(annotation=x.empty)), x.kind.name] for x in parameters]
     then = SIGNATURES[name]
+    now = [[x.split("=")[0], k] if [x.split("=")[0], k] in then else [x, k] for x, k in now]
     assert [x for x in now if x in then] == then
     assert all("=" in text for text, kind in now if [text, kind] not in then)
     positional = [x for x in then if x[1].startswith("POSITIONAL")]

@@ -23,7 +23,6 @@ from heistjax._xla.packing import Packed, pack
 from heistjax.learn import checkpoints, folder, recipes
 from heistjax.learn.trainer import Trainer
 from heistjax.sweeps.fingerprints import fingerprint
-from tests.support.training import state_shapes
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -87,7 +86,7 @@ def restore(learner, run, change=lambda state: state):
 
 @functools.cache
 def shapes(learner):
-    return state_shapes(Trainer(recipes.load(SAMPLES / f"{learner}.toml")))
+    return Trainer(recipes.load(SAMPLES / f"{learner}.toml")).state_shapes()
 
 
 @pytest.mark.xdist_group("released runs")
@@ -152,7 +151,7 @@ def test_a_stopped_run_ends_as_it_did(learner, tmp_path):
 @pytest.mark.medium
 def test_a_shipped_recipes_checkpoint_has_the_names_and_shapes_that_it_had(recipe):
     """A teacher's memory is stored too, under its fields' names."""
-    state = state_shapes(Trainer(recipes.load(recipe)))
+    state = Trainer(recipes.load(recipe)).state_shapes()
     kinds = [jax.core.ShapedArray(x.shape, x.dtype).str_short() for x in jax.tree.leaves(state)]
     arrays = dict(zip(jax.tree.leaves(checkpoints.names(state)), kinds, strict=True))
     layout = " ".join(f"{name}:{kind}" for name, kind in sorted(arrays.items()))

@@ -14,7 +14,6 @@ from heistjax.runtime.runner import EpisodeRunner
 from tests.support import puzzles
 from tests.support.dice import DICE, expected
 from tests.support.flags import flags
-from tests.support.training import state_shapes
 
 TEAMS = [
     pytest.param("lighthouse", "lantern", marks=pytest.mark.medium),
@@ -117,5 +116,5 @@ def test_an_update_has_no_flag(learner):
     trainer = Trainer(puzzles.recipe(learner=learner))
     with counting(True):
         shared = trainer.config(trainer.intervals[0]), 0, 1
-        traced = trainer._train.trace(shared, state_shapes(trainer))
+        traced = trainer._train.trace(shared, trainer.state_shapes())
     assert flags(traced.jaxpr) == [("while",)]  # the loop over updates

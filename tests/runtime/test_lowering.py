@@ -14,7 +14,6 @@ from heistjax.runtime.tally import tally
 from heistjax.runtime.teams import team_names
 from tests.support import puzzles
 from tests.support.flags import flags
-from tests.support.training import state_shapes
 
 GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist-small")
 SEEDS = jax.ShapeDtypeStruct((8,), jnp.uint32)
@@ -65,7 +64,7 @@ def test_every_ids_reset_observe_and_step_lower(game):
 def test_each_learners_update_lowers(learner):
     trainer = Trainer(puzzles.recipe(**learner))
     shared = trainer.config(trainer.intervals[0]), 0, 1
-    traced = trainer._train.trace(shared, state_shapes(trainer))
+    traced = trainer._train.trace(shared, trainer.state_shapes())
     assert "all_reduce" in lowered(traced, "tensor<[^>]*f64>")
 
 

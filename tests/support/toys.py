@@ -47,12 +47,12 @@ def add_puzzles():
         state, sums = usual(trainer, state, interval)
         actors = state.train_state.params["actors"]
         own = training.jax.tree.map(lambda x: x.addressable_data(0)[0, 0], actors)
-        last.update(trainer.networks.policies(own, False))
+        last.update(trainer.networks._policies(own, False))
         return state, sums
 
     last = {}
     training.CHECKPOINT_SECONDS = 0
-    training.recipes.load, training.summary.evaluate_runs, training.Trainer.train = (
+    puzzles.recipes.load, training.summary.evaluate_runs, training.Trainer.train = (
         load,
         evaluate_runs,
         run,

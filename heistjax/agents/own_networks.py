@@ -1,0 +1,141 @@
+"""A user's Flax module in a seat. `docs/own-learner.md` has what it is given, and must return."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+from jax import Array
+
+from heistjax._util import importing, settings
+from heistjax._util.modes import usual_promotion
+from heistjax._util.settings import Setting, Value
+from heistjax.agents.learned import Learned
+from heistjax.core import Action, Role, View
+from heistjax.core.digests import class_digest
+from heistjax.core.slips import slips_named
+from heistjax.errors import InputError, quote
+
+_PROBED_TICKS = 4
+
+
+class Step(NamedTuple):
+    """For one seat on one tick."""
+
+    state: Any
+    logits: Array  # [choices of every head]
+    value: Array
+    extras: dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class OwnNetwork:
+    name: str  # `module:attribute`
+    kind: type[nn.Module]
+    options: tuple[tuple[str, Value], ...]
+
+    @classmethod
+    def of(cls, network: Any, given: Mapping[str, Any]) -> "OwnNetwork":
+        """`network` is a name or a class. It takes those of `given` that it declares."""
+        name, kind = importing.load_class(network, "network", nn.Module, "flax.linen.Module")
+        declared = cls(name, kind, ()).declared
+        for field in dataclasses.fields(kind):
+            empty = field.default is field.default_factory is dataclasses.MISSING
+            if empty and field.name != "role":
+                raise InputError(f"the field {field.name} of network {name} needs a default")
+        return cls(name, kind, tuple(settings.picked(declared, given).items()))
+
+    @property
+    def declared(self) -> dict[str, Setting]:
+        return settings.options_of(self.kind, ("role", "name", "parent"))
+
+    def to_dict(self) -> dict[str, Value]:
+        return {"network": self.name, **dict(self.options)}
+
+    def initial_state(self, role: Role) -> Any:
+        state: Any = getattr(self._module(role), "initial_state", tuple)()
+        return jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.asarray(x).dtype), state)
+
+    def init(self, key: Array, role: Role, view: View, previous: Action) -> Any:
+        with slips_named(f"network {self.name}"):
+            variables = self._module(role).init(key, self.initial_state(role), view, previous)
+        if set(variables) != {"params"}:
+            raise InputError(
+                f"network {self.name} has the variables {quote(sorted(variables))}: keep params "
+                "alone, with LayerNorm in place of BatchNorm"
+            )
+        return variables["params"]
+
+    def step(self, params: Any, role: Role, state: Any, view: View, previous: Action) -> Step:
+        with slips_named(f"network {self.name}"):
+            result = self._module(role).apply({"params": params}, state, view, previous)
+        if not isinstance(result, tuple) or len(result) not in (3, 4):
+            raise self._slip("its state, logits by head, a value and perhaps extras", result)
+        after, logits, value = result[:3]
+        extras = result[3] if len(result) == 4 else {}
+        sizes = {head.name: (len(head.choices),) for head in role.heads}
+        if not isinstance(logits, Mapping) or {k: jnp.shape(x) for k, x in logits.items()} != sizes:
+            raise self._slip(f"logits in a dictionary, of shapes {sizes}", logits)
+        if jnp.size(value) != 1:
+            raise self._slip("one number as its value", value)
+        if not isinstance(extras, Mapping):
+            raise self._slip("its extras in a dictionary", extras)
+        if _types(after) != _types(state):
+            raise self._slip(f"a state like that of initial_state, {_types(state)}", after)
+        joined = jnp.concatenate([logits[head] for head in sizes]).astype(jnp.float32)
+        return Step(after, joined, jnp.reshape(value, ()).astype(jnp.float32), dict(extras))
+
+    def _module(self, role: Role) -> Any:
+        wanted = {"role": role} if "role" in self.kind.__dataclass_fields__ else {}
+        return self.kind(**wanted, **dict(self.options))
+
+    def _slip(self, wanted: str, found: Any) -> InputError:
+        return InputError(f"network {self.name} must return {wanted}, not {_types(found)}")
+
+
+class OwnLearned(Learned):
+    """Its `shape` is an `OwnNetwork`."""
+
+    _runs_users_code: ClassVar[bool] = True
+
+    @property
+    def name(self) -> str:
+        return "learned"
+
+    def _initial_state(self) -> Any:
+        return self.shape.initial_state(self.role)
+
+    def _logits(self, state: Any, view: View, previous: Action) -> tuple[Any, Array]:
+        return self.shape.step(self.params, self.role, state, view, previous)[:2]
+
+    def probe(self) -> np.ndarray:
+        """Its logits over a few made-up ticks, which tell whether edited code still plays alike."""
+        random, role = np.random.RandomState(0), self.role
+
+        def drawn(low: int, high: int, *shape: int) -> np.ndarray:
+            return random.randint(low, high + 1, (_PROBED_TICKS, *shape), np.int64)
+
+        obs: Any = {f.name: drawn(f.low, f.high, *f.shape).astype(f.dtype) for f in role.features}
+        legal: Any = {h.name: np.ones((_PROBED_TICKS, len(h.choices)), bool) for h in role.heads}
+        previous = {h.name: drawn(0, len(h.choices) - 1).astype(np.int32) for h in role.heads}
+        views = View(obs, legal, jnp.ones(_PROBED_TICKS, bool))
+        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+            return np.asarray(_probe(class_digest(self.shape.kind), self, views, previous)).ravel()
+
+
+@functools.partial(jax.jit, static_argnums=0)  # so that an edit is traced again
+@usual_promotion
+def _probe(digest: str, policy: OwnLearned, views: View, previous: Action) -> Array:
+    ticks = views, previous
+    return jax.lax.scan(lambda x, tick: policy._logits(x, *tick), policy._initial_state(), ticks)[1]
+
+
+def _types(tree: Any) -> str:
+    def short(x: Any) -> str:
+        return f"{x.dtype}{list(x.shape)}" if hasattr(x, "dtype") else type(x).__name__
+
+    return quote(jax.tree.map(short, tree), 200).replace("'", "")

@@ -1,0 +1,66 @@
+"""`train`: from a recipe, or a grid of them, to folders with trained teams in them."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from heistjax._util.files import refuse_url
+from heistjax.errors import InputError, checked_progress, quote
+from heistjax.learn import events, grids, recipes, training
+from heistjax.learn.events import Rows
+from heistjax.learn.recipes import Recipe, Source
+from heistjax.runtime import distributed
+from heistjax.sweeps.spec import Grid
+
+
+def train(
+    recipe: Source | Recipe,
+    out: str | os.PathLike[str],
+    *,
+    settings: Mapping[str, Any] | None = None,
+    grid: Grid = None,
+    resume: bool = False,
+    tensorboard: bool = False,
+    on_report: Callable[[Rows, int], object] | None = None,
+    deterministic: bool = False,
+) -> dict[str, Any]:
+    """Train a team on the device, and then evaluate it.
+
+    After `jax.distributed.initialize`, every host must make the same call. Host 0 alone uses `out`.
+
+    Args:
+        recipe: A shipped recipe's name, a TOML file, or a dictionary of the same. In that, a game,
+            a network and a learner may be the objects themselves.
+        out, resume: A new folder for the run, or with `resume` one to go on from.
+        settings: Changes to the recipe's options, its `steps`, or the game's settings in training.
+        grid: Lists of values for those. Each combination is trained in a folder within `out`.
+        tensorboard: Whether to write TensorBoard events too.
+        on_report: Called with each report, as a row for each run, and the steps to train in all.
+            In a grid those are the point's steps, and a row also has its `point` and `points`.
+        deterministic: Whether a GPU keeps to operations that give the same bits on every run.
+    Returns:
+        What is also saved as `evaluation.json`, or for a grid as `grid.json`: `rows`, each with
+        its `settings`, `folder` and `metrics`.
+    Raises:
+        InputError: For a bad recipe, a folder in use or of another run, a full disk or a NaN loss.
+    """
+    # In 32 bits whatever the caller's mode, so that a run and its checkpoints are the same.
+    with distributed.together(), jax.enable_x64(False):
+        if not isinstance(out, str | os.PathLike):
+            raise InputError(f"out must name a folder, not {quote(out)}")
+        refuse_url(Path(out))
+        tell = checked_progress(on_report, "on_report")
+        if tensorboard:
+            events.writer_class()
+        if grid:
+            table = recipe.to_dict() if isinstance(recipe, Recipe) else recipes.read(recipe)
+            search = grids.Search(table, settings, grid, deterministic)
+            return search.run(Path(out), resume, tensorboard, tell)
+        recipe = recipe if isinstance(recipe, Recipe) else recipes.load(recipe, settings)
+        trainer = training.Trainer(recipe, deterministic)
+        if recipe.own_code:
+            trainer.rehearse()
+        return training.run(trainer, Path(out), resume, tensorboard, tell)[0]

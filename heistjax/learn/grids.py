@@ -1,0 +1,114 @@
+"""A grid of recipes, trained one after another with as few programs as their shapes allow."""
+
+import itertools
+import json
+import logging
+import math
+import re
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from heistjax._util.files import describe, read_text, write_file
+from heistjax._util.headers import StoredFormat
+from heistjax._util.settings import spelling
+from heistjax._util.tables import assignments, spelled
+from heistjax.errors import InputError, quote
+from heistjax.learn import folder, recipes, summary, training
+from heistjax.learn.events import Rows
+from heistjax.learn.trainer import Trainer
+from heistjax.runtime import devices, distributed, headroom
+from heistjax.sweeps.spec import listed_values
+
+FORMAT = StoredFormat("run.grid", 1)
+MOST_POINTS = 1000
+_FILE, _LONGEST_NAME = "grid.json", 100
+
+
+class Search:
+    """Every point's recipe is checked before anything is compiled or written."""
+
+    def __init__(
+        self, table: Mapping[str, Any], changes: Any, grid: Any, deterministic: bool
+    ) -> None:
+        if not isinstance(grid, Mapping) or not isinstance(changes := changes or {}, Mapping):
+            raise InputError("settings and grids are dictionaries by name")
+        given = {spelling(name): listed_values(name, x) for name, x in grid.items()}
+        if len(given) < len(grid) or given.keys() & map(spelling, changes):
+            raise InputError("a setting is in the grid twice, or is also set: keep one")
+        if math.prod(map(len, given.values())) > MOST_POINTS:
+            raise InputError(f"a grid to train may have at most {MOST_POINTS:,} points: split it")
+        points = (dict(zip(given, x, strict=True)) for x in itertools.product(*given.values()))
+        self._recipes = [recipes.parse(table, {**changes, **point}) for point in points]
+        self._points = [{name: x.value(name) for name in given} for x in self._recipes]
+        self._grid = {name: list(dict.fromkeys(x[name] for x in self._points)) for name in given}
+        for name, values in self._grid.items():
+            if len(values) < len(given[name]):
+                raise InputError(f"the grid has a value of {name} twice: keep one")
+        self._deterministic = deterministic
+        self._programs: dict[Any, Any] = {}
+
+    def run(
+        self, out: Path, resume: bool, tensorboard: bool, tell: Callable[[Rows, int], object]
+    ) -> dict[str, Any]:
+        for recipe in {tuple(x.own_code): x for x in self._recipes if x.own_code}.values():
+            self._trainer(recipe).rehearse()
+        first, curves = self._recipes[0], {}
+        result = FORMAT.header() | {"game": first.game.id, "grid": self._grid}
+        rows: list[dict[str, Any]] = []
+        with ExitStack() as held:
+            if keeper := distributed.rank() == 0:
+                self._claim(out, resume, held, result)
+            for index, point in enumerate(self._points):
+
+                def told(report: Rows, total: int, index: int = index) -> object:
+                    place = {"point": index, "points": len(self._points)}
+                    return tell([row | place for row in report], total)
+
+                rows.append({"settings": point, "folder": self._name(index), "metrics": {}})
+                trainer, path = self._trainer(self._recipes[index]), out / self._name(index)
+                try:
+                    judged, reports = training.run(trainer, path, resume, tensorboard, told, False)
+                except training.Diverged as error:  # which is a finding, in a search
+                    logging.getLogger("heistjax").warning(f"{assignments(point)}: the loss is NaN")
+                    rows[-1]["error"] = str(error).partition(". ")[0]
+                else:
+                    rows[-1] |= summary.figures(judged)
+                    curves[assignments(point)] = reports
+            result |= {"rows": rows, "device": devices.describe(trainer.mesh.devices)}
+            if keeper:
+                summary.plot_curves(out / "curves.png", first, curves)
+                _write(out, result)
+        return result
+
+    def _trainer(self, recipe: recipes.Recipe) -> Trainer:
+        headroom.make_room()
+        return Trainer(recipe, self._deterministic, self._grid, self._programs)
+
+    def _name(self, index: int) -> str:
+        """With nothing that a shell, Windows or `--team role=...` would read otherwise."""
+        parts = (f"{name}-{spelled(value)}" for name, value in self._points[index].items())
+        name = "_".join([f"{index:0{len(str(len(self._points) - 1))}}", *parts])
+        return re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)[:_LONGEST_NAME].rstrip(".")
+
+    def _claim(self, out: Path, resume: bool, held: ExitStack, header: dict[str, Any]) -> None:
+        with folder.unusable_named(out):
+            if not folder.take(out, _FILE, resume, held):
+                return _write(out, header)
+        try:
+            stored = json.loads(read_text(out / _FILE, 2**30))
+            version, axes = stored["version"], list(stored["grid"].items())
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"{describe(out / _FILE)} is damaged: copy it again") from error
+        FORMAT.require_readable(version, describe(out / _FILE))
+        if axes != list(self._grid.items()):
+            raise InputError(
+                f"{describe(out)} holds another grid, {quote(dict(axes), 200)}: "
+                "repeat that one, or choose another folder"
+            )
+        return None
+
+
+def _write(out: Path, data: dict[str, Any]) -> None:
+    write_file(out / _FILE, f"{json.dumps(data, indent=1)}\n".encode(), overwrite=True)
