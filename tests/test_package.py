@@ -23,7 +23,9 @@ def test_the_api_page_is_what_the_source_gives():
     assert page == (ROOT / "docs" / "api.md").read_text("utf-8"), "run `make docs`"
 
 
-@pytest.mark.parametrize("module", [heistjax, learn, replay, rng], ids=lambda module: module.__name__)
+@pytest.mark.parametrize(
+    "module", [heistjax, learn, replay, rng], ids=lambda module: module.__name__
+)
 def test_a_public_function_documents_each_argument_and_what_it_returns(module):
     for function in filter(inspect.isfunction, (getattr(module, x) for x in module.__all__)):
         signature, text = inspect.signature(function), inspect.getdoc(function)

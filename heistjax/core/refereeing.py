@@ -123,9 +123,8 @@ def views(game: Game, given: Any) -> dict[str, Sequence[View]]:
 
 def metrics(game: Game, state: State, rules: Rules) -> dict[str, Array]:
     totals = game.metrics(state, rules)
-    if isinstance(totals, Mapping):
-        totals = {name: totals[name] for name in game.metric_names if name in totals}
-    _shapes("metrics", totals, dict.fromkeys(game.metric_names, ()), "biuf")
+    names = (*game.metric_names, *(totals if isinstance(totals, Mapping) else ()))
+    _shapes("metrics", totals, dict.fromkeys(names, ()), "biuf")
     return jax.tree.map(jnp.asarray, totals)
 
 

@@ -15,7 +15,6 @@ from heistjax._util.files import describe, locked, read_text, remove_drafts, wri
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned
 from heistjax.core import Game
-from heistjax.core.digests import class_digest
 from heistjax.errors import InputError, quote
 from heistjax.learn import companions
 from heistjax.learn.checkpoints import MAKE_ROOM, Checkpoints
@@ -63,7 +62,7 @@ class RunFolder:
             self._require_same(recipe)
         else:
             about = {"recipe": recipe.to_dict(), "weights": borrowed_weights(recipe)}
-            about |= {"code": code} if (code := code_digests(recipe)) else {}
+            about |= {"code": recipe.own_code} if recipe.own_code else {}
             about |= companions.record(recipe)
             self.write_json("run.json", FORMAT.header() | about)
         remove_drafts(path)
@@ -132,7 +131,7 @@ class RunFolder:
                     f"{quote(stored.get(key))} there and {quote(value)} here): "
                     "repeat that one, or choose another folder"
                 )
-        for name, digest in code_digests(recipe).items():
+        for name, digest in recipe.own_code.items():
             if not isinstance(code := header.get("code"), dict) or code.get(name) != digest:
                 raise InputError(
                     f"{name} has been edited since {describe(self.path)} began: "
@@ -148,10 +147,6 @@ class RunFolder:
                 f"the game of {describe(self.path)}, or a policy that it learns beside, has "
                 "changed: put the old one back, or choose another folder"
             )
-
-
-def code_digests(recipe: Recipe) -> dict[str, str]:
-    return {name: class_digest(kind) for name, kind in recipe.own_code.items()}
 
 
 def borrowed_weights(recipe: Recipe) -> dict[str, str]:

@@ -18,6 +18,7 @@ from heistjax._util.settings import Setting
 from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
+from heistjax.core.digests import class_digest
 from heistjax.errors import InputError, quote, unknown
 from heistjax.learn import choices
 from heistjax.learn.options import Options
@@ -74,17 +75,11 @@ class Recipe:
     fixed: dict[str, str]  # by role or seat: the policy that holds it instead of a learner
     teacher: dict[str, Any]  # "team" and its settings, or nothing
     stages: tuple[Stage, ...]
+    own_code: dict[str, str]  # by name: digests of the user's learner and networks, before any use
 
     @property
     def seating(self) -> Seating:
         return Seating.of(self.game.roles, self.fixed)
-
-    @property
-    def own_code(self) -> dict[str, type]:
-        """The user's learner and networks, by name."""
-        networks = (self.shapes[role.name] for role in self.seating.learning)
-        named: list[Any] = [self.learner, *(x for x in networks if not isinstance(x, Shape))]
-        return {x.name: x.kind for x in named if ":" in x.name}
 
     def value(self, name: str) -> Any:
         """Of anything that `--set` can change."""
@@ -193,7 +188,10 @@ def parse(
     fixed, teacher = _typed(table, "fixed", dict, {}), _typed(table, "teacher", dict, {})
     _check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
     fixed = {place: os.fspath(_typed(fixed, place, (str, os.PathLike))) for place in fixed}
-    recipe = Recipe(game, options, learner, _networks(game, table, changes), fixed, teacher, stages)
+    shapes = _networks(game, table, changes)
+    chosen: list[Any] = [learner, *(shapes[x.name] for x in Seating.of(game.roles, fixed).learning)]
+    code = {x.name: class_digest(x.kind) for x in chosen if ":" in getattr(x, "name", "")}
+    recipe = Recipe(game, options, learner, shapes, fixed, teacher, stages, code)
     used = {name for network in recipe.shapes.values() for name in choices.declared(network)}
     for name in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
         raise InputError(f"no network of this recipe has {name}: leave it out")

@@ -16,7 +16,7 @@ from heistjax.agents.learned import Learned
 from heistjax.errors import InputError
 from heistjax.learn import events, summary
 from heistjax.learn.events import Rows
-from heistjax.learn.folder import RunFolder, borrowed_weights, claimed, code_digests
+from heistjax.learn.folder import RunFolder, borrowed_weights, claimed
 from heistjax.learn.trainer import LogInterval, RunnerState, Trainer
 from heistjax.runtime import devices, distributed
 from heistjax.runtime.teams import make_team
@@ -40,7 +40,7 @@ def run(
 ) -> tuple[dict[str, Any], Rows]:
     """Train what is left, and evaluate. Gives the evaluation, and on host 0 every report."""
     recipe, options = trainer.recipe, trainer.recipe.options
-    identity = digest([recipe.to_dict(), borrowed_weights(recipe), code_digests(recipe)])
+    identity = digest([recipe.to_dict(), borrowed_weights(recipe), recipe.own_code])
     distributed.require_same("their recipes", identity)
     training, add_events, saved = _Training(trainer), None, None
     with ExitStack() as stack:

@@ -227,4 +227,4 @@ def test_our_learners_use_public_names_alone(file):
             assert {x.name for x in node.names} <= set(heistjax.learn.__all__)
     own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    assert {name for name in used if name.startswith("_")} <= own
+    assert {name for name in used if name.startswith("_")} <= own | {"_replace"}

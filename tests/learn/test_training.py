@@ -57,8 +57,9 @@ def reports(folder):
 def one_trainer():
     """Every run here has one recipe, so one trainer serves all. QMIX has most to restore."""
     trainer = training.Trainer(recipe())
+    usual, build = trainer.recipe, training.Trainer
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "Trainer", lambda *_: trainer)
+        patch.setattr(training, "Trainer", lambda x, *_: trainer if x == usual else build(x))
         patch.setattr(training, "CHECKPOINT_SECONDS", 0)
         yield trainer
 
