@@ -53,7 +53,7 @@ def _entry(game: Game) -> dict[str, Any]:
 def _settings(holder: Game | Team) -> dict[str, dict[str, Any]]:
     return {
         name: {
-            "default": holder.settings[name],
+            "default": holder.settings.get(name, setting.default),
             "allowed": setting.allowed,
             "meaning": setting.meaning,
             "static": setting.static,

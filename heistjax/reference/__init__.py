@@ -1,7 +1,7 @@
 """The games in plain Python, on the standard library alone.
 
 Each package here is written from its game's rules page and shares no logic with the JAX engine,
-so that agreement between the two is evidence. Only HEIST/32's reader of text boards serves both.
+so that agreement between the two is evidence. Only the readers of text boards serve both.
 Each exports `Engine(seed, **settings)`, and
 `POLICIES`: by policy name, reference versions of scripted policies, which parity checks too.
 """

@@ -43,6 +43,8 @@ class Format(NamedTuple):
     def holds(self, game: Game) -> bool:
         if self.game is None or not registry.reference_of(game):
             return self.game is None
+        if game.settings.get("board"):  # such a format has only the seed to name its board
+            return False
         try:
             registry.make(self.game, **game.settings)
         except InputError:

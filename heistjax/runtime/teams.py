@@ -30,8 +30,8 @@ class Setup(NamedTuple):
 
     @property
     def settings(self) -> dict[str, Value]:
-        declared, values = self.declared, self.game.settings | self.team.settings
-        return {name: declared[name].check(name, value) for name, value in values.items()}
+        values = self.game.settings | self.team.settings
+        return {k: x.check(k, values.get(k, x.default)) for k, x in self.declared.items()}
 
 
 def named_teams(game: Game) -> dict[str, Team]:

@@ -117,7 +117,7 @@ def corridor(row, *routes):
 MALFORMED = [
     (edited((5, 3, "")), 4, "ragged, with 14 tiles here and 15 elsewhere"),
     ("#" + GRID, 1, "ragged, with 16 tiles here"),
-    (edited((5, 3, "x")), 4, "unknown glyph 'x' at x = 5: use one of # . A B k + V $ E 1 2 &"),
+    (edited((5, 3, "x")), 4, "column 6: unknown glyph 'x': use one of # . A B k + V $ E 1 2 &"),
     (edited((5, 3, "\x1b")), 4, r"unknown glyph '\x1b'"),
     (edited((5, 3, "\f")), 4, r"unknown glyph '\x0c'"),
     (edited((5, 3, " ")), 4, "write . for floor"),
@@ -127,7 +127,7 @@ MALFORMED = [
     (edited((5, 3, "A")), 10, "the switch A is repeated"),
     (edited((5, 3, "1")), 4, "the start of thief 1 is repeated"),
     (edited((8, 1, "&")), 8, "the start of thief 2 is repeated"),
-    (edited((5, 0, ".")), 1, "not walled all round, with '.' at x = 5"),
+    (edited((5, 0, ".")), 1, "column 6: the grid is not walled all round, with '.'"),
     (edited((5, 10, ".")), 11, "not walled"),
     (edited((0, 4, ".")), 5, "not walled"),
     (edited((14, 4, "E")), 5, "not walled"),
@@ -175,7 +175,7 @@ def test_a_refusal_gives_the_users_line_and_the_cause(text, line, cause):
         with pytest.raises(InputError) as refusal:
             normalise(lead + text)
         message = str(refusal.value)
-        assert message.startswith(f"board, line {line + offset}: ")
+        assert message.startswith(tuple(f"board, line {line + offset}{x}" for x in ":,"))
         assert cause in message
         assert message.isprintable()
         assert len(message) < 250

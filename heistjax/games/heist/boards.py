@@ -1,7 +1,7 @@
 """From a seed to a board, by the steps of `docs/heist.md`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import jax
@@ -17,6 +17,7 @@ from heistjax._xla.loops import while_any
 from heistjax._xla.trees import tree_where, unstack
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE
+from heistjax.reference.heist.board import Layout
 
 _COUNT, _PLOT, _WIDTH, _LEFT, _HEIGHT, _TOP, _TURN, _THING, _GUARD = range(9)  # streams
 ATTEMPTS = 16
@@ -73,6 +74,38 @@ def make_board(seed: Array, size: Size) -> Board:
     start = _Search(_fixed_board(size), jnp.bool(False), jnp.int32(0))
     end = while_any(lambda now: ~now.found & (now.attempts < ATTEMPTS), again, start, ATTEMPTS)
     return end.board
+
+
+def written_board(seed: Array, layout: Layout, guards: int) -> Board:
+    """A text's board, with what it leaves out drawn from the seed."""
+    rows = np.zeros((layout.side, grids.words(layout.side)), np.uint32)
+    for x, y in layout.floor:
+        rows[y, x // 32] |= np.uint32(1 << x % 32)
+    posts, far = _tiles(layout.posts), _tiles(layout.spare_posts(guards))
+
+    free, places = jnp.int32(2 ** len(posts) - 1), []
+    for index, place in enumerate(layout.places):
+        if place:
+            places.append(_tiles([place])[0])
+        else:
+            rank = rng.below(rng.draw(seed, _THING, index), jax.lax.population_count(free))
+            post = nth_bit(free, rank)
+            places.append(posts[post])
+            free &= ~(1 << post)
+    terminal, loot, way_out = places
+
+    # A seed's own guards lie in the order of their draws, so its picture gets their numbers back.
+    draws = rng.draw(seed, _GUARD, np.arange(guards, dtype=np.int32))
+    marked = posts[jnp.argsort(jnp.argsort(draws[: len(posts)]))]
+    others = far[rng.below(draws[len(posts) :], len(far))]
+    starts, patrol = _tiles(layout.starts), jnp.concatenate([marked, others])
+    people = tuple(unstack(starts, len(AGENTS))), tuple(unstack(patrol, guards))
+    floor = grids.with_margin(jnp.asarray(rows))
+    return Board(floor, terminal, loot, way_out, *people, jnp.int32(0))
+
+
+def _tiles(pairs: Iterable[tuple[int, int]]) -> Array:
+    return jnp.asarray(np.array([y * STRIDE + x for x, y in pairs], np.int32))
 
 
 def _fixed_board(size: Size) -> Board:

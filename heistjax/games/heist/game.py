@@ -1,7 +1,7 @@
 """HEIST: the rules of a tick, in the order that `docs/heist.md` gives them."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, Self
 
 import jax
@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from heistjax import rng
-from heistjax._util.settings import setting
+from heistjax._util.settings import Value, canonical, setting
 from heistjax._xla.bitboards import all_of, any_of, nth_bit, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where, unstack
@@ -19,10 +19,12 @@ from heistjax.core.hooks import Duty
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, teams, views
 from heistjax.games.heist import rules as r
-from heistjax.games.heist.boards import Size, make_board, plots_across
+from heistjax.games.heist.boards import Size, make_board, plots_across, written_board
 from heistjax.games.heist.rewards import duties, earnings
 from heistjax.games.heist.rules import AGENTS, Rules
 from heistjax.games.heist.state import Agent, Guard, State, field_bounds, window_bits
+from heistjax.reference.heist import notation
+from heistjax.reference.text_boards import check_sizes
 
 _WALKS = 20  # guard g draws from this stream plus g
 
@@ -32,6 +34,7 @@ class Heist(Game):
     min_rooms: int = setting(8, "fewest rooms", low=1, high=25, static=True)
     max_rooms: int = setting(12, "most rooms", low=1, high=25, static=True)
     guards: int = setting(4, "guards on the board", low=0, high=8, static=True)
+    board: str = setting("", "a board as text, or @FILE; none draws one", tidy=notation.normalise)
 
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
@@ -46,6 +49,8 @@ class Heist(Game):
 
     def configure(self, **changes: Any) -> Self:
         game = super().configure(**changes)
+        if game.board:
+            return game._fitted(canonical(changes, self.declared))
         if game.min_rooms > game.max_rooms:
             raise InputError(
                 f"min_rooms is {game.min_rooms}, above max_rooms, {game.max_rooms}: set both"
@@ -56,6 +61,19 @@ class Heist(Game):
                 f"raise side, or keep min_rooms and max_rooms to {((game.side - 1) // 5) ** 2}"
             )
         return game
+
+    def _fitted(self, given: Container[str]) -> Self:
+        """With the board's side. A new board has the guards that it shows, unless more are set."""
+        layout = notation.parse(self.board)
+        check_sizes({"side": layout.side}, {"side": self.side} if "side" in given else {})
+        guards = len(layout.posts) if "board" in given and "guards" not in given else self.guards
+        layout.spare_posts(guards)
+        return self.replace(side=layout.side, guards=guards)
+
+    @property
+    def settings(self) -> dict[str, Value]:
+        """With `board` only if there is one, so that stored work on seeded boards still matches."""
+        return {name: value for name, value in super().settings.items() if value != ""}
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -78,7 +96,10 @@ class Heist(Game):
         return r.state_features(self.side, self.max_rooms, self.guards)
 
     def _reset(self, seed: Array, rules: Rules) -> State:
-        board = make_board(seed, Size(self.side, self.min_rooms, self.max_rooms, self.guards))
+        if self.board:
+            board = written_board(seed, notation.parse(self.board), self.guards)
+        else:
+            board = make_board(seed, Size(self.side, self.min_rooms, self.max_rooms, self.guards))
         zero, no = jnp.int32(0), jnp.bool(False)
         state = State(
             seed=seed,

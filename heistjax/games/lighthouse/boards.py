@@ -1,7 +1,7 @@
 """From a seed to the original game's board, on the device. A tile is y * width + x."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -16,6 +16,7 @@ from heistjax.games.lighthouse import xoroshiro
 from heistjax.games.lighthouse.maze import carve, offsets, rooms
 from heistjax.games.lighthouse.rules import RUNNERS
 from heistjax.games.lighthouse.xoroshiro import Generator
+from heistjax.reference.lighthouse import notation
 
 TRIES = 50
 KEY_GAP = 6
@@ -37,6 +38,17 @@ def make_board(seed: Array, width: int, height: int, key_count: int) -> Board:
     g, columns = _start_columns(g, width)
     starts = tuple((height - 2) * width + x for x in columns)
     return Board(floor, exit_tile, starts, _keys(g, floor, exit_tile, width, height, key_count))
+
+
+def written_board(text: str, width: int, height: int) -> Board:
+    """A text leaves nothing to the seed."""
+    board = notation.parse(text)
+
+    def tiles(pairs: Iterable[tuple[int, int]]) -> tuple[Array, ...]:
+        return tuple(jnp.int32(y * width + x) for x, y in pairs)
+
+    floor = Bits.of(width * height, (y * width + x for x, y in board.floor))
+    return Board(floor, tiles([board.exit])[0], tiles(board.starts), tiles(board.keys))
 
 
 def _ascending(values: Sequence[Array]) -> tuple[Array, ...]:

@@ -1,13 +1,14 @@
 """Lighthouse: the rules of a tick, in the order that `docs/lighthouse.md` gives them."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from heistjax import rng
-from heistjax._util.settings import setting
+from heistjax._util.settings import Value, canonical, setting
 from heistjax._xla.bitboards import any_of, count_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
@@ -15,16 +16,19 @@ from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
 from heistjax.core.hooks import Explainer, Plain, Speech, Standing, Word
 from heistjax.games.lighthouse import causes, drawing, speech, teams, views
 from heistjax.games.lighthouse import rules as r
-from heistjax.games.lighthouse.boards import make_board
+from heistjax.games.lighthouse.boards import make_board, written_board
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.rules import Rules
 from heistjax.games.lighthouse.state import Runner, State, field_bounds, score, waterline
+from heistjax.reference.lighthouse import notation
+from heistjax.reference.text_boards import check_sizes
 
 
 class Lighthouse(Game):
     width: int = setting(11, "columns, border included", low=9, high=25, odd=True, static=True)
     height: int = setting(9, "rows, border included", low=9, high=15, odd=True, static=True)
     key_count: int = setting(3, "keys on the board", low=1, high=5, static=True)
+    board: str = setting("", "a board as text, or @FILE; none draws one", tidy=notation.normalise)
 
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
@@ -32,6 +36,19 @@ class Lighthouse(Game):
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     metric_names = ("score", "success", "keys", "escaped", "drowned", "messages", "ticks", "clock")
+
+    def configure(self, **changes: Any) -> Self:
+        game = super().configure(**changes)
+        if not game.board:
+            return game
+        sizes, given = notation.sizes(game.board), canonical(changes, self.declared)
+        check_sizes(sizes, {name: getattr(game, name) for name in sizes if name in given})
+        return game.replace(**sizes)
+
+    @property
+    def settings(self) -> dict[str, Value]:
+        """With `board` only if there is one, so that stored work on seeded boards still matches."""
+        return {name: value for name, value in super().settings.items() if value != ""}
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -50,9 +67,12 @@ class Lighthouse(Game):
         return {"runner": {"orders": r.NO_ORDER, "message_age": -1}}
 
     def held_out(self, state: State) -> Array:
-        """One maze in eight, by a hash of its floor without the exit."""
+        """One maze in eight, by a hash of its floor without the exit.
+
+        A text board is the only maze that there is, so one seed in eight is held out instead.
+        """
         floor, digest = state.board.floor, jnp.uint32(0)
-        for word in (floor - floor.only(state.board.exit)).words:
+        for word in [state.seed] if self.board else (floor - floor.only(state.board.exit)).words:
             digest = rng.draw(digest, 0, word)
         return digest >> 29 == 0
 
@@ -72,7 +92,10 @@ class Lighthouse(Game):
         return r.keeper_words() if role.name == "keeper" else super().vocabulary(role)
 
     def _reset(self, seed: Array, rules: Rules) -> State:
-        board = make_board(seed, self.width, self.height, self.key_count)
+        if self.board:
+            board = written_board(self.board, self.width, self.height)
+        else:
+            board = make_board(seed, self.width, self.height, self.key_count)
         zero = jnp.int32(0)
         return State(
             seed=seed,

@@ -1,9 +1,11 @@
 """From a seed to a board: rooms on plots, corridors between them, then things and guards."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from heistjax.errors import InputError
 from heistjax.reference.heist.tiles import Tile, in_reading_order, rectangle
 from heistjax.reference.rng import below, draw
 from heistjax.reference.tiles import manhattan
@@ -29,6 +31,31 @@ class Board:
     starts: tuple[Tile, ...]
     guard_starts: tuple[Tile, ...]
     rooms: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a text fixes."""
+
+    side: int
+    floor: frozenset[Tile]
+    places: tuple[Tile | None, ...]  # the terminal, the loot and the exit; None if under a guard
+    starts: tuple[Tile, ...]
+    posts: tuple[Tile, ...]  # of the guards that are drawn, in reading order
+
+    def spare_posts(self, guards: int) -> list[Tile]:
+        """Where the rest of so many guards may start."""
+        if guards < len(self.posts):
+            raise InputError(
+                f"guards is {guards}, but the board has {len(self.posts)}: leave guards out"
+            )
+        far = far_tiles(self.side, self.floor, self.starts)
+        if guards > len(self.posts) and not far:
+            raise InputError(
+                f"guards is {guards}, but no tile of the board is far enough from every start: "
+                "write G where each one begins, and leave guards out"
+            )
+        return far
 
 
 class Room(NamedTuple):
@@ -67,6 +94,29 @@ def fixed_board(side: int, guards: int) -> Board:
     )
 
 
+def written_board(seed: int, layout: Layout, guards: int) -> Board:
+    """`layout`, with what it leaves out drawn from the seed."""
+    uncovered, places = list(layout.posts), []
+    for index, place in enumerate(layout.places):
+        places.append(place or uncovered.pop(below(draw(seed, _THING, index), len(uncovered))))
+    terminal, loot, way_out = places
+
+    draws = [draw(seed, _GUARD, guard) for guard in range(guards)]
+    marked, far = range(len(layout.posts)), layout.spare_posts(guards)
+    lowest_first = sorted(marked, key=lambda guard: draws[guard])
+    posts = [layout.posts[lowest_first.index(guard)] for guard in marked]
+    posts += [far[below(random, len(far))] for random in draws[len(marked) :]]
+    return Board(layout.side, layout.floor, terminal, loot, way_out, layout.starts, tuple(posts), 0)
+
+
+def far_tiles(side: int, floor: frozenset[Tile], starts: Iterable[Tile]) -> list[Tile]:
+    least = max(4, min(6, side // 3))
+    far = list(floor)
+    for start in starts:
+        far = [tile for tile in far if manhattan(tile, start) >= least]
+    return in_reading_order(far)
+
+
 def smallest_side(rooms: int) -> int:
     """The least side with a plot for each room, and a wall around every plot."""
     return (SMALLEST_ROOM + 1) * math.ceil(math.sqrt(rooms)) + 1
@@ -85,7 +135,7 @@ class Attempt:
         rooms = self.rooms(min_rooms + self._pick(_SHAPE, 0, max_rooms - min_rooms + 1))
         floor = frozenset(self._corridors(rooms)).union(*(room.tiles for room in rooms))
         terminal, loot, way_out, *starts = self._things(rooms)
-        far = self._far_tiles(floor, starts) if guards else []
+        far = far_tiles(self.side, floor, starts) if guards else []
         if guards and not far:
             return None
         posts = tuple(far[self._pick(_GUARD, guard, len(far))] for guard in range(guards))
@@ -135,10 +185,3 @@ class Attempt:
             free = [tile for tile in rooms[index % len(rooms)].tiles if tile not in things]
             things.append(free[self._pick(_THING, index, len(free))])
         return things
-
-    def _far_tiles(self, floor: frozenset[Tile], starts: list[Tile]) -> list[Tile]:
-        least = max(4, min(6, self.side // 3))
-        far = list(floor)
-        for start in starts:
-            far = [tile for tile in far if manhattan(tile, start) >= least]
-        return in_reading_order(far)

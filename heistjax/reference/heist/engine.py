@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.reference import Plain, checks
-from heistjax.reference.heist import codes
-from heistjax.reference.heist.board import Board, make_board, smallest_side
+from heistjax.reference.heist import codes, notation
+from heistjax.reference.heist.board import Board, make_board, smallest_side, written_board
 from heistjax.reference.heist.fog import Fog
 from heistjax.reference.heist.tiles import Tile, neighbours
 from heistjax.reference.rng import below, draw
@@ -38,7 +38,8 @@ class Engine:
         side: int = 50,
         min_rooms: int = 8,
         max_rooms: int = 12,
-        guards: int = 4,
+        guards: int | None = None,  # 4, or as many as `board` shows
+        board: str = "",
         max_ticks: int = 500,
         step_cost: float = 0.01,
         tag_bonus: float = 0.5,
@@ -57,7 +58,13 @@ class Engine:
         self.win_reward = checks.amount("win_reward", win_reward, 1000)
         self.alarm_penalty = checks.amount("alarm_penalty", alarm_penalty, 1000)
         self.shared_reward = checks.flag("shared_reward", shared_reward)
-        self.begin(make_board(self.seed, *_sizes(side, min_rooms, max_rooms, guards)))
+        text = notation.parse(board) if notation.normalise(board) else None
+        usual = len(text.posts) if text else 4
+        guards = whole_number("guards", usual if guards is None else guards, 0, 8)
+        if text:
+            self.begin(written_board(self.seed, text, guards))
+        else:
+            self.begin(make_board(self.seed, *_sizes(side, min_rooms, max_rooms), guards))
 
     def begin(self, layout: Board) -> None:
         """Start the episode afresh, on `layout`."""
@@ -296,10 +303,10 @@ class Engine:
         }
 
 
-def _sizes(side: int, min_rooms: int, max_rooms: int, guards: int) -> tuple[int, int, int, int]:
+def _sizes(side: int, min_rooms: int, max_rooms: int) -> tuple[int, int, int]:
     side = whole_number("side", side, 11, 64)
     min_rooms = whole_number("min_rooms", min_rooms, 1, 25)
     max_rooms = whole_number("max_rooms", max_rooms, min_rooms, 25)
     if side < (least := smallest_side(max_rooms)):
         raise InputError(f"{max_rooms} rooms need a side of at least {least}, not {side}")
-    return side, min_rooms, max_rooms, whole_number("guards", guards, 0, 8)
+    return side, min_rooms, max_rooms

@@ -1,14 +1,19 @@
 """Text boards as a setting: `parse` reads one, and `normalise` admits one in its canonical form."""
 
-import re
 from functools import lru_cache
 
-from heistjax.errors import InputError, quote
 from heistjax.reference.heist32.codes import HEIGHT, PLACE_GLYPHS, WIDTH
 from heistjax.reference.heist32.engine import Engine
 from heistjax.reference.heist32.layout import Layout
-from heistjax.reference.heist32.parsing import PLACE_NAMES, Line, parse, refusal, written_lines
+from heistjax.reference.heist32.parsing import PLACE_NAMES, parse
 from heistjax.reference.heist32.plans import winning_plan
+from heistjax.reference.text_boards import (
+    Line,
+    check_not_a_name,
+    refusal,
+    refusal_at,
+    written_lines,
+)
 from heistjax.reference.tiles import distances
 
 __all__ = ["Layout", "normalise", "parse"]
@@ -21,11 +26,7 @@ def normalise(text: str) -> str:
     lines = written_lines(text)
     if not lines:
         return ""
-    if len(lines) == 1 and re.fullmatch(r"[^#\s]+|[^#]+\.\w+", name := text.strip()):
-        raise InputError(
-            f"board must be a board's text, and {quote(name)} looks like a file's name: "
-            f"on the command line write {quote('board=@' + name, 300)}, and in Python read the file"
-        )
+    check_not_a_name(lines)
     layout = parse(text)
     _check_reach(lines, layout)
     canonical = _write(layout)
@@ -61,10 +62,10 @@ def _check_reach(lines: list[Line], layout: Layout) -> None:
         name = PLACE_NAMES[places.index(tile)]
         cause = f"it cannot be won, as {name} cannot be reached"
         if tile not in after_breach:
-            raise refusal(lines[tile[1]], cause, "clear a way to it from k")
+            raise refusal_at(lines, tile, cause, "clear a way to it from k")
         if tile in switches and tile not in before_breach:
             fix = "clear a way to it from k that does not cross V"
-            raise refusal(lines[tile[1]], f"{cause} while the vault is shut", fix)
+            raise refusal_at(lines, tile, f"{cause} while the vault is shut", fix)
 
 
 @lru_cache(maxsize=64)

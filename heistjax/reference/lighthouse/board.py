@@ -18,7 +18,7 @@ KEY_POOL = 8
 class Board:
     floor: frozenset[Tile]  # includes the exit
     exit: Tile
-    starts: tuple[Tile, ...]  # left to right
+    starts: tuple[Tile, ...]  # in runner order
     keys: tuple[Tile, ...]  # in reading order
 
 

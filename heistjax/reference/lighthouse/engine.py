@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from heistjax.errors import InputError
 from heistjax.reference import Plain
-from heistjax.reference.lighthouse import codes
+from heistjax.reference.lighthouse import codes, notation
 from heistjax.reference.lighthouse.board import make_board
 from heistjax.reference.lighthouse.tiles import NOWHERE, moved
 from heistjax.reference.tiles import Tile
@@ -39,18 +39,22 @@ class Engine:
         width: int = 11,
         height: int = 9,
         key_count: int = 3,
+        board: str = "",
         tide_delay: int = 10,
         tide_period: int = 7,
         max_ticks: int = 45,
     ) -> None:
-        self.width = _checked("width", width, range(9, 26, 2))
-        self.height = _checked("height", height, range(9, 16, 2))
-        self.key_count = _checked("key_count", key_count, range(1, 6))
+        if board := notation.normalise(board):
+            width, height, key_count = notation.sizes(board).values()
+        self.width = _checked("width", width, notation.WIDTHS)
+        self.height = _checked("height", height, notation.HEIGHTS)
+        self.key_count = _checked("key_count", key_count, notation.KEY_COUNTS)
         self.tide_delay = _checked("tide_delay", tide_delay, range(41))
         self.tide_period = _checked("tide_period", tide_period, range(1, 13))
         self.max_ticks = _checked("max_ticks", max_ticks, range(4, 101))
         self.seed = _checked("seed", seed, range(2**32))
-        self.layout = make_board(self.seed, self.width, self.height, self.key_count)
+        sizes = self.width, self.height, self.key_count
+        self.layout = notation.parse(board) if board else make_board(self.seed, *sizes)
 
         self.tick = 0
         self.clock = 0
