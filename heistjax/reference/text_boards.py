@@ -11,7 +11,8 @@ from heistjax.reference.tiles import Tile, distances, reading_order
 
 LONGEST_TEXT = 10_000  # in characters
 
-# What `watch` prints above a board, and beside each row.
+# What `watch` prints around a glyph, above a board, and beside each row.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HEADING = re.compile(r"tick [0-9]+|\S+, seed [0-9]+, team .*")
 _GAUGE = re.compile(r"([#%]\S+)\s+[a-z]{2}.*")
 
@@ -41,6 +42,7 @@ def written_lines(text: str, longest: int = LONGEST_TEXT) -> list[Line]:
     """The lines that are not blank."""
     if not isinstance(text, str):
         raise InputError(f"board must be the text of a board, not {quote(text)}")
+    text = _COLOUR.sub("", text)
     if len(text) > longest:
         raise InputError(
             f"board is too large, at {len(text):,} characters: "

@@ -85,6 +85,11 @@ def test_what_is_missing_is_named(glyph, cause):
         heistjax.make("lighthouse", board=MAZE.replace(glyph, "."))
 
 
+def test_a_terminals_colours_and_an_editors_habits_change_nothing():
+    saved = "\ufeff" + MAZE.replace("K", "\x1b[1;33mK\x1b[0m").replace("\n", "\t \r\n") + "\r\n"
+    assert heistjax.make("lighthouse", board=saved).board == edited(MAZE)
+
+
 def test_sizes_follow_from_the_board_and_may_not_contradict_it():
     game = heistjax.make("lighthouse-large", board=edited(WINDING, (2, 7, "#")))
     assert (game.width, game.height, game.key_count, game.rules.max_ticks) == (9, 9, 1, 100)
