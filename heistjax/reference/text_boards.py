@@ -142,14 +142,14 @@ def exactly_one(grid: Grid, glyph: str, name: str) -> Tile:
 
 def check_joined(grid: Grid, floor: frozenset[Tile]) -> None:
     """The floor is in one piece. What lies outside its largest piece is blamed."""
-    pieces = []
+    pieces: list[set[Tile]] = []
     seen: set[Tile] = set()
     for tile in sorted(floor, key=reading_order):
         if tile not in seen:
-            pieces.append(distances(tile, floor))
+            pieces.append(set(distances(tile, floor)))
             seen.update(pieces[-1])
     if len(pieces) > 1:
-        x, y = tile = min(floor.difference(max(pieces, key=len)), key=reading_order)
+        x, y = tile = min(floor - max(pieces, key=len), key=reading_order)
         cause = f"{quote(grid[y].text[x])} is cut off from the rest of the floor"
         raise refusal_at(grid, tile, cause, "clear a way to it, or wall it up")
 
