@@ -72,7 +72,7 @@ class Sweep(_Swept):
     def __repr__(self) -> str:
         first, seeds = self.rows[0], seed_span(self.first_seed, self.seeds)
         lines = wrapped(f"{self.game}, team {labelled(self.team, self.privileged)}, {seeds}")
-        lines += [*wrapped(assignments(_without(first.settings, self.grid))), ""]
+        lines += [*wrapped(assignments(_fixed(self.rows, self.grid))), ""]
         if self.grid:
             keys = [
                 [key, *(tables.spelled(row.settings[key]) for row in self.rows)]
@@ -97,7 +97,7 @@ class Comparison(_Swept):
     rows: list[PairedRow]
 
     def __repr__(self) -> str:
-        a, b = (_without(side.settings, self.grid) for side in (self.rows[0].a, self.rows[0].b))
+        a, b = (_fixed([getattr(row, side) for row in self.rows], self.grid) for side in "ab")
         shared = {name: value for name, value in a.items() if b.get(name) == value}
         seeds = seed_span(self.first_seed, self.seeds)
         lines = wrapped(f"{self.game}, {seeds}") + wrapped(assignments(shared))
@@ -114,6 +114,12 @@ class Comparison(_Swept):
 
 def estimate_columns(estimates: Collection[Estimate], heading: str = "mean") -> list[Column]:
     return [_means(heading, estimates), _errors(estimates), _intervals(estimates)]
+
+
+def _fixed(rows: list[Row], grid: Collection[str]) -> dict[str, Value]:
+    """The settings outside the grid, less those that vary with it, as a board's sizes do."""
+    first = _without(rows[0].settings, grid)
+    return {k: v for k, v in first.items() if all(row.settings[k] == v for row in rows)}
 
 
 def _without(settings: Mapping[str, Value], names: Collection[str]) -> dict[str, Value]:

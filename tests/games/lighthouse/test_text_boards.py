@@ -128,6 +128,16 @@ def test_a_trace_holds_the_board_and_the_originals_layout_is_refused(tmp_path):
         replay.save(trace, tmp_path / "a.json")
 
 
+@pytest.mark.slow
+def test_a_grid_of_boards_is_headed_only_by_the_sizes_that_they_share():
+    result = heistjax.sweep(
+        "lighthouse", "random", 8, grid={"board": ["", MAZE.replace("K", ".", 1)]}
+    )
+    assert [row.settings["key_count"] for row in result.rows] == [3, 2]
+    assert "width=11" in repr(result)
+    assert "key_count" not in repr(result)
+
+
 def test_some_seeds_are_held_out_and_most_are_trained_on():
     game = heistjax.make("lighthouse", board=MAZE)
     held = jax.vmap(lambda seed: game.held_out(game.reset(seed, game.rules)))
