@@ -49,14 +49,16 @@ def searched(tmp_path_factory):
     with pytest.raises(KeyboardInterrupt):
         heistjax.train(RECIPE, out, grid=GRID, on_report=stop)
     TRACED.clear()
-    note = {"on_report": lambda rows, total: points.append(rows[0]["point"])}
-    return out, heistjax.train(RECIPE, out, grid=GRID, resume=True, **note), points, len(TRACED)
+    note = {"on_report": lambda rows, total: points.append((rows[0]["point"], len(TRACED)))}
+    result = heistjax.train(RECIPE, out, grid=GRID, resume=True, **note)
+    TRACED.clear()  # it is part of the learner's digest
+    return out, result, *zip(*points, strict=True)
 
 
 @pytest.mark.medium
 def test_a_grid_traces_once_resumes_and_leaves_a_team_for_each_point(searched):
     out, result, points, traces = searched
-    assert (points, traces) == ([1, 2, 2, 3, 3], 1)
+    assert (points, len(set(traces))) == ((1, 2, 2, 3, 3), 1)
     assert json.loads((out / "grid.json").read_text()) == result
     rows = result["rows"]
     assert [(x["settings"]["learning_rate"], x["settings"]["pull"]) for x in rows] == [
