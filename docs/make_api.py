@@ -34,6 +34,7 @@ RETURNED = {
     "sweeps.statistics": "Estimate",
     "analysis.evaluation": "Evaluation Check",
     "analysis.credit": "Credit RoleCredit Measure",
+    "datasets.exporting": "Export",
     "runtime.rollouts": "Tick",
     "runtime.autoreset": "Transition",
     "viewer.watching": "Episodes",

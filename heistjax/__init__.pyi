@@ -17,6 +17,7 @@ from .core import Role as Role
 from .core import Scene as Scene
 from .core import Team as Team
 from .core import View as View
+from .datasets.exporting import export as export
 from .errors import InputError as InputError
 from .learn.api import train as train
 from .registry import game_ids as game_ids

@@ -19,6 +19,7 @@ from heistjax._version import __version__
 from heistjax.cli import (
     analysis,
     common,
+    datasets,
     games,
     interrupts,
     machine,
@@ -42,7 +43,7 @@ app = typer.Typer(
 for _command in (
     *(games.games, sweeps.sweep, sweeps.compare, watch.watch, play.play, replay.parity),
     *(replay.verify, machine.bench, analysis.credit, analysis.explain, train.train),
-    *(analysis.evaluate, machine.checkup, report.report),
+    *(analysis.evaluate, datasets.export, machine.checkup, report.report),
 ):
     app.command()(_command)
 

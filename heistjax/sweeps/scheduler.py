@@ -36,6 +36,12 @@ OutFolder = str | os.PathLike[str] | None
 Task = tuple[int, int]  # a row and a first seed. Its parts, one for each side, go to one host.
 
 
+def as_folder(out: Any) -> Path:
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise InputError(f"out must name a folder, not {quote(out)}")
+    return Path(out)
+
+
 class Scheduler:
     def __init__(self, spec: SweepSpec, chunk: int | None, progress: Progress) -> None:
         self._spec, self._runner = spec, EpisodeRunner(chunk, progress, spec.episodes)
@@ -50,10 +56,9 @@ class Scheduler:
     def run(self, out: OutFolder) -> dict[str, Any]:
         """Play or read every episode. Returns the fields that `Sweep` and `Comparison` share."""
         spec = self._spec
-        if out is not None and (not isinstance(out, str | os.PathLike) or not os.fspath(out)):
-            raise InputError(f"out must name a folder, not {quote(out)}")
-        unlocked = out is None or distributed.rank()
-        with nullcontext() if unlocked else locked(Path(out or ""), "another sweep"):
+        folder = None if out is None else as_folder(out)
+        locks = not distributed.rank()
+        with locked(folder, "another sweep") if folder and locks else nullcontext():
             if distributed.count() > 1:
                 identity = digest([spec.identity(), __version__, out is None])
                 distributed.require_same("their sweeps", identity)
@@ -99,7 +104,7 @@ class Scheduler:
         begun = distributed.gather(store.part_seeds if store.finished else None)
         self._size = store.part_seeds = next(filter(None, begun), self._size)
         fits = begun[distributed.rank()] in (None, self._size)
-        distributed.require_same("their folders", [fits, store.sweep["metrics"]])
+        distributed.require_same("their folders", [fits, store.identity["metrics"]])
         own = [[part.row, part.side, part.seeds.start, len(part.seeds)] for part in self._stored]
         found = sum(part[-1] for part in set(map(tuple, itertools.chain(*distributed.gather(own)))))
         if found and not distributed.rank():
@@ -114,17 +119,16 @@ class Scheduler:
 
     def _require_same_code(self) -> None:
         store, replayer = self._store, EpisodeRunner(min(self._runner.lanes, REPLAYED_SEEDS))
+
+        def replays_alike(part: Part) -> bool:
+            job = Job(*self._spec.setup(part))
+            again = replayer.play_one(job, part.seeds[:REPLAYED_SEEDS])
+            return provenance.same_episodes(store.read(part), again, job.team)
+
         ordered = sorted(self._stored, key=lambda part: (part.row, part.side, part.seeds.start))
         for _, group in itertools.groupby(ordered, lambda part: (part.row, part.side)):
             first, *_ = parts = list(group)
-            verdicts = {provenance.same_program(store.finished[x], self._stamp(x)) for x in parts}
-            if False in verdicts:
-                raise store.different("the code or the constants of its team or game differ")
-            if True not in verdicts:
-                job = Job(*self._spec.setup(first))
-                again = replayer.play_one(job, first.seeds[:REPLAYED_SEEDS])
-                if not provenance.same_episodes(store.read(first), again, job.team):
-                    raise store.different("its team or game now plays saved seeds differently")
+            store.require_same_code(parts, self._stamp(first), replays_alike)
 
     def _run_tasks(self) -> None:
         own, most = self._assign()

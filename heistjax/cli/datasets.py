@@ -1,0 +1,26 @@
+"""`heistjax export`."""
+
+from typing import Annotated, Any
+
+import heistjax
+from heistjax.cli import options
+from heistjax.cli.common import print_result, progress, start_jax
+
+
+def export(
+    game: options.GameName,
+    out: Annotated[str, options.out("DIR", "The folder to save in, or to resume.")],
+    team: options.TeamName = None,
+    seeds: options.Seeds = 1000,
+    first_seed: options.FirstSeed = 1,
+    changes: options.Set = None,
+    chunk: options.Chunk = None,
+    as_json: options.Json = False,
+) -> None:
+    """Save every view, action and reward as Parquet."""
+    given: dict[str, Any] = {"first_seed": first_seed, "out": out, "chunk": chunk}
+    given["settings"] = options.parse_set(changes)
+    start_jax()
+    with progress("Exporting") as update:
+        result = heistjax.export(game, team, seeds, **given, progress=update)
+    print_result(result, as_json)

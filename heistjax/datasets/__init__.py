@@ -1,0 +1,1 @@
+"""`export`: playing episodes into ticks, turning ticks into rows, and saving those."""

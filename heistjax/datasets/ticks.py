@@ -1,0 +1,104 @@
+"""Playing episodes into arrays that hold every live tick."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from heistjax._xla.trees import tree_index, tree_zeros
+from heistjax.core import Game, State, View
+from heistjax.errors import InputError, Progress
+from heistjax.runtime import rollouts
+from heistjax.runtime.jobs import Boards, MappedJob
+from heistjax.runtime.rollouts import Episode
+from heistjax.runtime.runner import CPU_LANES, EpisodeRunner
+from heistjax.runtime.teams import Setup
+
+_BATCH_BYTES = 2**25
+
+
+class Ticks(NamedTuple):
+    """Whole episodes end to end, on the host. Arrays by role are [ticks, seats, ...]."""
+
+    seed: np.ndarray  # [ticks]
+    tick: np.ndarray  # [ticks]: from 0 in each episode
+    views: dict[str, View]  # what the seats chose from
+    actions: dict[str, dict[str, np.ndarray]]  # by role and head
+    reward: dict[str, np.ndarray]
+    terminated: np.ndarray  # bool[ticks]
+    truncated: np.ndarray  # bool[ticks]
+    last_views: dict[str, View]  # after each episode's last tick: [episodes, seats, ...]
+
+
+def batch_seeds(game: Game) -> int:
+    """How many episodes to hold at once: a power of two, which depends on no device."""
+    views = jax.eval_shape(lambda: game.observe(game.reset(0, game.rules), game.rules))
+    size = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(views))
+    size += sum(4 * len(role.seats) * (len(role.heads) + 1) for role in game.roles)
+    fitting = _BATCH_BYTES // (size * int(game.rules.max_ticks))
+    return min(1 << max(fitting.bit_length() - 1, 0), CPU_LANES)
+
+
+class Recorder:
+    """Plays one setup on the devices. `chunk`, `progress` and `total` are as for the runner."""
+
+    def __init__(
+        self, setup: Setup, chunk: int | None = None, progress: Progress = None, total: int = 0
+    ) -> None:
+        self.runner = EpisodeRunner(chunk, progress, total, CPU_LANES // batch_seeds(setup.game))
+        self._job = _Recorded(*setup, limit=int(setup.game.rules.max_ticks))
+
+    def play(self, batches: Iterable[range]) -> Iterator[Ticks]:
+        """The ticks of each batch of seeds in turn."""
+        batches = list(batches)
+        played = self.runner.play((self._job, seeds) for seeds in batches)
+        return map(self._unpadded, batches, played)
+
+    def _unpadded(self, seeds: range, played: tuple[Any, ...]) -> Ticks:
+        (live, kept), last_views, done = played
+        if not done.all():
+            raise InputError(
+                f"{self._job.game.id} had not ended seed {seeds[done.argmin()]} after its "
+                f"max_ticks of {self._job.limit}: have _step set done by then"
+            )
+        episode, tick = np.nonzero(live)
+        last_views = tree_index(last_views, live[:, 0])
+        return Ticks(seeds.start + episode, tick, *tree_index(kept, live), last_views)
+
+
+class _Recorded(MappedJob):
+    """Gives every tick as [episodes, limit, ...], the last views, and which episodes ended."""
+
+    limit: int = struct.field(pytree_node=False)
+
+    def output(self, state: State) -> Episode:
+        return self.begin(state, ()).packed(self.game)
+
+    def play(self, boards: Boards, extra: Any, count: Array) -> Any:
+        # One loop for all lanes, so that it stops with the longest episode, not at the limit.
+        game, episodes = self.game, super().play(boards, extra, count)
+        wanted = jnp.arange(lanes := boards[0].shape[1], dtype=jnp.uint32) < count
+
+        @jax.vmap
+        def advance(episode: Episode) -> tuple[Episode, Any]:
+            after, x = rollouts.advance(game, self.team, episode.unpacked())
+            kept = x.views, x.actions, x.outcome.reward, x.outcome.terminated, x.outcome.truncated
+            return after.packed(game), (x.live, kept)
+
+        def tick(now: tuple[Array, Episode, Any]) -> tuple[Array, Episode, Any]:
+            index, episodes, record = now
+            episodes, new = advance(episodes)
+            return index + 1, episodes, jax.tree.map(lambda x, y: x.at[index].set(y), record, new)
+
+        def unfinished(now: tuple[Array, Episode, Any]) -> Array:
+            return (now[0] < self.limit) & (wanted & ~now[1].state.unpack().done).any()
+
+        blank = tree_zeros(jax.eval_shape(advance, episodes)[1], self.limit)
+        _, episodes, record = jax.lax.while_loop(unfinished, tick, (jnp.int32(0), episodes, blank))
+        states = jax.vmap(lambda episode: episode.state.unpack(), axis_size=lanes)(episodes)
+        last_views = jax.vmap(lambda state: game.observe(state, game.rules))(states)
+        return jax.tree.map(lambda x: x.swapaxes(0, 1), record), last_views, states.done
