@@ -18,15 +18,19 @@ from heistjax._util.tables import markdown
 from heistjax.report.manual import Findings
 
 
-def sweep(seeds: int, cache: Path, *more: str) -> dict[str, Any]:
-    """The command's result, with its rate and its peak memory in GB."""
-    command = [sys.executable, "-m", "heistjax", "sweep", "lighthouse", *more]
-    command += ["--json", "--seeds", str(seeds)]
+def timed(cache: Path, *arguments: str) -> dict[str, Any]:
+    """A command's result, with its peak memory in GB."""
+    command = [sys.executable, "-m", "heistjax", *arguments, "--json"]
     environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         result: dict[str, Any] = json.load(process.stdout or sys.stdin)
         peak = os.wait4(process.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return result | {"rate": seeds / result["run_seconds"], "peak": f"{peak / 1e9:.2f}"}
+    return result | {"peak": f"{peak / 1e9:.2f}"}
+
+
+def sweep(seeds: int, cache: Path, *more: str) -> dict[str, Any]:
+    result = timed(cache, "sweep", "lighthouse", "--seeds", str(seeds), *more)
+    return result | {"rate": seeds / result["run_seconds"]}
 
 
 def exact_mean(folder: Path) -> float:

@@ -119,9 +119,9 @@ def export(
 def _fill(folder: ExportFolder, recorder: Recorder, stamp: dict[str, str]) -> int:
     """Play and save the parts that are missing. Returns how many rows they have."""
     roles, count = folder.spec.game.roles, 0
-    missing = [part for part in folder.parts() if part not in folder.finished]
+    played = recorder.play(part.seeds for part in folder.missing())
     with folder.writing():
-        for part, ticks in zip(missing, recorder.play(x.seeds for x in missing), strict=True):
+        for part, ticks in zip(folder.missing(), played, strict=True):
             folder.save(part, functools.partial(rows.table, roles, ticks), stamp)
             count += len(ticks.seed)
     folder.tidy()

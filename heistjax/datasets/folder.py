@@ -1,10 +1,11 @@
 """An export's rows as a folder of Parquet parts. docs/export.md describes the format."""
 
-import dataclasses
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -24,15 +25,17 @@ class ExportFolder(PartFolder):
         identity = {key: swept[key] for key in ("game", "first_seed", "seeds")} | swept["sides"][0]
         identity["privileged"] = self.setup.team.privileged
         identity["roles"] = {role.name: _described(role) for role in spec.game.roles}
+        plain = json.loads(json.dumps(identity, default=_plain))  # as it will be read back
         self.rows_found = 0
-        super().__init__(folder, spec, json.loads(json.dumps(identity, default=int)), part_seeds)
+        super().__init__(folder, spec, plain, part_seeds)
 
     def path(self, part: Part) -> Path:
         return self.folder / f"part-{part.seeds.start:010d}.parquet"
 
-    def parts(self) -> list[Part]:
+    def missing(self) -> Iterator[Part]:
         seeds, size = self.spec.seeds, self.part_seeds
-        return [Part(0, "", seeds[start : start + size]) for start in range(0, len(seeds), size)]
+        parts = (Part(0, "", seeds[start : start + size]) for start in range(0, len(seeds), size))
+        return (part for part in parts if part not in self.finished)
 
     def read(self, part: Part) -> pa.Table:
         with self.opened(self.path(part)) as file:
@@ -54,10 +57,14 @@ class ExportFolder(PartFolder):
 
 
 def _described(role: Role) -> dict[str, Any]:
-    features = {x.name: dataclasses.asdict(x) for x in role.features}
     kept = ("shape", "low", "high", "dtype", "categorical")
     return {
         "seats": role.seats,
         "heads": {head.name: {"choices": head.choices, "idle": head.idle} for head in role.heads},
-        "features": {name: {key: x[key] for key in kept} for name, x in features.items()},
+        "features": {x.name: {key: getattr(x, key) for key in kept} for x in role.features},
     }
+
+
+def _plain(value: Any) -> Any:
+    """A game may declare a bound as a NumPy number, or a dtype as a class."""
+    return value.item() if isinstance(value, np.generic) else np.dtype(value).name

@@ -1,5 +1,6 @@
 """Playing episodes into arrays that hold every live tick."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -54,8 +55,8 @@ class Recorder:
 
     def play(self, batches: Iterable[range]) -> Iterator[Ticks]:
         """The ticks of each batch of seeds in turn."""
-        batches = list(batches)
-        played = self.runner.play((self._job, seeds) for seeds in batches)
+        batches, ahead = itertools.tee(batches)
+        played = self.runner.play((self._job, seeds) for seeds in ahead)
         return map(self._unpadded, batches, played)
 
     def _unpadded(self, seeds: range, played: tuple[Any, ...]) -> Ticks:
@@ -81,7 +82,7 @@ class _Recorded(MappedJob):
     def play(self, boards: Boards, extra: Any, count: Array) -> Any:
         # One loop for all lanes, so that it stops with the longest episode, not at the limit.
         game, episodes = self.game, super().play(boards, extra, count)
-        wanted = jnp.arange(lanes := boards[0].shape[1], dtype=jnp.uint32) < count
+        wanted = jnp.arange(boards[0].shape[1], dtype=jnp.uint32) < count
 
         @jax.vmap
         def advance(episode: Episode) -> tuple[Episode, Any]:
@@ -99,6 +100,6 @@ class _Recorded(MappedJob):
 
         blank = tree_zeros(jax.eval_shape(advance, episodes)[1], self.limit)
         _, episodes, record = jax.lax.while_loop(unfinished, tick, (jnp.int32(0), episodes, blank))
-        states = jax.vmap(lambda episode: episode.state.unpack(), axis_size=lanes)(episodes)
+        states = episodes.state.unpack()
         last_views = jax.vmap(lambda state: game.observe(state, game.rules))(states)
         return jax.tree.map(lambda x: x.swapaxes(0, 1), record), last_views, states.done

@@ -46,6 +46,7 @@ def errors(process):
         "play lighthouse --terminal --out gs://a.jsonl",
         "credit heist-tiny --out gs://bucket/a.png",
         "explain lighthouse --out file:///a.parquet",
+        "export lighthouse --out gs://bucket/rows",
         "report --out az://bucket/report",
     ],
 )
