@@ -81,8 +81,6 @@ def checksums(rows: pa.Table, seeds: range) -> dict[str, np.ndarray]:
 def _view(role: Role, view: View, prefix: str) -> Fields:
     fields = {"active": _Field(view.active, (), "?")}
     for feature in role.features:
-        if feature.name not in view.obs:
-            raise InputError(f"the view of {role.name} lacks its feature {feature.name}: add it")
         fields[f"obs_{feature.name}"] = _Field(view.obs[feature.name], feature.shape, feature.dtype)
     for head in role.heads:
         fields[f"legal_{head.name}"] = _Field(view.legal[head.name], (len(head.choices),), "?")
@@ -128,16 +126,11 @@ def _column(name: str, fields: Mapping[Role, _Field | None], filled: np.ndarray)
 
 def _flat(name: str, role: Role, field: _Field) -> np.ndarray:
     """[ticks, numbers], in the declared type."""
-    given, shape = np.asarray(field.values), (len(role.seats), *field.shape)
-    if given.shape[1:] != shape:
-        raise InputError(
-            f"{name} of {role.name} has the shape {given.shape[1:]}, seats first, and its role "
-            f"declares {shape}: make them agree"
-        )
+    given = np.asarray(field.values)
     values = given.astype(field.dtype, copy=False)
     if values is not given and values.dtype.kind != "f" and (lost := values != given).any():
         raise InputError(
             f"{name} of {role.name} was {given[lost][0]}, which its declared {values.dtype} cannot "
-            "hold: declare a dtype that can"
+            "hold: keep it within its bounds, or declare a wider dtype"
         )
-    return values.reshape(len(values), math.prod(shape))
+    return values.reshape(len(values), len(role.seats) * math.prod(field.shape))

@@ -12,7 +12,7 @@ from jax import Array
 
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.core import Game, State, View
-from heistjax.errors import InputError, Progress
+from heistjax.errors import Progress
 from heistjax.runtime import rollouts
 from heistjax.runtime.jobs import Boards, MappedJob
 from heistjax.runtime.rollouts import Episode
@@ -57,22 +57,21 @@ class Recorder:
         """The ticks of each batch of seeds in turn."""
         batches, ahead = itertools.tee(batches)
         played = self.runner.play((self._job, seeds) for seeds in ahead)
-        return map(self._unpadded, batches, played)
+        return map(_unpadded, batches, played)
 
-    def _unpadded(self, seeds: range, played: tuple[Any, ...]) -> Ticks:
-        (live, kept), last_views, done = played
-        if not done.all():
-            raise InputError(
-                f"{self._job.game.id} had not ended seed {seeds[done.argmin()]} after its "
-                f"max_ticks of {self._job.limit}: have _step set done by then"
-            )
-        episode, tick = np.nonzero(live)
-        last_views = tree_index(last_views, live[:, 0])
-        return Ticks(seeds.start + episode, tick, *tree_index(kept, live), last_views)
+
+def _unpadded(seeds: range, played: tuple[Any, ...]) -> Ticks:
+    (live, kept), last_views = played
+    episode, tick = np.nonzero(live)
+    views, actions, reward, terminated, truncated = tree_index(kept, live)
+    last_views = tree_index(last_views, live[:, 0])  # an episode may be over as it begins
+    return Ticks(
+        seeds.start + episode, tick, views, actions, reward, terminated, truncated, last_views
+    )
 
 
 class _Recorded(MappedJob):
-    """Gives every tick as [episodes, limit, ...], the last views, and which episodes ended."""
+    """Gives every tick as [episodes, limit, ...], and the last views."""
 
     limit: int = struct.field(pytree_node=False)
 
@@ -102,4 +101,4 @@ class _Recorded(MappedJob):
         _, episodes, record = jax.lax.while_loop(unfinished, tick, (jnp.int32(0), episodes, blank))
         states = episodes.state.unpack()
         last_views = jax.vmap(lambda state: game.observe(state, game.rules))(states)
-        return jax.tree.map(lambda x: x.swapaxes(0, 1), record), last_views, states.done
+        return jax.tree.map(lambda x: x.swapaxes(0, 1), record), last_views
