@@ -265,7 +265,9 @@ def test_a_view_that_its_type_cannot_hold_is_refused(export, tmp_path):
 
 
 @pytest.mark.medium
-def test_memory_does_not_grow_with_the_seeds(tmp_path):
+def test_memory_does_not_grow_with_the_seeds(tmp_path, monkeypatch):
+    monkeypatch.setattr("heistjax.sweeps.parts._WRITERS", 1)  # so that a short run fills the queue
+
     def peak(parts):
         tracemalloc.start()
         heistjax.export(MARKET, "idle", 2048 * parts, out=tmp_path / str(parts))
