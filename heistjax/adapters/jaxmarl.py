@@ -50,7 +50,8 @@ def make(game: str | Game, /, *, last_obs: bool = False, **settings: Any) -> Mul
 def register() -> None:
     """Make `jaxmarl.make` accept every game id. Call it before `from jaxmarl import make`.
 
-    JaxMARL has a fixed list of branches in place of a registry, so this wraps the function.
+    A name without its version stands for the newest. JaxMARL has a fixed list of branches in
+    place of a registry, so this wraps the function.
     """
     ids, theirs = registry.game_ids(), jaxmarl.make
     if set(ids) <= set(jaxmarl.registered_envs):
@@ -58,7 +59,8 @@ def register() -> None:
 
     @functools.wraps(theirs)
     def either(env_id: str, **options: Any) -> MultiAgentEnv:
-        return make(env_id, **options) if env_id in ids else theirs(env_id, **options)
+        ours = env_id in ids or env_id in registry.newest()
+        return make(env_id, **options) if ours else theirs(env_id, **options)
 
     jaxmarl.registered_envs.extend(ids)
     for module in (jaxmarl, jaxmarl.registration):

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import jaxmarl
 import numpy as np
 import pytest
-from jaxmarl.wrappers.baselines import CTRolloutManager, LogWrapper
+from jaxmarl.wrappers.baselines import CTRolloutManager, LogWrapper, MPELogWrapper
 
 import heistjax
 from heistjax import InputError
@@ -139,6 +139,41 @@ def test_shapes_are_those_that_the_baselines_assume(game_id):
     assert shapes(info) == dict.fromkeys(names, (env.num_agents,))
 
 
+@pytest.mark.medium
+def test_ippo_can_map_runs_over_lanes_and_log_each_episode():
+    """As `ippo_ff_mpe.py` plays: raw keys, actions of shape (1,), and a `vmap` around the `jit`."""
+    runs, limit, draws = 2, 5, []
+    inner = make("heist-tiny", max_ticks=limit)
+    env, fresh = MPELogWrapper(inner), inner._reset_one
+
+    def counted(seed):
+        jax.debug.callback(lambda seed: draws.append(int(seed)), seed)
+        return fresh(seed)
+
+    def run(key):
+        keys = jax.random.split(key, LANES)
+        waits = dict.fromkeys(env.agents, jnp.full((LANES, 1), 4))
+
+        def tick(state, _):
+            _, state, rewards, _, info = jax.vmap(env.step)(keys, state, waits)
+            return state, (rewards["scout"], info)
+
+        return jax.lax.scan(tick, jax.vmap(env.reset)(keys)[1], length=2 * limit)[1]
+
+    inner._reset_one = counted
+    keys = jax.random.split(jax.random.PRNGKey(0), runs)
+    rewards, info = jax.device_get(jax.vmap(jax.jit(run))(keys))
+    jax.effects_barrier()
+    assert {x.shape for x in info.values()} == {(runs, 2 * limit, LANES, env.num_agents)}
+    assert len(set(draws)) == len(draws) == 3 * runs * LANES  # at the start and at both ends
+    earned = rewards[:, limit:].sum(1)
+    assert np.allclose(earned, -0.01 * limit)
+    assert np.allclose(info["returned_episode_returns"][:, -1], env.num_agents * earned[..., None])
+    # It logs means over ticks, which the manual says to divide by that of `returned_episode`.
+    ends = info["returned_episode"].mean()
+    assert (info["timeout"].mean() / ends, info["ticks"].mean() / ends) == pytest.approx((1, limit))
+
+
 def test_a_short_vocabulary_repeats_and_a_number_out_of_range_idles():
     env = make("lighthouse")
     numbers = {"keeper": 217, "runner_1": 3, "runner_2": 216, "runner_3": 217}
@@ -202,3 +237,10 @@ def test_register_adds_every_id_once_and_keeps_jaxmarls_own():
     )
     assert jaxmarl.make("heist32-v0", budget=3).game.rules.budget == 3
     assert jaxmarl.make("switch_riddle").name == "SwitchRiddle"
+
+
+def test_register_takes_a_name_without_its_version_and_leaves_unknown_ones_to_jaxmarl():
+    register()
+    assert jaxmarl.make("heist-tiny").game.id == "heist-tiny-v0"
+    with pytest.raises(ValueError, match="heist-tin is not in registered jaxmarl"):
+        jaxmarl.make("heist-tin")
