@@ -10,7 +10,7 @@ from typing import Any
 
 PAGE = Path(__file__).with_name("api.md")
 
-MODULES = ["heistjax", "heistjax.learn", "heistjax.replay", "heistjax.rng"]
+MODULES = ["heistjax", "heistjax.learn", "heistjax.replay", "heistjax.rng", "heistjax.testing"]
 MODULES += ["heistjax.adapters.pettingzoo", "heistjax.adapters.jaxmarl"]
 
 # The public methods and properties.

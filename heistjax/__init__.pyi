@@ -2,6 +2,7 @@
 
 from . import learn as learn
 from . import rng as rng
+from . import testing as testing
 from ._util.settings import setting as setting
 from ._xla.nodes import Node as Node
 from .analysis.credit import credit as credit

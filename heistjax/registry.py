@@ -99,16 +99,22 @@ def make(game: str | Game, /, **settings: Any) -> Game:
         InputError: For an unknown game or setting, a value out of range, or a game of your own
             whose roles, metrics or rules are not declared as they must be.
     """
-    if isinstance(game, type):
-        raise InputError(f"{game.__name__} is a class: give {game.__name__}(id, rules)")
-    if isinstance(game, str) or not hasattr(game, "configure"):
-        game = _imported(str(game)) if ":" in str(game) else _by_id(str(game))
+    game = find(game)
     if not game._referees_itself:
         from heistjax.core.refereeing import check_declarations
 
         with located(f"game {game.id}"):
             check_declarations(game)
     return game.configure(**settings)
+
+
+def find(game: str | Game) -> Game:
+    """The game that `make` would give, with its declarations unchecked."""
+    if isinstance(game, type):
+        raise InputError(f"{game.__name__} is a class: give {game.__name__}(id, rules)")
+    if isinstance(game, str) or not hasattr(game, "configure"):
+        return _imported(str(game)) if ":" in str(game) else _by_id(str(game))
+    return game
 
 
 def make_stored(game_id: str, code: Any = None) -> Game:

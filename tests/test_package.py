@@ -13,7 +13,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 import heistjax
-from heistjax import learn, replay, rng
+from heistjax import learn, replay, rng, testing
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,7 +24,7 @@ def test_the_api_page_is_what_the_source_gives():
 
 
 @pytest.mark.parametrize(
-    "module", [heistjax, learn, replay, rng], ids=lambda module: module.__name__
+    "module", [heistjax, learn, replay, rng, testing], ids=lambda x: x.__name__
 )
 def test_a_public_function_documents_each_argument_and_what_it_returns(module):
     for function in filter(inspect.isfunction, (getattr(module, x) for x in module.__all__)):

@@ -139,8 +139,9 @@ class _FlatAgent(_Agent):
 
 def _features(game: Game, role: Role) -> list[Feature]:
     """Padding needs every agent's flattened observation to have one type, so one feature widens."""
+    if not (features := list(role.features)):
+        return []
     widest = np.result_type(*(f.dtype for each in game.roles for f in each.features))
-    features = list(role.features)
     if np.result_type(*(f.dtype for f in features)) != widest:
         features[-1] = dataclasses.replace(features[-1], dtype=widest.name)
     return features
@@ -187,7 +188,8 @@ class _Parallel(ParallelEnv):
 
         self._fields, self._engines = world_features(game), Engines(game)
         counts = [math.prod(field.shape) for field in self._fields]
-        low, high = np.repeat([(f.low, f.high) for f in self._fields], counts, axis=0).T
+        bounds = np.reshape([(f.low, f.high) for f in self._fields], (-1, 2))
+        low, high = np.repeat(bounds, counts, axis=0).T
         self.state_space = spaces.Box(low.astype(np.int32), high.astype(np.int32), dtype=np.int32)
 
         self._first_seed: int | None = None  # the last that was given
@@ -265,14 +267,14 @@ class _Parallel(ParallelEnv):
         if not self.game.state_features:
             values = named_by_role({role: x["obs"] for role, x in engine.observe().items()})
         parts = [encoding.unpacked(f, np.array(values[f.name], np.int64)) for f in self._fields]
-        return np.concatenate([part.ravel() for part in parts]).astype(np.int32)
+        return np.concatenate([[], *(part.ravel() for part in parts)]).astype(np.int32)
 
     def render(self) -> str | np.ndarray | None:
         if self.render_mode is None:
             raise InputError('render needs render_mode="ansi" or another when the env is made')
         engine = self._begun("render")
         frame = self._latest | {"state": engine.snapshot(), "views": engine.observe()}
-        scene = self.game.draw(self._board, frame)
+        scene = self.game.draw(self._board, frame).tidied()
         if self.render_mode == "human":
             print(_text(scene))
             return None

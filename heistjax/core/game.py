@@ -301,12 +301,16 @@ def _observe(game: Game, state: State, rules: Rules) -> dict[str, View]:
 def _step(
     game: Game, state: State, actions: dict[str, Action], rules: Rules
 ) -> tuple[State, Outcome]:
-    by_seat: dict[str, Sequence[Action]] = {
+    result = game._step(state, materialize(by_seat(game, actions)), rules)
+    return result if game._referees_itself else refereeing.ticked(game, state, result, rules)
+
+
+def by_seat(game: Game, actions: dict[str, Action]) -> dict[str, Sequence[Action]]:
+    """As a game's `_step` takes them."""
+    return {
         role.name: [
             {head.name: _in_range(head, action[head.name]) for head in role.heads}
             for action in unstack(actions[role.name], len(role.seats))
         ]
         for role in game.roles
     }
-    result = game._step(state, materialize(by_seat), rules)
-    return result if game._referees_itself else refereeing.ticked(game, state, result, rules)

@@ -18,6 +18,13 @@ class Scene(NamedTuple):
     gauges: dict[str, str]
     messages: list[str]  # what was said on the tick that led to this frame
 
+    def tidied(self) -> "Scene":
+        """As displays need it: all text, with a board that is a rectangle or has no rows."""
+        rows = ["".join(row) for row in self.board]
+        width = max(map(len, rows), default=0)
+        gauges = {str(name): str(value) for name, value in self.gauges.items()}
+        return Scene([x.ljust(width) for x in rows if width], gauges, list(map(str, self.messages)))
+
 
 class Standing(NamedTuple):
     """How far an episode has come at a recorded frame."""

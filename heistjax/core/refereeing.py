@@ -141,7 +141,7 @@ def ticked(game: Game, state: State, result: Any, rules: Rules) -> tuple[State, 
 
     # So that a game that forgets the tick limit cannot hang a command.
     late = state.tick + 1 >= rules.max_ticks
-    after = _with(after, tick=state.tick + 1, done=after.done | late)
+    after = with_fields(after, tick=state.tick + 1, done=after.done | late)
     after, terminated = tree_where(state.done, state, after), jnp.asarray(terminated)
     truncated = (truncated & ~state.done | (after.tick >= rules.max_ticks)) & ~terminated
     paid = {}
@@ -176,7 +176,7 @@ def _same_types(state: State, after: State) -> State:
     return jax.tree.map_with_path(like, state, after)
 
 
-def _with(state: State, **values: Array) -> State:
+def with_fields(state: State, **values: Array) -> State:
     """A value that the state works out, as a property, stays as it is."""
     if dataclasses.is_dataclass(state) and not isinstance(state, type):
         fields = {field.name for field in dataclasses.fields(state)}

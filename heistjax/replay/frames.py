@@ -31,8 +31,8 @@ class JaxEpisodes:
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
         self._edition = editions.Editions()
         with self._as_it_is():
-            self.state, boards = _reset(game, self.seeds)
-            self._snapshot, self.views = observe_all(game, self.state)
+            self.state, boards = reset_all(game, self.seeds)
+            self.snapshot, self.views = observe_all(game, self.state)
         self.boards = by_lane(boards, range(len(seeds)))
         self._actions: Any = None
         self.outcome: Any = None
@@ -56,7 +56,7 @@ class JaxEpisodes:
         """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
         with self._as_it_is():
             self.state, outcome = step_all(self.game, self.state, actions)
-            self._snapshot, self.views = observe_all(self.game, self.state)
+            self.snapshot, self.views = observe_all(self.game, self.state)
         metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
         self._actions, self.outcome = actions, outcome._replace(metrics=metrics)
         self.tick += 1
@@ -68,7 +68,7 @@ class JaxEpisodes:
         parts = {
             "tick": np.full(LANES, self.tick),
             "actions": self._actions,
-            "state": self._snapshot,
+            "state": self.snapshot,
             "views": self.views,
             "outcome": self.outcome,
         }
@@ -136,7 +136,7 @@ def by_lane(tree: Any, lanes: Sequence[int]) -> list[Any]:
 
 
 @jax.jit
-def _reset(game: Game, seeds: Array) -> tuple[State, dict[str, Array]]:
+def reset_all(game: Game, seeds: Array) -> tuple[State, dict[str, Array]]:
     states = jax.vmap(lambda seed: game.reset(seed, game.rules))(seeds)
     return states, jax.vmap(game.describe_board)(states)
 

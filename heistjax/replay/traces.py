@@ -38,7 +38,7 @@ class Trace:
 
     def scene(self, tick: int) -> Scene:
         """A frame for display. Messages from a file keep their own words."""
-        scene = self.game.draw(self.board, self.frames[tick])
+        scene = self.game.draw(self.board, self.frames[tick]).tidied()
         return scene._replace(messages=self.noted(tick, "messages", str) or scene.messages)
 
     def noted(self, tick: int, name: str, kind: type) -> list[Any]:

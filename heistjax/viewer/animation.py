@@ -30,8 +30,9 @@ def render(trace: Trace, every: int = 1) -> bytes:
 
     # One palette for all frames, so that colours do not flicker and only changes are stored.
     sample = next(posters())
-    every_glyph = Image.fromarray(glyphs.paint(trace.game, ["".join(glyphs.looks(trace.game))]))
-    sample.paste(every_glyph)
+    drawn = set().union(*(moment(trace, tick).glyphs for tick in ticks))
+    if every_glyph := "".join(glyphs.looks(trace.game, drawn)):
+        sample.paste(Image.fromarray(glyphs.paint(trace.game, [every_glyph])))
     palette = sample.quantize(255)
     first, *rest = (x.quantize(palette=palette, dither=Image.Dither.NONE) for x in posters())
     encoded = io.BytesIO()

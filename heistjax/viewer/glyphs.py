@@ -6,7 +6,7 @@ Nothing rests on hue: pieces carry their glyphs, and terrain differs in lightnes
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ _TERRAIN = {
     "water": _WATER,
     "fog": _FOG,
 }  # by a meaning's first word
+_USUAL = {" ": "floor", ".": "floor", "#": "wall", "~": "water"}  # where the legend is silent
 _SAMPLES = 4  # along each side of a pixel, to smooth edges
 
 # A letter is five dots by seven. Each row is one digit in base 32, with its highest bit leftmost.
@@ -54,8 +55,8 @@ class Look(NamedTuple):
         return "ffffff" if dark else _INK
 
 
-def looks(game: "Game") -> dict[str, Look]:
-    """By glyph. Meanings that are alike up to a comma share a colour."""
+def looks(game: "Game", drawn: Iterable[str] = ()) -> dict[str, Look]:
+    """By glyph, of the legend or `drawn`. Meanings that are alike up to a comma share a colour."""
     seats = [seat.replace("_", " ") for role in game.roles for seat in role.seats]
     things, agents = itertools.cycle(_THINGS), itertools.cycle(_AGENTS)
     colours: dict[str, str] = {"itself": _INK}
@@ -70,6 +71,9 @@ def looks(game: "Game") -> dict[str, Look]:
             look = Look("square", colours.get(thing) or next(things), thing in colours)
         colours[thing] = look.colour
         found |= dict.fromkeys(glyphs, look)
+    for glyph in sorted({*drawn} - found.keys()):
+        kind = _USUAL.get(glyph, "square")
+        found[glyph] = Look(kind, _TERRAIN.get(kind, _THINGS[ord(glyph) % len(_THINGS)]), False)
     return found
 
 
@@ -79,7 +83,8 @@ def paint(game: "Game", board: Sequence[str], tile: int | None = None) -> np.nda
     `tile` is a tile's side in pixels. It is 32 by default, or 16 on boards of over 25 tiles a side.
     """
     tile = tile or (32 if max(len(board), len(board[0])) <= 25 else 16)
-    sprites = {glyph: _sprite(glyph, look, tile) for glyph, look in looks(game).items()}
+    every = looks(game, "".join(board))
+    sprites = {glyph: _sprite(glyph, look, tile) for glyph, look in every.items()}
     tiles = np.array([[sprites[glyph] for glyph in row] for row in board])
     return tiles.swapaxes(1, 2).reshape(len(board) * tile, -1, 3)
 

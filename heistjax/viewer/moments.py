@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from heistjax._util.tables import printable
 from heistjax.core import Plain, Role
+from heistjax.replay.frames import ended
 from heistjax.replay.traces import Trace
 
 
@@ -29,6 +30,10 @@ class Moment(NamedTuple):
     messages: list[str]
     seats: list[Seat]
 
+    @property
+    def glyphs(self) -> set[str]:
+        return set().union(*self.board, *(row for seat in self.seats for row in seat.board))
+
 
 def moment(trace: Trace, tick: int) -> Moment:
     frame, scene, game = trace.frames[tick], trace.scene(tick), trace.game
@@ -47,7 +52,8 @@ def verdict(trace: Trace) -> str:
     """How the episode ended, in a few words."""
     gauges = trace.scene(-1).gauges
     score = f", score {gauges['score']}" if "score" in gauges else ""
-    return f"{gauges.get('ending', 'stopped')} at tick {len(trace.frames) - 1}{score}"
+    how = gauges.get("ending", "ended" if ended(trace.frames[-1]) else "stopped")
+    return f"{how} at tick {len(trace.frames) - 1}{score}"
 
 
 def _share(value: float, most: float) -> float:
@@ -56,7 +62,7 @@ def _share(value: float, most: float) -> float:
 
 def _seat(trace: Trace, frame: Plain, role: Role, index: int) -> Seat:
     views = frame["views"][role.name]
-    scene = trace.game.draw_view(role.name, {k: v[index] for k, v in views["obs"].items()})
+    scene = trace.game.draw_view(role.name, {k: v[index] for k, v in views["obs"].items()}).tidied()
     did, reward = "", 0.0
     if frame["outcome"]:
         head = role.heads[0]  # what the others say is in the log, if it was sent

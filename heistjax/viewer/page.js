@@ -24,7 +24,7 @@ function shape(tag, attributes, parent) {
 
 const tileOf = (glyph) => `#tile-${glyph.codePointAt(0)}`;
 const pieceOf = (glyph) => `#piece-${glyph.codePointAt(0)}`;
-const FLOOR = Object.keys(data.looks).find((glyph) => data.looks[glyph][0] === "floor");
+const FLOOR = Object.keys(data.looks).find((glyph) => data.looks[glyph][0] === "floor") ?? " ";
 // Scaled down from a usual size, since browsers round up tiny fonts.
 const LETTER = {
   transform: "translate(.5 .71) scale(.02)", "text-anchor": "middle",
@@ -71,7 +71,8 @@ class Board {
   }
 
   draw(rows) {
-    const width = rows[0]?.length ?? 0, glyphs = rows.join("");
+    const width = [...rows[0] ?? ""].length, glyphs = [...rows.join("")];
+    this.svg.style.display = width ? "" : "none";
     if (this.size !== `0 0 ${width} ${rows.length}`) this.resize(width, rows.length);
     const sliding = new Set();
     this.cells.forEach((cell, i) => {
@@ -102,7 +103,7 @@ class Board {
 for (const name of ["game", "players", "summary", "settings"]) byId(name).textContent = data[name];
 for (const [glyphs, meaning] of data.legend) {
   const item = byId("legend").appendChild(element("li"));
-  const sample = shape("svg", { viewBox: `0 0 ${glyphs.length} 1`, "aria-hidden": true }, item);
+  const sample = shape("svg", { viewBox: `0 0 ${[...glyphs].length} 1`, "aria-hidden": true }, item);
   [...glyphs].forEach((glyph, x) => shape("use", { href: tileOf(glyph), x }, sample));
   item.append(meaning);
 }

@@ -21,17 +21,18 @@ def render(traces: Sequence[Trace], grid: Mapping[str, Sequence[Value]]) -> str:
     """`traces` has an episode for each point of `grid`, with its last setting changing fastest."""
     game, first = traces[0].game, traces[0]
     fixed = {k: v for k, v in (game.settings | first.team_settings).items() if k not in grid}
+    moments = [[moment(x, tick) for tick in range(len(x.frames))] for x in traces]
+    drawn = {" "}.union(*(shown.glyphs for episode in moments for shown in episode))
+    looks = glyphs.looks(game, drawn)
     data = {
         "game": game.id,
         "summary": game.summary,
         "players": printable(f"seed {first.seed}, team {first.team}"),
         "settings": printable(assignments(fixed)),
         "legend": list(game.glyphs.items()),
-        "looks": {g: [*look, look.ink] for g, look in glyphs.looks(game).items()},
+        "looks": {g: [*look, look.ink] for g, look in looks.items()},
         "grid": [[name, [printable(spelled(x)) for x in values]] for name, values in grid.items()],
-        "pool": _pooled(
-            [[verdict(x), [moment(x, tick) for tick in range(len(x.frames))]] for x in traces]
-        ),
+        "pool": _pooled(list(zip(map(verdict, traces), moments, strict=True))),
     }
     template, style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8")

@@ -31,7 +31,7 @@ def _font(size: int) -> Any:
 
 def _fitted(text: str, size: int, room: float) -> str:
     kept = text[: int(room)]
-    while _font(size).getlength(kept) > room:
+    while len(kept) > 1 and _font(size).getlength(kept) > room:
         kept = kept[:-2] + "…"
     return kept
 
@@ -46,13 +46,13 @@ def poster(
     private: bool = False,
 ) -> Image.Image:
     """`driven` is a seat to mark. With `private`, only what that seat sees is drawn."""
-    rows, columns = len(shown.board), len(shown.board[0])
+    rows, columns = len(shown.board), max(map(len, shown.board), default=1)
     height = max(_SHORTEST, BOARD // max(rows, columns) * rows)
     top = _HEAD + height + MARGIN  # of the seats' views
     foot = top + ROW + VIEWS + MARGIN
     if private and driven is not None:
         own = shown.seats[driven]
-        seats = [seat if seat is own else seat._replace(board=[]) for seat in shown.seats]
+        seats = [seat if seat is own else seat._replace(board=[], facts=[]) for seat in shown.seats]
         shown = shown._replace(board=own.board, gauges=[], seats=seats)
     image = Image.new("RGB", (WIDTH, foot + ROW * len(footer) + (MARGIN if footer else 0)), PAGE)
     pen = ImageDraw.Draw(image)
@@ -65,6 +65,8 @@ def poster(
         label = seat.name + (" (you)" if mine else "") + ("" if seat.active else ", has left")
         pen.text((x, top), label, ACCENT if mine else QUIET, _font(13))
         _paste(image, game, seat.board, (x, top + ROW), (room - MARGIN, VIEWS))
+        for row, fact in enumerate([] if seat.board else seat.facts[: VIEWS // ROW], 1):
+            pen.text((x, top + ROW * row), _fitted(" ".join(fact), 13, room - MARGIN), INK, _font(13))
     for index, line in enumerate(footer):
         pen.text((MARGIN, foot + index * ROW), line, INK, _font(13))
     return image

@@ -12,6 +12,7 @@ import pytest
 import heistjax
 from heistjax.adapters import jaxmarl
 from heistjax.runtime.teams import team_names
+from heistjax.testing.recording import idle_actions as idle
 from tests.conformance import episodes
 from tests.support import puzzles
 from tests.support.dice import DICE
@@ -32,13 +33,6 @@ def every_mode(but=()):
         for name in MODES.keys() - set(but):
             stack.enter_context(MODES[name]())
         yield
-
-
-def idle(game, *lanes):
-    return {
-        r.name: {h.name: np.full((*lanes, len(r.seats)), h.idle, "i4") for h in r.heads}
-        for r in game.roles
-    }
 
 
 @pytest.mark.medium

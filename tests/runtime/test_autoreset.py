@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import heistjax
+from heistjax.replay import frames
 from heistjax.runtime import reset_pool
+from heistjax.testing.recording import blind_actions
 from tests.conformance import episodes
 
 
@@ -43,9 +45,9 @@ def test_seeds_are_taken_in_order_and_boards_are_drawn_only_as_needed():
 @pytest.mark.slow
 def test_the_last_views_survive_a_reset(name):
     game = heistjax.make(name, max_ticks=5)
-    env, random = heistjax.AutoReset(game, episodes.LANES), np.random.default_rng(0)
+    env, random = heistjax.AutoReset(game, frames.LANES), np.random.default_rng(0)
     first, second = (
-        episodes.JaxEpisodes(game, range(s, s + env.lanes)) for s in (1, 1 + env.lanes)
+        frames.JaxEpisodes(game, range(s, s + env.lanes)) for s in (1, 1 + env.lanes)
     )
     batch, views = jax.jit(env.reset)()
     chex.assert_trees_all_equal(views, first.views)
@@ -53,12 +55,12 @@ def test_the_last_views_survive_a_reset(name):
     step = jax.jit(env.step)
     for _ in range(5):
         stepped = batch.states
-        actions = episodes.blind_actions(game, random)
+        actions = blind_actions(game, random)
         batch, moved = step(batch, actions)
-        after, outcome = episodes.step(game, stepped, actions)
+        after, outcome = frames.step_all(game, stepped, actions)
         chex.assert_trees_all_close(moved.outcome, outcome, rtol=1e-6)
-        chex.assert_trees_all_equal(moved.last_views, episodes.observe(game, after))
-        chex.assert_trees_all_equal(moved.views, episodes.observe(game, batch.states))
+        chex.assert_trees_all_equal(moved.last_views, frames.observe_all(game, after)[1])
+        chex.assert_trees_all_equal(moved.views, frames.observe_all(game, batch.states)[1])
         assert not batch.states.done.any()
 
     ended = np.asarray(after.done)

@@ -6,13 +6,13 @@ from rich.text import Text
 
 from heistjax._util.tables import printable
 from heistjax.core import Role, Scene, Word
-from heistjax.errors import InputError
+from heistjax.errors import InputError, unknown
 from heistjax.replay import terminal
 from heistjax.viewer.moments import moment
 from heistjax.viewer.play.table import Table
 
 HELP = (
-    "arrows or WASD move, space waits, E uses, T talks, 1 to 4 swap seats",
+    "arrows or WASD move, space waits, E uses, T talks, C names any choice, 1 to 4 swap seats",
     "P plans this seat's next action without stepping, B hides the board, Q quits",
 )
 
@@ -24,7 +24,7 @@ _CHOICES = {
     **dict.fromkeys(("right", "d"), ("E", "east", "right")),
     "e": ("use", "interact"),
 }
-_LONGEST_TEXT = 60
+_LONGEST_TEXT, _MOST_LISTED = 60, 8
 
 
 class Controls:
@@ -34,7 +34,7 @@ class Controls:
         self.table, self.seat, self.show_board, self.quit = table, 0, True, False
         self.typing: str | None = None  # the message so far
         self.notice = ""
-        self._planning = False
+        self._planning = self._naming = False
         self._words: dict[int, Word] = {}  # by seat, for the coming tick
 
     @property
@@ -77,8 +77,12 @@ class Controls:
         elif key == "t":
             if self.role.name not in self.table.game.speech:
                 raise InputError(f"{self.name} cannot talk")
-            self.typing = ""
+            self.typing, self._naming = "", False
             self.notice = f"Type {self.table.game.speech[self.role.name].hint}. Then Enter"
+        elif key == "c":
+            self.typing, self._naming = "", True
+            heads = (f"{x.name}={'|'.join(x.choices[:_MOST_LISTED])}" for x in self.role.heads)
+            self.notice = printable(f"Type a choice, as in {' or '.join(heads)}. Then Enter")
         elif key == "p":
             self._planning = True
             self.notice = "Choose this seat's action for the coming tick"
@@ -92,7 +96,7 @@ class Controls:
         for choice, name in enumerate(head.choices):
             if name in _CHOICES[key] and self.table.allows(self.seat, {head.name: choice}):
                 return {head.name: choice}
-        raise InputError(f"{self.name} cannot do that now")
+        raise InputError(f"{self.name} cannot do that now: C lists its choices")
 
     def _type(self, key: str, text: str) -> None:
         if key == "backspace":
@@ -101,8 +105,17 @@ class Controls:
             self.typing = (text + key)[:_LONGEST_TEXT]
         elif key in ("enter", "escape"):
             self.typing = None
-            if key == "enter" and text.strip():
+            if key == "enter" and text.strip() and self._naming:
+                self._say(self._named(text.strip()))
+            elif key == "enter" and text.strip():
                 self._say(self.table.game.speech[self.role.name].parse(text, self.table.tick))
+
+    def _named(self, text: str) -> Word:
+        """`choice` or `head=choice`."""
+        for head in self.role.heads:
+            if (name := text.removeprefix(f"{head.name}=")) in head.choices:
+                return {head.name: head.choices.index(name)}
+        raise unknown("choice", text, [x for head in self.role.heads for x in head.choices][:40])
 
     def _say(self, word: Word) -> None:
         if not self.table.allows(self.seat, word):

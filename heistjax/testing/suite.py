@@ -1,0 +1,119 @@
+"""`check_game`, and the order of its checks. Each yields what is wrong, and the first stops it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from heistjax import registry
+from heistjax._util import settings
+from heistjax.core import Game
+from heistjax.errors import LAST_SEED, InputError, quote, unknown, whole_number
+from heistjax.runtime import editions
+from heistjax.testing import seeds as seeding
+from heistjax.testing import ticks, tracing, views
+from heistjax.testing.recording import Recording
+
+Check = Callable[[Recording], Iterator[str]]
+
+
+def check_game(
+    game: str | Game,
+    *,
+    returns: Callable[..., Any] | None = None,
+    disguise: Callable[..., Any] | None = None,
+    sound: Callable[..., Any] | None = None,
+    reorder: Callable[..., Any] | None = None,
+    digest: str | None = None,
+    seeds: int = 100_000,
+    skip: str | Iterable[str] = (),
+    only: str | Iterable[str] | None = None,
+) -> None:
+    """Run the [checks](own-game.md#checks) for faults that simulators often have.
+
+    The functions that you give are called with NumPy arrays, whose first axis is the episode.
+
+    Args:
+        game: As `make` takes it.
+        returns: From the game and the final metrics, what each seat's rewards must add up to:
+            [episodes], or by role [episodes] or [episodes, seats].
+        disguise: From the game, a seat's name, a state and another episode's, the first state with
+            all that the seat may not know taken from the other.
+        sound: From the game and `describe_board`'s result, or without that hook the first state,
+            bool[episodes]: whether each board keeps the rules' promises.
+        reorder: From the game, a state and actions, both with the seats in another order, and a
+            function that orders the next state back.
+        digest: That of its episodes, which must never change. Give "" to be told it.
+        seeds: How many first states to check.
+        skip, only: Names of checks to leave out, or the only ones to run.
+    Raises:
+        AssertionError: At the first fault, with where it shows and how to mend it.
+        InputError: For an unknown game or check.
+    """
+    count = whole_number("the number of seeds", seeds, 1, LAST_SEED)
+    given = {"returns": returns, "disguise": disguise, "sound": sound, "reorder": reorder}
+    for name, function in given.items():
+        if function is not None and not callable(function):
+            raise InputError(f"{name} must be a function, not {quote(function)}")
+    checks: dict[str, Check] = {
+        "types": tracing.types,
+        "randomness": tracing.randomness,
+        "retracing": tracing.retracing,
+        "starts": lambda play: seeding.starts(play, count, sound),
+        "endings": ticks.endings,
+        "limit": ticks.limit,
+        "finite": ticks.finite,
+        "frozen": ticks.frozen,
+        "ranges": views.ranges,
+        "masks": ticks.masks,
+        "returns": _given(ticks.returns, returns),
+        "leaks": _given(views.leaks, disguise),
+        "order": _given(ticks.order, reorder),
+        "state_features": views.state_features,
+        "drawing": views.drawing,
+        "packing": ticks.packing,
+        "neighbours": seeding.neighbours,
+        "batches": seeding.batches,
+        "x64": seeding.x64,
+        "sizes": _sizes,
+        "parity": seeding.parity,
+        "digest": _given(seeding.digest, digest),
+    }
+    wanted = _names(checks if only is None else only, checks) - _names(skip, checks)
+    game = registry.find(game)
+    chosen = {name: check for name, check in checks.items() if name in wanted}
+    for name, fault in _faults(game, chosen):
+        raise AssertionError(f"{game.id} fails the check {name}: {fault}")
+
+
+def _given(check: Callable[..., Iterator[str]], knowledge: Any) -> Check:
+    return lambda play: iter(()) if knowledge is None else check(play, knowledge)
+
+
+def _names(given: str | Iterable[str], known: dict[str, Check]) -> set[str]:
+    names = [given] if isinstance(given, str) else list(given)
+    for name in names:
+        if name not in known:
+            raise unknown("check", name, known)
+    return set(names)
+
+
+def _faults(game: Game, checks: dict[str, Check]) -> list[tuple[str, str]]:
+    """The first fault and its check, if there is one."""
+    name = "types"  # what `make` and the base class refuse by themselves
+    try:
+        play = Recording(game := registry.make(game))
+        with editions.playing(editions.edition(game)):
+            for name, check in checks.items():
+                for fault in check(play):
+                    return [(name, fault)]
+    except InputError as error:
+        return [(name, str(error).removeprefix(f"game {game.id}: "))]
+    return []
+
+
+def _sizes(play: Recording) -> Iterator[str]:
+    checks: dict[str, Check] = {"types": tracing.types, "ranges": views.ranges}
+    checks |= {"state_features": views.state_features}
+    for name in settings.declared(play.game):
+        if play.game.declared[name].static and (other := tracing.varied(play.game, name)):
+            for _, fault in _faults(other, checks):
+                yield f"with {name}={other.settings[name]}, {fault}"

@@ -1,0 +1,170 @@
+"""Checks on what a recorded tick does: endings, choices and rewards."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+from heistjax._xla.packing import pack
+from heistjax.core import Game, Head, Outcome, Role, State
+from heistjax.core.refereeing import with_fields
+from heistjax.testing.recording import SEEDS, Moment, Recording, differences, parts, where
+
+
+def endings(play: Recording) -> Iterator[str]:
+    for moment in play.moments:
+        yield from _ending(moment, *play.unaided(moment), play.game.rules.max_ticks)
+
+
+def _ending(moment: Moment, after: State, outcome: Outcome, most: int) -> Iterator[str]:
+    terminated, truncated, late = outcome.terminated, outcome.truncated, moment.tick + 1 >= most
+    faults = {
+        "does not count the tick up by one": (after.tick != moment.tick + 1, "return tick + 1"),
+        "changes the seed": (
+            after.seed != SEEDS,
+            "keep it, and draw with rng.draw(seed, stream, tick)",
+        ),
+        "is both terminated and truncated": (
+            terminated & truncated,
+            "make truncated late & ~terminated",
+        ),
+        f"lets the episode outlast max_ticks={most}": (
+            late & ~(after.done | terminated | truncated),
+            "set done and truncated once tick + 1 >= rules.max_ticks",
+        ),
+        "has done at odds with its Outcome": (
+            after.done != terminated | truncated,
+            "make done equal terminated | truncated",
+        ),
+        f"is truncated before max_ticks={most}": (
+            truncated & (not late),
+            "report an ending by the rules as terminated, and read the limit from rules",
+        ),
+    }
+    for fault, (faulty, fix) in faults.items():
+        for (lane,) in where(faulty & ~moment.state.done):
+            yield f"_step {fault}, {moment.at(lane)}: {fix}"
+
+
+def limit(play: Recording) -> Iterator[str]:
+    """A tick is played again with the limit just after it, or further off if it was the last."""
+    game, most = play.game, play.game.rules.max_ticks
+    for moment in [*play.some(8), *play.moments[most - 1 : most]]:
+        other = moment.tick + 1 if moment.tick + 1 < most else most + 1
+        moved = game.replace(rules=with_fields(game.rules, max_ticks=other))
+        if jax.tree.structure(moved) != jax.tree.structure(game) or moved.rules.max_ticks == most:
+            return  # the limit is no traced rule, so the state may not fit another
+        usual, (after, outcome) = play.unaided(moment)[1], play.unaided(moment, moved)
+        for (lane,) in where((outcome.terminated != usual.terminated) & ~moment.state.done):
+            yield (
+                f"_step reports the tick limit as terminated, {moment.at(lane)} with "
+                f"max_ticks={moment.tick + 1}: report it as truncated, so that learners bootstrap"
+            )
+        yield from _ending(moment, after, outcome, other)
+
+
+def frozen(play: Recording) -> Iterator[str]:
+    for moment in play.moments:
+        state, after, outcome = moment.state, moment.after, moment.outcome
+        nothing = jax.tree.map(np.zeros_like, outcome.reward)
+        found = {"state": after, "reward": outcome.reward}
+        found |= {"the ending": outcome.terminated.astype(int) + outcome.truncated}
+        for lane, name in differences(found, {"state": state, "reward": nothing, "the ending": 1}):
+            if state.done[lane]:
+                yield f"{name} changes after the end, {moment.at(lane)}: freeze a finished state"
+
+
+def masks(play: Recording) -> Iterator[str]:
+    for role, head in ((role, head) for role in play.game.roles for head in role.heads):
+        for moment in play.moments:
+            for lane, seat in where(~moment.views[role.name].legal[head.name][..., head.idle]):
+                yield (
+                    f"{role.seats[seat]} has its idle choice {head.choices[head.idle]} of "
+                    f"{head.name} masked, {moment.at(lane)}: keep it legal, even after the end"
+                )
+        for moment in play.some(24):
+            yield from _masked(play, moment, role, head)
+        for moment in play.some(4):
+            idle = _choosing(play, moment, role, head, head.idle)
+            for wrong in (-1, len(head.choices), 256, -(2**31)):
+                for lane, name in differences(_choosing(play, moment, role, head, wrong), idle):
+                    yield (
+                        f"the choice {wrong} of {head.name} by {role.name} is out of range but "
+                        f"changes {name}, {moment.at(lane)}: make it idle"
+                    )
+
+
+def _masked(play: Recording, moment: Moment, role: Role, head: Head) -> Iterator[str]:
+    chosen, legal = moment.actions[role.name][head.name], moment.views[role.name].legal[head.name]
+    allowed = np.take_along_axis(legal, chosen[..., None], -1)[..., 0]
+    if allowed.all():
+        return
+    idled = _choosing(play, moment, role, head, np.where(allowed, chosen, head.idle))
+    for lane, name in differences(_choosing(play, moment, role, head, chosen), idled):
+        culprits = [
+            f"{head.choices[chosen[lane, seat]]} by {role.seats[seat]}"
+            for (seat,) in where(~allowed[lane])
+        ]
+        yield (
+            f"the choice {' or '.join(culprits)} is masked in {head.name} but changes {name}, "
+            f"{moment.at(lane)}: in _step, use jnp.where(legal[choice], choice, {head.idle})"
+        )
+
+
+def _choosing(play: Recording, moment: Moment, role: Role, head: Head, choices: Any) -> Any:
+    own = moment.actions[role.name]
+    own = own | {head.name: np.full_like(own[head.name], choices)}
+    return parts(*play.step(moment.state, moment.actions | {role.name: own}))
+
+
+def finite(play: Recording) -> Iterator[str]:
+    for moment in play.moments:
+        values = {f"the reward of {role}": x for role, x in moment.outcome.reward.items()}
+        values |= {f"the metric {name}": x for name, x in moment.outcome.metrics.items()}
+        for name, value in values.items():
+            for index in where(~np.isfinite(value)):
+                yield (
+                    f"{name} is {value[index]}, {moment.at(index[0])}: look for a division by 0 "
+                    "or a logarithm of it"
+                )
+
+
+def returns(play: Recording, expected: Callable[..., Any]) -> Iterator[str]:
+    last = play.moments[-1]
+    totals = expected(play.game, last.outcome.metrics)
+    for role in play.game.roles:
+        paid = sum(moment.outcome.reward[role.name].astype(float) for moment in play.moments)
+        due = np.asarray(totals[role.name] if isinstance(totals, Mapping) else totals, float)
+        due = np.broadcast_to(due[:, None] if due.ndim == 1 else due, np.shape(paid))
+        for lane, seat in where(~np.isclose(paid, due, 1e-6, 1e-3) & last.after.done[:, None]):
+            yield (
+                f"the rewards of {role.seats[seat]} add up to {np.asarray(paid)[lane, seat]:g} on "
+                f"seed {SEEDS[lane]}, where returns gives {due[lane, seat]:g}: pay each bonus "
+                "once, and only when it is earned"
+            )
+
+
+def order(play: Recording, reorder: Callable[..., Any]) -> Iterator[str]:
+    for moment in play.moments:
+        state, actions, restore = reorder(play.game, moment.state, moment.actions)
+        for lane, name in differences(restore(play.step(state, actions)[0]), moment.after):
+            yield (
+                f"state.{name} depends on the order of the seats, {moment.at(lane)}: decide every "
+                "seat's move from the state before the tick"
+            )
+
+
+def packing(play: Recording) -> Iterator[str]:
+    for moment in play.moments:
+        for state in (moment.state, moment.after):
+            for lane, name in differences(jax.device_get(_repacked(play.game, state)), state):
+                yield (
+                    f"packing changes state.{name}, {moment.at(lane)}: it, or a field before it, "
+                    "is below -1 or above its bound, so correct field_bounds"
+                )
+
+
+@jax.jit
+def _repacked(game: Game, states: State) -> State:
+    return pack(states, game.field_bounds).unpack()

@@ -1,0 +1,95 @@
+"""Checks on what a game shows: to its seats, to a central critic and to a person."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from heistjax.agents.encoding import unpacked
+from heistjax.core import Feature, Scene
+from heistjax.errors import quote
+from heistjax.replay.frames import by_lane
+from heistjax.testing.recording import Moment, Recording, differences, lanes, where
+
+_DRAWN = range(4)  # a lane of each kind of play
+
+
+def ranges(play: Recording) -> Iterator[str]:
+    for moment in play.moments:
+        for role in play.game.roles:
+            for feature in role.features:
+                for index, seat in enumerate(role.seats):
+                    seen = moment.views[role.name].obs[feature.name][:, index]
+                    yield from _outside(f"{feature.name} of {seat}", feature, seen, moment)
+
+
+def _outside(name: str, feature: Feature, values: Any, moment: Moment) -> Iterator[str]:
+    for index in where((values < feature.low) | (values > feature.high)):
+        yield (
+            f"the feature {name} is {values[index]}, {moment.at(index[0])}, outside its range of "
+            f"{feature.low} to {feature.high}: clip it, or widen its Feature"
+        )
+
+
+def leaks(play: Recording, disguise: Callable[..., Any]) -> Iterator[str]:
+    game, changed = play.game, False
+    for moment in play.some(8):
+        later = play.moments[(moment.tick + 7) % len(play.moments)]
+        other = lanes(later.state, np.s_[::-1])
+        for role in game.roles:
+            for index, seat in enumerate(role.seats):
+                disguised = disguise(game, seat, moment.state, other)
+                changed |= any(differences(disguised, moment.state))
+                views = play.observe(disguised)[role.name], moment.views[role.name]
+                for lane, name in differences(*lanes(views, np.s_[:, index])):
+                    yield (
+                        f"{name} of {seat} changes with what disguise hides from it, "
+                        f"{moment.at(lane)}: build its view only from what it may know"
+                    )
+    if not changed:
+        yield "disguise changes nothing: return the state with hidden fields taken from other"
+
+
+def state_features(play: Recording) -> Iterator[str]:
+    declared = {feature.name: feature for feature in play.game.state_features}
+    for moment in play.moments if declared else ():
+        fields = play.boards | moment.snapshot
+        for name in sorted(declared.keys() ^ fields.keys()):
+            yield f"{name} must be in state_features and in describe_board or snapshot, or in none"
+        for name, feature in declared.items():
+            values = unpacked(feature, fields[name])
+            if values.shape[1:] != feature.shape or values.dtype.kind not in "biu":
+                yield (
+                    f"the state's feature {name} is {values.dtype}{list(values.shape[1:])}: make "
+                    f"it whole numbers of shape {feature.shape}, as state_features declares"
+                )
+            yield from _outside(f"{name} of the state", feature, values, moment)
+
+
+def drawing(play: Recording) -> Iterator[str]:
+    game, boards = play.game, by_lane(play.boards, _DRAWN)
+    for moment in play.moments:
+        last = play.moments[moment.tick - 1] if moment.tick else None
+        shown: dict[str, Any] = {"state": moment.snapshot, "views": moment.views}
+        shown |= {"actions": last and last.actions, "outcome": last and last.outcome}
+        for lane, frame in enumerate(by_lane(shown, _DRAWN)):
+            if last and last.state.done[lane]:
+                continue
+            scene = game.draw(boards[lane], {"tick": moment.tick} | frame)
+            yield from _scene(scene, game.legend, "draw", moment.at(lane))
+            for role in game.roles:
+                for seat in range(len(role.seats)):
+                    obs = {name: x[seat] for name, x in frame["views"][role.name]["obs"].items()}
+                    scene = game.draw_view(role.name, obs)
+                    yield from _scene(scene, game.glyphs, "draw_view", moment.at(lane))
+
+
+def _scene(scene: Any, legend: Mapping[str, str], hook: str, at: str) -> Iterator[str]:
+    if not isinstance(scene, Scene) or not all(
+        isinstance(x, str) for x in (*scene.board, *scene.gauges.values(), *scene.messages)
+    ):
+        yield f"{hook} gives {quote(scene)}, {at}: make it a Scene of text alone"
+    if len(set(map(len, scene.board))) > 1:
+        yield f"{hook} gives rows of unequal length, {at}: fill the board out to a rectangle"
+    for glyph in sorted(set("".join(scene.board)) - set("".join(legend))):
+        yield f"{hook} shows the glyph {glyph!r}, {at}, which has no meaning: add it to legend"
