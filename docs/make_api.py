@@ -29,6 +29,7 @@ MEMBERS = {
     "Credit": "plot",
     "Episodes": "save",
 }
+HOOKS = ["Duty", "Explainer", "Speech", "Standing"]
 RETURNED = {
     "sweeps.results": "Sweep Row Comparison PairedRow",
     "sweeps.statistics": "Estimate",
@@ -136,7 +137,8 @@ def page() -> str:
         parts += [part for name in names for part in _entry(name, named[name])]
     ids = import_module("heistjax.adapters").__all__
     parts += [ADAPTERS, ", ".join(f"`{name}`" for name in ids), "## `heistjax.core`"]
-    parts += [*_entry("Duty", import_module("heistjax.core").Duty), RESULTS]
+    parts += [part for x in HOOKS for part in _entry(x, getattr(import_module("heistjax.core"), x))]
+    parts += [RESULTS]
     for home, listed in RETURNED.items():
         module = import_module(f"heistjax.{home}")
         parts += [part for name in listed.split() for part in _entry(name, getattr(module, name))]

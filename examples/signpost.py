@@ -68,6 +68,13 @@ class Signpost(heistjax.Game):
 
 
 GAME = Signpost(id="signpost-v0", rules=Rules())
+RECIPE = """version = 1
+game = "signpost:GAME"
+steps = 1_000_000
+horizon = 8
+units = 32
+entropy = 0.05  # with less, the team may settle for two signs
+"""
 
 
 def disguise(game: Signpost, seat: str, state: State, other: State) -> State:
@@ -82,7 +89,6 @@ if __name__ == "__main__":
         returns=lambda game, metrics: metrics["success"] - game.rules.step_cost * metrics["ticks"],
         disguise=disguise,
     )
-    recipe = 'version = 1\ngame = "signpost:GAME"\nsteps = 400_000\nhorizon = 8\nunits = 32\n'
-    Path("signpost.toml").write_text(recipe)
+    Path("signpost.toml").write_text(RECIPE)
     heistjax.train("signpost.toml", "runs/signpost")
     print(heistjax.compare(GAME, "runs/signpost", "random", seeds=10_000))

@@ -4,6 +4,7 @@ import importlib.util
 import io
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -82,6 +83,7 @@ assert optimiser.state and rollout["next", "agents", "info", "ticks"].shape[0] =
 @each([page for page in PAGES if commands(page)])
 def test_commands_run_at_a_small_size(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples/signpost.py", tmp_path)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b" q")))
     for name, *arguments in commands(page):
         if name == "report" or "--coordinator" in arguments:

@@ -15,7 +15,7 @@ from heistjax._xla.loops import if_any
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_where
-from heistjax.adapters.common import FlatSpaces, extra
+from heistjax.adapters.common import FlatSpaces, extra, named_by_role, world_features
 from heistjax.agents import encoding
 from heistjax.core import Game, State, View
 from heistjax.errors import InputError, require_keys, whole_number
@@ -54,15 +54,16 @@ def register() -> None:
     place of a registry, so this wraps the function.
     """
     ids, theirs = registry.game_ids(), jaxmarl.make
-    if set(ids) <= set(jaxmarl.registered_envs):
+    taken = set(jaxmarl.registered_envs)
+    if set(ids) <= taken:
         return
 
     @functools.wraps(theirs)
     def either(env_id: str, **options: Any) -> MultiAgentEnv:
-        ours = env_id in ids or env_id in registry.newest()
+        ours = env_id not in taken and (":" in env_id or registry.is_name(env_id))
         return make(env_id, **options) if ours else theirs(env_id, **options)
 
-    jaxmarl.registered_envs.extend(ids)
+    jaxmarl.registered_envs.extend(x for x in ids if x not in taken)
     for module in (jaxmarl, jaxmarl.registration):
         vars(module)["make"] = either
 
@@ -100,8 +101,9 @@ class _Env(MultiAgentEnv):
         shape = (self._flat.size,)
         self.observation_spaces = {agent: Box(0.0, 1.0, shape) for agent in self.agents}
         self.action_spaces = {agent: Discrete(self._actions) for agent in self.agents}
+        self._world = world_features(game)
         # The names that JaxMARL's MAPPO reads to give its critic `obs["world_state"]`.
-        self.state_size, self.num_allies = encoding.size(game.state_features), self.num_agents
+        self.state_size, self.num_allies = encoding.size(self._world), self.num_agents
 
     @property
     def name(self) -> str:
@@ -146,7 +148,11 @@ class _Env(MultiAgentEnv):
             seen = encoding.encode_view(self._roles[agent], view)
             obs[agent] = jnp.concatenate([before, seen, after])
         fields = self.game.describe_board(episode) | self.game.snapshot(episode, self.game.rules)
-        return obs | {"world_state": encoding.encode(self.game.state_features, fields)}
+        if not self.game.state_features:
+            views = self.game.observe(episode, self.game.rules)
+            fields = named_by_role({role: view.obs for role, view in views.items()})
+        world = encoding.encode(self._world, fields) if self._world else jnp.zeros(0, jnp.float32)
+        return obs | {"world_state": world}
 
     @functools.partial(jax.jit, static_argnums=0)
     @usual_promotion

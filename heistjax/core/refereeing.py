@@ -176,7 +176,7 @@ def _same_types(state: State, after: State) -> State:
     return jax.tree.map_with_path(like, state, after)
 
 
-def with_fields(state: State, **values: Array) -> State:
+def with_fields(state: State, **values: Any) -> State:
     """A value that the state works out, as a property, stays as it is."""
     if dataclasses.is_dataclass(state) and not isinstance(state, type):
         fields = {field.name for field in dataclasses.fields(state)}

@@ -54,9 +54,10 @@ class Recording:
             spare -= bool(np.all(batch.state.done))
             pick = functools.partial(np.where, random.random((LANES, 1)) < noise)
             actions = jax.tree.map(pick, blind_actions(self.game, random), batch.decide(team))
-            before = batch.tick, *jax.device_get((batch.state, batch.snapshot, batch.views))
+            before = batch.state, batch.snapshot, batch.views
             batch.step(actions)
-            moments.append(Moment(*before, actions, *jax.device_get((batch.state, batch.outcome))))
+            moment = Moment(batch.tick - 1, *before, actions, batch.state, batch.outcome)
+            moments.append(jax.device_get(moment))
         return moments
 
     @functools.cached_property
@@ -67,7 +68,7 @@ class Recording:
         """About that many moments, evenly spread from the first."""
         return self.moments[:: max(1, len(self.moments) // count)]
 
-    def step(self, state: State, actions: Any) -> tuple[State, Outcome]:
+    def step(self, state: State, actions: Any) -> tuple[State, Any]:
         return jax.device_get(frames.step_all(self.game, state, actions))
 
     def observe(self, state: State) -> dict[str, View]:

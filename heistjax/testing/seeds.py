@@ -101,7 +101,7 @@ def _again(play: Recording, count: int, how: str, fix: str, wide: bool = False) 
     """The last `count` recorded episodes, from their seeds and actions."""
     game, some, state = play.game, np.s_[-count:], None
     for moment in play.moments:
-        with jax.enable_x64(wide != jax.config.jax_enable_x64):
+        with jax.enable_x64(wide != jax.enable_x64.value):
             state = frames.reset_all(game, SEEDS[some])[0] if state is None else state
             views = play.observe(state)
             state, outcome = play.step(state, lanes(moment.actions, some))

@@ -6,10 +6,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from heistjax._xla.packing import pack
+from heistjax._xla.packing import UNPACKED, pack
 from heistjax.core import Game, Head, Outcome, Role, State
 from heistjax.core.refereeing import with_fields
-from heistjax.testing.recording import SEEDS, Moment, Recording, differences, parts, where
+from heistjax.replay import frames
+from heistjax.testing.recording import (
+    SEEDS,
+    Moment,
+    Recording,
+    differences,
+    named_leaves,
+    parts,
+    where,
+)
 
 
 def endings(play: Recording) -> Iterator[str]:
@@ -48,14 +57,18 @@ def _ending(moment: Moment, after: State, outcome: Outcome, most: int) -> Iterat
 
 
 def limit(play: Recording) -> Iterator[str]:
-    """A tick is played again with the limit just after it, or further off if it was the last."""
+    """Played again with the limit just after a tick, or further off if that was the last."""
     game, most = play.game, play.game.rules.max_ticks
-    for moment in [*play.some(8), *play.moments[most - 1 : most]]:
+    for moment in (x for x in play.moments[:most] if x.tick in (0, 3, 15, most - 1)):
         other = moment.tick + 1 if moment.tick + 1 < most else most + 1
         moved = game.replace(rules=with_fields(game.rules, max_ticks=other))
-        if jax.tree.structure(moved) != jax.tree.structure(game) or moved.rules.max_ticks == most:
+        if jax.tree.all(jax.tree.map(np.array_equal, *map(jax.tree.leaves, (game, moved)))):
             return  # the limit is no traced rule, so the state may not fit another
-        usual, (after, outcome) = play.unaided(moment)[1], play.unaided(moment, moved)
+        usual, state = play.unaided(moment)[1], frames.reset_all(moved, SEEDS)[0]
+        for earlier in play.moments[: moment.tick]:
+            state = frames.step_all(moved, state, earlier.actions)[0]
+        moment = moment._replace(state=jax.device_get(state))
+        after, outcome = play.unaided(moment, moved)
         for (lane,) in where((outcome.terminated != usual.terminated) & ~moment.state.done):
             yield (
                 f"_step reports the tick limit as terminated, {moment.at(lane)} with "
@@ -76,7 +89,7 @@ def frozen(play: Recording) -> Iterator[str]:
 
 
 def masks(play: Recording) -> Iterator[str]:
-    for role, head in ((role, head) for role in play.game.roles for head in role.heads):
+    for role, head in [(x, head) for x in play.game.roles for head in x.heads]:
         for moment in play.moments:
             for lane, seat in where(~moment.views[role.name].legal[head.name][..., head.idle]):
                 yield (
@@ -97,7 +110,7 @@ def masks(play: Recording) -> Iterator[str]:
 
 def _masked(play: Recording, moment: Moment, role: Role, head: Head) -> Iterator[str]:
     chosen, legal = moment.actions[role.name][head.name], moment.views[role.name].legal[head.name]
-    allowed = np.take_along_axis(legal, chosen[..., None], -1)[..., 0]
+    allowed = np.take_along_axis(np.asarray(legal), chosen[..., None], -1)[..., 0]
     if allowed.all():
         return
     idled = _choosing(play, moment, role, head, np.where(allowed, chosen, head.idle))
@@ -156,6 +169,11 @@ def order(play: Recording, reorder: Callable[..., Any]) -> Iterator[str]:
 
 
 def packing(play: Recording) -> Iterator[str]:
+    first = play.moments[0].state
+    bounds = named_leaves(jax.tree.broadcast(play.game.field_bounds, first))
+    for name, value in named_leaves(first).items():
+        if bounds[name] < UNPACKED and value.ndim > 1:
+            yield f"state.{name} is an array, and only scalars pack: make its bound 2**32"
     for moment in play.moments:
         for state in (moment.state, moment.after):
             for lane, name in differences(jax.device_get(_repacked(play.game, state)), state):

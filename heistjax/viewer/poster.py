@@ -66,7 +66,9 @@ def poster(
         pen.text((x, top), label, ACCENT if mine else QUIET, _font(13))
         _paste(image, game, seat.board, (x, top + ROW), (room - MARGIN, VIEWS))
         for row, fact in enumerate([] if seat.board else seat.facts[: VIEWS // ROW], 1):
-            pen.text((x, top + ROW * row), _fitted(" ".join(fact), 13, room - MARGIN), INK, _font(13))
+            pen.text(
+                (x, top + ROW * row), _fitted(" ".join(fact), 13, room - MARGIN), INK, _font(13)
+            )
     for index, line in enumerate(footer):
         pen.text((MARGIN, foot + index * ROW), line, INK, _font(13))
     return image

@@ -46,9 +46,7 @@ def test_seeds_are_taken_in_order_and_boards_are_drawn_only_as_needed():
 def test_the_last_views_survive_a_reset(name):
     game = heistjax.make(name, max_ticks=5)
     env, random = heistjax.AutoReset(game, frames.LANES), np.random.default_rng(0)
-    first, second = (
-        frames.JaxEpisodes(game, range(s, s + env.lanes)) for s in (1, 1 + env.lanes)
-    )
+    first, second = (frames.JaxEpisodes(game, range(s, s + env.lanes)) for s in (1, 1 + env.lanes))
     batch, views = jax.jit(env.reset)()
     chex.assert_trees_all_equal(views, first.views)
 

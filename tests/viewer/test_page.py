@@ -8,10 +8,11 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import heistjax
+from examples import signpost
 from heistjax.cli import main
 from heistjax.replay import lighthouse_replay
 from heistjax.viewer.watching import Episodes
-from tests.support import by_hand
+from tests.support import by_hand, signposts
 from tests.support.tools import program
 
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.medium]
@@ -149,3 +150,14 @@ def test_a_replays_names_and_messages_stay_text(visit, tmp_path, capsys, monkeyp
     for place in ("#log", "#players"):
         expect(page.locator(place)).to_contain_text(SHOWN)
     assert (SHOWN in page.title(), page.locator("img").count()) == (True, 0)
+
+
+@pytest.mark.parametrize("game", [signpost.GAME, signposts.DRAWN, signposts.SCRAWLED])
+def test_a_users_game_is_shown_whatever_it_draws(visit, tmp_path, game):
+    episodes = heistjax.watch(game)
+    episodes.save(tmp_path / "own.html")
+    page = visit(tmp_path / "own.html")
+    page.keyboard.press("End")
+    expect(page.locator("#now")).to_have_text("tick 12 of 12")
+    expect(page.locator("#seats")).to_contain_text("place")
+    assert page.locator("#board").evaluate(DRAWN) == episodes.traces[0].scene(-1).board
