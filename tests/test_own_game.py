@@ -112,7 +112,7 @@ def test_it_is_played_by_the_names_of_its_choices(run, monkeypatch):
     ("command", "hook", "shown"),
     [
         ("credit {} --seeds 64", "duties", "walker"),
-        ("explain {} --seeds 4 --out x.parquet", "explainer", "x.parquet"),
+        ("explain {} --seeds 4 --out x.parquet", "explainer", "lost an episode"),
         ("parity {} --seeds 16", "reference_engine", "mixed"),
         ("verify a.jsonl@{}", "reference_engine", "both engines agree with 1 episode, 12 ticks"),
     ],
