@@ -125,9 +125,9 @@ def retracing(play: Recording) -> Iterator[str]:
 def varied(game: Game, name: str) -> Game | None:
     """With another value of one setting, larger if it may be. Text has no other to guess."""
     spec = game.declared[name]
-    value: Any = game.settings[name]
     if spec.kind is str:
         return None
+    value: Any = game.settings[name]
     step = 1 + spec.odd
     others = [2 * value + spec.odd, value + step, spec.high, value - step, spec.low]
     for other in [not value] if spec.kind is bool else others:
