@@ -97,8 +97,10 @@ class Trainer:
         constant = self._algorithm(host | dict.fromkeys(self._varied, 0))
         programs = {} if programs is None else programs
         if (key := (type(constant), repr(constant), self.edition)) not in programs:
-            functions: list[Any] = [self._reset_one, self._init_one, self._train_one]
-            programs[key] = list(map(self._program, functions))
+            reset, train = self._program(self._reset_one), self._program(self._train_one)
+            # A batch of the QR factorisations that make orthogonal weights waits for threads of
+            # the CPU's, and for ever if a device holds each.
+            programs[key] = reset, self._program(self._init_one, in_turn=True), train
         self._reset, self._init, self._train = programs[key]
 
     def state_shapes(self) -> RunnerState:
@@ -167,7 +169,7 @@ class Trainer:
     def _culprit(self) -> str:
         return f"learner {self.recipe.learner.name}"
 
-    def _program(self, function: Callable[[Any, Any], Any]) -> Any:
+    def _program(self, function: Callable[[Any, Any], Any], in_turn: bool = False) -> Any:
         """`function(shared data, the data of one device and run)`, over all devices and runs."""
 
         def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -179,8 +181,12 @@ class Trainer:
             with editions.playing(self.edition), slips_named(self._culprit, remedy):
                 return runs(shared, own)
 
+        def one_by_one(shared: Any, own: Any) -> Any:
+            return jax.lax.map(functools.partial(function, shared), own)
+
+        many: Any = one_by_one if in_turn else jax.vmap(function, (None, 0))
         # Batched matrix products are slower on a CPU, even for a batch of one.
-        runs = jax.vmap(function, (None, 0)) if self.recipe.options.runs > 1 else only_one(function)
+        runs = many if self.recipe.options.runs > 1 else only_one(function)
         return Program(only_one(as_it_is), self.mesh, deterministic=self._deterministic).jitted
 
     def _reset_one(self, config: StageConfig, key: Array) -> tuple[EnvState, Array]:

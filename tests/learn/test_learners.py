@@ -1,3 +1,5 @@
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -79,3 +81,11 @@ def test_only_truncation_bootstraps_and_never_from_the_next_episode(terminated, 
 def test_a_row_with_nothing_legal_stays_finite():
     logits = masked_logits(puzzles.HEADS, jnp.ones(3), {"pick": jnp.zeros(3, bool)})["pick"]
     assert np.isfinite(jax.nn.log_softmax(logits)).all()
+
+
+def test_first_weights_are_made_without_a_batched_factorisation():
+    """With a device on every core, that deadlocks."""
+    trainer = Trainer(puzzles.recipe(runs=3))
+    state = trainer.state_shapes()
+    text = trainer._init.lower(trainer.config(trainer.intervals[0]), (state.env_state, state.key))
+    assert set(re.findall(r'geqrf.*num_batch_dims = "(\d)"', text.as_text())) == {"0"}
