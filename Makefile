@@ -16,8 +16,8 @@ test: $(VENV)/installed-dev
 test-medium: $(VENV)/installed-dev
 	$(PYTEST) -m 'medium and not slow'
 
-test-all: $(VENV)/installed-libraries
-	$(PYTEST)
+test-all: $(VENV)/installed-libraries $(VENV)/installed-small-model $(VENV)/llama
+	PATH="$$PATH:$(abspath $(VENV))/llama/bin" $(PYTEST)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -46,6 +46,11 @@ $(VENV)/installed: pyproject.toml | $(BIN)/uv
 $(VENV)/installed-libraries: $(VENV)/installed-dev
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[libraries]'
 	@touch $@
+
+# Without micromamba or a llama-server of your own, the one test that needs it skips.
+$(VENV)/llama: | $(BIN)/uv
+	-command -v llama-server || micromamba create --yes --quiet --prefix $(abspath $@) \
+	  --channel conda-forge 'llama.cpp=*=cpu*'
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/uv
 	$(INSTALL) '.[$*]'

@@ -26,6 +26,8 @@ MEMBERS = {
     "QMIX": "mix",
     "ReplayBuffer": "empty add sample",
     "RoleNetworks": "roles seats init apply initial_hidden active by_seat sum_heads encoded_views",
+    "LanguageModel": "reply",
+    "Wording": "system user rules form situation read write blocked",
     "Credit": "plot",
     "Episodes": "save",
 }
@@ -41,6 +43,7 @@ RETURNED = {
     "viewer.watching": "Episodes",
     "replay.verification": "Verdict",
     "replay.parity": "Parity",
+    "core.wording": "Player Turn Decision",
 }
 
 INTRODUCTION = """\
@@ -119,7 +122,11 @@ def _entry(name: str, thing: Any, level: str = "###") -> list[str]:
         return [f"{level} `{name}`", f"```text\n{code}\n```", _prose(thing.fget)]
     if not isinstance(thing, type):
         return [f"{level} `{name}`", f"```text\n{_signature(name, thing)}\n```", _prose(thing)]
-    base = f"({thing.__mro__[1].__name__})" if name in ("InputError", "PrivilegedPolicy") else ""
+    base = (
+        f"({thing.__mro__[1].__name__})"
+        if name in ("InputError", "PrivilegedPolicy", "PythonPolicy")
+        else ""
+    )
     code = "\n    ".join([f"class {name}{base}", *_fields(thing)])
     parts = [f"{level} `{name}`", f"```text\n{code}\n```", _prose(thing)]
     for member in MEMBERS.get(name, "").split():

@@ -5,6 +5,7 @@ from . import rng as rng
 from . import testing as testing
 from ._util.settings import setting as setting
 from ._xla.nodes import Node as Node
+from .agents.language_model import LanguageModel as LanguageModel
 from .analysis.credit import credit as credit
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanations import explain as explain
@@ -14,10 +15,12 @@ from .core import Head as Head
 from .core import Outcome as Outcome
 from .core import Policy as Policy
 from .core import PrivilegedPolicy as PrivilegedPolicy
+from .core import PythonPolicy as PythonPolicy
 from .core import Role as Role
 from .core import Scene as Scene
 from .core import Team as Team
 from .core import View as View
+from .core import Wording as Wording
 from .datasets.exporting import export as export
 from .errors import InputError as InputError
 from .learn.api import train as train

@@ -24,6 +24,10 @@ class LostHostError(InputError):
         )
 
 
+class PolicyError(InputError):
+    """A user's `PythonPolicy` raised its `__cause__`, whose traceback the command line shows."""
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Put `place` before the message of an `InputError`."""

@@ -20,7 +20,7 @@ from heistjax.errors import InputError, quote
 _NAME = r"[\w.]+:[\w.<>]+"
 
 named: dict[str, Any] = {}  # what the user has named in this process, in that order
-_given: dict[str, type] = {}  # classes that were passed as they are, and may be local
+_given: dict[str, type] = {}  # classes that were passed as they are, and may have no name to import
 _barred = ContextVar("barred", default=False)
 
 
@@ -32,7 +32,7 @@ def load(name: str, kind: str) -> Any:
     here = str(Path.cwd())
     sys.path.append(here)
     try:
-        if "<locals>" in name and name in _given:
+        if name in _given and not hasattr(sys.modules.get(module), attribute):
             return _given[name]
         if module not in sys.modules:
             invalidate_caches()  # the file may be newer than Python's listing of its folder

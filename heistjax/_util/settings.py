@@ -33,6 +33,7 @@ class Setting:
     static: bool = False  # a change compiles again
     tidy: Callable[[str], str] = str  # checks a text, and gives its standard form
     choices: tuple[str, ...] = ()  # the only texts that it takes, if there are any
+    incidental: bool = False  # it changes no result, so none records it
 
     @property
     def kind(self) -> type:
@@ -73,8 +74,14 @@ class Setting:
         return float(number)
 
 
+class Usual(int):
+    """A default count of seeds, which gives way to a small one where each costs money."""
+
+
 def parse_count(text: str | int) -> int:
     """A whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
+    if isinstance(text, Usual):
+        return text
     match = _COUNT.fullmatch(str(text).strip().lower().replace("_", ""))
     if match and (count := Fraction(match[1]) * _SUFFIXES[match[2]]).denominator == 1:
         return int(count)
@@ -119,6 +126,11 @@ def choice(meaning: str, *names: str) -> Any:
     return _field(Setting(names[0], meaning, static=True, choices=names))
 
 
+def incidental(default: Value, meaning: str, low: float = 0, high: float = 1e9) -> Any:
+    """A setting of how the work is done, which changes no result."""
+    return _field(Setting(default, meaning, low, high, static=True, incidental=True))
+
+
 def _field(spec: Setting) -> Any:
     metadata = {"setting": spec, "pytree_node": not spec.static}
     return dataclasses.field(default=spec.default, metadata=metadata)
@@ -148,7 +160,7 @@ def picked(specs: Mapping[str, Setting], given: Mapping[str, Any]) -> dict[str, 
 
 
 def values(holder: Any) -> dict[str, Value]:
-    return {name: getattr(holder, name) for name in declared(holder)}
+    return {name: getattr(holder, name) for name, x in declared(holder).items() if not x.incidental}
 
 
 def spelling(name: object) -> str:
@@ -173,4 +185,6 @@ def changed(holder: Holder, changes: Mapping[str, Any]) -> Holder:
     """`holder` with those of `changes` that it declares, each checked."""
     specs = declared(holder)
     own = {name: specs[name].check(name, changes[name]) for name in specs if name in changes}
-    return dataclasses.replace(holder, **own) if specs else holder  # type: ignore[type-var]
+    if not specs or hasattr(holder, "_copy_with"):
+        return holder._copy_with(own) if own else holder  # type: ignore[attr-defined]
+    return dataclasses.replace(holder, **own)  # type: ignore[type-var]

@@ -19,10 +19,18 @@ from heistjax._xla.trees import tree_index, tree_where
 from heistjax.core import Game, State, Team
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.runtime import devices, rollouts
+from heistjax.runtime.host_seats import Said, models, with_model_metrics
 from heistjax.runtime.jobs import Job, MappedJob, Metrics
 from heistjax.runtime.rollouts import Episode
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import Changes, TeamSpec, configure_both, make_team
+from heistjax.runtime.teams import (
+    USUAL_SEEDS,
+    Changes,
+    TeamSpec,
+    affordable,
+    configure_both,
+    make_team,
+)
 from heistjax.sweeps.results import Result, estimate_columns
 from heistjax.sweeps.statistics import Estimate, Totals
 
@@ -71,7 +79,7 @@ class Evaluation(Result):
 def evaluate(
     game: str | Game,
     team: TeamSpec = None,
-    seeds: int = 10_000,
+    seeds: int = USUAL_SEEDS,
     *,
     settings: Changes = None,
     partners: Sequence[TeamSpec] = (),
@@ -90,25 +98,31 @@ def evaluate(
         InputError: For bad input, or two partners of one name.
     """
     game, players = configure_both(game, team, settings)
+    seeds = affordable(seeds, game, players, *partners)
     seeds, report = whole_number("seeds", seeds, 1, MOST_SEEDS), checked_progress(progress)
     changed = canonical(settings or {}, game.declared | players.declared)
     own = {name: value for name, value in changed.items() if name in players.declared}
     others = [make_team(game, partner) for partner in partners]
-    others = [x.configure(**{k: own[k] for k in own.keys() & x.declared}) for x in others]
+    others = [make_team(game, x, **{k: own[k] for k in own.keys() & x.declared}) for x in others]
     crossed = {f"with {other.label}": _crossed(game, players, other) for other in others}
     if len(crossed) < len(others):
         raise InputError("two partners have one name: rename one with team.replace(name=...)")
 
     teams, totals = {"": _crossed(game, players, players)} | crossed, Totals()
-    unseen = unseen_seeds(game, -(-seeds // RING) * RING if game.silence else seeds)
+    paid = any(map(models, teams.values()))
+    ring = max(seeds, 2) if paid else RING  # a model plays no seed that is not asked for
+    unseen = unseen_seeds(game, -(-seeds // ring) * ring if game.silence else seeds)
     total = len(unseen) * (len(teams) + 3 * bool(game.silence))
     runner = EpisodeRunner(None, lambda done, _: report(done * seeds // total, seeds), thinning=4)
-    size = -(-runner.capacity(_Intercepted(game, players, _SENT)) // RING) * RING
+    plays = [*teams.values(), *[players] * 3 * bool(game.silence)]
+    runner.hosting.allow((game, team, len(unseen)) for team in plays)
+    size = -(-runner.capacity(_Intercepted(game, players, _SENT)) // ring) * ring
     for start in range(0, seeds, size):
         played = {
             check: {name: values[: seeds - start] for name, values in metrics.items()}
-            for check, metrics in _checks(runner, game, teams, unseen[start : start + size])
+            for check, metrics in _checks(runner, game, teams, unseen[start : start + size], ring)
         }
+        played = {k: with_model_metrics(x) if paid else x for k, x in played.items()}
         for check, metrics in played.items():
             totals.add(check, metrics)
             totals.add(f"loss {check}", played[""], minus=metrics)
@@ -159,45 +173,62 @@ class _Intercepted(Job):
     def finish(self, episode: Episode) -> tuple[Any, Tape, Array]:
         return super().finish(episode), episode.extra, episode.state.tick
 
+    def with_metrics(self, outputs: Any, more: Metrics) -> Any:
+        return outputs[0] | more, *outputs[1:]
+
     def on_host(self, outputs: tuple[Any, Tape, np.ndarray]) -> tuple[Metrics, Tape, np.ndarray]:
         return super().on_host(outputs[0]), *outputs[1:]
 
 
-def _shuffled(lengths: np.ndarray, ticks: int) -> tuple[np.ndarray, np.ndarray]:
+def _shuffled(lengths: np.ndarray, ticks: int, size: int = RING) -> tuple[np.ndarray, np.ndarray]:
     """For each episode and tick: the other episode whose message it hears, and of which tick.
 
     That is the nearest before it in its ring that lasted so long. Once none did, they begin again.
     """
-    ring, tick = np.arange(RING)[:, None], np.arange(ticks)
-    live = tick < lengths.reshape(-1, RING, 1)
+    ring, tick = np.arange(size)[:, None], np.arange(ticks)
+    live = tick < lengths.reshape(-1, size, 1)
     latest = np.maximum.accumulate(
-        np.where(np.tile(live, (1, 2, 1)), np.r_[ring, RING + ring], -1), 1
+        np.where(np.tile(live, (1, 2, 1)), np.r_[ring, size + ring], -1), 1
     )
-    nearest = latest[:, RING - 1 : -1]
+    nearest = latest[:, size - 1 : -1]
     lasting = (nearest > ring).sum(2, keepdims=True)
     # Not from tick 0, on which nothing has been said yet.
     again = np.minimum(1 + (tick - 1) % np.maximum(lasting - 1, 1), lasting - 1)
     when = np.where(tick < lasting, tick, again)
     donors = (
-        np.take_along_axis(nearest, when, 2) % RING + RING * np.arange(len(live))[:, None, None]
+        np.take_along_axis(nearest, when, 2) % size + size * np.arange(len(live))[:, None, None]
     )
     return donors.reshape(-1, ticks), when.reshape(-1, ticks)
 
 
 def _checks(
-    runner: EpisodeRunner, game: Game, teams: dict[str, Team], seeds: np.ndarray
+    runner: EpisodeRunner, game: Game, teams: dict[str, Team], seeds: np.ndarray, ring: int
 ) -> Iterator[tuple[str, Metrics]]:
     """The metrics of `seeds` under each check. The unchanged team's, named "", come first."""
     shape = (len(seeds), int(game.rules.max_ticks))
     silent = jax.tree.map(lambda x: np.broadcast_to(x, shape + x.shape), _silence(game))
+    hosting, usual, said = runner.hosting, runner.hosting.overhear, dict[int, Said]()
     for check, team in teams.items():
+        hosting.on_episode = lambda episode: said.setdefault(episode.seed, episode.said)
         metrics, tape, lengths = runner.play_one(_Intercepted(game, team, _SENT), seeds, silent)
         yield check, metrics
-        if game.silence and not check:
-            shuffled = tree_index(tape, _shuffled(lengths, shape[1]))
-            changes = {"muted": (_GIVEN, silent), "delayed": (_DELAYED, silent)}
-            for name, (source, given) in (changes | {"shuffled": (_GIVEN, shuffled)}).items():
-                yield name, runner.play_one(_Intercepted(game, team, source), seeds, given)[0]
+        if not game.silence or check:
+            continue
+        donors, when = _shuffled(lengths, shape[1], ring)
+
+        def anothers(seed: int, own: Said, donors: Any = donors, when: Any = when) -> Said:
+            place = np.searchsorted(seeds, seed), len(own)
+            return said[int(seeds[donors[place]])][: when[place]]
+
+        # A model's free text goes beside the game's own channel, and is changed as that is.
+        changes: dict[str, Any] = {
+            "muted": (_GIVEN, silent, lambda seed, own: []),
+            "delayed": (_DELAYED, silent, lambda seed, own: own[:-1]),
+            "shuffled": (_GIVEN, tree_index(tape, (donors, when)), anothers),
+        }
+        for name, (source, given, hosting.overhear) in changes.items():
+            yield name, runner.play_one(_Intercepted(game, team, source), seeds, given)[0]
+        hosting.overhear = usual
 
 
 def _crossed(game: Game, first: Team, rest: Team) -> Team:

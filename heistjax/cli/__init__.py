@@ -9,6 +9,7 @@ import gc
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -30,7 +31,7 @@ from heistjax.cli import (
     train,
     watch,
 )
-from heistjax.errors import InputError
+from heistjax.errors import InputError, PolicyError
 
 # Typer has no public name for this class, whose home differs between its versions.
 _UsageError: Any = typer.BadParameter.__base__
@@ -85,6 +86,9 @@ def _answer(arguments: list[str]) -> int:
             code = _run(arguments)
         sys.stdout.flush()
     except InputError as error:
+        if isinstance(error, PolicyError):
+            lines = "".join(traceback.format_exception(error.__cause__)).splitlines()
+            print("\n".join(map(printable, lines)), file=sys.stderr)
         return _refuse(str(error))
     except _UsageError as error:
         command = error.ctx.command_path if error.ctx else "heistjax"

@@ -2,24 +2,33 @@
 
 from typing import Annotated, Any
 
+import typer
+
 import heistjax
+from heistjax._util.settings import Usual
 from heistjax.cli import options
 from heistjax.cli.common import print_result, progress, start_jax
+
+_USUAL_SEEDS = Usual(1000)
 
 
 def export(
     game: options.GameName,
     out: Annotated[str, options.out("DIR", "The folder to save in, or to resume.")],
     team: options.TeamName = None,
-    seeds: options.Seeds = 1000,
+    seeds: options.Seeds = _USUAL_SEEDS,
+    format_name: Annotated[
+        str,
+        typer.Option("--format", metavar="FORMAT", help="parquet, or chat for a model to learn."),
+    ] = "parquet",
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,
     chunk: options.Chunk = None,
     as_json: options.Json = False,
 ) -> None:
-    """Save every view, action and reward as Parquet."""
+    """Save every view, action and reward as Parquet, or as chats."""
     given: dict[str, Any] = {"first_seed": first_seed, "out": out, "chunk": chunk}
-    given["settings"] = options.parse_set(changes)
+    given |= {"format": format_name, "settings": options.parse_set(changes)}
     start_jax()
     with progress("Exporting") as update:
         result = heistjax.export(game, team, seeds, **given, progress=update)

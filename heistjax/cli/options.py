@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from heistjax._util.files import describe, read_text, refuse_existing, refuse_url, require_writable
-from heistjax._util.settings import parse_count
+from heistjax._util.settings import Usual, parse_count
 from heistjax.errors import InputError, quote
 
 
@@ -39,14 +39,17 @@ def assignments(name: str, help: str) -> Any:
     return typer.Option(name, metavar="NAME=VALUE", help=f"{help} Repeat for more.")
 
 
-TEAM_FORMS = "a name, a training run's folder, module:attribute, or role=policy,role=policy"
+USUAL_SEEDS = Usual(10_000)
+TEAM_FORMS = "a name, a run's folder, module:attribute, llm:MODEL, or role=policy,role=policy"
 
 GameName = Annotated[
     str, typer.Argument(metavar="GAME", help="A game from `heistjax games`, or module:attribute.")
 ]
 TeamName = Annotated[str | None, team("--team", f"Who plays: {TEAM_FORMS}. Default: the first.")]
 Set = Annotated[list[str] | None, assignments("--set", "Change a game or team setting.")]
-Seeds = Annotated[int, count("--seeds", help="How many seeds: 5000, 10k, 1e6, 1M.")]
+Seeds = Annotated[
+    int, count("--seeds", help="How many seeds: 5000, 10k, 1M. With a model, 5 by default.")
+]
 FirstSeed = Annotated[int, count("--first-seed", help="The seed to start from.")]
 Axes = Annotated[
     list[str] | None,

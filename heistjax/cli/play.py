@@ -36,13 +36,14 @@ def play(
     settings = options.parse_set(changes)
     options.check_out(out, overwrite)
     start_jax()
-    from heistjax.runtime.teams import configure_both
+    from heistjax.runtime.teams import configure_both, journal_beside
     from heistjax.viewer.play import keyboard, window
     from heistjax.viewer.play.controls import Controls
     from heistjax.viewer.play.table import Table
     from heistjax.viewer.watching import Episodes, check_name
 
     played, players = configure_both(game, team or "random", settings)
+    players = players.configure(**journal_beside(players, out))
     if out is not None:
         check_name(played, out, None, gridded=False)
     table, pygame = Table(played, seed, players if team else None), None

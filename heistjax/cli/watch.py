@@ -9,9 +9,10 @@ from heistjax._util.files import describe
 from heistjax._util.tables import assignments, printable
 from heistjax.cli import options
 from heistjax.cli.common import start_jax
-from heistjax.errors import LAST_SEED, InputError, whole_number
+from heistjax.errors import LAST_SEED, InputError, unknown, whole_number
 
 if TYPE_CHECKING:
+    from heistjax.core import Game
     from heistjax.viewer.watching import Episodes
 
 
@@ -27,6 +28,10 @@ def watch(
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why each runner moved, and why it was lost.")
     ] = False,
+    prompts: Annotated[
+        str | None,
+        typer.Option("--prompts", metavar="SEAT", help="Print what a model there would be sent."),
+    ] = None,
     out: Annotated[
         Path | None, options.out("FILE", "Save x.html, x.gif, x.jsonl or x.json.")
     ] = None,
@@ -48,21 +53,46 @@ def watch(
         raise InputError("--format and --grid are about the saved file: add --out FILE")
     options.check_out(out, overwrite)
     start_jax()
+    from heistjax.agents.transcripts import TEXT_SETTINGS, readers
     from heistjax.replay import terminal
-    from heistjax.runtime.teams import configure_both
+    from heistjax.runtime.teams import configure_both, journal_beside, less_unused_text
     from heistjax.viewer import watching
 
-    if out is not None and not watching.is_file(game):
-        watching.check_name(configure_both(game, team, settings)[0], out, format_name, bool(axes))
+    texts, players = settings, None
+    if watching.is_file(game):
+        settings = {k: v for k, v in settings.items() if not prompts or k not in TEXT_SETTINGS}
+    elif out is not None or prompts:
+        settings = less_unused_text(game, team, settings) if prompts else settings
+        played, players = configure_both(game, team, settings)
+        settings |= journal_beside(players, out)
+        if prompts:
+            _seat(played, prompts)
+        if out is not None:
+            watching.check_name(played, out, format_name, bool(axes))
     episodes = watching.watch(game, team, seed, settings=settings, grid=axes, explain=explain)
     if out is not None:  # before showing it, which a closed pipe may cut short
         episodes.save(out, format_name, every=every, overwrite=overwrite)
-    if out is None or format_name or explain or out.suffix.lower() not in watching.PICTURES:
+    if prompts:
+        for trace in episodes.traces:
+            seat = _seat(trace.game, prompts)
+            # A recording's strategy is text, but its wording may name code.
+            noted = {"strategy": str(trace.team_settings.get("strategy", ""))}
+            reader = readers(trace.game, players, noted | texts)[seat]
+            terminal.show(terminal.prompts(trace, seat, reader, every))
+    elif out is None or format_name or explain or out.suffix.lower() not in watching.PICTURES:
         terminal.show(line for trace in episodes.traces for line in terminal.lines(trace, every))
     else:
         _summarise(episodes)
     if out is not None:
         print(f"Saved {describe(out)}")
+
+
+def _seat(game: "Game", name: str) -> str:
+    """A role stands for its first seat."""
+    seats = {seat: seat for role in game.roles for seat in role.seats}
+    if name not in (known := {role.name: role.seats[0] for role in game.roles} | seats):
+        raise unknown("seat", name, seats)
+    return known[name]
 
 
 def _summarise(episodes: "Episodes") -> None:

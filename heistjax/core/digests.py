@@ -21,7 +21,7 @@ import numpy as np
 
 from heistjax._util import settings
 from heistjax._xla import nodes
-from heistjax.core.policy import Policy
+from heistjax.core.policy import Policy, is_hosted
 
 _LIBRARIES = {"heistjax", "flax", *sys.stdlib_module_names}
 
@@ -46,10 +46,19 @@ def class_digest(cls: type) -> str:
 def _words(value: Any, within: tuple[Any, ...]) -> Iterator[str]:
     if any(value is outer for outer in within):
         return
-    label, contents = _open(value)
+    label, contents = (any(map(is_hosted, within)) and _open_tensors(value)) or _open(value)
     yield f"{label}/{len(contents)}"
     for item in contents:
         yield from _words(item, (*within, value))
+
+
+def _open_tensors(value: Any) -> tuple[str, list[Any]] | None:
+    """PyTorch's weights, which only a `PythonPolicy` can play with."""
+    if type(value).__module__.partition(".")[0] == "torch" and hasattr(value, "detach"):
+        return "tensor", [value.detach().cpu().double().numpy()]
+    if callable(getattr(type(value), "state_dict", None)) and not isinstance(value, type):
+        return "weights", [type(value), value.state_dict()]
+    return None
 
 
 def _open(value: Any) -> tuple[str, list[Any]]:
@@ -83,10 +92,12 @@ def _open(value: Any) -> tuple[str, list[Any]]:
         return _source(value), [value.__defaults__, value.__kwdefaults__, _named_by(value)]
     if dataclasses.is_dataclass(value):
         fields = {f.name: getattr(value, f.name, None) for f in dataclasses.fields(value)}
+        fields |= vars(value) if is_hosted(value) else {}
         fields.pop(nodes.MARK, None)
         # A setting at its default is left out, so that a later release may add one.
         for name, spec in settings.declared(value).items():
-            if type(fields[name]) is spec.kind and fields[name] == spec.default:
+            usual = type(fields[name]) is spec.kind and fields[name] == spec.default
+            if usual or spec.incidental:
                 del fields[name]
         return "record", [type(value), fields]
     if _is_users(type(value)):

@@ -24,6 +24,7 @@ from heistjax.core.hooks import Duty, Explainer, Plain, Scene, Speech, Standing,
 from heistjax.core.policy import Team
 from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View
+from heistjax.core.wording import Wording
 from heistjax.errors import LAST_SEED, InputError, located, require_keys, whole_number
 
 _STATIC = ". A setting that sets a shape needs static=True"
@@ -42,6 +43,7 @@ class Game(Node, abc.ABC):
     summary: ClassVar[str] = "A game of your own"
     legend: ClassVar[dict[str, str]] = {}  # what each glyph of a `Scene` means
     view_legend: ClassVar[dict[str, str]] = {}  # the glyphs that only a seat's own view has
+    wording: ClassVar[Wording] = Wording()  # the game as text, for language models
     reference_engine: ClassVar[Any] = None  # a class in plain Python, for `parity`
 
     # Whether `_step` keeps every promise of `step` unaided, where that is quicker.

@@ -1,7 +1,9 @@
 """How one seat plays, and a team of such policies."""
 
+import copy
 from typing import Any, Self
 
+import jax
 from flax import struct
 from jax import Array
 
@@ -82,6 +84,31 @@ class PrivilegedPolicy(Policy):
         raise NotImplementedError
 
 
+class PythonPolicy(Policy):
+    """A policy in plain Python, which plays on the host. It is never traced.
+
+    `start` and `act` get NumPy views and a NumPy `random`, and the memory is any object. Several
+    episodes take turns with one policy, so keep what belongs to an episode in its memory. A
+    subclass may have an `__init__` of its own.
+    """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        inherits = not vars(cls).keys() & {"__init__", "__annotations__"}
+        super().__init_subclass__(**options)
+        cls.__setattr__ = object.__setattr__  # type: ignore[method-assign]
+        if inherits:
+            del cls.__init__
+
+    def _copy_with(self, values: dict[str, Any]) -> Self:
+        other = copy.copy(self)
+        vars(other).update(values)
+        return other
+
+
+def is_hosted(policy: Any) -> bool:
+    return isinstance(policy, PythonPolicy)
+
+
 class Team(Node):
     """A policy for every role. An entry under a seat's name overrides its role's.
 
@@ -97,6 +124,11 @@ class Team(Node):
     @property
     def privileged(self) -> bool:
         return any(policy.privileged for policy in self.policies.values())
+
+    @property
+    def _hosted(self) -> list[PythonPolicy]:
+        """Its policies that play on the host, even inside others."""
+        return list(filter(is_hosted, jax.tree.leaves(self.policies, is_leaf=is_hosted)))
 
     @property
     def label(self) -> str:

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._util.modes import is_ours, usual_promotion
-from heistjax.core.policy import Memory, Policy, PrivilegedPolicy
+from heistjax.core.policy import Memory, Policy, PrivilegedPolicy, is_hosted
 from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Rules, State, View
 from heistjax.errors import InputError, quote
@@ -19,6 +19,11 @@ def culprit(policy: Policy) -> str:
 
 def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
     """Any policy's first memory. Only a privileged one gets the state."""
+    if is_hosted(policy):
+        raise InputError(
+            f"policy {policy.name} plays in Python, so it cannot be compiled into rollout or "
+            "train: write it as a Policy, or export its play and clone that"
+        )
     with slips_named(culprit(policy)):
         if isinstance(policy, PrivilegedPolicy):
             memory = policy.start_with(view, state, rules)

@@ -47,6 +47,9 @@ class ExportFolder(PartFolder):
     def _adapt(self, stored: Any) -> None:
         drop_newer_settings(self.identity["settings"], stored["settings"], self.setup)
 
+    def _is_begun(self, part: Part, file: pq.ParquetFile) -> bool:
+        return self._is_whole(part, file)
+
     def _is_whole(self, part: Part, file: pq.ParquetFile) -> bool:
         game = self.spec.game
         seats, count = sum(len(role.seats) for role in game.roles), file.metadata.num_rows

@@ -59,14 +59,19 @@ class Recorder:
         played = self.runner.play((self._job, seeds) for seeds in ahead)
         return map(_unpadded, batches, played)
 
+    def hosted(self, seeds: np.ndarray) -> Iterator[tuple[int, Ticks]]:
+        """For a team with seats on the host: episodes as they finish, with how many they are."""
+        for places, played in self.runner.hosted(self._job, seeds):
+            yield len(places), _unpadded(seeds[places], played)
 
-def _unpadded(seeds: range, played: tuple[Any, ...]) -> Ticks:
+
+def _unpadded(seeds: Any, played: tuple[Any, ...]) -> Ticks:
     (live, kept), last_views = played
     episode, tick = np.nonzero(live)
     views, actions, reward, terminated, truncated = tree_index(kept, live)
     last_views = tree_index(last_views, live[:, 0])  # an episode may be over as it begins
     return Ticks(
-        seeds.start + episode, tick, views, actions, reward, terminated, truncated, last_views
+        np.asarray(seeds)[episode], tick, views, actions, reward, terminated, truncated, last_views
     )
 
 

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +15,8 @@ from heistjax._util.modes import usual_promotion
 from heistjax.core import Action, Game, Plain, State, Team, View
 from heistjax.reference import Engine
 from heistjax.replay.traces import as_played
-from heistjax.runtime import editions, headroom, rollouts
+from heistjax.runtime import editions, headroom, rollouts, stand_ins
+from heistjax.runtime.host_seats import HostedEpisode, Hosting, models
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -25,8 +27,11 @@ JAX, REFERENCE = "the JAX engine", "the reference engine"
 class JaxEpisodes:
     """Up to `LANES` episodes in the JAX engine. Only the current tick is kept."""
 
-    def __init__(self, game: Game, seeds: Sequence[int]) -> None:
+    def __init__(self, game: Game, seeds: Sequence[int], hosting: Hosting | None = None) -> None:
         headroom.make_room()
+        self._hosting, self._count = hosting or Hosting(), len(seeds)
+        self.hosted: list[HostedEpisode] = []  # by lane, for a team with seats on the host
+        self._asked: list[int] = []
         self.game, self.tick = game, 0
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
         self._edition = editions.Editions()
@@ -40,6 +45,8 @@ class JaxEpisodes:
 
     def decide(self, team: Team) -> dict[str, Action]:
         """What `team` chooses now. Ask once on every tick, for one team: its seats remember."""
+        if team._hosted:
+            return self._decide_on_host(team)
         with self._as_it_is(team):
             if self._memories is None:
                 self._memories = _start(self.game, team, self.state, self.views)
@@ -49,17 +56,38 @@ class JaxEpisodes:
 
     def overrule(self, team: Team, actions: Any) -> None:
         """Tell the seats that have just decided what will be played instead."""
+        team = stand_ins.puppets(self.game, team)
         with self._as_it_is(team):
             self._memories = _overrule(self.game, team, self._memories, actions)
 
     def step(self, actions: Any) -> None:
         """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
+        played = by_lane(actions, self._asked) if self._asked else []
+        for lane, by_role in zip(self._asked, played, strict=True):
+            episode, by_seat = self.hosted[lane], _by_seat(self.game, as_played(self.game, by_role))
+            episode.settle({seat: by_seat[seat] for seat in episode.chosen[-1]})
         with self._as_it_is():
             self.state, outcome = step_all(self.game, self.state, actions)
             self.snapshot, self.views = observe_all(self.game, self.state)
         metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
         self._actions, self.outcome = actions, outcome._replace(metrics=metrics)
         self.tick += 1
+
+    def _decide_on_host(self, team: Team) -> dict[str, Action]:
+        game, seats = self.game, list(stand_ins.hosted_seats(self.game, team))
+        seeds = self.seeds[: self._count].tolist()
+        self.hosted = self.hosted or [HostedEpisode(game, team, x, self._hosting) for x in seeds]
+        actions: Any = jax.tree.map(np.array, self.decide(stand_ins.puppets(game, team)))
+        shown = jax.device_get({seat: self._memories[seat] for _, seat, _ in seats})
+        self._asked = np.flatnonzero(~np.asarray(self.state.done)[: self._count]).tolist()
+        with ThreadPoolExecutor(min((x.requests for x in models(team)), default=1)) as threads:
+            for lane in self._asked:
+                self.hosted[lane].ask(shown, lane, threads)
+                answers = self.hosted[lane].answers()
+                for role, seat, _ in seats:
+                    for head, choice in answers[seat].items():
+                        actions[role.name][head][lane, role.seats.index(seat)] = choice
+        return actions
 
     def _as_it_is(self, team: Team | None = None) -> Any:
         return editions.playing(self._edition(self.game, team))
@@ -100,6 +128,14 @@ class ReferenceEpisode:
             "views": self._engine.observe(),
             "outcome": outcome,
         }
+
+
+def _by_seat(game: Game, actions: Plain) -> Plain:
+    return {
+        seat: {head: choices[index] for head, choices in actions[role.name].items()}
+        for role in game.roles
+        for index, seat in enumerate(role.seats)
+    }
 
 
 @contextmanager

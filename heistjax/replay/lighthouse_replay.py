@@ -20,6 +20,7 @@ PROTOCOL = "lighthouse.replay.v1"
 GAME = "lighthouse-v0"
 
 _SEATS = 1 + rules.RUNNERS
+_SEAT_NAMES = ("keeper", *(f"runner_{n}" for n in range(1, _SEATS)))
 _SETTINGS = {
     "maxTicks": "max_ticks",
     "width": "width",
@@ -32,19 +33,27 @@ _STEPS = ((0, -1), (1, 0), (0, 1), (-1, 0), (0, 0))  # by move
 
 
 def write(trace: Trace) -> str:
-    players = [f"Player{seat + 1}" for seat in range(_SEATS)]
+    remarks = [trace.remarks(tick) for tick in range(len(trace.frames))]
+    models = {seat: x["player"] for tick in remarks for seat, x in tick.items() if x["player"]}
+    players = [models.get(seat, f"Player{n}") for n, seat in enumerate(_SEAT_NAMES, 1)]
     replay = _opening(trace.game, trace.seed, trace.board, players)
-    events = [{"kind": "start"}]
-    for before, frame in zip(trace.frames, trace.frames[1:], strict=False):
-        keeper = frame["actions"]["keeper"]
-        text = ""
-        if keeper["transmit"][0]:
-            orders = [keeper[head][0] for head in rules.ORDER_HEADS]
-            text = texts.compose(orders, replay["names"][1:])
-        events += _events(trace.board, before, frame, text, [""] * _SEATS, [True] * _SEATS)
+    events, kept = [{"kind": "start"}], [""] * _SEATS
+    for before, frame, own in zip(trace.frames, trace.frames[1:], remarks[1:], strict=False):
+        text = _text(frame["actions"]["keeper"], own.get("keeper", {}).get("said"), replay["names"])
+        seats = [own.get(seat, {"note": "", "fallback": True}) for seat in _SEAT_NAMES]
+        notes = [x["note"] * (x["note"] != old) for x, old in zip(seats, kept, strict=True)]
+        kept = [new or old for new, old in zip(notes, kept, strict=True)]
+        events += _events(trace.board, before, frame, text, notes, [x["fallback"] for x in seats])
     results = _results(trace.game, trace.frames[-1], players)
     replay |= {"events": [*events, _end(results)], "results": results}
     return json.dumps(replay, separators=(",", ":"), ensure_ascii=False)
+
+
+def _text(keeper: Plain, said: str | None, names: list[str]) -> str:
+    """The keeper's own words, if they are known and give its orders."""
+    orders, own = [keeper[head][0] for head in rules.ORDER_HEADS], texts.clean(said or "")
+    fits = own and [texts.read_order(own, name) for name in names[1:]] == orders
+    return (own if fits else texts.compose(orders, names[1:])) if keeper["transmit"][0] else ""
 
 
 class RecordedReplay:
@@ -82,10 +91,20 @@ class RecordedReplay:
                     moves = require_list(event, "moves", str, rules.RUNNERS)
                     self.actions.append(_actions(text, aliases, moves))
                     self._texts.append(text)
-                    if text:
-                        self.notes[len(self.actions)] = {"messages": [f"{keeper}: {text}"]}
+                    if notes := self._notes(event, keeper, text):
+                        self.notes[len(self.actions)] = notes
                     self._bounds.append(index + 1)
                     text = ""
+
+    def _notes(self, event: Plain, keeper: str, text: str) -> Plain:
+        columns = _SEAT_NAMES, self._replay["policyNames"], event["notes"], event["scripted"]
+        seats = [
+            {"seat": seat, "player": player, "said": text * (seat == "keeper"), "note": note}
+            for seat, player, note, scripted in zip(*columns, strict=True)
+            if note or not scripted
+        ]
+        notes = {"messages": [f"{keeper}: {text}"] if text else [], "seats": seats}
+        return {name: items for name, items in notes.items() if items}
 
     def check(
         self, board: Plain, before: Plain | None, frame: Plain

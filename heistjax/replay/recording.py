@@ -13,14 +13,15 @@ from heistjax import registry
 from heistjax._util.files import describe
 from heistjax._xla.loops import while_any
 from heistjax._xla.trees import tree_index, tree_zeros
-from heistjax.core import Game, Outcome, State, View
+from heistjax.core import Game, Outcome, State, Team, View
 from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.replay import formats
 from heistjax.replay.differences import Difference, Mismatch
 from heistjax.replay.engines import Engines
 from heistjax.replay.frames import ReferenceEpisode, by_lane, ended
-from heistjax.replay.traces import Trace, as_played
-from heistjax.runtime import rollouts, teams
+from heistjax.replay.traces import Trace, add_remarks, as_played
+from heistjax.runtime import rollouts, stand_ins, teams
+from heistjax.runtime.host_seats import HostedEpisode, Hosting
 from heistjax.runtime.jobs import MappedJob
 from heistjax.runtime.rollouts import Episode
 from heistjax.runtime.runner import EpisodeRunner
@@ -77,15 +78,23 @@ def record(
         InputError: For an unknown game or team, or a seed out of range.
     """
     game = registry.make(game)
-    players = teams.make_team(game, team)
+    players, hosting = teams.make_team(game, team), Hosting()
     seed = whole_number("a seed", seed, 0, LAST_SEED)
-    rows = []
+    hosting.allow([(game, players, 1)])
+    return record_setup(game, players, seed, explain, hosting)
+
+
+def record_setup(game: Game, players: Team, seed: int, explain: bool, hosting: Hosting) -> Trace:
+    rows, runner, hosted = [], EpisodeRunner(chunk=1), list[HostedEpisode]()
     if explain:
         from heistjax.analysis import explanations  # pyarrow costs start-up time
 
-        rows = explanations.explain(game, players, 1, first_seed=seed).read_all().to_pylist()
-    job = _Recorded(game, players, _room(game))
-    played = EpisodeRunner(chunk=1).play_one(job, range(seed, seed + 1))
+        explanations.explainer_of(game)
+    runner.hosting, hosting.on_episode = hosting, hosted.append
+    played = runner.play_one(_Recorded(game, players, _room(game)), range(seed, seed + 1))
+    if explain:
+        again = stand_ins.taped(game, players, hosted, 1) if hosted else players
+        rows = explanations.explain(game, again, 1, first_seed=seed).read_all().to_pylist()
     kept, ticks = tree_index(played[1:], 0)
     kept = tree_index(kept, slice(ticks + 1))
     kept["outcome"]["metrics"] = game.refine(kept["outcome"]["metrics"])
@@ -95,9 +104,12 @@ def record(
         frames.append({"tick": tick, "actions": last["actions"], "state": row["state"]})
         frames[-1] |= {"views": row["views"], "outcome": last["outcome"]}
         last = row | {"actions": as_played(game, row["actions"])}
+    for frame, remarks in zip(frames[1:], hosted[0].remarks if hosted else (), strict=False):
+        add_remarks(frame, remarks)
     for row in rows:
         del row["seed"]
-        frames[row.pop("tick") + 1].setdefault("notes", {"explain": []})["explain"].append(row)
+        notes = frames[row.pop("tick") + 1].setdefault("notes", {})
+        notes.setdefault("explain", []).append(row)
     return Trace(game, seed, players.label, players.settings, by_lane(played[0], [0])[0], frames)
 
 

@@ -3,12 +3,16 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+import jax
+import numpy as np
 from rich.console import Console
 from rich.text import Text
 
 from heistjax._util.tables import printable, table
-from heistjax.core import Game, Plain, Scene
-from heistjax.replay.traces import Trace
+from heistjax.agents.language_model import LanguageModel
+from heistjax.agents.transcripts import Played, exchanges
+from heistjax.core import Game, Plain, Scene, View
+from heistjax.replay.traces import Trace, as_played
 
 _TERRAIN = {"#": "bright_black", ".": "dim", "~": "blue"}
 _PALETTE = ("yellow", "red", "green", "cyan", "magenta", "bright_yellow", "bright_cyan")
@@ -23,6 +27,10 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
     for frame in trace.frames:
         scene = trace.scene(frame["tick"])
         messages += [f"  {frame['tick'] - 1:>3}  {message}" for message in scene.messages]
+        for seat, remark in trace.remarks(frame["tick"]).items():
+            asides = [f"notes: {remark['note']}"] if remark["note"] else []
+            asides += ["gave no reply that could be read"] if remark["fallback"] else []
+            messages += [f"  {frame['tick'] - 1:>3}  ({seat} {aside})" for aside in asides]
         explained = trace.noted(frame["tick"], "explain", dict)
         rows += [{"tick": frame["tick"] - 1} | row for row in explained]
         if frame["tick"] % every == 0 or frame is trace.frames[-1]:
@@ -35,6 +43,24 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
     yield Text()
     yield Text(ending(trace), "bold")
     yield key(game, game.legend)
+
+
+def prompts(trace: Trace, seat: str, reader: LanguageModel, every: int = 1) -> Iterator[Text]:
+    """What a model in `seat` is sent: the system text once, and each `every`-th user text."""
+
+    def played(before: Plain, frame: Plain) -> Played:
+        arrays = jax.tree.map(np.array, before["views"], is_leaf=lambda x: isinstance(x, list))
+        views = {role: View(**view) for role, view in arrays.items()}
+        return Played(views, as_played(trace.game, frame["actions"]), trace.remarks(frame["tick"]))
+
+    ticks = itertools.starmap(played, itertools.pairwise(trace.frames))
+    for tick, _, (system, user), *_ in exchanges(trace.game, trace.seed, ticks, {seat: reader}):
+        texts = {"system": system} if tick == 0 else {}
+        for heading, text in (
+            texts | ({} if tick % every else {f"user, tick {tick}": user})
+        ).items():
+            yield Text(f"=== {heading} ===", "bold")
+            yield from (Text(printable(line)) for line in [*text.split("\n"), ""])
 
 
 def show(shown: Iterable[Text]) -> None:

@@ -41,11 +41,28 @@ class Trace:
         scene = self.game.draw(self.board, self.frames[tick]).tidied()
         return scene._replace(messages=self.noted(tick, "messages", str) or scene.messages)
 
+    def remarks(self, tick: int) -> dict[str, Plain]:
+        """By a model's seat: its `player`, `said`, `note` and `fallback` on the tick before."""
+        return {
+            str(x.get("seat")): {k: str(x.get(k) or "") for k in ("player", "said", "note")}
+            | {"fallback": bool(x.get("fallback"))}
+            for x in self.noted(tick, "seats", dict)
+        }
+
     def noted(self, tick: int, name: str, kind: type) -> list[Any]:
         """The items of one kind in a list of a frame's notes, which may be any JSON."""
         notes = self.frames[tick].get("notes")
         items = notes.get(name) if isinstance(notes, dict) else None
         return [x for x in items if isinstance(x, kind)] if isinstance(items, list) else []
+
+
+def add_remarks(frame: Plain, remarks: dict[str, Plain]) -> None:
+    """Note in a frame what the models said and wrote on the tick that led to it."""
+    if remarks:
+        notes = frame.setdefault("notes", {})
+        notes["seats"] = [{"seat": seat} | remark for seat, remark in remarks.items()]
+        if said := [f"{x['name']}: {x['said']}" for x in remarks.values() if x["said"]]:
+            notes["messages"] = said
 
 
 def write(trace: Trace) -> str:

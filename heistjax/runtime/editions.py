@@ -19,7 +19,7 @@ from jax import Array
 from heistjax._util.modes import usual_promotion
 from heistjax.core import Game, Policy, Role, State, Team, View
 from heistjax.core.seating import start_seat
-from heistjax.runtime import compilation, rollouts
+from heistjax.runtime import compilation, rollouts, stand_ins
 from heistjax.runtime.compilation import all_ours
 
 # `with playing(edition(game, team)):` around whatever may trace them.
@@ -31,6 +31,7 @@ _fresh = itertools.count()
 
 def edition(game: Game, team: Team | None = None) -> str:
     """It covers code and constants, and not the values of fields. For our own it is empty."""
+    team = team and stand_ins.puppets(game, team)
     own = {
         seat: team.policy(role, seat)
         for role in game.roles
@@ -68,6 +69,7 @@ class Editions:
         self._known: dict[Any, str] = {}
 
     def __call__(self, game: Game, team: Team | None = None) -> str:
+        team = team and stand_ins.puppets(game, team)
         leaves, structure = jax.tree.flatten((game, team))
         if (key := (structure, *map(jax.typeof, leaves))) not in self._known:
             self._known[key] = edition(game, team)

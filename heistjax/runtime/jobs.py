@@ -58,6 +58,10 @@ class Job(Node):
             lanes,
         ).finish(self)
 
+    def with_metrics(self, outputs: Any, more: Metrics) -> Any:
+        """What `on_host` gave, with `more` among its metrics."""
+        return outputs | more
+
     def on_host(self, outputs: Any) -> Any:
         """The outputs as the caller gets them."""
         refined, metrics = self.game.refine(outputs), {}

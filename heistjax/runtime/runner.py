@@ -1,5 +1,6 @@
 """The one runner: any number of episodes on this host's devices, a fixed-size chunk at a time."""
 
+import functools
 import itertools
 import time
 from collections.abc import Iterable, Iterator
@@ -13,8 +14,10 @@ from jax.errors import JaxRuntimeError
 
 from heistjax._xla.trees import tree_index
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
-from heistjax.runtime import devices, editions
+from heistjax.runtime import devices, editions, host_loop
 from heistjax.runtime.compilation import Program
+from heistjax.runtime.host_loop import Batch, HostLoop, concatenate
+from heistjax.runtime.host_seats import Hosting, models
 from heistjax.runtime.jobs import Job, Metrics, draw_boards
 from heistjax.runtime.tally import Tally, tally
 
@@ -72,7 +75,7 @@ class EpisodeRunner:
             self.lanes = -(-whole_number("chunk", chunk, 1, MOST_LANES) // devices.device_count())
         self._chosen, self._progress = chunk is not None, checked_progress(progress)
         self._refills = False  # it stays true, so that a last, short request compiles nothing
-        self.edition = editions.Editions()
+        self.edition, self.hosting = editions.Editions(), Hosting()
         self.done, self.total, self.compile_seconds = 0, total, 0.0
 
     def capacity(self, job: Job) -> int:
@@ -91,15 +94,39 @@ class EpisodeRunner:
 
         Neighbouring requests with one job share chunks, so that a large device stays full.
         """
+        for hosted, group in itertools.groupby(requests, lambda x: bool(x[0].team._hosted)):
+            play = (
+                functools.partial(itertools.starmap, self._in_order) if hosted else self._compiled
+            )
+            yield from play(group)
+
+    def hosted(self, job: Job, seeds: Any, extra: Any = ()) -> Iterator[Batch]:
+        """For a team with seats on the host: its episodes as they finish, a few at a time."""
+        lanes = max([host_loop.LANES, *(model.requests for model in models(job.team))])
+        lanes = min(lanes, self.lanes * devices.device_count())
+        replayer, edition = EpisodeRunner(lanes), self.edition(job.game, job.team)
+        replayer.edition = self.edition
+        loop = HostLoop(job, self.hosting, lanes, edition, replayer.play_one)
+        for batch in loop.play(np.asarray(seeds, np.uint32), extra):
+            yield batch
+            self.count_done(len(batch.places))
+
+    def _in_order(self, *request: Any) -> Any:
+        batches = list(self.hosted(*request))
+        places, outputs = concatenate(batches)
+        outputs = tree_index(outputs, np.argsort(places))
+        return _keyed_like(batches[0].outputs, outputs)
+
+    def _compiled(self, requests: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         held = []
         for chunk in _one_ahead(self._dispatch(requests, tallied=False)):
-            outputs = _concatenate(_shares(chunk.outputs[0], chunk.counts))
+            outputs = concatenate(_shares(chunk.outputs[0], chunk.counts))
             self.count_done(int(chunk.counts.sum()))
             for inputs, is_last in chunk.pieces:
                 own, outputs = _cut(outputs, len(inputs.seeds))
                 held.append(own)
                 if is_last:
-                    yield chunk.jobs[0].on_host(_concatenate(held))
+                    yield chunk.jobs[0].on_host(concatenate(held))
                     held = []
 
     def tally(self, requests: Iterable[tuple[tuple[Job, ...], range]]) -> Iterator[list[Weighted]]:
@@ -135,7 +162,7 @@ class EpisodeRunner:
             start = self._compile(jobs, first, tallied)
             size = self._size(jobs[0])
             for pieces in _chunks(itertools.chain(first, waiting), size):
-                inputs, counts = _padded(_concatenate([x.inputs for x in pieces]), size)
+                inputs, counts = _padded(concatenate([x.inputs for x in pieces]), size)
                 yield _Chunk(jobs, pieces, counts, *start(inputs, counts))
 
     def _fit_the_cache(self, jobs: tuple[Job, ...]) -> None:
@@ -216,16 +243,19 @@ def _job_and_inputs(requests: Iterator[tuple[Any, ...]]) -> tuple[Any, Iterator[
     return first[0], itertools.starmap(inputs, itertools.chain([first], requests))
 
 
+def _keyed_like(usual: Any, outputs: Any) -> Any:
+    """JAX sorts a dictionary's keys, and tables show metrics in their own order."""
+    if isinstance(usual, dict):
+        return {name: outputs[name] for name in usual}
+    return tuple(map(_keyed_like, usual, outputs)) if type(usual) is tuple else outputs
+
+
 def _count(requests: list[_Inputs]) -> int:
     return sum(len(inputs.seeds) for inputs in requests)
 
 
 def _cut(tree: Any, count: int) -> tuple[Any, Any]:
     return tree_index(tree, slice(count)), tree_index(tree, slice(count, None))
-
-
-def _concatenate(trees: list[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trees)
 
 
 def _chunks(requests: Iterable[_Inputs], size: int) -> Iterator[list[_Piece]]:

@@ -1,21 +1,28 @@
 """From what a user calls a team to the team itself."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from heistjax._util import importing
 from heistjax._util.files import describe
-from heistjax._util.settings import Setting, Value, canonical
+from heistjax._util.settings import Setting, Usual, Value, canonical
 from heistjax.agents import policy_file
 from heistjax.agents.basic import Idle, Random
+from heistjax.agents.language_model import METRICS, LanguageModel
+from heistjax.agents.transcripts import TEXT_SETTINGS
 from heistjax.core import Game, Policy, Role, Team
 from heistjax.errors import InputError, quote, unknown
 from heistjax.registry import make
 
 TeamSpec = str | os.PathLike[str] | Team | Policy | Mapping[str, Policy | str] | None
 Changes = Mapping[str, Any] | None  # of settings, by name
+
+USUAL_SEEDS, MODEL_SEEDS = Usual(10_000), 5
+_SCRIPTED = " (script fallback)"
 
 
 class Setup(NamedTuple):
@@ -29,9 +36,13 @@ class Setup(NamedTuple):
         return self.game.declared | self.team.declared
 
     @property
+    def recorded(self) -> dict[str, Setting]:
+        return {name: x for name, x in self.declared.items() if not x.incidental}
+
+    @property
     def settings(self) -> dict[str, Value]:
         values = self.game.settings | self.team.settings
-        return {k: x.check(k, values.get(k, x.default)) for k, x in self.declared.items()}
+        return {k: x.check(k, values.get(k, x.default)) for k, x in self.recorded.items()}
 
 
 def named_teams(game: Game) -> dict[str, Team]:
@@ -51,8 +62,8 @@ def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Te
 
     Args:
         game: As `make` takes it.
-        team: A name, a run's folder, `module:attribute`, `role=policy,role=policy`, a dictionary
-            of the same, one policy for every seat, or a `Team`. A seat may stand for a role.
+        team: A name, a run's folder, `module:attribute`, `llm:MODEL`, `role=policy,...`, a
+            dictionary of the same, one policy for all, or a `Team`. A seat may stand for a role.
             A folder that needs code of yours is written `FOLDER@module:attribute`.
         settings: Changes to its policies' settings.
     Returns:
@@ -69,7 +80,59 @@ def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Te
     for role in game.roles:
         if role.name not in built.policies and not set(role.seats) <= set(built.policies):
             raise InputError(f"team {quote(built.name)} has no policy for {role.name}: add one")
-    return built.configure(**settings)
+    return _with_models_seated(game, built.configure(**settings))
+
+
+def affordable(seeds: Any, game: str | Game, *teams: TeamSpec) -> Any:
+    """`seeds`, or few of them if that is the default and a language model plays."""
+    with suppress(InputError):  # which the caller will meet again, and place better
+        if isinstance(seeds, Usual) and any(_models(make_team(game, team)) for team in teams):
+            return MODEL_SEEDS
+    return int(seeds) if isinstance(seeds, Usual) else seeds
+
+
+def less_unused_text(game: str | Game, team: TeamSpec, changes: Changes) -> dict[str, Any]:
+    """`changes` without a strategy or a wording, if those are only for texts about this team."""
+    declared = configure_both(game, team).declared
+    return {k: v for k, v in (changes or {}).items() if k in declared or k not in TEXT_SETTINGS}
+
+
+def journal_beside(team: Team, out: Path | None) -> dict[str, str]:
+    """The setting that keeps a team's requests beside the file `out`, if it needs one."""
+    unsaved = [model for model in _models(team).values() if not model.journal]
+    return {"journal": f"{out}.requests.jsonl"} if out and unsaved else {}
+
+
+def _models(team: Team) -> dict[str, LanguageModel]:
+    return {k: x for k, x in team.policies.items() if isinstance(x, LanguageModel)}
+
+
+def _with_models_seated(game: Game, team: Team) -> Team:
+    """Each has its wording, and the team's name says so if a script stands behind one."""
+    if not (models := {k: x._for_game(game) for k, x in _models(team).items()}):
+        return team
+    scripted = any(model.fallback == "script" for model in models.values())
+    if scripted and not game.teams:
+        raise InputError(f"{game.id} has no script to fall back on: give it the hook teams")
+    if taken := set(METRICS) & set(game.metric_names):
+        raise InputError(f"{game.id} has the metric {min(taken)}, as a model does: rename it")
+    name = team.name.removesuffix(_SCRIPTED) + _SCRIPTED * scripted
+    return Team(name, team.policies | models)
+
+
+def _model(spec: str) -> LanguageModel | None:
+    """For `llm:MODEL`, unless that is a policy in the user's own `llm.py`."""
+    prefix, _, name = spec.partition(":")
+    if prefix != "llm" or ":" not in spec:
+        return None
+    if not name.strip():
+        raise InputError("llm: needs a model's name after it, as its server knows it")
+    with suppress(OSError):
+        if re.search(
+            rf"^(class +)?{re.escape(name)}\b".encode(), Path("llm.py").read_bytes(), re.M
+        ):
+            return None
+    return LanguageModel(name.strip())
 
 
 def configure_both(game: str | Game, team: TeamSpec = None, changes: Changes = None) -> Setup:
@@ -110,6 +173,8 @@ def _build(game: Game, spec: TeamSpec) -> Team:
         )
     if spec not in teams and (path := _trained(game, spec)):
         return _mix(game, _stored(game, path)).replace(name=spec)
+    if model := _model(spec):
+        return _build(game, model)
     if "=" in spec:
         return _mix(game, _parse_mix(spec))
     if ":" in spec:
@@ -151,6 +216,8 @@ def _policy(game: Game, role: Role, place: str, part: Policy | str) -> Policy:
     known = _scripted(game, role, place)
     if part in known:
         return known[part]
+    if model := _model(part):
+        return model
     if path := _trained(game, part):
         return _policy(game, role, place, _stored(game, path, [role.name])[role.name])
     if ":" not in part:

@@ -3,7 +3,7 @@
 from heistjax.core import Game
 from heistjax.errors import Progress, seed_range
 from heistjax.runtime import distributed
-from heistjax.runtime.teams import Changes, TeamSpec
+from heistjax.runtime.teams import USUAL_SEEDS, Changes, TeamSpec, affordable
 from heistjax.sweeps.results import Comparison, PairedRow, Sweep
 from heistjax.sweeps.scheduler import OutFolder, Scheduler
 from heistjax.sweeps.spec import Grid, make_spec
@@ -12,7 +12,7 @@ from heistjax.sweeps.spec import Grid, make_spec
 def sweep(
     game: str | Game,
     team: TeamSpec = None,
-    seeds: int = 10_000,
+    seeds: int = USUAL_SEEDS,
     *,
     first_seed: int = 1,
     settings: Changes = None,
@@ -27,7 +27,7 @@ def sweep(
 
     Args:
         game, team: As `make` and `make_team` take them.
-        seeds, first_seed: How many seeds to play, and from which.
+        seeds, first_seed: How many to play, and from which. By default 10,000, or 5 with a model.
         settings: Changes to the game or the team, by name.
         grid: Lists of values, by setting. Each combination gets a row.
         out: A folder for one Parquet row per episode. Only what it lacks is played.
@@ -39,6 +39,7 @@ def sweep(
         InputError: For bad input, a folder that holds something else, a full disk or a lost host.
     """
     with distributed.together():
+        seeds = affordable(seeds, game, team)
         spec = make_spec(game, {"": (team, None)}, seed_range(first_seed, seeds), settings, grid)
         scheduler = Scheduler(spec, chunk, progress)
         facts = scheduler.run(out)
@@ -51,7 +52,7 @@ def compare(
     game: str | Game,
     a: TeamSpec,
     b: TeamSpec,
-    seeds: int = 10_000,
+    seeds: int = USUAL_SEEDS,
     *,
     first_seed: int = 1,
     settings: Changes = None,
@@ -75,6 +76,7 @@ def compare(
     """
     sides = {"a": (a, settings_a), "b": (b, settings_b)}
     with distributed.together():
+        seeds = affordable(seeds, game, a, b)
         spec = make_spec(game, sides, seed_range(first_seed, seeds), settings, grid)
         scheduler = Scheduler(spec, chunk, progress)
         facts = scheduler.run(out)

@@ -13,11 +13,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from heistjax._util.files import describe, remove_drafts, require_writable, write_file
 from heistjax._util.headers import StoredFormat
+from heistjax.agents import journal
 from heistjax.errors import InputError, quote
 from heistjax.runtime import devices
 from heistjax.runtime.teams import Setup
@@ -44,7 +46,10 @@ class PartFolder(ABC):
         # A folder keeps the size of part that it began with.
         self.part_seeds = self._part_seeds(paths[0]) if paths else part_seeds
         # With each, the `provenance.stamp` that it was saved under, if any.
-        self.finished = dict(map(self._check, paths))
+        self.finished: dict[Part, Any] = {}
+        self.begun: dict[Part, Any] = {}  # likewise: parts that hold only some of their seeds
+        for part, stamp, whole in map(self._check, paths):
+            (self.finished if whole else self.begun)[part] = stamp
         if sum(len(part.seeds) for part in self.finished) < spec.episodes:
             require_writable(self.folder)
 
@@ -66,11 +71,16 @@ class PartFolder(ABC):
     def require_same_code(
         self, parts: list[Part], stamp: dict[str, str], replays_alike: Callable[[Part], bool]
     ) -> None:
-        """Of the finished `parts` of one setup, whose code now has `stamp`."""
-        verdicts = {provenance.same_program(self.finished[part], stamp) for part in parts}
+        """Of the saved `parts` of one setup, whose code now has `stamp`.
+
+        Seats on the host are never asked twice, so their fingerprint alone speaks for them.
+        """
+        saved = self.finished | self.begun
+        verdicts = {provenance.same_program(saved[part], stamp) for part in parts}
         if False in verdicts:
             raise self._different("the code or the constants of its team or game differ")
-        if True not in verdicts and not replays_alike(parts[0]):
+        hosted = self.spec.setup(parts[0]).team._hosted
+        if True not in verdicts and not hosted and not replays_alike(parts[0]):
             raise self._different("its team or game now plays saved seeds differently")
 
     def save(self, part: Part, table: Callable[[], pa.Table], stamp: Any) -> None:
@@ -79,6 +89,29 @@ class PartFolder(ABC):
             self._writes.popleft().result()
         before = self._writes[-1] if self._writes else None
         self._writes.append(self._writers.submit(self._write, part, table, stamp, before))
+
+    def unplayed(self, part: Part) -> np.ndarray:
+        seeds = np.arange(part.seeds.start, part.seeds.stop)
+        if part not in self.begun:
+            return seeds
+        with self.opened(self.path(part)) as file:
+            return np.setdiff1d(seeds, file.read(columns=["seed"])["seed"])
+
+    def grow(self, part: Part, rows: pa.Table, whole: bool, stamp: Any) -> None:
+        """Add some episodes to a part at once, for a team whose every episode is dear."""
+        if part in self.begun:
+            with self.opened(self.path(part)) as file:
+                earlier = file.read()
+            rows = pa.concat_tables(
+                [earlier, rows.select(earlier.column_names).cast(earlier.schema)]
+            )
+        encoded = self._encoded(part, rows.sort_by("seed"), stamp, whole)
+        write_file(self.path(part), encoded, overwrite=part in self.begun, remedy=self._remedy)
+        self.begun[part] = stamp
+
+    @property
+    def _remedy(self) -> str:
+        return f"The finished parts are whole: make room, and run the same {self.format.name} again"
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -111,11 +144,9 @@ class PartFolder(ABC):
         encoded = self._encoded(part, table(), stamp)  # first, so that a draft exists only briefly
         if before:
             before.result()
-        again = f"run the same {self.format.name} again"
-        remedy = f"The finished parts are whole: make room, and {again}"
-        write_file(self.path(part), encoded, remedy=remedy)
+        write_file(self.path(part), encoded, remedy=self._remedy)
 
-    def _encoded(self, part: Part, table: pa.Table, stamp: Any) -> bytes:
+    def _encoded(self, part: Part, table: pa.Table, stamp: Any, whole: bool = True) -> bytes:
         header = self.format.header() | {
             "device": devices.describe(),
             self.format.name: self.identity,
@@ -123,6 +154,7 @@ class PartFolder(ABC):
             "part_seeds": self.part_seeds,
             "part": {"row": part.row, "side": part.side, "first_seed": part.seeds.start},
         }
+        header |= {} if whole else {"unfinished": True}
         with pq.ParquetWriter(
             encoded := pa.BufferOutputStream(),
             table.schema,
@@ -141,6 +173,7 @@ class PartFolder(ABC):
             if not os.path.lexists(self.folder):
                 return []
             paths = sorted(path for path in self.folder.iterdir() if not path.name.startswith("."))
+            paths = [path for path in paths if not path.match(f"*{journal.NAME}")]
             for path in paths:
                 if not (path.match("part-*.parquet") and path.is_file()):
                     raise self._foreign(path)
@@ -159,7 +192,7 @@ class PartFolder(ABC):
                 raise _damaged(path)
             return size
 
-    def _check(self, path: Path) -> tuple[Part, Any]:
+    def _check(self, path: Path) -> tuple[Part, Any, bool]:
         """The part that `path` holds, after reading all of it."""
         with self.opened(path) as file:
             header = self._header(path, file)
@@ -167,9 +200,15 @@ class PartFolder(ABC):
             start = self.spec.seeds.index(first)
             part = Part(row, side, self.spec.seeds[start : start + self.part_seeds])
             placed = row >= 0 and side in self.spec.rows[row] and start % self.part_seeds == 0
-            if not placed or path != self.path(part) or not self._is_whole(part, file):
+            whole = not header.get("unfinished")
+            sound = self._is_whole if whole else self._is_begun
+            if not placed or path != self.path(part) or not sound(part, file):
                 raise _damaged(path)
-            return part, header.get("played_by")
+            return part, header.get("played_by"), whole
+
+    def _is_begun(self, part: Part, file: pq.ParquetFile) -> bool:
+        seeds = file.read()["seed"].unique().to_pylist()
+        return len(seeds) < len(part.seeds) and all(seed in part.seeds for seed in seeds)
 
     def _header(self, path: Path, file: pq.ParquetFile) -> dict[str, Any]:
         header, name = self._any_header(path, file), self.format.name

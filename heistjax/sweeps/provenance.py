@@ -11,7 +11,7 @@ import numpy as np
 
 from heistjax.core import Game, Team
 from heistjax.core.digests import code_digest
-from heistjax.runtime import editions
+from heistjax.runtime import editions, stand_ins
 from heistjax.runtime.jobs import Metrics
 
 REPLAYED_SEEDS = 1024
@@ -22,7 +22,7 @@ def stamp(edition: str, game: Game, team: Team) -> dict[str, str]:
     """What to save beside the work. Our own games and teams need no digest of their program."""
     if edition.startswith(editions.UNKNOWN):
         return {}
-    parts = [edition, type(game).refine, jax.tree.leaves((game, team))]
+    parts = [edition, type(game).refine, jax.tree.leaves((game, stand_ins.puppets(game, team)))]
     return {"tools": editions.tools(), "program": code_digest(parts) if edition else ""}
 
 

@@ -17,8 +17,10 @@ import jax
 
 from heistjax._util.files import locked
 from heistjax._version import __version__
+from heistjax.agents import journal
 from heistjax.errors import InputError, Progress, quote
 from heistjax.runtime import devices, distributed
+from heistjax.runtime.host_seats import with_model_metrics
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner, Weighted
 from heistjax.sweeps import provenance
@@ -64,6 +66,8 @@ class Scheduler:
                 distributed.require_same("their sweeps", identity)
             if out is not None:
                 self._open_store(out)
+            name = f"_{distributed.rank()}" * bool(distributed.rank()) + journal.NAME
+            self._runner.hosting.allow(spec.plans(), None if out is None else Path(out, name))
             began = time.perf_counter()
             with self._store.writing() if self._store else nullcontext():
                 self._run_tasks()
@@ -101,7 +105,7 @@ class Scheduler:
         self._store = store = Store(out, self._spec, self._size)
         self._stored = set(store.finished)
         self._require_same_code()
-        begun = distributed.gather(store.part_seeds if store.finished else None)
+        begun = distributed.gather(store.part_seeds if store.finished or store.begun else None)
         self._size = store.part_seeds = next(filter(None, begun), self._size)
         fits = begun[distributed.rank()] in (None, self._size)
         distributed.require_same("their folders", [fits, store.identity["metrics"]])
@@ -125,14 +129,17 @@ class Scheduler:
             again = replayer.play_one(job, part.seeds[:REPLAYED_SEEDS])
             return provenance.same_episodes(store.read(part), again, job.team)
 
-        ordered = sorted(self._stored, key=lambda part: (part.row, part.side, part.seeds.start))
+        ordered = sorted(
+            [*self._stored, *store.begun], key=lambda part: (part.row, part.side, part.seeds.start)
+        )
         for _, group in itertools.groupby(ordered, lambda part: (part.row, part.side)):
             first, *_ = parts = list(group)
             store.require_same_code(parts, self._stamp(first), replays_alike)
 
     def _run_tasks(self) -> None:
         own, most = self._assign()
-        results, done = self._kept(own) if self._store else self._tallied(own), 0
+        hosted = any(setup.team._hosted for setup in self._spec.rows[0].values())
+        results, done = self._kept(own) if self._store or hosted else self._tallied(own), 0
         for task, _ in itertools.zip_longest(own, range(most)):
             for metrics, weights in next(results) if task else ():
                 for side, x in zip(self._spec.rows[0], metrics, strict=True):
@@ -169,7 +176,7 @@ class Scheduler:
         return ([Weighted(list(parts), None)] for parts in zip(*sides, strict=True))
 
     def _metrics(self, tasks: list[Task], side: str) -> Iterator[Metrics]:
-        """Of each task's part for one side: read if it is stored, and else played and stored."""
+        """Of each task's part for one side: read if it is stored, and else played."""
         jobs = [Job(*row[side]) for row in self._spec.rows]
         parts = [Part(row, side, self._seeds(first)) for row, first in tasks]
         played = self._runner.play((jobs[x.row], x.seeds) for x in parts if x not in self._stored)
@@ -178,5 +185,24 @@ class Scheduler:
                 self._read += len(part.seeds)
                 self._runner.count_done(len(part.seeds))
                 yield self._store.read(part)
+            elif not self._store:
+                yield self._padded(next(played))
+            elif jobs[part.row].team._hosted:
+                yield self._grown(part, jobs[part.row])
             else:
-                yield self._store.write(part, next(played), self._stamp(part))
+                yield self._store.write(part, self._padded(next(played)), self._stamp(part))
+
+    def _grown(self, part: Part, job: Job) -> Metrics:
+        """Saved as its episodes finish."""
+        seeds, store = self._store.unplayed(part), self._store
+        left = len(seeds)
+        self._read += len(part.seeds) - left
+        self._runner.count_done(len(part.seeds) - left)
+        for places, metrics in self._runner.hosted(job, seeds):
+            left -= len(places)
+            rows = store.table(part, seeds[places], self._padded(metrics))
+            store.grow(part, rows, not left, self._stamp(part))
+        return store.read(part)
+
+    def _padded(self, metrics: Metrics) -> Metrics:
+        return with_model_metrics(metrics) if self._spec.has_models else metrics

@@ -8,8 +8,10 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from heistjax._util.settings import Setting, Value, canonical
-from heistjax.core import Game
+from heistjax.agents.language_model import METRICS
+from heistjax.core import Game, Team
 from heistjax.errors import InputError, located, quote
+from heistjax.runtime.host_seats import models
 from heistjax.runtime.teams import Changes, Setup, TeamSpec, configure_both
 from heistjax.sweeps.fingerprints import fingerprint
 
@@ -43,6 +45,15 @@ class SweepSpec:
     def episodes(self) -> int:
         return len(self.rows) * len(self.rows[0]) * len(self.seeds)
 
+    @property
+    def has_models(self) -> bool:
+        return any(models(setup.team) for setup in self.rows[0].values())
+
+    def plans(self) -> list[tuple[Game, Team, int]]:
+        """For `Hosting.allow`."""
+        every = (setup for row in self.rows for setup in row.values())
+        return [(*setup, len(self.seeds)) for setup in every] if self.has_models else []
+
     def setup(self, part: Part) -> Setup:
         return self.rows[part.row][part.side]
 
@@ -63,7 +74,7 @@ class SweepSpec:
             "seeds": len(self.seeds),
             "grid": [[name, values] for name, values in self.grid.items()],
             "sides": sides,
-            "metrics": list(self.game.metric_names),
+            "metrics": [*self.game.metric_names, *(METRICS if self.has_models else ())],
         }
 
 
@@ -126,6 +137,8 @@ def listed_values(name: str, given: Any) -> list[Any]:
 
 
 def _axis(name: str, given: Any, setting: Setting) -> list[Value]:
+    if setting.incidental:
+        raise InputError(f"{name} changes no result, so no grid varies it: set it instead")
     values: dict[Value, None] = {}
     for value in (setting.check(name, item) for item in listed_values(name, given)):
         if value in values:

@@ -39,13 +39,15 @@ class Store(PartFolder):
     def write(self, part: Part, metrics: Metrics, stamp: Any) -> dict[str, np.ndarray]:
         """Begin to, within `writing`. Returns the metrics that this folder keeps."""
         kept = {name: metrics[name] for name in self.identity["metrics"]}
-        self.save(part, lambda: self._table(part, kept), stamp)
+        self.save(part, lambda: self.table(part, part.seeds, kept), stamp)
         return kept
 
-    def _table(self, part: Part, metrics: Metrics) -> pa.Table:
-        setup, count = self.spec.setup(part), len(part.seeds)
+    def table(self, part: Part, seeds: Any, metrics: Metrics) -> pa.Table:
+        """For those `seeds` of `part`."""
+        setup, count = self.spec.setup(part), len(seeds)
+        metrics = {name: metrics[name] for name in self.identity["metrics"]}
         labels = {"game": setup.game.id, "team": setup.team.label, "side": part.side}
-        columns: dict[str, Any] = {"seed": _seed_column(part)}
+        columns: dict[str, Any] = {"seed": _seed_column(seeds)}
         columns |= {name: _repeated(pa.scalar(x), count) for name, x in labels.items() if x}
         settings = setup.settings
         for name, kind in self.setting_types.items():
@@ -72,14 +74,14 @@ class Store(PartFolder):
             return False
         table = file.read()
         finite = all(np.isfinite(table[name].to_numpy()).all() for name in self.identity["metrics"])
-        return finite and np.array_equal(table["seed"].to_numpy(), _seed_column(part))
+        return finite and np.array_equal(table["seed"].to_numpy(), _seed_column(part.seeds))
 
 
 def _setting_types(spec: SweepSpec) -> dict[str, pa.DataType]:
     """One type for each setting of any side, so that all parts have the same columns."""
     types: dict[str, pa.DataType] = {}
     for setup in spec.rows[0].values():
-        for name, setting in setup.declared.items():
+        for name, setting in setup.recorded.items():
             kind = _TYPES[setting.kind]
             types[name] = kind if types.get(name, kind) == kind else pa.string()
     return types
@@ -92,5 +94,6 @@ def _repeated(value: pa.Scalar, count: int) -> pa.Array:
     return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), pa.repeat(value, 1), safe=False)
 
 
-def _seed_column(part: Part) -> np.ndarray:
-    return np.arange(part.seeds.start, part.seeds.stop, dtype=np.int64)
+def _seed_column(seeds: Any) -> np.ndarray:
+    whole = np.arange(seeds.start, seeds.stop) if isinstance(seeds, range) else seeds
+    return whole.astype(np.int64)

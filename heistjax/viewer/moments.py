@@ -70,4 +70,13 @@ def _seat(trace: Trace, frame: Plain, role: Role, index: int) -> Seat:
         did = {"yes": head.name, "no": "wait"}.get(did, did)
         reward = round(frame["outcome"]["reward"][role.name][index], 4) + 0.0
     name, active = role.seats[index].replace("_", " "), bool(views["active"][index])
-    return Seat(name, scene.board, list(scene.gauges.items()), did, reward, active)
+    facts = list(scene.gauges.items()) + _remarks(trace, frame["tick"], role.seats[index])
+    return Seat(name, scene.board, facts, did, reward, active)
+
+
+def _remarks(trace: Trace, tick: int, seat: str) -> list[tuple[str, str]]:
+    """A model's standing note, and whether it has just failed to answer."""
+    notes = (trace.remarks(at).get(seat, {}).get("note") for at in range(tick, 0, -1))
+    facts = [("note", printable(note))] if (note := next(filter(None, notes), "")) else []
+    failed = trace.remarks(tick).get(seat, {}).get("fallback")
+    return facts + [("reply", "none that could be read")] * bool(failed)

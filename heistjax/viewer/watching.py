@@ -11,7 +11,9 @@ from heistjax._util.files import describe, write_file
 from heistjax._util.settings import Value
 from heistjax.core import Game
 from heistjax.errors import InputError, seed_range, whole_number
-from heistjax.replay import Trace, formats, load, record
+from heistjax.replay import Trace, formats, load
+from heistjax.replay.recording import record_setup
+from heistjax.runtime.host_seats import Hosting
 from heistjax.runtime.teams import Changes, TeamSpec
 from heistjax.sweeps.spec import Grid, make_spec
 from heistjax.viewer import animation, page
@@ -97,8 +99,10 @@ def watch(
     spec = make_spec(named, {"": (team, None)}, seeds, settings, grid)
     if len(spec.rows) > MOST_EPISODES:
         raise InputError(f"a page holds at most {MOST_EPISODES} episodes: use a smaller grid")
-    setups = (row[""] for row in spec.rows)
-    return Episodes([record(x.game, x.team, seeds[0], explain=explain) for x in setups], spec.grid)
+    hosting = Hosting()
+    hosting.allow(spec.plans())
+    traces = [record_setup(*row[""], seeds[0], explain, hosting) for row in spec.rows]
+    return Episodes(traces, spec.grid)
 
 
 def is_file(game: object) -> bool:

@@ -23,6 +23,7 @@ from heistjax.games.heist.boards import Size, make_board, plots_across, written_
 from heistjax.games.heist.rewards import duties, earnings
 from heistjax.games.heist.rules import AGENTS, Rules
 from heistjax.games.heist.state import Agent, Guard, State, field_bounds, window_bits
+from heistjax.games.heist.wording import HeistWording
 from heistjax.reference.heist import notation
 from heistjax.reference.text_boards import check_sizes
 
@@ -38,6 +39,7 @@ class Heist(Game):
 
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
+    wording = HeistWording()
     _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)

@@ -16,6 +16,7 @@ from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.boards import make_board
 from heistjax.games.heist32.rules import Rules
 from heistjax.games.heist32.state import State, Thief, field_bounds
+from heistjax.games.heist32.wording import Heist32Wording
 from heistjax.reference.heist32 import notation
 
 _PER_THIEF = ("press_alarm", "patrol_alarm", "fact_chars", "control_chars")
@@ -27,6 +28,7 @@ class Heist32(Game):
 
     summary = "Two thieves press two switches on one tick, and pay for each character they radio"
     legend = drawing.LEGEND
+    wording = Heist32Wording()
     _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)

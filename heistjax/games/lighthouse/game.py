@@ -20,6 +20,7 @@ from heistjax.games.lighthouse.boards import make_board, written_board
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.rules import Rules
 from heistjax.games.lighthouse.state import Runner, State, field_bounds, score, waterline
+from heistjax.games.lighthouse.wording import LighthouseWording
 from heistjax.reference.lighthouse import notation
 from heistjax.reference.text_boards import check_sizes
 
@@ -32,6 +33,7 @@ class Lighthouse(Game):
 
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
+    wording = LighthouseWording()
     _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)

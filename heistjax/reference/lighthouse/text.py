@@ -16,7 +16,7 @@ RUNNER_NAMES = (
 )
 
 _WRITTEN = {NORTH: "N", EAST: "E", SOUTH: "S", WEST: "W", WAIT: "hold"}
-_UNDERSTOOD = {
+MOVE_WORDS = {
     **dict.fromkeys(("n", "north", "up"), NORTH),
     **dict.fromkeys(("e", "east", "right"), EAST),
     **dict.fromkeys(("s", "south", "down"), SOUTH),
@@ -42,8 +42,8 @@ def read_order(text: str, alias: str) -> int:
     # The word is only looked at, not consumed, because it may be the alias again.
     addressed = rf"(?<![a-z]){re.escape(alias)}(?=[ \t\n:,=>-]+([a-z]+))"
     for word in re.findall(addressed, text, re.IGNORECASE | re.ASCII):
-        if word.lower() in _UNDERSTOOD:
-            return _UNDERSTOOD[word.lower()] + 1
+        if word.lower() in MOVE_WORDS:
+            return MOVE_WORDS[word.lower()] + 1
     return NO_ORDER
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from heistjax.core import Game, Plain, Team, Word
 from heistjax.replay.engines import Engines
 from heistjax.replay.frames import JaxEpisodes, ReferenceEpisode, ended
-from heistjax.replay.traces import Trace, as_played
+from heistjax.replay.traces import Trace, add_remarks, as_played
+from heistjax.runtime.host_seats import Hosting
 
 
 class Table:
@@ -18,7 +19,9 @@ class Table:
         self.seats = [(role, index) for role in game.roles for index in range(len(role.seats))]
         label, settings = (f"human with {team.label}", team.settings) if team else ("human", {})
         self.trace = Trace(game, seed, label, settings, self._engine.board, [self._engine.frame])
-        self._batch = JaxEpisodes(game, [seed]) if team else None
+        hosting = Hosting()
+        hosting.allow([(game, team, 1)] if team else [])
+        self._batch = JaxEpisodes(game, [seed], hosting) if team else None
         self._meant = self._others()
 
     @property
@@ -51,6 +54,8 @@ class Table:
             }
             self._batch.overrule(self._team, played)
             self._batch.step(played)
+            for episode in self._batch.hosted:
+                add_remarks(self.trace.frames[-1], episode.remarks[-1])
         self._meant = self._others()
 
     def _others(self) -> Plain:
