@@ -33,7 +33,7 @@ MEMBERS = {
 }
 HOOKS = ["Duty", "Explainer", "Speech", "Standing"]
 RETURNED = {
-    "sweeps.results": "Sweep Row Comparison PairedRow",
+    "sweeps.results": "Sweep Row Comparison PairedRow Highlight",
     "sweeps.statistics": "Estimate",
     "analysis.evaluation": "Evaluation Check",
     "analysis.credit": "Credit RoleCredit Measure",

@@ -17,6 +17,12 @@ PACKAGE = Path(str(resources.files("heistjax")))
 _OWN_FILES = Path("/proc/self/fd")
 
 
+class FileText(str):
+    """A file's text, which knows where it came from."""
+
+    path: Path
+
+
 def describe(path: Path) -> str:
     """A path for a message."""
     return quote(str(path), 300)

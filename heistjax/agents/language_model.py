@@ -61,7 +61,7 @@ class LanguageModel(PythonPolicy):
         """With its wording found, and named with its version."""
         given: Any = self.wording
         name = importing.name_class(given) if isinstance(given, type) else given.partition(" ")[0]
-        words = game.wording
+        words: Any = game.wording
         if ":" in name:
             words = given if isinstance(given, type) else importing.load(name, "wording")
             words = words() if isinstance(words, type) and issubclass(words, Wording) else words

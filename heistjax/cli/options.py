@@ -6,7 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from heistjax._util.files import describe, read_text, refuse_existing, refuse_url, require_writable
+from heistjax._util.files import (
+    FileText,
+    describe,
+    read_text,
+    refuse_existing,
+    refuse_url,
+    require_writable,
+)
 from heistjax._util.settings import Usual, parse_count
 from heistjax.errors import InputError, quote
 
@@ -91,7 +98,8 @@ def expand(value: str) -> str:
     """`value`, or for `@FILE` the text in that file."""
     if not value.startswith("@"):
         return value
-    text = read_text(path := Path(value[1:]).expanduser())
+    text = FileText(read_text(path := Path(value[1:]).expanduser()))
+    text.path = path
     if not text.strip():
         raise InputError(
             f"{describe(path)} is empty: put the value in it, or leave the setting out"

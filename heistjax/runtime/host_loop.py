@@ -88,7 +88,7 @@ class HostLoop:
             for lane, place in lanes.refill([x for x in range(most) if x not in playing]):
                 playing[lane] = place, HostedEpisode(game, team, int(seeds[place]), self._hosting)
                 moved.append(lane)
-            shown, done = lanes.look() if moved else ({}, {})
+            shown, done = lanes.look() if moved else ({}, [])
             over = {lane: playing.pop(lane) for lane in moved if done[lane]}
             places, episodes = [x[0] for x in over.values()], [x[1] for x in over.values()]
             yield _Ended(places, episodes, lanes.finish(list(over))) if over else None

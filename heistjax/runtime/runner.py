@@ -36,6 +36,7 @@ class Weighted(NamedTuple):
 
     metrics: list[Metrics]  # for each job
     weights: np.ndarray | None  # the episodes that each row stands for, unless it is always one
+    seeds: np.ndarray  # the lowest of those
 
 
 class _Inputs(NamedTuple):
@@ -55,6 +56,7 @@ class _Chunk(NamedTuple):
 
     jobs: tuple[Job, ...]
     pieces: list[_Piece]
+    seeds: np.ndarray  # [devices, room]
     counts: np.ndarray  # uint32[devices]: the episodes on each
     outputs: list[Any]  # for each job
     tally: Any
@@ -138,12 +140,16 @@ class EpisodeRunner:
         for chunk in _one_ahead(self._dispatch(requests, tallied=True)):
             found = chunk.tally and Tally(*jax.device_get(chunk.tally))
             if found and found.size.max() * len(found.size) <= len(found.weights):
-                shares = _shares((found.rows, found.weights), found.size)
+                shares = _shares((found.rows, found.weights, found.places), found.size)
             else:
-                shares = _shares((chunk.outputs, None), chunk.counts)
-            for rows, weights in itertools.compress(shares, chunk.counts):
+                shares = _shares((chunk.outputs, None, None), chunk.counts)
+            for device in np.flatnonzero(chunk.counts):
+                rows, weights, places = shares[device]
+                seeds = chunk.seeds[
+                    device, slice(chunk.counts[device]) if places is None else places
+                ]
                 metrics = [job.on_host(x) for job, x in zip(chunk.jobs, rows, strict=True)]
-                held.append(Weighted(metrics, weights))
+                held.append(Weighted(metrics, weights, seeds))
             self.count_done(int(chunk.counts.sum()) * len(chunk.jobs))
             for _ in filter(lambda piece: piece.is_last, chunk.pieces):
                 yield held
@@ -163,7 +169,8 @@ class EpisodeRunner:
             size = self._size(jobs[0])
             for pieces in _chunks(itertools.chain(first, waiting), size):
                 inputs, counts = _padded(concatenate([x.inputs for x in pieces]), size)
-                yield _Chunk(jobs, pieces, counts, *start(inputs, counts))
+                seeds = inputs.seeds.reshape(len(counts), -1)
+                yield _Chunk(jobs, pieces, seeds, counts, *start(inputs, counts))
 
     def _fit_the_cache(self, jobs: tuple[Job, ...]) -> None:
         busy = max(sum(x._busy_bytes for x in job.team.policies.values()) for job in jobs)

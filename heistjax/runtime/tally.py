@@ -20,6 +20,7 @@ _SHARE = 8  # a tally has room for this fraction of the episodes
 class Tally(NamedTuple):
     rows: Any  # [room]
     weights: Array  # int32[room]: how many episodes each stands for
+    places: Array  # int32[room]: the first of those
     size: Array  # int32[1]: the rows in use. Beyond the room, the tally is of no use.
 
 
@@ -41,7 +42,7 @@ def tally(outputs: Any, count: Array) -> Tally:
     kept = (
         jnp.zeros(room, jnp.int32).at[jnp.where(weights > 0, ranks - 1, room)].set(own, mode="drop")
     )
-    return Tally(tree_index(outputs, kept), weights[kept], ranks[-1:])
+    return Tally(tree_index(outputs, kept), weights[kept], kept, ranks[-1:])
 
 
 def _bits(column: Array) -> Array:

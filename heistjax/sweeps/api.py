@@ -1,10 +1,13 @@
 """Playing many seeds and summing them up: `sweep` for one team, `compare` for two."""
 
+from typing import Any
+
 from heistjax.core import Game
 from heistjax.errors import Progress, seed_range
 from heistjax.runtime import distributed
 from heistjax.runtime.teams import USUAL_SEEDS, Changes, TeamSpec, affordable
-from heistjax.sweeps.results import Comparison, PairedRow, Sweep
+from heistjax.sweeps.commands import watch_command
+from heistjax.sweeps.results import Comparison, Highlight, PairedRow, Sweep
 from heistjax.sweeps.scheduler import OutFolder, Scheduler
 from heistjax.sweeps.spec import Grid, make_spec
 
@@ -34,7 +37,8 @@ def sweep(
         chunk: How many episodes run at once. It never changes a result.
         progress: Called with the episodes done and their total.
     Returns:
-        The `rows`, each with its `settings` and an estimate of each of its `metrics`.
+        The `rows`, each with its `settings` and an estimate of each of its `metrics`, and a few
+        seeds to watch as `highlights`.
     Raises:
         InputError: For bad input, a folder that holds something else, a full disk or a lost host.
     """
@@ -44,6 +48,7 @@ def sweep(
         scheduler = Scheduler(spec, chunk, progress)
         facts = scheduler.run(out)
     rows = [scheduler.row(index, "") for index in range(len(spec.rows))]
+    facts["highlights"] = _highlights(scheduler, game, {"": (team, None)}, settings, spec, out)
     players = spec.rows[0][""].team
     return Sweep(team=players.name, privileged=players.privileged, rows=rows, **facts)
 
@@ -85,5 +90,13 @@ def compare(
         for i in range(len(spec.rows))
     ]
     facts |= {side: setup.team.name for side, setup in spec.rows[0].items()}
+    facts["highlights"] = _highlights(scheduler, game, sides, settings, spec, out)
     privileged = {side: setup.team.privileged for side, setup in spec.rows[0].items()}
     return Comparison(privileged=privileged, rows=rows, **facts)
+
+
+def _highlights(scheduler: Scheduler, *asked: Any) -> list[Highlight]:
+    return [
+        Highlight(why, seed, row, value, watch_command(*asked, row=row, seed=seed))  # type: ignore[misc]
+        for why, row, seed, value in scheduler.highlights.picks()
+    ]

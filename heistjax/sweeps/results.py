@@ -29,6 +29,17 @@ class PairedRow:
     difference: dict[str, Estimate]  # a - b, paired by seed
 
 
+@dataclasses.dataclass(frozen=True)
+class Highlight:
+    """An episode that is worth watching."""
+
+    why: str
+    seed: int
+    row: int
+    value: float  # of the game's first metric, or its gap
+    command: str | None  # that shows it, unless the game or a team was given as an object
+
+
 @dataclasses.dataclass(frozen=True, repr=False)
 class Result:
     def to_dict(self) -> dict[str, Any]:
@@ -48,11 +59,16 @@ class _Swept(Result):
     run_seconds: float
     device: str
     heistjax: str
+    highlights: list[Highlight]
 
     def _footer(self) -> list[str]:
         counts = self.episodes_read, self.episodes_played
         read, played = (tables.counted(count, "episode") for count in counts)
-        lines = ["", f"Read {read} from finished parts."] if self.episodes_read else [""]
+        lines = ["", "Worth watching:"]
+        for x in self.highlights:
+            lines += wrapped(f"  seed {x.seed}: {x.why} ({x.value:.4g})", 4)
+            lines += [f"    {x.command}"] if x.command else []  # whole, so that it can be pasted
+        lines += ["", f"Read {read} from finished parts."] if self.episodes_read else [""]
         if self.episodes_played:
             speed = self.episodes_played / max(self.run_seconds, 1e-9)
             rate = "" if self.episodes_read else f" ({speed:,.0f} a second)"

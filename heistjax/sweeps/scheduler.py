@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 
 from heistjax._util.files import locked
 from heistjax._version import __version__
@@ -25,6 +26,7 @@ from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner, Weighted
 from heistjax.sweeps import provenance
 from heistjax.sweeps.fingerprints import digest
+from heistjax.sweeps.highlights import Highlights
 from heistjax.sweeps.provenance import REPLAYED_SEEDS
 from heistjax.sweeps.results import Row
 from heistjax.sweeps.spec import Part, SweepSpec
@@ -54,6 +56,7 @@ class Scheduler:
         self._stored: set[Part] = set()
         self._stamps: dict[tuple[int, str], dict[str, str]] = {}
         self._totals, self._read = Totals(), 0
+        self.highlights = Highlights(spec.game.metric_names[0])
 
     def run(self, out: OutFolder) -> dict[str, Any]:
         """Play or read every episode. Returns the fields that `Sweep` and `Comparison` share."""
@@ -75,7 +78,11 @@ class Scheduler:
                 distributed.gather()  # another host may still be writing a draft
                 self._store.tidy()
         own = [self._read, self._runner.compile_seconds, self._totals.to_plain()]
-        read, compiling, totals = zip(*distributed.gather(own), strict=True)
+        own.append(self.highlights.to_plain())
+        read, compiling, totals, highlights = zip(*distributed.gather(own), strict=True)
+        for host, plain in enumerate(highlights):
+            if host != distributed.rank():
+                self.highlights.add_plain(plain)
         self._totals = Totals()
         self._totals.add_plain(list(itertools.chain(*totals)))
         return {
@@ -141,7 +148,9 @@ class Scheduler:
         hosted = any(setup.team._hosted for setup in self._spec.rows[0].values())
         results, done = self._kept(own) if self._store or hosted else self._tallied(own), 0
         for task, _ in itertools.zip_longest(own, range(most)):
-            for metrics, weights in next(results) if task else ():
+            for played in next(results) if task else ():
+                metrics, weights, _ = played
+                self.highlights.add(task[0], played)
                 for side, x in zip(self._spec.rows[0], metrics, strict=True):
                     self._totals.add(f"{task[0]} {side}", x, weights=weights)
                 if len(metrics) == 2:
@@ -173,7 +182,8 @@ class Scheduler:
 
     def _kept(self, tasks: list[Task]) -> Iterator[list[Weighted]]:
         sides = [self._metrics(tasks, side) for side in self._spec.rows[0]]
-        return ([Weighted(list(parts), None)] for parts in zip(*sides, strict=True))
+        for (_, first), *parts in zip(tasks, *sides, strict=True):
+            yield [Weighted(parts, None, first + np.arange(len(self._seeds(first))))]
 
     def _metrics(self, tasks: list[Task], side: str) -> Iterator[Metrics]:
         """Of each task's part for one side: read if it is stored, and else played."""

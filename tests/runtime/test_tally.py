@@ -16,7 +16,7 @@ def test_a_tally_holds_each_played_row_as_often_as_it_occurs(count):
     random = np.random.default_rng(count)
     floats = np.float32([0, 1e-45, 0.1, -0.1])[random.integers(4, size=1000)]
     columns = floats, random.integers(-3, 3, 1000, "i4"), random.random(1000) < 0.2
-    rows, weights, (size,) = jax.device_get(jax.jit(tally)(columns, np.uint32(count)))
+    rows, weights, _, (size,) = jax.device_get(jax.jit(tally)(columns, np.uint32(count)))
     found = Counter()
     for *row, weight in zip(*(x[:size].tolist() for x in (*rows, weights)), strict=True):
         found[tuple(row)] += weight
@@ -25,7 +25,7 @@ def test_a_tally_holds_each_played_row_as_often_as_it_occurs(count):
 
 def test_the_host_gets_few_rows():
     jobs = (Job(DICE, DICE.teams["greedy"]),)
-    [[(_, weights)]] = EpisodeRunner(256).tally([(jobs, range(4000))])
+    [[(_, weights, _)]] = EpisodeRunner(256).tally([(jobs, range(4000))])
     assert (weights.sum(), len(weights) < 50) == (4000, True)
 
 
