@@ -87,7 +87,7 @@ def served() -> Iterator[None]:
             port = free.getsockname()[1]
         command = ["llama-server", "-m", str(path), "--host", "127.0.0.1", "--port", str(port)]
         command += ["--ctx-size", "4096", "--parallel", "2", "--log-disable"]
-        command += ["--threads", str(os.cpu_count())]
+        command += ["--threads", "1"]  # more spin while they wait, if a core is busy
         variables = {"OPENAI_BASE_URL": f"http://127.0.0.1:{port}/v1", "OPENAI_API_KEY": "none"}
         with (
             mock.patch.dict(os.environ, variables | {"NO_PROXY": "127.0.0.1"}),

@@ -27,7 +27,7 @@ MEMBERS = {
     "ReplayBuffer": "empty add sample",
     "RoleNetworks": "roles seats init apply initial_hidden active by_seat sum_heads encoded_views",
     "LanguageModel": "reply",
-    "Wording": "system user rules form situation read write blocked",
+    "Wording": "system user rules form fields example situation read write blocked",
     "Credit": "plot",
     "Episodes": "save",
 }

@@ -49,9 +49,10 @@ class Wording:
         return "\n\n".join(filter(None, [self.rules(player), advice, self.form(player)]))
 
     def user(self, player: Player, turns: Sequence[Turn], note: str) -> str:
-        """Returns the user text of the last of `turns`: `situation`, and the seat's own `note`."""
+        """Returns the user text of the last of `turns`: `situation`, the `note` and `example`."""
         kept = f"Your note: {note}" if note else "You have no note."
-        return f"{self.situation(player, turns)}\n{kept}\n\nReply with one JSON object."
+        ask = f"Reply with one line of JSON, in this form:\n{json.dumps(self.example(player))}"
+        return f"{self.situation(player, turns)}\n{kept}\n\n{ask}"
 
     def rules(self, player: Player) -> str:
         """Returns who the `player` is, and how the game is played."""
@@ -66,20 +67,22 @@ class Wording:
         return "\n".join(line.removesuffix(": ") for line in lines)
 
     def form(self, player: Player) -> str:
-        """Returns what a reply must look like."""
-        heads = player.role.heads
-        example = {head.name: head.choices[head.idle] for head in heads}
-        return self.reply_form(player, example, {x.name: _one_of(x.choices) for x in heads})
-
-    def reply_form(self, player: Player, example: Plain, fields: dict[str, str]) -> str:
-        """Returns a `form` from an `example` and what its `fields` take, with the note added."""
+        """Returns what a reply must look like: its `fields`, and the note."""
         note = (
             f"optional, at most {self.note_limit(player)} characters. Only you see it, on every "
             "later tick until you write another. You remember nothing but what you are shown"
         )
-        lines = [f'- "{name}": {text}.' for name, text in (fields | {"notes": note}).items()]
-        shown = json.dumps(example)  # with a note in it, small models repeat that without end
-        return "\n".join([f"Reply with one JSON object and nothing else, like {shown}", *lines])
+        fields = self.fields(player) | {"notes": note}
+        lines = [f'- "{name}": {text}.' for name, text in fields.items()]
+        return "\n".join(["Reply with one JSON object and nothing else. Its fields:", *lines])
+
+    def fields(self, player: Player) -> dict[str, str]:
+        """Returns what each field of a reply takes, in words."""
+        return {head.name: f"one of {', '.join(head.choices)}" for head in player.role.heads}
+
+    def example(self, player: Player) -> Plain:
+        """Returns a reply that shows the form. It ends every user text."""
+        return {head.name: head.choices[head.idle] for head in player.role.heads}
 
     def situation(self, player: Player, turns: Sequence[Turn]) -> str:
         """Returns what the `player` knows on the last of its `turns`."""
@@ -136,7 +139,3 @@ def clipped(text: Any, limit: int) -> str:
     """A reply's field as text of at most `limit` code points. What is no text is empty."""
     text = text.encode(errors="replace").decode().strip() if isinstance(text, str) else ""
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def _one_of(choices: Sequence[str]) -> str:
-    return f"one of {', '.join(choices)}"

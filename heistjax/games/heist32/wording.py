@@ -48,9 +48,11 @@ class Heist32Wording(Wording):
         )
         return "\n".join([who, "", *(f"{n}. {point}" for n, point in enumerate(points, 1))])
 
-    def form(self, player: Player) -> str:
-        fields = {"act": f"one of {', '.join(r.ACTS)}", "radio": "one token, or empty for silence"}
-        return self.reply_form(player, {"act": "north", "radio": ""}, fields)
+    def fields(self, player: Player) -> dict[str, str]:
+        return {"act": f"one of {', '.join(r.ACTS)}", "radio": "one token, or empty for silence"}
+
+    def example(self, player: Player) -> Plain:
+        return {"act": "north", "radio": ""}
 
     def situation(self, player: Player, turns: Sequence[Turn]) -> str:
         view, past = turns[-1].view, turns[:-1]

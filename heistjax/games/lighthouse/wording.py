@@ -53,18 +53,19 @@ class LighthouseWording(Wording):
         )
         return "\n".join([who, "", *(f"{n}. {point}" for n, point in enumerate(points, 1))])
 
-    def form(self, player: Player) -> str:
+    def fields(self, player: Player) -> dict[str, str]:
         if not _is_keeper(player):
-            return self.reply_form(player, {"move": "N"}, {"move": "one of N, E, S, W, WAIT"})
-        _, first, second, _ = player.names.values()
+            return super().fields(player)
         message = (
             f"any text of at most {texts.MESSAGE_CAP} characters. A runner may understand only its "
             "name followed by N, E, S, W or hold"
         )
-        fields = {"transmit": "true to send the message, or false for silence", "message": message}
-        return self.reply_form(
-            player, {"transmit": True, "message": f"{first} N; {second} hold"}, fields
-        )
+        return {"transmit": "true to send the message, or false for silence", "message": message}
+
+    def example(self, player: Player) -> Plain:
+        first, second, _ = _runners(player)
+        keepers = {"transmit": True, "message": f"{first} N; {second} hold"}
+        return keepers if _is_keeper(player) else {"move": "N"}
 
     def situation(self, player: Player, turns: Sequence[Turn]) -> str:
         obs = turns[-1].view["obs"]
