@@ -6,6 +6,7 @@ An id's rules never change: a change of rules takes the next version, and the ol
 from __future__ import annotations
 
 import functools
+import os
 import re
 import sys
 from collections.abc import Iterable
@@ -190,6 +191,8 @@ def _by_id(name: str) -> Game:
 
 
 def _unknown(name: str) -> InputError:
+    if name.isidentifier() and os.path.isfile(f"{name}.py"):  # noqa: PTH113
+        return InputError(f"{quote(name)} is a module: name the game in it, as in {name}:GAME")
     ids = game_ids()
     return unknown("game", name, ids if name.rpartition("-v")[2].isdigit() else newest(ids))
 

@@ -39,7 +39,10 @@ def load(name: str, kind: str) -> Any:
         home = import_module(module.removesuffix(".py"))
         found = functools.reduce(getattr, attribute.split("."), home)
     except Exception as error:  # the user's module may raise anything
-        raise failed(name, kind, error) from error
+        raise InputError(
+            f"cannot load {kind} {quote(name)}: {quote(error, 200)}. "
+            "Write module:attribute, for a module that Python can import from here"
+        ) from error
     finally:
         sys.path.reverse()
         sys.path.remove(here)
@@ -66,11 +69,6 @@ def load_class(given: Any, kind: str, base: type, wanted: str) -> tuple[str, Any
     if not isinstance(found, type) or not issubclass(found, base):
         raise InputError(f"the {kind} {quote(name)} must be a subclass of {wanted}")
     return name, found
-
-
-def failed(name: str, kind: str, error: Exception) -> InputError:
-    advice = "Write module:attribute, for a module that Python can import from here"
-    return InputError(f"cannot load {kind} {quote(name)}: {quote(error, 200)}. {advice}")
 
 
 def name_class(cls: type) -> str:

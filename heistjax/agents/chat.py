@@ -53,7 +53,7 @@ class Server:
 
     def ask(self, request: dict[str, Any]) -> Reply:
         """A failure of the server's is never taken for the model's answer."""
-        openai, failure = self._openai, ""
+        openai, failure, answer = self._openai, "", ""
         for round_ in range(_MOST_ROUNDS):
             before = self._answered
             try:
@@ -67,20 +67,20 @@ class Server:
                 late = isinstance(error, openai.APITimeoutError)
                 failure = "takes longer than request_timeout" if late else "cannot be reached"
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                failure = "does not answer as the chat API does"
+                failure = f"does not answer as the chat API does, but {self._quoted(answer)}"
             else:
                 self._answered += 1
                 return reply
             if round_ and self._answered == before:
                 break
-        raise InputError(
-            f"{self._name} {failure}: check it and OPENAI_BASE_URL, or lower requests, "
-            "and run the same command again"
-        )
+        remedy = "check it, or lower requests" if self._answered else "check it and OPENAI_BASE_URL"
+        raise InputError(f"{self._name} {failure}: {remedy}, and run the same command again")
 
     def _reply(self, answer: Any) -> Reply:
         message = (answer["choices"] or [{}])[0].get("message") or {}
         text, usage = message.get("content"), answer.get("usage") or {}
+        if isinstance(text, list):  # in parts
+            text = "".join(part.get("text", "") for part in text if part.get("type") == "text")
         counts = (usage.get(name) for name in Reply._fields[1:])
         text = self._hidden(clipped(text, _LONGEST_REPLY))
         return Reply(text, *(x if type(x) is int and 0 <= x < 2**31 else 0 for x in counts))
@@ -98,6 +98,9 @@ class Server:
         if error.status_code in (401, 403):
             return "that the key is refused"
         body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        return self._quoted(body)
+
+    def _quoted(self, body: Any) -> str:
         return quote(self._hidden(str(body)), 200)
 
     def _hidden(self, text: str) -> str:

@@ -32,6 +32,8 @@ class Conversation:
 
     def read(self, text: str) -> tuple[Decision, str] | None:
         """What a reply decides, and its note. Prose or a code fence around one object is fine."""
+        if text.lstrip().startswith("<think>"):  # some servers leave a model's reasoning in
+            text = text.partition("</think>")[2]
         try:
             reply = json.loads(text[text.index("{") : text.rindex("}") + 1])
             decision = self.wording.read(self.player, self.turns, reply)

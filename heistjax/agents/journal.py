@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import threading
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from heistjax._util.files import describe, require_writable
 from heistjax._util.headers import StoredFormat
+from heistjax._util.tables import counted
 from heistjax.agents.chat import Reply
 from heistjax.errors import InputError
 
@@ -62,26 +64,33 @@ class Journal:
             header = _parsed(line := next(lines, ""))
             if header.get("format") != FORMAT.mark:
                 raise InputError(
-                    f"{describe(self._path)} is no journal in UTF-8: choose another file"
+                    f"{describe(self._path)} does not begin with a journal's header, in UTF-8: "
+                    "give the file as it was written"
                 )
             FORMAT.require_readable(header.get("version"), describe(self._path))
-            for line in lines:
+            damaged = []
+            for number, line in enumerate(lines, 2):
                 entry = _parsed(line)
-                reply = entry.pop("reply", None)
-                if isinstance(reply, dict) and [*map(type, map(reply.get, Reply._fields))] == [
-                    str,
-                    int,
-                    int,
-                ]:
-                    self._replies.setdefault(
-                        _key(entry), Reply(*map(reply.__getitem__, Reply._fields))
-                    )
+                if reply := _reply(entry.pop("reply", None)):
+                    self._replies.setdefault(_key(entry), reply)
+                elif line.strip() and "format" not in entry:  # journals may be joined
+                    damaged.append(number)
+        if damaged:
+            logging.getLogger("heistjax").warning(
+                f"{describe(self._path)} has {counted(len(damaged), 'cut-off or damaged line')}, "
+                f"from line {damaged[0]}: any request there will be made again"
+            )
         self._next = "" if line.endswith("\n") else "\n"
+
+
+def _reply(stored: Any) -> Reply | None:
+    parts = [stored.get(name) for name in Reply._fields] if isinstance(stored, dict) else []
+    return Reply._make(parts) if list(map(type, parts)) == [str, int, int] else None
 
 
 def _parsed(line: str) -> dict[str, Any]:
     try:
-        found = json.loads(line)
+        found = json.loads(line.lstrip("\ufeff"))
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}

@@ -138,11 +138,19 @@ class ModelSeat:
         turn = talk.settle(decision, note)
         blocked = talk.wording.blocked(talk.player, turn)
         self.counts.update(decisions=1, fallbacks=answer is None, blocked_moves=blocked)
-        self.remarks = {"player": self._policy.name, "name": talk.player.names[talk.player.seat]}
-        self.remarks |= {"said": turn.said, "note": note, "fallback": answer is None}
+        self._remark(self._policy.name, turn.said, note, fallback=answer is None)
         return turn.action
 
+    def make_way(self, view: View, heard: str) -> dict[str, int]:
+        """For a tick on which a person plays this seat. Nothing is asked."""
+        self._talk.see(view, heard)
+        self.overruled({})
+        return self._talk.turns[-1].action
+
     def overruled(self, action: dict[str, int]) -> None:
-        if action != self._talk.turns[-1].action:
-            said = self._talk.settle(Decision(action)).said
-            self.remarks = self.remarks and self.remarks | {"said": said, "fallback": True}
+        self._remark("human", self._talk.settle(Decision(action)).said, "", fallback=False)
+
+    def _remark(self, player: str, said: str, note: str, fallback: bool) -> None:
+        name = self._talk.player.names[self._talk.player.seat]
+        self.remarks = {"player": player, "name": name, "said": said, "note": note}
+        self.remarks["fallback"] = fallback

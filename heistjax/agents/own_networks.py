@@ -61,8 +61,16 @@ class OwnNetwork:
         return jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.asarray(x).dtype), state)
 
     def init(self, key: Array, role: Role, view: View, previous: Action) -> Any:
-        with slips_named(f"network {self.name}"):
-            variables = self._module(role).init(key, self.initial_state(role), view, previous)
+        try:
+            with slips_named(f"network {self.name}"):
+                variables = self._module(role).init(key, self.initial_state(role), view, previous)
+        except (AttributeError, TypeError) as error:
+            if "tuple" not in str(error) or hasattr(self.kind, "initial_state"):
+                raise
+            raise InputError(
+                f"network {self.name} fails with {quote(error, 100)}. Its state is (), since it "
+                "has no initial_state method: define one if it has a memory"
+            ) from error
         if set(variables) != {"params"}:
             raise InputError(
                 f"network {self.name} has the variables {quote(sorted(variables))}: keep params "

@@ -88,6 +88,11 @@ def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy |
 
     `code` is what the user has named for this file.
     """
+    if points := (path / "grid.json").is_file() and listed(path, f"*/{FIRST_RUN}"):
+        raise InputError(
+            f"{describe(path)} holds a grid: give one of its points, such as "
+            f"{describe(points[0].parent)}"
+        )
     path = path / FIRST_RUN if path.is_dir() else path
     try:
         if path.stat().st_size > _MOST_BYTES:

@@ -108,7 +108,8 @@ class PPO(Algorithm):
 
         def loss(params: Any, hidden: Any, batch: Batch) -> tuple[Array, Losses]:
             _, output = self.networks.apply(params["actors"], hidden, batch.inputs)
-            total, parts = self.loss(params, output, batch, config)
+            found: Any = self.loss(params, output, batch, config)
+            total, parts = found if isinstance(found, tuple) else (found, {})
             return total, parts | {"loss": total}
 
         def update_minibatch(state: TrainState, lanes: Array) -> tuple[TrainState, Losses]:
@@ -144,7 +145,7 @@ class PPO(Algorithm):
             params, output: The train state's, and what its actors make of `batch.inputs`.
             batch, config: A minibatch, and the schedules' values.
         Returns:
-            float32[], and named numbers for the reports.
+            float32[], and named numbers for the reports, which an override may leave out.
         """
         networks, live = self.networks, batch.live[..., None]
         acting = live & networks.active(batch.inputs)

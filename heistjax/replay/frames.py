@@ -1,7 +1,7 @@
 """Both engines as sources of frames: plain data, in the layout that traces hold."""
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -43,10 +43,13 @@ class JaxEpisodes:
         self.outcome: Any = None
         self._memories: Any = None
 
-    def decide(self, team: Team) -> dict[str, Action]:
-        """What `team` chooses now. Ask once on every tick, for one team: its seats remember."""
+    def decide(self, team: Team, taken: Collection[str] = ()) -> dict[str, Action]:
+        """What `team` chooses now. Ask once on every tick, for one team: its seats remember.
+
+        A model is not asked for a seat that a person has `taken`.
+        """
         if team._hosted:
-            return self._decide_on_host(team)
+            return self._decide_on_host(team, taken)
         with self._as_it_is(team):
             if self._memories is None:
                 self._memories = _start(self.game, team, self.state, self.views)
@@ -73,7 +76,7 @@ class JaxEpisodes:
         self._actions, self.outcome = actions, outcome._replace(metrics=metrics)
         self.tick += 1
 
-    def _decide_on_host(self, team: Team) -> dict[str, Action]:
+    def _decide_on_host(self, team: Team, taken: Collection[str]) -> dict[str, Action]:
         game, seats = self.game, list(stand_ins.hosted_seats(self.game, team))
         seeds = self.seeds[: self._count].tolist()
         self.hosted = self.hosted or [HostedEpisode(game, team, x, self._hosting) for x in seeds]
@@ -82,7 +85,7 @@ class JaxEpisodes:
         self._asked = np.flatnonzero(~np.asarray(self.state.done)[: self._count]).tolist()
         with ThreadPoolExecutor(min((x.requests for x in models(team)), default=1)) as threads:
             for lane in self._asked:
-                self.hosted[lane].ask(shown, lane, threads)
+                self.hosted[lane].ask(shown, lane, threads, taken)
                 answers = self.hosted[lane].answers()
                 for role, seat, _ in seats:
                     for head, choice in answers[seat].items():

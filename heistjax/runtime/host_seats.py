@@ -4,7 +4,7 @@ import functools
 import logging
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import Any
@@ -114,8 +114,13 @@ class HostedEpisode:
             else:
                 self._seats[seat] = ModelSeat(policy, hosting.desk, game, role, seat, seed)
 
-    def ask(self, shown: dict[str, Shown], lane: int, threads: Executor) -> None:
-        """Models are asked in `threads`, and the rest at once. `shown` has a lane axis."""
+    def ask(
+        self, shown: dict[str, Shown], lane: int, threads: Executor, taken: Collection[str] = ()
+    ) -> None:
+        """Models are asked in `threads`, and the rest at once. `shown` has a lane axis.
+
+        A person plays the seats that are `taken`.
+        """
         for seat, sitter in self._seats.items():
             _, (obs, legal, active), random, script, _ = shown[seat]
             own = functools.partial(_copies, lane)
@@ -123,6 +128,8 @@ class HostedEpisode:
             if isinstance(sitter, ModelSeat):
                 heard = latest_from_others(self._hosting.overhear(self.seed, self.said), seat)
                 call = functools.partial(sitter.choose, *given, own(script), heard)
+                if seat in taken:
+                    call = functools.partial(sitter.make_way, given[0], heard)
                 self.waiting[seat] = threads.submit(self._named, seat, call)
             else:
                 self._answers[seat] = self._named(

@@ -267,7 +267,10 @@ def _load(spec: str) -> Team | Policy | Mapping[str, Policy | str]:
         try:
             found = found()
         except Exception as error:  # the user's class may raise anything
-            raise importing.failed(spec, "team", error) from error
+            raise InputError(
+                f"cannot load team {quote(spec)}: {quote(error, 200)}. A class is called with no "
+                "arguments, so name an instance if it needs any"
+            ) from error
     if not isinstance(found, Team | Policy | Mapping):
         raise InputError(f"{quote(spec)} must be a Team, a Policy or a dictionary of policies")
     return found

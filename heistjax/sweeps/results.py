@@ -164,6 +164,6 @@ def _rounded(value: float | None, estimate: Estimate) -> str:
         return "-"
     scale, unit = (100, "%") if estimate.rate else (1, "")
     if not estimate.se:
-        return f"{value * scale:.{6 if value * scale > 1 else 2}g}{unit}"
+        return f"{value * scale:.{6 if abs(value * scale) > 1 else 2}g}{unit}"
     places = 1 - math.floor(math.log10(estimate.se * scale))
     return f"{value * scale:.{min(max(places, 0), 8)}f}{unit}"

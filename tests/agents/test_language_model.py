@@ -14,6 +14,7 @@ from heistjax.agents.journal import Journal
 from heistjax.agents.language_model import AGAIN, METRICS
 from heistjax.cli import main
 from heistjax.replay import load, verify_file
+from heistjax.viewer.play.table import Table
 from tests.support import chat_servers, puzzles
 from tests.support.chat_servers import KEY, script
 
@@ -95,6 +96,7 @@ def test_a_troubled_server_changes_no_result_and_gets_no_more_than_it_may(server
         ("missing", {}, None, "check the model's name, 'missing'"),
         ("m", {}, (503, {"error": {"message": "loading"}}), "answers 503, 'loading'"),
         ("m", {}, (200, b"<html>"), "does not answer as the chat API does"),
+        ("m", {}, (200, {"error": {"message": "overloaded"}}), "overloaded"),
         ("m", {}, "closed", "cannot be reached"),
         ("m", {"OPENAI_BASE_URL": "localhost"}, None, "must begin with http"),
         ("m", {"OPENAI_BASE_URL": "", "OPENAI_API_KEY": ""}, None, "set OPENAI_BASE_URL"),
@@ -275,3 +277,36 @@ def test_a_policy_in_a_users_llm_py_keeps_its_name(tmp_path, monkeypatch):
 def test_the_package_imports_no_client():
     code = "import heistjax, sys; heistjax.make_team('heist', 'llm:m'); print(*sys.modules)"
     assert b" openai " not in subprocess.check_output([sys.executable, "-c", code])
+
+
+def test_a_model_is_not_asked_for_the_seat_that_a_person_plays(server):
+    server.answer = lambda *_: '{"pick": 1, "notes": "secret"}'
+    game = puzzles.PUZZLES.configure(puzzle=puzzles.MEMORY)
+    table = Table(game, 1, heistjax.make_team(game, "llm:m"))
+    table.step({0: {"pick": 2}})
+    table.step({1: {"pick": 0}})
+    assert [x["messages"][0]["content"].split()[2] for x in server.requests] == ["doer", "teller"]
+    assert "oldest first: 2." in server.requests[1]["messages"][1]["content"]
+    own = {"player": "human", "said": "", "note": "", "fallback": False}
+    assert table.trace.remarks(1)["teller"] == own
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "thinking", "text": "{"}, {"type": "text", "text": '{"pick": 1}'}],
+        '<think>It wants {"pick": ...}</think>{"pick": 1}',
+    ],
+)
+def test_a_reply_in_parts_or_after_reasoning_is_read(server, content):
+    server.answer = lambda *_: content
+    assert means(heistjax.sweep(TOY, "llm:m", 1))["retries"] == 0
+
+
+def test_a_damaged_line_of_a_journal_is_named_and_joined_journals_are_not(tmp_path, caplog):
+    lines = (SAMPLES / "requests-v1.jsonl").read_text().splitlines()
+    (path := tmp_path / "j").write_text("\r\n".join([*lines[:4], "", *lines]), "utf-8-sig")
+    assert (len(Journal(path)), caplog.text) == (16, "")
+    path.write_text("\n".join([*lines[:2], lines[2] + ",", *lines[3:]]))
+    assert len(Journal(path)) == 15
+    assert "1 cut-off or damaged line, from line 3" in caplog.text

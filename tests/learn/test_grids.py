@@ -68,6 +68,8 @@ def test_a_grid_traces_once_resumes_and_leaves_a_team_for_each_point(searched):
     assert all(x["low"] <= x["iqm"] <= x["high"] for x in rows[0]["metrics"].values())
     team = heistjax.make_team(puzzles.PUZZLES, f"doer={out / rows[3]['folder']}")
     assert team.policies["doer"].name == "learned"
+    with pytest.raises(InputError, match=r"holds a grid: give one of its points, such as .*0_"):
+        heistjax.make_team(puzzles.PUZZLES, out)
     assert (out / "curves.png").read_bytes().startswith(b"\x89PNG")
     old = json.loads((Path(__file__).parent / "samples/grid-v1.json").read_text())
     assert old.keys() <= result.keys()

@@ -166,6 +166,7 @@ def test_an_edited_learner_does_not_resume(stored, here):
         ("nn.Dense(1)(x), ", "x, ", "one number as its value"),
         ("* GAIN", "* (2 if view.active else 1)", "network mine:Net needs a traced .* line 19"),
         ("x = jnp.tanh(", "x = nn.BatchNorm(True)(", "LayerNorm in place of BatchNorm"),
+        ("def initial_state", "def other", "no initial_state method"),
         ("width: int = 5", "width: int", "width of network mine:Net needs a default"),
         ("Net(nn.Module)", "Net", "must be a subclass of flax.linen.Module"),
         ("Wary(PPO)", "Wary(heistjax.learn.Algorithm)", "has no update method"),

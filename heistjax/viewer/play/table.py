@@ -22,7 +22,6 @@ class Table:
         hosting = Hosting()
         hosting.allow([(game, team, 1)] if team else [])
         self._batch = JaxEpisodes(game, [seed], hosting) if team else None
-        self._meant = self._others()
 
     @property
     def tick(self) -> int:
@@ -39,7 +38,8 @@ class Table:
 
     def step(self, given: dict[int, Word]) -> None:
         """A seat in `given` idles on the heads that its word leaves out."""
-        actions = self._meant
+        names = [role.seats[index] for role, index in self.seats]
+        actions = self._others([names[seat] for seat in given])
         for seat, word in given.items():
             role, index = self.seats[seat]
             for head in role.heads:
@@ -56,12 +56,11 @@ class Table:
             self._batch.step(played)
             for episode in self._batch.hosted:
                 add_remarks(self.trace.frames[-1], episode.remarks[-1])
-        self._meant = self._others()
 
-    def _others(self) -> Plain:
+    def _others(self, taken: list[str]) -> Plain:
         """What every seat would do now, left to itself."""
         if self._batch and self._team:
-            meant = jax.device_get(self._batch.decide(self._team))
+            meant = jax.device_get(self._batch.decide(self._team, taken))
             return as_played(self.game, jax.tree.map(lambda x: x[0].tolist(), meant))
         return {
             role.name: {head.name: [head.idle] * len(role.seats) for head in role.heads}
