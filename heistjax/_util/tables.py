@@ -1,6 +1,8 @@
 """Plain-text tables that fit a terminal."""
 
+import re
 import textwrap
+import unicodedata
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,9 +14,40 @@ WIDTH = 80
 Column = list[str]  # a heading, then its cells
 
 
+# What writing needs, though Python calls it unprintable.
+_WRITING = re.compile(
+    "[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000"  # spaces
+    "\xad\u180e\u200b-\u200d\u2060"  # joiners, and places to break
+    "\u061c\u200e\u200f"  # marks, which act as one unseen letter of their direction
+    "\u0600-\u0605\u06dd\u070f\u0890\u0891\u08e2\U000110bd\U000110cd"  # signs that span numbers
+    "\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"  # hieroglyphs and notations
+    "\U0001f000-\U0001faff]"  # emoji that are newer than Python
+)
+# Tags spell a region's flag. Anywhere else they would hide text.
+_FLAG_OR_OTHER = re.compile(
+    "(\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,7}\U000e007f)|[^ -~]"
+)
+
+
 def printable(text: str) -> str:
-    """`text` on one line, with control characters escaped so that a terminal shows them."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """`text` on one line, with control characters and overrides of direction as escapes."""
+
+    def shown(found: re.Match[str]) -> str:
+        kept = found[1] or found[0].isprintable() or _WRITING.match(found[0])
+        return found[0] if kept else ascii(found[0])[1:-1]
+
+    return _FLAG_OR_OTHER.sub(shown, text)
+
+
+def isolated(text: str) -> str:
+    """`printable`, and fenced if it runs right to left, so that it moves nothing beside it."""
+    text = printable(text)
+    turns = not text.isascii() and {"R", "AL", "AN"} & set(map(unicodedata.bidirectional, text))
+    return f"\u2068{text}\u2069" if turns else text
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def labelled(team: str, privileged: bool) -> str:

@@ -1,5 +1,6 @@
 """`heistjax watch`: one episode, shown and saved."""
 
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,6 +24,12 @@ def watch(
     seed: Annotated[int | None, options.count("--seed", help="The episode. Default: 1.")] = None,
     team: options.TeamName = None,
     changes: options.Set = None,
+    against: Annotated[
+        str | None, options.team("--against", "A team to play the same seed beside it.")
+    ] = None,
+    changes_against: Annotated[
+        list[str] | None, options.assignments("--set-against", "As --set, for that side alone.")
+    ] = None,
     grid: options.Axes = None,
     every: Annotated[int, options.count("--every", help="Draw the board every N ticks.")] = 1,
     explain: Annotated[
@@ -49,13 +56,17 @@ def watch(
     whole_number("--seed", seed or 0, 0, LAST_SEED)
     whole_number("--every", every, 1, 10**9)
     settings, axes = options.parse_set(changes), options.parse_grid(grid)
+    theirs = options.parse_set(changes_against, "--set-against")
+    paired = against is not None or bool(theirs)
+    if paired and prompts:
+        raise InputError("--prompts shows one team's: leave out --against and --set-against")
     if out is None and (format_name or axes):
         raise InputError("--format and --grid are about the saved file: add --out FILE")
     options.check_out(out, overwrite)
     start_jax()
     from heistjax.agents.transcripts import TEXT_SETTINGS, readers
     from heistjax.replay import terminal
-    from heistjax.runtime.teams import configure_both, journal_beside, less_unused_text
+    from heistjax.runtime.teams import journal_beside, less_unused_text
     from heistjax.viewer import watching
 
     texts, players = settings, None
@@ -63,13 +74,26 @@ def watch(
         settings = {k: v for k, v in settings.items() if not prompts or k not in TEXT_SETTINGS}
     elif out is not None or prompts:
         settings = less_unused_text(game, team, settings) if prompts else settings
-        played, players = configure_both(game, team, settings)
+        specs, _ = watching.plan(game, team, range(1), settings, axes, against, theirs)
+        setups = [spec.rows[0][""] for spec in specs]
+        played, players = setups[0]
         settings |= journal_beside(players, out)
+        if paired:
+            theirs |= journal_beside(setups[1].team, out)
         if prompts:
             _seat(played, prompts)
         if out is not None:
-            watching.check_name(played, out, format_name, bool(axes))
-    episodes = watching.watch(game, team, seed, settings=settings, grid=axes, explain=explain)
+            watching.check_name(played, out, format_name, bool(axes), paired)
+    episodes = watching.watch(
+        game,
+        team,
+        seed,
+        settings=settings,
+        grid=axes,
+        explain=explain,
+        against=against,
+        settings_against=theirs,
+    )
     if out is not None:  # before showing it, which a closed pipe may cut short
         episodes.save(out, format_name, every=every, overwrite=overwrite)
     if prompts:
@@ -80,7 +104,11 @@ def watch(
             reader = readers(trace.game, players, noted | texts)[seat]
             terminal.show(terminal.prompts(trace, seat, reader, every))
     elif out is None or format_name or explain or out.suffix.lower() not in watching.PICTURES:
-        terminal.show(line for trace in episodes.traces for line in terminal.lines(trace, every))
+        shown = (*episodes.traces, *episodes.against)
+        terminal.show(line for trace in shown for line in terminal.lines(trace, every))
+        if paired:
+            print()
+            _summarise(episodes)
     else:
         _summarise(episodes)
     if out is not None:
@@ -96,11 +124,21 @@ def _seat(game: "Game", name: str) -> str:
 
 
 def _summarise(episodes: "Episodes") -> None:
-    from heistjax.replay import terminal
+    from heistjax.replay import story, terminal
     from heistjax.viewer.moments import verdict
+    from heistjax.viewer.page import labels
 
-    print(terminal.title(episodes.traces[0]))
-    for trace in episodes.traces:
-        settings = trace.game.settings | trace.team_settings
-        point = {name: value for name, value in settings.items() if name in episodes.grid}
-        print(printable(f"{assignments(point)} {verdict(trace)}".strip()))
+    sides = [episodes.traces, episodes.against] if episodes.against else [episodes.traces]
+    if episodes.against:
+        print(f"{printable(episodes.traces[0].game.id)}, seed {episodes.traces[0].seed}")
+    else:
+        print(terminal.title(episodes.traces[0]))
+    for values, *traces in zip(itertools.product(*episodes.grid.values()), *sides, strict=True):
+        point = printable(assignments(dict(zip(episodes.grid, values, strict=True))))
+        if episodes.against:
+            named = zip("AB", labels(traces), traces, strict=True)
+            lines = [f"{side}, {label}: {printable(verdict(x))}" for side, label, x in named]
+            lines.append(story.parting(*traces)[1])
+        else:
+            lines = [printable(verdict(traces[0]))]
+        print("\n".join(f"{point} {line}".strip() for line in lines))

@@ -20,7 +20,7 @@ from heistjax._xla.nodes import Node
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack, unstack
 from heistjax.core import refereeing
-from heistjax.core.hooks import Duty, Explainer, Plain, Scene, Speech, Standing, Word
+from heistjax.core.hooks import Duty, Event, Explainer, Piece, Plain, Scene, Speech, Standing, Word
 from heistjax.core.policy import Team
 from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View
@@ -233,6 +233,41 @@ class Game(Node, abc.ABC):
     def draw_view(self, role: str, obs: Plain) -> Scene:
         """Returns a `Scene` for the recorded `obs` of one seat of `role`."""
         return Scene([], {name: str(value) for name, value in obs.items()}, [])
+
+    def draw_pieces(self, board: Plain, frame: Plain) -> list[Piece]:
+        """Who stands where, so that displays can follow a seat and show all who share a tile.
+
+        By default, each seat whose name is the meaning of a glyph that `draw` shows once.
+
+        Args:
+            board, frame: As for `draw`.
+        Returns:
+            A `Piece` for each seat on the board, and for whatever else may share a tile.
+        """
+        seats = {seat.replace("_", " "): seat for role in self.roles for seat in role.seats}
+        named = {g: seats.get(x.replace("_", " ")) for gs, x in self.legend.items() for g in gs}
+        found = [
+            Piece(glyph, x, y, named[glyph])
+            for y, row in enumerate(self.draw(board, frame).board)
+            for x, glyph in enumerate(row)
+            if named.get(glyph)
+        ]
+        return [x for x in found if sum(x.seat == other.seat for other in found) == 1]
+
+    def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
+        """What happened in a recorded episode, for its timeline. By default, only the ending.
+
+        Args:
+            board, frames: As for `draw`, with every frame from the first. They may stop early.
+        Returns:
+            Its `Event`s, with one `ending` at most.
+        """
+        outcome, tick = frames[-1]["outcome"], len(frames) - 1
+        if not outcome or not (outcome["terminated"] or outcome["truncated"]):
+            return []
+        how = "The rules ended the episode" if outcome["terminated"] else "Time ran out"
+        totals = ", ".join(f"{x} {outcome['metrics'][x]:g}" for x in self.metric_names[:4])
+        return [Event(tick, "ending", f"{how} at tick {tick}, with {totals}.")]
 
     def standing(self, frame: Plain) -> Standing:
         return Standing({}, {})

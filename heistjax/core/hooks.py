@@ -26,6 +26,38 @@ class Scene(NamedTuple):
         return Scene([x.ljust(width) for x in rows if width], gauges, list(map(str, self.messages)))
 
 
+class Piece(NamedTuple):
+    """Something that stands on a tile of a `Scene`'s board."""
+
+    glyph: str  # of `legend`
+    x: int
+    y: int
+    seat: str | None = None  # if it is one
+
+
+class Event(NamedTuple):
+    """Something that a person would want to find in a recorded episode.
+
+    | kind | for |
+    |---|---|
+    | `message` | What one of `Scene.messages` means and cost. Give a tick's in their order |
+    | `progress` | A step towards a win |
+    | `action` | Anything else that is worth a mark |
+    | `blocked` | A choice that came to nothing |
+    | `alarm` | A step towards a loss |
+    | `escape`, `loss` | With a seat, how its part ended, well or badly |
+    | `ending` | How the episode ended and what caused it, in whole sentences |
+    """
+
+    tick: int  # of the first frame that shows it
+    kind: str
+    text: str  # with a seat, what follows its name: "took a key"
+    seat: str | None = None
+
+
+EVENT_KINDS = ("message", "progress", "action", "blocked", "alarm", "escape", "loss", "ending")
+
+
 class Standing(NamedTuple):
     """How far an episode has come at a recorded frame."""
 

@@ -8,10 +8,11 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from heistjax._util.tables import printable, table
+from heistjax._util.tables import isolated, printable, table
 from heistjax.agents.language_model import LanguageModel
 from heistjax.agents.transcripts import Played, exchanges
 from heistjax.core import Game, Plain, Scene, View
+from heistjax.replay import story
 from heistjax.replay.traces import Trace, as_played
 
 _TERRAIN = {"#": "bright_black", ".": "dim", "~": "blue"}
@@ -26,21 +27,23 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
     rows: list[Plain] = []
     for frame in trace.frames:
         scene = trace.scene(frame["tick"])
-        messages += [f"  {frame['tick'] - 1:>3}  {message}" for message in scene.messages]
+        messages += [f"  {frame['tick'] - 1:>3}  {story.quoted(x)}" for x in scene.messages]
         for seat, remark in trace.remarks(frame["tick"]).items():
-            asides = [f"notes: {remark['note']}"] if remark["note"] else []
+            asides = [f"notes: {isolated(remark['note'])}"] if remark["note"] else []
             asides += ["gave no reply that could be read"] if remark["fallback"] else []
-            messages += [f"  {frame['tick'] - 1:>3}  ({seat} {aside})" for aside in asides]
+            messages += [f"  {frame['tick'] - 1:>3}  ({isolated(seat)} {x})" for x in asides]
         explained = trace.noted(frame["tick"], "explain", dict)
         rows += [{"tick": frame["tick"] - 1} | row for row in explained]
         if frame["tick"] % every == 0 or frame is trace.frames[-1]:
             yield Text()
             yield Text(f"tick {frame['tick']}", "bold")
-            yield from beside(game, scene)
-            yield from (Text(printable(message), "italic") for message in messages)
+            yield from whole(trace, frame["tick"])
+            yield from (Text(message, "italic") for message in messages)
             yield from _explanations(rows)
             messages, rows = [], []
     yield Text()
+    if len(trace.frames) > 1:
+        yield Text(printable(story.events(trace)[-1].text))
     yield Text(ending(trace), "bold")
     yield key(game, game.legend)
 
@@ -73,7 +76,11 @@ def show(shown: Iterable[Text]) -> None:
 
 
 def title(trace: Trace) -> str:
-    return printable(f"{trace.game.id}, seed {trace.seed}, team {trace.team}")
+    return f"{printable(trace.game.id)}, seed {trace.seed}, team {players(trace)}"
+
+
+def players(trace: Trace) -> str:
+    return ", ".join(map(isolated, trace.team.split(", ")))
 
 
 def key(game: Game, legend: dict[str, str]) -> Text:
@@ -88,6 +95,14 @@ def _colours(game: Game) -> dict[str, str]:
 
 def _glyphs(row: str, colours: dict[str, str]) -> Text:
     return Text.assemble(*((glyph, colours.get(glyph, "")) for glyph in printable(row)))
+
+
+def whole(trace: Trace, tick: int) -> Iterator[Text]:
+    """The whole board. A tile has room for one glyph, so a gauge says who shares one."""
+    scene = trace.scene(tick)
+    shared = story.together(trace.game, story.pieces(trace, tick, scene))
+    gauges = scene.gauges | ({"together": "; ".join(shared)} if shared else {})
+    return beside(trace.game, scene._replace(gauges=gauges))
 
 
 def beside(game: Game, scene: Scene) -> Iterator[Text]:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from heistjax.agents.encoding import unpacked
-from heistjax.core import Feature, Scene
+from heistjax.core import Event, Feature, Game, Piece, Scene
+from heistjax.core.hooks import EVENT_KINDS
 from heistjax.errors import quote
-from heistjax.replay.frames import by_lane
+from heistjax.replay.frames import by_lane, ended
 from heistjax.testing.recording import Moment, Recording, differences, lanes, where
 
 _DRAWN = range(4)  # a lane of each kind of play
@@ -68,6 +69,7 @@ def state_features(play: Recording) -> Iterator[str]:
 
 def drawing(play: Recording) -> Iterator[str]:
     game, boards = play.game, by_lane(play.boards, _DRAWN)
+    episodes: list[list[Any]] = [[] for _ in _DRAWN]
     for moment in play.moments:
         last = play.moments[moment.tick - 1] if moment.tick else None
         shown: dict[str, Any] = {"state": moment.snapshot, "views": moment.views}
@@ -75,13 +77,53 @@ def drawing(play: Recording) -> Iterator[str]:
         for lane, frame in enumerate(by_lane(shown, _DRAWN)):
             if last and last.state.done[lane]:
                 continue
-            scene = game.draw(boards[lane], {"tick": moment.tick} | frame)
+            episodes[lane].append(frame := {"tick": moment.tick} | frame)
+            scene = game.draw(boards[lane], frame)
             yield from _scene(scene, game.legend, "draw", moment.at(lane))
+            yield from _pieces(game, game.draw_pieces(boards[lane], frame), scene, moment.at(lane))
             for role in game.roles:
                 for seat in range(len(role.seats)):
                     obs = {name: x[seat] for name, x in frame["views"][role.name]["obs"].items()}
                     scene = game.draw_view(role.name, obs)
                     yield from _scene(scene, game.glyphs, "draw_view", moment.at(lane))
+    for lane, frames in enumerate(episodes):
+        for count in (len(frames), (len(frames) + 1) // 2, 1):  # a recording may stop early
+            events = game.narrate(boards[lane], frames[:count])
+            yield from _events(game, events, frames[:count], play.moments[count - 1].at(lane))
+
+
+def _pieces(game: Game, pieces: Any, scene: Scene, at: str) -> Iterator[str]:
+    if not isinstance(pieces, list | tuple) or not all(isinstance(x, Piece) for x in pieces):
+        yield f"draw_pieces gives {quote(pieces)}, {at}: make it a list of Piece"
+    free = [seat for role in game.roles for seat in role.seats]
+    for piece in pieces:
+        fault = f"draw_pieces gives {piece}, {at}"
+        if piece.glyph not in list("".join(game.legend)):
+            yield f"{fault}, whose glyph has no meaning: add it to legend"
+        if piece.y not in range(len(scene.board)) or piece.x not in range(len(scene.board[0])):
+            yield f"{fault}, which is off the board of draw: leave it out"
+        if piece.seat is not None:
+            if piece.seat not in free:
+                yield f"{fault}, whose seat is unknown or repeated: name each seat of roles once"
+            free.remove(piece.seat)
+
+
+def _events(game: Game, events: Any, frames: list[Any], at: str) -> Iterator[str]:
+    if not isinstance(events, list | tuple) or not all(
+        isinstance(x, Event) and isinstance(x.text, str) for x in events
+    ):
+        yield f"narrate gives {quote(events)}, {at}: make it a list of Event, each with a text"
+    for event in events:
+        fault = f"narrate gives {event}, {at}"
+        if event.kind not in EVENT_KINDS:
+            yield f"{fault}, whose kind is unknown: use one of {', '.join(EVENT_KINDS)}"
+        if event.tick not in range(len(frames)):
+            yield f"{fault}, whose tick has no frame: give that of the first frame that shows it"
+        if event.seat not in (None, *(seat for role in game.roles for seat in role.seats)):
+            yield f"{fault}, whose seat is unknown: name a seat of roles, or None"
+    endings = [event.tick for event in events if event.kind == "ending"]
+    if endings and (endings != [len(frames) - 1] or not ended(frames[-1])):
+        yield f"narrate gives an ending at ticks {endings}, {at}: give one, where the episode ends"
 
 
 def _scene(scene: Any, legend: Mapping[str, str], hook: str, at: str) -> Iterator[str]:

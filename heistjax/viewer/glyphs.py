@@ -6,7 +6,8 @@ Nothing rests on hue: pieces carry their glyphs, and terrain differs in lightnes
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -77,16 +78,36 @@ def looks(game: "Game", drawn: Iterable[str] = ()) -> dict[str, Look]:
     return found
 
 
-def paint(game: "Game", board: Sequence[str], tile: int | None = None) -> np.ndarray:
+def paint(
+    game: "Game",
+    board: Sequence[str],
+    tile: int | None = None,
+    crowds: Mapping[tuple[int, int], str] | None = None,
+) -> np.ndarray:
     """uint8[height, width, 3] for the board of one of `game`'s scenes. Agents are the discs.
 
     `tile` is a tile's side in pixels. It is 32 by default, or 16 on boards of over 25 tiles a side.
+    `crowds` has the glyphs that share a tile, by its x and y.
     """
     tile = tile or (32 if max(len(board), len(board[0])) <= 25 else 16)
-    every = looks(game, "".join(board))
+    every = looks(game, "".join([*board, *(crowds or {}).values()]))
     sprites = {glyph: _sprite(glyph, look, tile) for glyph, look in every.items()}
     tiles = np.array([[sprites[glyph] for glyph in row] for row in board])
+    for (x, y), crowd in (crowds or {}).items():
+        tiles[y, x] = _huddle([(glyph, every[glyph]) for glyph in crowd], tile)
     return tiles.swapaxes(1, 2).reshape(len(board) * tile, -1, 3)
+
+
+def _huddle(crowd: list[tuple[str, Look]], side: int) -> np.ndarray:
+    """Small pieces in rows. Two take opposite corners."""
+    across = math.isqrt(len(crowd) - 1) + 1
+    square, small = _terrain("floor", False, side).round(), max(side // across, 1)
+    for place, (glyph, look) in zip(
+        (0, 3) if len(crowd) == 2 else range(side**2), crowd, strict=False
+    ):
+        y, x = (min(small * step, side - small) for step in divmod(place, across))
+        square[y : y + small, x : x + small] = _sprite(glyph, look, small)
+    return square
 
 
 @functools.lru_cache(maxsize=512)
@@ -136,6 +157,8 @@ def _piece(glyph: str, look: Look, side: int) -> np.ndarray:
         square, radius < edge - (0.16 if hollow else 0.07), _rgb(_FLOOR) if hollow else fill
     )
 
+    if side < 8:  # too small for a letter
+        return square
     rows = _FONT.get(glyph) or _FONT.get(glyph.upper(), _FONT["?"])
     dots = np.array([[int(row, 32) >> bit & 1 for bit in range(4, -1, -1)] for row in rows], bool)
     dot = max(1, side // 14)

@@ -1,9 +1,14 @@
 """A recorded frame as everything that a display shows of it. All its text is printable."""
 
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from heistjax._util.tables import printable
-from heistjax.core import Plain, Role
+from heistjax._util.tables import isolated, printable
+from heistjax.core import Game, Piece, Plain, Role
+from heistjax.replay import story
 from heistjax.replay.frames import ended
 from heistjax.replay.traces import Trace
 
@@ -21,31 +26,113 @@ class Seat(NamedTuple):
     did: str  # on the tick that led here
     reward: float
     active: bool
+    fate: str  # how and when its part ended, if it has
+    why: str  # what `explain` noted of the tick that led here
+    corner: tuple[int, int] | None  # where its view begins on the whole board, if that is known
+
+
+class Entry(NamedTuple):
+    """A line of the log."""
+
+    kind: str  # as an event's
+    text: str
+    gloss: str  # what a message means and cost
 
 
 class Moment(NamedTuple):
     board: list[str]
     gauges: list[Gauge]
     chain: list[tuple[str, bool]]
-    messages: list[str]
+    entries: list[Entry]
     seats: list[Seat]
+    pieces: list[Piece]
+    together: list[str]
+
+    @property
+    def messages(self) -> list[str]:
+        return [entry.text for entry in self.entries if entry.kind == "message"]
 
     @property
     def glyphs(self) -> set[str]:
-        return set().union(*self.board, *(row for seat in self.seats for row in seat.board))
+        views = (row for seat in self.seats for row in seat.board)
+        return set().union(*self.board, *views, *(piece.glyph for piece in self.pieces))
 
 
-def moment(trace: Trace, tick: int) -> Moment:
-    frame, scene, game = trace.frames[tick], trace.scene(tick), trace.game
-    meters, chain = game.standing(frame)
-    gauges = [
-        Gauge(name, scene.gauges.get(name, f"{value:g} of {most:g}"), _share(value, most))
-        for name, (value, most) in meters.items()
-    ]
-    gauges += [Gauge(k, v, None) for k, v in scene.gauges.items() if k not in (*meters, "tick")]
-    seats = [_seat(trace, frame, role, i) for role in game.roles for i in range(len(role.seats))]
-    messages = list(map(printable, scene.messages))
-    return Moment(scene.board, gauges, list(chain.items()), messages, seats)
+class Moments:
+    """An episode's moments, by tick. What needs the whole episode is worked out once."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace, events = trace, story.events(trace)
+        self.ending = printable(events[-1].text)
+        self._events = {k: list(x) for k, x in itertools.groupby(events, lambda x: x.tick)}
+        self._fates: dict[str | None, list[tuple[int, str]]] = defaultdict(list)
+        self._notes: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        for tick, kind, text, seat in events:
+            if kind in ("escape", "loss"):
+                self._fates[seat].append((tick, printable(f"{text} at tick {tick}")))
+        for tick, (before, frame) in enumerate(itertools.pairwise(trace.frames), 1):
+            for name, remark in trace.remarks(tick).items():
+                self._notes[name] += [(tick, isolated(remark["note"]))] * bool(remark["note"])
+            for role, index, name in _seats(trace.game):
+                was, now = (x["views"][role.name]["active"][index] for x in (before, frame))
+                if now and not was:
+                    bisect.insort(self._fates[name], (tick, ""))
+                elif was and not now and not _latest(self._fates[name], tick):
+                    bisect.insort(self._fates[name], (tick, f"left at tick {tick}"))
+
+    def __iter__(self) -> Iterator[Moment]:
+        return map(self.at, range(len(self._trace.frames)))
+
+    def at(self, tick: int) -> Moment:
+        trace, game, tick = self._trace, self._trace.game, tick % len(self._trace.frames)
+        scene = trace.scene(tick)
+        meters, chain = game.standing(trace.frames[tick])
+        gauges = [
+            Gauge(name, scene.gauges.get(name, f"{value:g} of {most:g}"), _share(value, most))
+            for name, (value, most) in meters.items()
+        ]
+        gauges += [Gauge(k, v, None) for k, v in scene.gauges.items() if k not in (*meters, "tick")]
+        gauges = [Gauge(printable(name), isolated(text), share) for name, text, share in gauges]
+        pieces = story.pieces(trace, tick, scene)
+        seats = [self._seat(tick, *seat, scene.board, pieces) for seat in _seats(game)]
+        entries, together = self._entries(tick, scene.messages), story.together(game, pieces)
+        return Moment(scene.board, gauges, list(chain.items()), entries, seats, pieces, together)
+
+    def _entries(self, tick: int, messages: list[str]) -> list[Entry]:
+        events = self._events.get(tick, [])
+        glosses = [printable(x.text) for x in events if x.kind == "message"]
+        said = itertools.zip_longest(map(story.quoted, messages), glosses, fillvalue="")
+        entries = [Entry("message", text or gloss, text and gloss) for text, gloss in said]
+        for _, kind, text, seat in events:
+            if kind != "message":
+                entries.append(
+                    Entry(kind, printable(f"{story.spoken(seat or '')} {text}".strip()), "")
+                )
+        return entries
+
+    def _seat(
+        self, tick: int, role: Role, index: int, name: str, whole: list[str], pieces: list[Piece]
+    ) -> Seat:
+        trace, frame = self._trace, self._trace.frames[tick]
+        views = frame["views"][role.name]
+        obs = {feature: values[index] for feature, values in views["obs"].items()}
+        scene, active = trace.game.draw_view(role.name, obs).tidied(), bool(views["active"][index])
+        did, reward = "", 0.0
+        if frame["outcome"]:
+            reward = round(frame["outcome"]["reward"][role.name][index], 4) + 0.0
+        if frame["outcome"] and trace.frames[tick - 1]["views"][role.name]["active"][index]:
+            head = role.heads[0]  # what the others say is in the log, if it was sent
+            did = head.choices[frame["actions"][role.name][head.name][index]]
+            did = {"yes": head.name, "no": "wait"}.get(did, did)
+        facts = [("note", note)] if (note := _latest(self._notes[name], tick)) else []
+        if trace.remarks(tick).get(name, {}).get("fallback"):
+            facts.append(("reply", "none that could be read"))
+        facts += [(printable(fact), isolated(text)) for fact, text in scene.gauges.items()]
+        rows = [row for row in trace.noted(tick, "explain", dict) if row.get("seat") == name]
+        why, fate = "; ".join(map(_reason, rows)), _latest(self._fates[name], tick)
+        own = next((piece for piece in pieces if piece.seat == name), None)
+        corner = _corner(trace.game, scene.board, whole, own) if active else None
+        return Seat(story.spoken(name), scene.board, facts, did, reward, active, fate, why, corner)
 
 
 def verdict(trace: Trace) -> str:
@@ -56,27 +143,32 @@ def verdict(trace: Trace) -> str:
     return f"{how} at tick {len(trace.frames) - 1}{score}"
 
 
+def _seats(game: Game) -> list[tuple[Role, int, str]]:
+    return [(role, index, seat) for role in game.roles for index, seat in enumerate(role.seats)]
+
+
+def _latest(dated: list[tuple[int, str]], tick: int) -> str:
+    count = bisect.bisect(dated, tick, key=lambda x: x[0])
+    return dated[count - 1][1] if count else ""
+
+
 def _share(value: float, most: float) -> float:
     return round(min(value / most, 1), 3) if most else 0.0
 
 
-def _seat(trace: Trace, frame: Plain, role: Role, index: int) -> Seat:
-    views = frame["views"][role.name]
-    scene = trace.game.draw_view(role.name, {k: v[index] for k, v in views["obs"].items()}).tidied()
-    did, reward = "", 0.0
-    if frame["outcome"]:
-        head = role.heads[0]  # what the others say is in the log, if it was sent
-        did = head.choices[frame["actions"][role.name][head.name][index]]
-        did = {"yes": head.name, "no": "wait"}.get(did, did)
-        reward = round(frame["outcome"]["reward"][role.name][index], 4) + 0.0
-    name, active = role.seats[index].replace("_", " "), bool(views["active"][index])
-    facts = list(scene.gauges.items()) + _remarks(trace, frame["tick"], role.seats[index])
-    return Seat(name, scene.board, facts, did, reward, active)
+def _reason(row: Plain) -> str:
+    """The cause first. The card and the board already say who and where."""
+    names = sorted((k for k in row if k not in ("seat", "x", "y")), key=lambda k: k != "cause")
+    return printable(", ".join(f"{story.spoken(k)} {row[k]}" for k in names if row[k] is not None))
 
 
-def _remarks(trace: Trace, tick: int, seat: str) -> list[tuple[str, str]]:
-    """A model's standing note, and whether it has just failed to answer."""
-    notes = (trace.remarks(at).get(seat, {}).get("note") for at in range(tick, 0, -1))
-    facts = [("note", printable(note))] if (note := next(filter(None, notes), "")) else []
-    failed = trace.remarks(tick).get(seat, {}).get("fallback")
-    return facts + [("reply", "none that could be read")] * bool(failed)
+def _corner(
+    game: Game, view: list[str], whole: list[str], own: Piece | None
+) -> tuple[int, int] | None:
+    """A view lies where it shows the seat itself, or else over a board of its own size."""
+    itself = "".join(glyphs for glyphs, meaning in game.glyphs.items() if meaning == "itself")
+    for glyph in itself + own.glyph if own else "":
+        if own and (tiles := "".join(view)).count(glyph) == 1:
+            y, x = divmod(tiles.index(glyph), len(view[0]))
+            return own.x - x, own.y - y
+    return (0, 0) if view and list(map(len, view)) == list(map(len, whole)) else None

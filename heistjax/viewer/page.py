@@ -11,41 +11,72 @@ from typing import Any
 
 from heistjax._util.settings import Value
 from heistjax._util.tables import assignments, printable, spelled
-from heistjax.replay import terminal
+from heistjax.core.hooks import EVENT_KINDS
+from heistjax.replay import story, terminal
 from heistjax.replay.traces import Trace
 from heistjax.viewer import glyphs
-from heistjax.viewer.moments import moment, verdict
+from heistjax.viewer.moments import Moments
+
+# In the order that they run.
+SCRIPTS = ("data", "sprites", "board", "knowledge", "camera", "side", "timeline", "address", "main")
 
 
-def render(traces: Sequence[Trace], grid: Mapping[str, Sequence[Value]]) -> str:
-    """`traces` has an episode for each point of `grid`, with its last setting changing fastest."""
+def render(
+    traces: Sequence[Trace], grid: Mapping[str, Sequence[Value]], against: Sequence[Trace] = ()
+) -> str:
+    """`traces` has an episode for each point of `grid`, with its last setting changing fastest.
+
+    So has `against`, if there is another side.
+    """
     game, first = traces[0].game, traces[0]
-    fixed = {k: v for k, v in (game.settings | first.team_settings).items() if k not in grid}
-    moments = [[moment(x, tick) for tick in range(len(x.frames))] for x in traces]
-    drawn = {" "}.union(*(shown.glyphs for episode in moments for shown in episode))
-    looks = glyphs.looks(game, drawn)
+    points = list(zip(traces, against, strict=True)) if against else [(x,) for x in traces]
+    drawn, tree = {" "}, []
+    for sides in points:
+        episodes = []
+        for trace, label in zip(sides, labels(sides), strict=True):
+            frames = list(moments := Moments(trace))
+            drawn.update(*(shown.glyphs for shown in frames))
+            seats = [seat for role in trace.game.roles for seat in role.seats]
+            episodes.append((label, moments.ending, seats, frames))
+        tree.append((episodes, story.parting(*sides) if against else None))
+    fixed = {k: v for k, v in _settings(first).items() if k not in grid}
     data = {
         "game": game.id,
         "summary": game.summary,
-        "players": printable(f"seed {first.seed}, team {first.team}"),
-        "settings": printable(assignments(fixed)),
+        "players": f"seed {first.seed}" + f", team {terminal.players(first)}" * (not against),
+        "settings": "A: " * bool(against) + printable(assignments(fixed)),
         "legend": list(game.glyphs.items()),
-        "looks": {g: [*look, look.ink] for g, look in looks.items()},
+        "looks": {g: [*look, look.ink] for g, look in glyphs.looks(game, drawn).items()},
+        "kinds": EVENT_KINDS,
         "grid": [[name, [printable(spelled(x)) for x in values]] for name, values in grid.items()],
-        "pool": _pooled(list(zip(map(verdict, traces), moments, strict=True))),
+        "pool": _pooled(tree),
     }
-    template, style, script = (
-        files(__package__).joinpath(f"page.{kind}").read_text("utf-8")
-        for kind in ("html", "css", "js")
-    )
-    return Template(template).substitute(
+    script = "\n".join(['"use strict";', *(_read(f"script/{name}.js") for name in SCRIPTS)])
+    return Template(_read("page.html")).substitute(
         title=html.escape(terminal.title(first)),
-        style=style,
+        style=_read("page.css"),
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no "<" in it, nothing in the data can end its element or open a comment.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )
+
+
+def labels(sides: Sequence[Trace]) -> list[str]:
+    """Each side's team, with the settings that another side has at another value."""
+    every, named = list(map(_settings, sides)), []
+    for trace, own in zip(sides, every, strict=True):
+        apart = {k: v for k, v in own.items() if any(other.get(k, v) != v for other in every)}
+        named.append(f"{terminal.players(trace)} {printable(assignments(apart))}".strip())
+    return named
+
+
+def _settings(trace: Trace) -> dict[str, Any]:
+    return trace.game.settings | trace.team_settings
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
 
 
 def _pooled(tree: Any) -> list[Any]:

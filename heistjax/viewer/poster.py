@@ -1,13 +1,16 @@
 """A moment as one picture, for animations and for the window of `play`."""
 
 import functools
+import textwrap
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from heistjax.core import Game
+from heistjax.core import Game, Piece
+from heistjax.replay import story
 from heistjax.viewer import glyphs
 from heistjax.viewer.moments import Moment
 
@@ -29,7 +32,13 @@ def _font(size: int) -> Any:
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 
+def _is_unseen(char: str) -> bool:
+    return unicodedata.category(char) == "Cf" or "VARIATION SELECTOR" in unicodedata.name(char, "")
+
+
 def _fitted(text: str, size: int, room: float) -> str:
+    if _font(size).layout_engine == ImageFont.Layout.BASIC:  # it would draw these as boxes
+        text = "".join(char for char in text if not _is_unseen(char))
     kept = text[: int(room)]
     while len(kept) > 1 and _font(size).getlength(kept) > room:
         kept = kept[:-2] + "…"
@@ -53,38 +62,46 @@ def poster(
     if private and driven is not None:
         own = shown.seats[driven]
         seats = [seat if seat is own else seat._replace(board=[], facts=[]) for seat in shown.seats]
-        shown = shown._replace(board=own.board, gauges=[], seats=seats)
+        shown = shown._replace(board=own.board, gauges=[], seats=seats, pieces=[], together=[])
     image = Image.new("RGB", (WIDTH, foot + ROW * len(footer) + (MARGIN if footer else 0)), PAGE)
     pen = ImageDraw.Draw(image)
     pen.text((MARGIN, MARGIN), _fitted(title, 16, WIDTH - 2 * MARGIN), INK, _font(16))
-    _paste(image, game, shown.board, (MARGIN, _HEAD), (BOARD, height))
+    _paste(image, game, shown.board, (MARGIN, _HEAD), (BOARD, height), shown.pieces)
     _panel(pen, shown, log, _HEAD + height)
     room = (WIDTH - MARGIN) // max(len(shown.seats), 4)
     for index, seat in enumerate(shown.seats):
         x, mine = MARGIN + index * room, index == driven
-        label = seat.name + (" (you)" if mine else "") + ("" if seat.active else ", has left")
-        pen.text((x, top), label, ACCENT if mine else QUIET, _font(13))
-        _paste(image, game, seat.board, (x, top + ROW), (room - MARGIN, VIEWS))
-        for row, fact in enumerate([] if seat.board else seat.facts[: VIEWS // ROW], 1):
-            pen.text(
-                (x, top + ROW * row), _fitted(" ".join(fact), 13, room - MARGIN), INK, _font(13)
-            )
+        label = seat.name + (" (you)" if mine else "")
+        pen.text((x, top), _fitted(label, 13, room - MARGIN), ACCENT if mine else QUIET, _font(13))
+        if seat.fate:
+            lines = textwrap.wrap(seat.fate, max(room // 8, 1))
+        else:
+            _paste(image, game, seat.board, (x, top + ROW), (room - MARGIN, VIEWS))
+            lines = [] if seat.board else [" ".join(fact) for fact in seat.facts]
+        for row, line in enumerate(lines[: VIEWS // ROW], 1):
+            pen.text((x, top + ROW * row), _fitted(line, 13, room - MARGIN), INK, _font(13))
     for index, line in enumerate(footer):
-        pen.text((MARGIN, foot + index * ROW), line, INK, _font(13))
+        pen.text((MARGIN, foot + index * ROW), _fitted(line, 13, WIDTH - MARGIN), INK, _font(13))
     return image
 
 
 def _paste(
-    image: Image.Image, game: Game, board: list[str], at: tuple[int, int], room: tuple[int, int]
+    image: Image.Image,
+    game: Game,
+    board: list[str],
+    at: tuple[int, int],
+    room: tuple[int, int],
+    pieces: Sequence[Piece] = (),
 ) -> None:
     if board:
         tile = max(1, min(room[0] // len(board[0]), room[1] // len(board)))
-        drawn = Image.fromarray(glyphs.paint(game, board, max(tile, 8)))
+        crowds = {k: "".join(x.glyph for x in found) for k, found in story.crowds(pieces).items()}
+        drawn = Image.fromarray(glyphs.paint(game, board, max(tile, 8), crowds))
         image.paste(drawn.resize((tile * len(board[0]), tile * len(board))), at)
 
 
 def _panel(pen: ImageDraw.ImageDraw, shown: Moment, log: Sequence[str], bottom: int) -> None:
-    """Gauges from the top, and the latest messages at the bottom."""
+    """Gauges from the top, then who shares a tile, and the latest messages at the bottom."""
     x, y, font = BOARD + 2 * MARGIN, _HEAD, _font(13)
     for name, text, share in shown.gauges:
         pen.text((x, y), name, QUIET, font)
@@ -97,7 +114,11 @@ def _panel(pen: ImageDraw.ImageDraw, shown: Moment, log: Sequence[str], bottom: 
             if share:
                 pen.rectangle((x, y, x + PANEL * share, y + 5), ACCENT)
             y += 12
-    for index, line in enumerate(reversed(log[-3:])):
+    shared = [line for text in shown.together for line in textwrap.wrap(text, PANEL // 7)]
+    for line in shared[: max((bottom - y) // ROW - bool(log), 1)]:
+        pen.text((x, y), _fitted(line, 13, PANEL), ACCENT, font)
+        y += ROW
+    for index, line in enumerate(log[::-1][: min(max((bottom - y) // ROW, 1), 3)]):
         pen.text(
             (x, bottom - ROW * (index + 1)), _fitted(line, 13, PANEL), QUIET if index else INK, font
         )

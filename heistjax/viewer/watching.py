@@ -2,20 +2,23 @@
 
 import dataclasses
 import html
+import itertools
+import math
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from heistjax import registry
 from heistjax._util.files import describe, write_file
-from heistjax._util.settings import Value
+from heistjax._util.settings import Value, canonical
 from heistjax.core import Game
-from heistjax.errors import InputError, seed_range, whole_number
+from heistjax.errors import InputError, located, quote, seed_range, whole_number
 from heistjax.replay import Trace, formats, load
 from heistjax.replay.recording import record_setup
 from heistjax.runtime.host_seats import Hosting
-from heistjax.runtime.teams import Changes, TeamSpec
-from heistjax.sweeps.spec import Grid, make_spec
+from heistjax.runtime.teams import Changes, TeamSpec, configure_both
+from heistjax.sweeps.spec import Grid, SweepSpec, listed_values, make_spec
 from heistjax.viewer import animation, page
 
 MOST_EPISODES = 100
@@ -28,6 +31,7 @@ class Episodes:
 
     traces: list[Trace]  # one for each point of the grid, with its last setting changing fastest
     grid: dict[str, list[Value]] = dataclasses.field(default_factory=dict)
+    against: list[Trace] = dataclasses.field(default_factory=list)  # the other side's, likewise
 
     def save(
         self,
@@ -46,21 +50,22 @@ class Episodes:
             InputError: If the name fits no format, or the file exists or cannot be written.
         """
         path = Path(path)
-        check_name(self.traces[0].game, path, format, bool(self.grid))
+        check_name(self.traces[0].game, path, format, bool(self.grid), bool(self.against))
         if format or path.suffix.lower() not in PICTURES:
             formats.save(self.traces[0], path, format, overwrite=overwrite)
             return
         if path.suffix.lower() == ".gif":
             data = animation.render(self.traces[0], whole_number("every", every, 1, 10**9))
         else:
-            data = page.render(self.traces, self.grid).encode()
+            data = page.render(self.traces, self.grid, self.against).encode()
         write_file(path, data, overwrite=overwrite)
 
     def __repr__(self) -> str:
-        return f"<{len(self.traces)} episode(s) of {self.traces[0].game.id}: save() writes a page>"
+        count = len(self.traces) + len(self.against)
+        return f"<{count} episode(s) of {self.traces[0].game.id}: save() writes a page>"
 
     def _repr_html_(self) -> str:
-        source = html.escape(page.render(self.traces, self.grid))
+        source = html.escape(page.render(self.traces, self.grid, self.against))
         return (
             '<div><iframe title="heistjax viewer" sandbox="allow-scripts" '
             f'style="width:100%;height:860px;border:0" srcdoc="{source}"></iframe></div>'
@@ -75,6 +80,8 @@ def watch(
     settings: Changes = None,
     grid: Grid = None,
     explain: bool = False,
+    against: TeamSpec = None,
+    settings_against: Changes = None,
 ) -> Episodes:
     """Record one episode to look at, or one for each point of a grid.
 
@@ -83,26 +90,78 @@ def watch(
         seed: The episode, by default 1 or the file's first.
         team, settings, grid: As for `sweep`.
         explain: Whether to note each seat's reasons in the frames.
+        against: A team to play the same seed beside it. Each of `settings` and `grid` goes to
+            whichever side declares it.
+        settings_against: For that side alone, in place of any in `settings` or `grid`. Without
+            `against`, the same team plays both sides.
     Returns:
         Its `traces`, with `save(path)` for a page, an animation or a trace. A notebook shows it.
     Raises:
         InputError: For bad input, or a recording that breaks the rules.
     """
     if isinstance(game, Trace) or is_file(game):
-        if explain:
-            raise InputError("explaining needs the team's intents: give a game, not a recording")
-        if team is not None or settings or grid:
+        if team is not None or settings or grid or against is not None or settings_against:
             raise InputError("a recording has its own team and settings: give only a seed with it")
-        return Episodes([game if isinstance(game, Trace) else load(Path(str(game)), seed)])
+        trace = game if isinstance(game, Trace) else load(Path(str(game)), seed)
+        if explain and not any(trace.noted(t, "explain", dict) for t in range(len(trace.frames))):
+            raise InputError("explaining needs the team's intents: give a game, not a recording")
+        return Episodes([trace])
     seeds = seed_range(1 if seed is None else seed, 1)
     named = game if isinstance(game, Game) else str(game)
-    spec = make_spec(named, {"": (team, None)}, seeds, settings, grid)
-    if len(spec.rows) > MOST_EPISODES:
-        raise InputError(f"a page holds at most {MOST_EPISODES} episodes: use a smaller grid")
+    specs, axes = plan(named, team, seeds, settings, grid, against, settings_against)
     hosting = Hosting()
-    hosting.allow(spec.plans())
-    traces = [record_setup(*row[""], seeds[0], explain, hosting) for row in spec.rows]
-    return Episodes(traces, spec.grid)
+    hosting.allow([x for spec in specs for x in spec.plans()])
+    sides = []
+    for spec in specs:
+        # A side plays once for all the values of an axis that is not its own.
+        traces = [record_setup(*row[""], seeds[0], explain, hosting) for row in spec.rows]
+        played = dict(zip(_points(spec.grid, spec.grid), traces, strict=True))
+        sides.append([played[point] for point in _points(axes, spec.grid)])
+    return Episodes(sides[0], axes, *sides[1:])
+
+
+def plan(
+    game: str | Game,
+    team: TeamSpec,
+    seeds: range,
+    settings: Changes,
+    grid: Grid,
+    against: TeamSpec,
+    settings_against: Changes,
+) -> tuple[list[SweepSpec], dict[str, list[Value]]]:
+    """What each side will play, and the whole grid, all checked."""
+    if against is None and not settings_against:
+        specs = [make_spec(game, {"": (team, None)}, seeds, settings, grid)]
+        axes = specs[0].grid
+    else:
+        teams = team, team if against is None else against
+        ours, theirs = (configure_both(game, x).declared for x in teams)
+        for given in (settings, grid, settings_against):
+            if not isinstance(given, Mapping | None):
+                raise InputError(f"settings and grids are dictionaries by name, not {quote(given)}")
+        shared, varied = (canonical(x or {}, ours | theirs) for x in (settings, grid))
+        varied = {name: listed_values(name, values) for name, values in varied.items()}
+        with located("side B"):
+            own = canonical(settings_against or {}, theirs)
+        if idle := (shared.keys() | varied.keys()) & own.keys() - ours.keys():
+            raise InputError(f"only side B has {min(idle)}, and it is given twice: keep one")
+        specs = []
+        for side, players, names, fixed in zip(
+            "AB", teams, (ours, theirs.keys() - own.keys()), ({}, own), strict=True
+        ):
+            changes, points = ({k: x[k] for k in x if k in names} for x in (shared, varied))
+            with located(f"side {side}"):
+                specs.append(make_spec(game, {"": (players, fixed)}, seeds, changes, points))
+        axes = {name: (specs[1].grid | specs[0].grid)[name] for name in varied}
+    if len(specs) * math.prod(map(len, axes.values())) > MOST_EPISODES:
+        raise InputError(f"a page holds at most {MOST_EPISODES} episodes: use a smaller grid")
+    return specs, axes
+
+
+def _points(axes: dict[str, list[Value]], kept: Mapping[str, object]) -> list[tuple[int, ...]]:
+    """Each point of a grid, as its places along the `kept` axes."""
+    points = itertools.product(*(range(len(values)) for values in axes.values()))
+    return [tuple(itertools.compress(point, (name in kept for name in axes))) for point in points]
 
 
 def is_file(game: object) -> bool:
@@ -114,10 +173,13 @@ def is_file(game: object) -> bool:
     return not named and (bool({".", "@", os.sep} & set(game)) or os.path.lexists(game))
 
 
-def check_name(game: Game, path: Path, format: str | None, gridded: bool) -> None:
+def check_name(
+    game: Game, path: Path, format: str | None, gridded: bool, paired: bool = False
+) -> None:
     """Refuse a file name under which episodes of `game` cannot be saved."""
     suffix = "" if format else path.suffix.lower()
-    if gridded and suffix not in PICTURES[:2]:
-        raise InputError(f"only a page holds a grid, and {describe(path)} is none: end it in .html")
+    if (gridded or paired) and suffix not in PICTURES[:2]:
+        held = "a grid" if gridded else "two sides"
+        raise InputError(f"only a page holds {held}, and {describe(path)} is none: end it in .html")
     if suffix not in PICTURES:
         formats.format_for(game, path, format, ".html or .gif to look at, or ")

@@ -10,7 +10,7 @@ from heistjax import InputError
 from heistjax.cli import main
 from heistjax.replay import load, save
 from heistjax.viewer import glyphs, poster
-from heistjax.viewer.moments import moment
+from heistjax.viewer.moments import Moments
 from tests.support import by_hand
 
 
@@ -53,7 +53,7 @@ def test_a_file_is_loaded_whole_by_its_seed_unless_it_breaks_the_rules(tmp_path)
 @pytest.mark.parametrize("game", ["lighthouse", "heist32-timelock", "heist-small"])
 def test_each_seats_view_is_drawn_from_the_legend_with_itself_in_the_middle(game):
     trace = by_hand.idle(game, 1)
-    shown, glyphs = moment(trace, 1), "".join(trace.game.legend | trace.game.view_legend)
+    shown, glyphs = Moments(trace).at(1), "".join(trace.game.legend | trace.game.view_legend)
     assert set("".join(row for seat in shown.seats for row in seat.board)) <= set(glyphs)
     window = shown.seats[-1].board
     assert window[len(window) // 2][len(window) // 2] == "@"
@@ -72,5 +72,5 @@ def test_a_recording_keeps_its_notes_and_its_teams_settings(tmp_path, notes):
 def test_orders_that_were_not_sent_are_not_shown():
     table = by_hand.Table(heistjax.make("lighthouse"), 1, None)
     table.step({0: {"order_1": 1}})
-    shown = moment(table.trace, 1)
+    shown = Moments(table.trace).at(1)
     assert (shown.seats[0].did, shown.messages) == ("wait", [])

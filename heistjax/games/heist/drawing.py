@@ -1,6 +1,6 @@
 """A recorded frame as a person reads it: the whole board, with what is still in fog marked so."""
 
-from heistjax.core import Plain, Scene, Standing
+from heistjax.core import Piece, Plain, Scene, Standing
 from heistjax.games.heist.rules import AGENTS, HACKS
 from heistjax.reference.heist.fog import WORD
 
@@ -31,7 +31,7 @@ ENDINGS = ("running", "won", "alarm", "timeout")
 
 
 def draw(board: Plain, frame: Plain) -> Scene:
-    return Scene(_rows(board, frame["state"]), _gauges(board, frame), [])
+    return Scene(_rows(board, frame), _gauges(board, frame), [])
 
 
 def draw_view(role: str, obs: Plain) -> Scene:
@@ -59,25 +59,29 @@ def standing(frame: Plain) -> Standing:
     return Standing({"terminal": (state["tagged"] + state["hacks"], 1 + HACKS)}, chain)
 
 
-def _rows(board: Plain, state: Plain) -> list[str]:
+def pieces(board: Plain, frame: Plain) -> list[Piece]:
+    """Each covers those before it, as in a view."""
+    state = frame["state"]
+    guards = list(zip(state["guards"], state["stun"], strict=True))
+    agents = zip(AGENT_GLYPHS, state["positions"], AGENTS, strict=True)
+    return [
+        Piece("t" if state["hacks"] == HACKS else "T", *board["terminal"]),
+        *([] if state["secured"] else [Piece("$", *board["loot"])]),
+        Piece("E", *board["exit"]),
+        *(Piece("z", *guard) for guard, stun in guards if stun),
+        *(Piece(glyph, x, y, seat) for glyph, (x, y), seat in agents),
+        *(Piece("G", *guard) for guard, stun in guards if not stun),
+    ]
+
+
+def _rows(board: Plain, frame: Plain) -> list[str]:
+    state = frame["state"]
     rows = [
         [GROUND[words[x // WORD] >> x % WORD & 1][floor] for x, floor in enumerate(row)]
         for row, words in zip(board["floor"], state["revealed"], strict=True)
     ]
-    positions, guards = state["positions"], list(zip(state["guards"], state["stun"], strict=True))
-    layers = [  # each covers those before it, as in a view
-        (board["terminal"], "t" if state["hacks"] == HACKS else "T"),
-        *([] if state["secured"] else [(board["loot"], "$")]),
-        (board["exit"], "E"),
-        *((guard, "z") for guard, stun in guards if stun),
-        *(
-            (position, glyph if positions.count(position) == 1 else "&")
-            for position, glyph in zip(positions, AGENT_GLYPHS, strict=True)
-        ),
-        *((guard, "G") for guard, stun in guards if not stun),
-    ]
-    for (x, y), glyph in layers:
-        rows[y][x] = glyph
+    for glyph, x, y, seat in pieces(board, frame):
+        rows[y][x] = "&" if seat and state["positions"].count([x, y]) > 1 else glyph
     return ["".join(row) for row in rows]
 
 

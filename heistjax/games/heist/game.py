@@ -17,7 +17,7 @@ from heistjax._xla.trees import tree_where, unstack
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
 from heistjax.core.hooks import Duty
 from heistjax.errors import InputError
-from heistjax.games.heist import drawing, fog, grids, teams, views
+from heistjax.games.heist import drawing, fog, grids, narration, teams, views
 from heistjax.games.heist import rules as r
 from heistjax.games.heist.boards import Size, make_board, plots_across, written_board
 from heistjax.games.heist.rewards import duties, earnings
@@ -44,6 +44,7 @@ class Heist(Game):
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     standing = staticmethod(drawing.standing)
+    draw_pieces, narrate = staticmethod(drawing.pieces), staticmethod(narration.narrate)
     metric_names = (
         *("success", "alarm", "timeout", "tagged", "disabled", "secured", "knockouts", "ticks"),
         *(f"{kind}_{agent}" for kind in ("caught", "return") for agent in AGENTS),

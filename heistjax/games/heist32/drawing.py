@@ -1,6 +1,6 @@
 """A recorded frame as a person reads it: the whole board, which no thief ever sees."""
 
-from heistjax.core import Plain, Scene, Standing
+from heistjax.core import Piece, Plain, Scene, Standing
 from heistjax.games.heist32.rules import GLYPHS, SIGHT, THIEVES, Rules
 from heistjax.reference.heist32.radio import Token
 
@@ -28,7 +28,7 @@ ENDINGS = ("running", "escaped", "empty-handed", "busted", "timeout")
 
 def draw(board: Plain, frame: Plain) -> Scene:
     state = frame["state"]
-    return Scene(_rows(board, state), _gauges(frame), _messages(state))
+    return Scene(_rows(board, frame), _gauges(frame), _messages(state))
 
 
 def draw_view(role: str, obs: Plain) -> Scene:
@@ -64,27 +64,30 @@ def standing(frame: Plain, rules: Rules) -> Standing:
     return Standing(meters, dict(zip(PHASES[1:], map(bool, done), strict=True)))
 
 
-def _rows(board: Plain, state: Plain) -> list[str]:
+def pieces(board: Plain, frame: Plain) -> list[Piece]:
+    """Each covers those before it."""
+    state = frame["state"]
     places = [
         "A",
         "B",
-        "." if state["card_taken"] else "k",
+        "" if state["card_taken"] else "k",
         "/" if state["door_open"] else "+",
         "v" if state["vault_open"] else "V",
-        "." if state["loot_taken"] else "$",
+        "" if state["loot_taken"] else "$",
         "E",
     ]
-    first, second = state["positions"]
-    layers = [  # each covers those before it
-        *zip(board["places"], places, strict=True),
-        *((patrol, "g") for patrol in state["patrols"]),
-        (first, "1"),
-        (second, "&" if first == second else "2"),
+    found = [
+        *(Piece(glyph, *place) for place, glyph in zip(board["places"], places, strict=True)),
+        *(Piece("g", *patrol) for patrol in state["patrols"]),
+        *(Piece(str(n), x, y, f"thief_{n}") for n, (x, y) in enumerate(state["positions"], 1)),
     ]
+    return [piece for piece in found if piece.glyph and piece.x >= 0]
+
+
+def _rows(board: Plain, frame: Plain) -> list[str]:
     rows = [["." if floor else "#" for floor in row] for row in board["floor"]]
-    for (x, y), glyph in layers:
-        if x >= 0:
-            rows[y][x] = glyph
+    for glyph, x, y, _ in pieces(board, frame):
+        rows[y][x] = "&" if rows[y][x] == "1" else glyph
     return ["".join(row) for row in rows]
 
 

@@ -10,8 +10,18 @@ from heistjax._xla.bitboards import any_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Plain, Speech, Standing, Word
-from heistjax.games.heist32 import drawing, orbits, radio, speech, teams, tiles, timelock, views
+from heistjax.core.hooks import Event, Plain, Speech, Standing, Word
+from heistjax.games.heist32 import (
+    drawing,
+    narration,
+    orbits,
+    radio,
+    speech,
+    teams,
+    tiles,
+    timelock,
+    views,
+)
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.boards import make_board
 from heistjax.games.heist32.rules import Rules
@@ -32,6 +42,7 @@ class Heist32(Game):
     _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
+    draw_pieces = staticmethod(drawing.pieces)
     metric_names = (
         *("success", "breached", "busted", "empty_handed"),
         *("timeout", "timeout_orbit", "timeout_other", "phase", "ticks", *_PER_THIEF),
@@ -138,6 +149,9 @@ class Heist32(Game):
             **{name: getattr(thieves, name) for name in ("has_card", "has_loot", *_PER_THIEF)},
             **{name: getattr(state, name) for name in shared},
         }
+
+    def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
+        return narration.narrate(board, frames, self.rules.alarm_limit)
 
     def standing(self, frame: Plain) -> Standing:
         return drawing.standing(frame, self.rules)

@@ -1,6 +1,6 @@
 """A recorded frame as a person reads it. No rule lives here: the keeper's map is the picture."""
 
-from heistjax.core import Plain, Scene, Standing
+from heistjax.core import Piece, Plain, Scene, Standing
 from heistjax.games.lighthouse import rules as r
 
 LEGEND = {
@@ -33,6 +33,15 @@ def draw_view(role: str, obs: Plain) -> Scene:
     facts["keys"] = f"{obs['keys_held']} held, team {obs['team_keys']} of {obs['key_count']}"
     facts["last move"] = r.MOVES[obs["last_move"]] + (", blocked" if obs["blocked"] else "")
     return Scene(_rows(obs["window"]), facts, [])
+
+
+def pieces(board: Plain, frame: Plain) -> list[Piece]:
+    state = frame["state"]
+    runners = enumerate(state["positions"], 1)
+    return [
+        Piece("O" if state["gate_open"] else "E", *board["exit"]),
+        *(Piece(str(n), x, y, f"runner_{n}") for n, (x, y) in runners if x >= 0),
+    ]
 
 
 def standing(frame: Plain, flood_clock: int) -> Standing:

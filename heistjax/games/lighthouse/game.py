@@ -13,8 +13,8 @@ from heistjax._xla.bitboards import any_of, count_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Explainer, Plain, Speech, Standing, Word
-from heistjax.games.lighthouse import causes, drawing, speech, teams, views
+from heistjax.core.hooks import Event, Explainer, Plain, Speech, Standing, Word
+from heistjax.games.lighthouse import causes, drawing, narration, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board, written_board
 from heistjax.games.lighthouse.maze import offsets
@@ -37,6 +37,7 @@ class Lighthouse(Game):
     _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
+    draw_pieces = staticmethod(drawing.pieces)
     metric_names = ("score", "success", "keys", "escaped", "drowned", "messages", "ticks", "clock")
 
     def configure(self, **changes: Any) -> Self:
@@ -182,6 +183,9 @@ class Lighthouse(Game):
             "messages": state.messages,
             "ending": state.ending,
         }
+
+    def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
+        return narration.narrate(board, frames, r.flood_clock(self.height, self.rules))
 
     def standing(self, frame: Plain) -> Standing:
         return drawing.standing(frame, r.flood_clock(self.height, self.rules))

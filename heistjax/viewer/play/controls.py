@@ -8,7 +8,7 @@ from heistjax._util.tables import printable
 from heistjax.core import Role, Scene, Word
 from heistjax.errors import InputError, unknown
 from heistjax.replay import terminal
-from heistjax.viewer.moments import moment
+from heistjax.viewer.moments import Moments
 from heistjax.viewer.play.table import Table
 
 HELP = (
@@ -139,14 +139,14 @@ class Controls:
 
     def _look(self) -> Iterator[Text]:
         trace, game = self.table.trace, self.table.game
-        shown = moment(trace, -1)
+        shown = Moments(trace).at(-1)
         seat = shown.seats[self.seat]
         yield Text()
         yield Text(f"tick {self.table.tick}, {self.name}, reward {seat.reward:+.2f}", "bold")
         yield from terminal.beside(game, Scene(seat.board, dict(seat.facts), []))
         if self.show_board:
             yield Text("whole board", "dim")
-            yield from terminal.beside(game, trace.scene(-1))
+            yield from terminal.whole(trace, -1)
         yield from (Text(f"  {message}", "italic") for message in shown.messages)
         if self.table.ended:
             yield Text(terminal.ending(trace), "bold")

@@ -10,8 +10,8 @@ from PIL import Image
 
 from heistjax._util.tables import printable
 from heistjax.errors import InputError, missing_extra, quote
-from heistjax.replay import terminal
-from heistjax.viewer.moments import moment, verdict
+from heistjax.replay import story, terminal
+from heistjax.viewer.moments import Moments, verdict
 from heistjax.viewer.play.controls import HELP, Controls
 from heistjax.viewer.poster import LETTERS, poster
 
@@ -74,10 +74,10 @@ def _handle_event(controls: Controls, pygame: Any) -> None:
 
 def picture(controls: Controls) -> Image.Image:
     table, trace = controls.table, controls.table.trace
-    shown = moment(trace, -1)
+    shown = Moments(trace).at(-1)
     seat = shown.seats[controls.seat]
     recent = range(max(1, table.tick - 20), table.tick + 1)
-    log = [f"{tick - 1}  {text}" for tick in recent for text in trace.scene(tick).messages]
+    log = [f"{tick - 1}  {story.quoted(x)}" for tick in recent for x in trace.scene(tick).messages]
     facts = "; ".join(f"{name}: {text}" for name, text in seat.facts)
     status = f"Ended: {verdict(trace)}. Q quits" if table.ended else controls.notice
     if controls.typing is not None:

@@ -1,0 +1,94 @@
+"""What a game's hooks tell of a recorded episode, made whole and safe for any display."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from heistjax._util.tables import isolated, listed, printable
+from heistjax.core import Event, Game, Piece, Plain, Scene
+from heistjax.core.hooks import EVENT_KINDS
+from heistjax.replay.differences import mismatch
+from heistjax.replay.traces import Trace
+
+
+def spoken(seat: str) -> str:
+    return seat.replace("_", " ")
+
+
+def quoted(message: str) -> str:
+    """Printable, with the speaker and its words each in its own direction."""
+    return ": ".join(map(isolated, message.split(": ", 1)))
+
+
+def events(trace: Trace) -> list[Event]:
+    """In order, with the causes that `explain` noted. The last is always the one ending."""
+    game, last = trace.game, len(trace.frames) - 1
+    given = [Event(*x) for x in game.narrate(trace.board, trace.frames)]
+    given += Game.narrate(game, trace.board, trace.frames)
+    given.append(Event(last, "ending", f"The recording stops at tick {last}, before the end."))
+    told = [
+        Event(int(tick), kind if kind in EVENT_KINDS else "action", str(text), seat)
+        for tick, kind, text, seat in given
+        if tick in range(last + 1)
+    ]
+    ending = next(x.text for x in told if x.kind == "ending")
+    rows = (row for tick in range(last + 1) for row in trace.noted(tick, "explain", dict))
+    if causes := [f"{spoken(str(x.get('seat')))}, {x['cause']}" for x in rows if x.get("cause")]:
+        ending += f" Cause{'s' * (len(causes) > 1)}: {'; '.join(causes)}."
+    earlier = sorted((x for x in told if x.kind != "ending"), key=lambda x: x.tick)
+    return [*earlier, Event(last, "ending", ending)]
+
+
+def pieces(trace: Trace, tick: int, scene: Scene) -> list[Piece]:
+    """Those that lie on the board of `scene`, which is that tick's."""
+    given = (Piece(*x) for x in trace.game.draw_pieces(trace.board, trace.frames[tick]))
+    return [
+        Piece(str(glyph)[:1] or "?", int(x), int(y), seat)
+        for glyph, x, y, seat in given
+        if y in range(len(scene.board)) and x in range(len(scene.board[0]))
+    ]
+
+
+def crowds(standing: Iterable[Piece]) -> dict[tuple[int, int], list[Piece]]:
+    """By tile, where it holds several."""
+    tiles = defaultdict(list)
+    for piece in standing:
+        tiles[piece.x, piece.y].append(piece)
+    return {tile: found for tile, found in tiles.items() if len(found) > 1}
+
+
+def together(game: Game, standing: Iterable[Piece]) -> list[str]:
+    """For each shared tile, who is there: the seats first."""
+    meanings = {glyph: x.partition(",")[0] for glyphs, x in game.legend.items() for glyph in glyphs}
+    meanings |= {x: x for glyphs in game.legend if len(glyphs) > 1 for x in glyphs}
+    shared = []
+    for (x, y), found in crowds(standing).items():
+        names = [spoken(piece.seat) for piece in found if piece.seat]
+        names += [meanings.get(piece.glyph, piece.glyph) for piece in found if not piece.seat]
+        shared.append(printable(f"{listed(names)} at {x},{y}"))
+    return shared
+
+
+def parting(one: Trace, other: Trace) -> tuple[int | None, str]:
+    """The first frame in which two episodes' boards, choices or states differ, and a sentence."""
+    if one.board != other.board:
+        return 0, "They first differ at tick 0: their boards are not the same."
+    for tick, (a, b) in enumerate(zip(one.frames, other.frames, strict=False)):
+        how = next(_choices(one.game, a["actions"], b["actions"]), "") if tick else ""
+        if not how and (found := mismatch(a["state"], b["state"])):
+            how = f"{found.field} is {found.found} in A and {found.expected} in B"
+        if how:
+            return tick, printable(f"They first differ at tick {tick}: {how}.")
+    if len(one.frames) == len(other.frames):
+        return None, "They never differ: every choice and state is the same."
+    tick = min(len(one.frames), len(other.frames))
+    return tick, f"They first differ at tick {tick}: only {'AB'[len(one.frames) == tick]} goes on."
+
+
+def _choices(game: Game, ours: Plain, theirs: Plain) -> Iterator[str]:
+    for role in game.roles:
+        for head in role.heads:
+            sides = (x.get(role.name, {}).get(head.name, ()) for x in (ours, theirs))
+            for seat, *chosen in zip(role.seats, *sides, strict=False):
+                a, b = (head.choices[x] if x < len(head.choices) else x for x in chosen)
+                if a != b:
+                    yield f"for {spoken(seat)}'s {spoken(head.name)}, A chose '{a}' and B '{b}'"
