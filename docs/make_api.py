@@ -17,7 +17,8 @@ MODULES += ["heistjax.adapters.pettingzoo", "heistjax.adapters.jaxmarl"]
 MEMBERS = {
     "AutoReset": "reset step",
     "Game": "reset observe step configure settings vocabulary describe_board snapshot "
-    "roles metric_names _reset _observe _step metrics teams draw draw_view held_out",
+    "roles metric_names _reset _observe _step metrics teams draw draw_view draw_pieces "
+    "narrate held_out",
     "Policy": "start act overruled intent",
     "PrivilegedPolicy": "start_with act_with",
     "Algorithm": "init select_action update gradient_steps optimiser apply_gradients "
@@ -31,7 +32,7 @@ MEMBERS = {
     "Credit": "plot",
     "Episodes": "save",
 }
-HOOKS = ["Duty", "Explainer", "Speech", "Standing"]
+HOOKS = ["Duty", "Event", "Explainer", "Piece", "Speech", "Standing"]
 RETURNED = {
     "sweeps.results": "Sweep Row Comparison PairedRow Highlight",
     "sweeps.statistics": "Estimate",

@@ -69,7 +69,9 @@ class Moments:
         self._notes: dict[str, list[tuple[int, str]]] = defaultdict(list)
         for tick, kind, text, seat in events:
             if kind in ("escape", "loss"):
-                self._fates[seat].append((tick, printable(f"{text} at tick {tick}")))
+                rows = (x for x in trace.noted(tick, "explain", dict) if x.get("seat") == seat)
+                cause = "".join(f" ({row['cause']})" for row in rows if row.get("cause"))
+                self._fates[seat].append((tick, printable(f"{text} at tick {tick}{cause}")))
         for tick, (before, frame) in enumerate(itertools.pairwise(trace.frames), 1):
             for name, remark in trace.remarks(tick).items():
                 self._notes[name] += [(tick, isolated(remark["note"]))] * bool(remark["note"])

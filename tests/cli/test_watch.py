@@ -26,6 +26,15 @@ def test_piped_output_is_plain(capsys):
     assert "\x1b" not in out
 
 
+def test_two_sides_are_told_apart_in_the_terminal(capsys):
+    assert watch("--every", "100", "--set", "tide_period=7", "--set-against", "tide_period=3") == 0
+    assert capsys.readouterr().out.splitlines()[-3:] == [
+        "A, lantern tide_period=7: complete at tick 25, score 38.88",
+        "B, lantern tide_period=3: complete at tick 21, score 6.00",
+        "They first differ at tick 9: waterline is 9 in A and 8 in B.",
+    ]
+
+
 def test_a_terminal_gets_colour(capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
@@ -66,6 +75,11 @@ def test_overwrite_replaces_a_file_and_settings_are_recorded(tmp_path):
         (["--grid", "tide_period=5,6"], "add --out"),
         (["--grid", "tide_period=5,6", "--out", "a.gif"], "only a page holds a grid"),
         (["--out", "kept.jsonl/a.html"], "not a folder that you can write to"),
+        (["--against", "silent", "--out", "a.gif"], "only a page holds two sides"),
+        (["--against", "silnt"], "did you mean silent"),
+        (["--against", "silent", "--set-against", "noize=1"], "side B: unknown setting"),
+        (["--against", "silent", "--set", "tide_perod=1"], "did you mean tide_period"),
+        (["--against", "silent", "--prompts", "keeper"], "leave out --against"),
         (["--every", "0"], "--every must be"),
         (["--seed", "4294967296"], "--seed must be"),
         (["--set", "width=10"], "width must be odd"),
@@ -73,7 +87,7 @@ def test_overwrite_replaces_a_file_and_settings_are_recorded(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_playing(tmp_path, capsys, monkeypatch, arguments, cause):
-    monkeypatch.setattr(watching, "record", lambda *_: pytest.fail("it played"))
+    monkeypatch.setattr(watching, "record_setup", lambda *_: pytest.fail("it played"))
     (tmp_path / "kept.jsonl").write_text("old")
     assert watch(*arguments) == 2
     (line,) = capsys.readouterr().err.splitlines()

@@ -28,6 +28,11 @@ def heist32(budget):
     return table.trace
 
 
+def huddle():
+    """HEIST, with all four agents on one tile."""
+    return idle(heistjax.make("heist-tiny", board="########\n#&..T$E#\n########"), 1)
+
+
 def idle(game, ticks):
     table = Table(heistjax.make(game), 1, None)
     for _ in range(ticks):

@@ -12,6 +12,7 @@ import pytest
 
 from examples.signpost import GAME, Rules, Signpost, State, disguise
 from heistjax import InputError, rng, setting
+from heistjax.core import Event, Piece
 from heistjax.testing import check_game
 from tests.support.signposts import (
     DRAWN,
@@ -31,6 +32,14 @@ TOLD = {
     "disguise": disguise,
     "seeds": 1000,
 }
+
+
+def standing(*pieces):
+    return {"base": Drawn, "draw_pieces": lambda *_: list(pieces)}
+
+
+def telling(event):
+    return {"narrate": lambda *_: [event]}
 
 
 def safe(draw):
@@ -194,6 +203,15 @@ PLAYED = [
         r"place is int32\[\]: make it whole numbers of shape \(2,\)",
     ),
     ("drawing", {"base": Drawn, "legend": {"_<é": "land"}}, f"draw shows the glyph '🚶', {AT}"),
+    ("drawing", standing(("_", 0, 0)), "make it a list of Piece"),
+    ("drawing", standing(Piece("x", 0, 0)), "whose glyph has no meaning"),
+    ("drawing", standing(Piece("_", -1, 0)), f"{AT}, which is off the board"),
+    ("drawing", standing(*[Piece("_", 0, 0, "walker")] * 2), "seat is unknown or repeated"),
+    ("drawing", telling("won"), "make it a list of Event"),
+    ("drawing", telling(Event(0, "win", "")), "whose kind is unknown"),
+    ("drawing", telling(Event(1, "alarm", "")), "whose tick has no frame"),
+    ("drawing", telling(Event(0, "loss", "", "nobody")), "whose seat is unknown"),
+    ("drawing", telling(Event(0, "ending", "")), "give one, where the episode ends"),
     ("packing", {"field_bounds": 6}, "state.place is an array"),
     ("packing", {"field_bounds": State(2**32, 12, 1, 4, 2, 2**32)}, f"changes state.sign, {AT}"),
     ("neighbours", safe(lambda seed: 1 + seed % 4), "state.safe at tick 0 has a correlation"),

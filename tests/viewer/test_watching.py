@@ -9,7 +9,7 @@ import heistjax
 from heistjax import InputError
 from heistjax.cli import main
 from heistjax.replay import load, save
-from heistjax.viewer import glyphs, poster
+from heistjax.viewer import glyphs, poster, watching
 from heistjax.viewer.moments import Moments
 from tests.support import by_hand
 
@@ -31,6 +31,34 @@ def test_a_grid_plays_one_seed_under_each_setting():
     assert [x.frames[-1]["outcome"]["metrics"]["success"] for x in episodes.traces] == [True, False]
     with pytest.raises(InputError, match="at most 100 episodes"):
         heistjax.watch("heist32", grid={"budget": range(101)})
+
+
+def test_each_setting_goes_to_the_sides_that_have_it(monkeypatch):
+    monkeypatch.setattr(
+        watching, "record_setup", lambda game, team, *_: game.settings | team.settings
+    )
+    given = {"settings": {"stale_after": 2, "tide_delay": 5}, "settings_against": {"tide_delay": 6}}
+    grid = {"noise": [0, 1], "tidePeriod": [7, 3]}
+    both = heistjax.watch("lighthouse", "idle", against="lantern", grid=grid, **given)
+    assert both.grid == {"noise": [0, 1], "tide_period": [7, 3]}
+    names = ("noise", "tide_period", "tide_delay", "stale_after")
+    ours, theirs = (
+        [tuple(map(x.get, names)) for x in side] for side in (both.traces, both.against)
+    )
+    assert ours == [(None, 7, 5, None), (None, 3, 5, None)] * 2
+    assert theirs == [(0, 7, 6, 2), (0, 3, 6, 2), (1, 7, 6, 2), (1, 3, 6, 2)]
+    with pytest.raises(InputError, match="at most 100 episodes"):
+        heistjax.watch("heist32", against="solo", grid={"budget": range(51)})
+
+
+def test_an_animation_shows_everyone_on_a_shared_tile(tmp_path):
+    heistjax.watch(trace := by_hand.huddle()).save(tmp_path / "a.gif")
+    with Image.open(tmp_path / "a.gif") as animation:
+        found = np.array(animation.convert("RGB"), int)[poster._HEAD :, poster.MARGIN :]
+    side = poster.BOARD // 11
+    for glyph in "SHMX":
+        colour = list(bytes.fromhex(glyphs.looks(trace.game)[glyph].colour))
+        assert (abs(found[side : 2 * side, side : 2 * side] - colour).max(-1) < 12).sum() > 80
 
 
 def test_a_file_is_loaded_whole_by_its_seed_unless_it_breaks_the_rules(tmp_path):

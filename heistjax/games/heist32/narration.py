@@ -97,5 +97,7 @@ def _ending(last: Plain, events: list[Event], alarm_limit: int) -> str:
     undone = next((x for name, x in _UNDONE.items() if state[name]), "the vault shut")
     steps = [x.tick for x in events if x.kind in ("progress", "escape")]
     stalled = f"Nothing was gained after tick {steps[-1]}" if steps else "Nothing was gained"
-    circling = ", and they ended up repeating themselves" * last["outcome"]["metrics"]["timeout_orbit"]
+    circling = (
+        ", and they ended up repeating themselves" * last["outcome"]["metrics"]["timeout_orbit"]
+    )
     return f"Lost at tick {tick}: time ran out with {undone}. {stalled}{circling}. {radio}"

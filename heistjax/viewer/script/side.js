@@ -37,7 +37,8 @@ class Side {
       heading.append(element("b", this.letter, "letter"), button(name, () => this.actions.pick(seat)));
       const body = card.appendChild(element("div", "", "body"));
       const view = new Board(shape("svg", { role: "img", "aria-label": `What ${name} sees` }, body));
-      return { card, view, fate: heading.appendChild(element("small")), facts: body.appendChild(element("dl")) };
+      const [fate, deed] = ["fate", "deed"].map((kind) => heading.appendChild(element("small", "", kind)));
+      return { card, view, fate, deed, facts: body.appendChild(element("dl")) };
     });
     this.lines = entries.filter(({ kind }) => kind !== "ending").reverse().map((entry) => {
       const line = element("li"), jump = line.appendChild(button("", () => this.actions.jump(entry.tick)));
@@ -73,13 +74,14 @@ class Side {
     }
   }
 
-  drawSeat(seat, { card, view, fate, facts }, picked) {
+  drawSeat(seat, { card, view, fate, deed, facts }, picked) {
     card.classList.toggle("left", !seat.active);
     card.classList.toggle("picked", picked);
     fate.textContent = fate.title = seat.fate;
+    deed.textContent = deed.title = seat.did && `${seat.did}, reward ${seat.reward < 0 ? "" : "+"}${seat.reward.toFixed(2)}`;
     view.draw(seat);
     view.svg.style.display = seat.board.length ? "" : "none";
-    const did = `${seat.did || "–"}, reward ${seat.reward < 0 ? "" : "+"}${seat.reward.toFixed(2)}`;
-    fill(facts, [["did", did], ...seat.why ? [["why", seat.why]] : [], ...seat.facts]);
+    fill(facts, [...seat.why ? [["why", seat.why]] : [], ...seat.facts]);
+    if (seat.why) facts.children[1].className = "why";
   }
 }
