@@ -266,7 +266,11 @@ class Game(Node, abc.ABC):
         if not outcome or not (outcome["terminated"] or outcome["truncated"]):
             return []
         how = "The rules ended the episode" if outcome["terminated"] else "Time ran out"
-        totals = ", ".join(f"{x} {outcome['metrics'][x]:g}" for x in self.metric_names[:4])
+        first = {name: outcome["metrics"][name] for name in self.metric_names[:4]}
+        totals = ", ".join(
+            f"{name} {('no', 'yes')[x]}" if isinstance(x, bool) else f"{name} {x:g}"
+            for name, x in first.items()
+        )
         return [Event(tick, "ending", f"{how} at tick {tick}, with {totals}.")]
 
     def standing(self, frame: Plain) -> Standing:
