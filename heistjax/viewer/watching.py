@@ -143,8 +143,8 @@ def plan(
         varied = {name: listed_values(name, values) for name, values in varied.items()}
         with located("side B"):
             own = canonical(settings_against or {}, theirs)
-        if idle := (shared.keys() | varied.keys()) & own.keys() - ours.keys():
-            raise InputError(f"only side B has {min(idle)}, and it is given twice: keep one")
+        if idle := varied.keys() & own.keys() - ours.keys():
+            raise InputError(f"only side B has {min(idle)}, both set and in the grid: keep one")
         specs = []
         for side, players, names, fixed in zip(
             "AB", teams, (ours, theirs.keys() - own.keys()), ({}, own), strict=True

@@ -8,7 +8,7 @@ from PIL import Image
 import heistjax
 from heistjax import InputError
 from heistjax.cli import main
-from heistjax.replay import load, save
+from heistjax.replay import load, save, story
 from heistjax.viewer import glyphs, poster, watching
 from heistjax.viewer.moments import Moments
 from tests.support import by_hand
@@ -21,7 +21,9 @@ def test_an_animation_has_a_frame_for_each_tick_asked_for(tmp_path):
         assert animation.n_frames == len(trace.frames[:-1:10]) + 1
         animation.seek(2)
         found = np.array(animation.convert("RGB"), int)
-    board = glyphs.paint(trace.game, trace.scene(20).board, poster.BOARD // 15)
+    shared = story.crowds(Moments(trace).at(20).pieces)
+    crowds = {tile: "".join(x.glyph for x in crowd) for tile, crowd in shared.items()}
+    board = glyphs.paint(trace.game, trace.scene(20).board, poster.BOARD // 15, crowds)
     assert abs(found[poster._HEAD :, poster.MARGIN :][:308, :420] - board).max() < 30
 
 
@@ -37,7 +39,8 @@ def test_each_setting_goes_to_the_sides_that_have_it(monkeypatch):
     monkeypatch.setattr(
         watching, "record_setup", lambda game, team, *_: game.settings | team.settings
     )
-    given = {"settings": {"stale_after": 2, "tide_delay": 5}, "settings_against": {"tide_delay": 6}}
+    given = {"settings": {"stale_after": 4, "tide_delay": 5}}
+    given["settings_against"] = {"stale_after": 2, "tide_delay": 6}
     grid = {"noise": [0, 1], "tidePeriod": [7, 3]}
     both = heistjax.watch("lighthouse", "idle", against="lantern", grid=grid, **given)
     assert both.grid == {"noise": [0, 1], "tide_period": [7, 3]}
