@@ -38,6 +38,7 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
             yield Text()
             yield Text(f"tick {frame['tick']}", "bold")
             yield from whole(trace, frame["tick"])
+            yield from () if scene.board else _seats(trace.game, frame)
             yield from (Text(message, "italic") for message in messages)
             yield from _explanations(rows)
             messages, rows = [], []
@@ -115,6 +116,17 @@ def beside(game: Game, scene: Scene) -> Iterator[Text]:
         if gauge:
             line.append(f"   {printable(gauge[0]):<{width}}  ", "dim").append(printable(gauge[1]))
         yield line
+
+
+def _seats(game: Game, frame: Plain) -> Iterator[Text]:
+    """What each chose and now sees, for a game that draws no board."""
+    for role in game.roles:
+        actions = frame["actions"] and as_played(game, frame["actions"])[role.name]
+        for index, seat in enumerate(role.seats):
+            obs = {name: x[index] for name, x in frame["views"][role.name]["obs"].items()}
+            chose = [f"{x.name} {x.choices[actions[x.name][index]]}" for x in role.heads if actions]
+            yield Text(printable(f"  {seat}{' chose ' * bool(chose)}{', '.join(chose)}"), "dim")
+            yield from beside(game, game.draw_view(role.name, obs))
 
 
 def _explanations(rows: list[Plain]) -> Iterator[Text]:

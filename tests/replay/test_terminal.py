@@ -2,9 +2,11 @@ import dataclasses
 
 import pytest
 
+import heistjax
 from heistjax._util.tables import printable
 from heistjax.replay import terminal
 from tests.support import by_hand
+from tests.support.dice import DICE
 
 
 def test_skipped_frames_keep_their_messages(episode):
@@ -50,3 +52,10 @@ def test_who_shares_a_tile_is_said_beside_a_board_that_can_be_read_back():
     text = "\n".join(line.plain for line in terminal.whole(trace, 0))
     assert "scout, hacker, muscle and extractor at 1,1" in text
     assert trace.game.configure(board=text).board == trace.game.board
+
+
+def test_a_game_with_no_board_shows_each_seats_choice_and_view():
+    trace = heistjax.watch(DICE, "greedy", 3).traces[0]
+    shown = [" ".join(str(line).split()) for line in terminal.lines(trace)]
+    die = trace.frames[1]["views"]["thrower"]["obs"]["die"][0]
+    assert shown[shown.index("thrower chose take yes") + 1] == f"die {die}"
