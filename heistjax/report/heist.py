@@ -6,7 +6,7 @@ from heistjax.report.manual import Findings
 from heistjax.report.measuring import CHUNK, PairedSeeds, gap, mean, span
 
 GAMES = ("heist-tiny", "heist-small", "heist-medium", "heist-large", "heist")
-TEAMS = ("oracle", "crew", "hide", "random")
+TEAMS = ("oracle", "crew", "sprint", "hide", "random")
 RETURN = "return_scout"  # with shared rewards, every role's is the same
 
 
