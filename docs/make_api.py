@@ -22,9 +22,10 @@ MEMBERS = {
     "Policy": "start act overruled intent",
     "PrivilegedPolicy": "start_with act_with",
     "Algorithm": "init select_action update gradient_steps optimiser apply_gradients "
-    "mean_over_devices returns log_prob epsilon_greedy",
-    "PPO": "loss advantages values",
+    "mean_over_devices returns replay log_prob epsilon_greedy",
+    "PPO": "loss advantages values batch rollout_values",
     "QMIX": "mix",
+    "Senses": "features start sense",
     "ReplayBuffer": "empty add sample",
     "RoleNetworks": "roles seats init apply initial_hidden active by_seat sum_heads encoded_views",
     "LanguageModel": "reply",
@@ -32,7 +33,7 @@ MEMBERS = {
     "Credit": "plot",
     "Episodes": "save",
 }
-HOOKS = ["Duty", "Event", "Explainer", "Piece", "Speech", "Standing"]
+HOOKS = ["Duty", "Senses", "Event", "Explainer", "Piece", "Speech", "Standing"]
 RETURNED = {
     "sweeps.results": "Sweep Row Comparison PairedRow Highlight",
     "sweeps.statistics": "Estimate",

@@ -11,7 +11,7 @@ from jax import Array
 from heistjax import rng
 from heistjax._util.settings import setting
 from heistjax.agents.networks import Actor, actor_inputs, gumbel, masked_logits
-from heistjax.core import Action, Policy, Role, View
+from heistjax.core import Action, Policy, Role, Senses, View
 
 Memory = tuple[Any, Action]  # the network's state, and the last action
 
@@ -51,3 +51,28 @@ class Learned(Policy):
         actor = Actor(self.role.heads, self.shape)
         state, output = actor.run(self.params, state, inputs, jnp.zeros(1, bool))
         return state, output.logits[0]
+
+
+class Sensing(Policy):
+    """A trained network behind the senses that it was trained with."""
+
+    policy: Learned  # whose role has the senses' features
+    senses: Senses
+    senses_name: str = struct.field(pytree_node=False)
+    greedy: bool = setting(False, "take the best choice instead of sampling")
+
+    @property
+    def name(self) -> str:
+        return self.policy.name
+
+    def start(self, view: View) -> Any:
+        return self.senses.start(self.policy.role), self.policy.start(view)
+
+    def act(self, memory: Any, view: View, random: Array) -> tuple[Any, Action]:
+        policy = self.policy.replace(greedy=self.greedy)
+        sensed, obs, _ = self.senses.sense(policy.role, memory[0], view, memory[1][1])
+        own, action = policy.act(memory[1], view._replace(obs=obs), random)
+        return (sensed, own), action
+
+    def overruled(self, memory: Any, action: Action) -> Any:
+        return memory[0], self.policy.overruled(memory[1], action)

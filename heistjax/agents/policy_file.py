@@ -5,7 +5,7 @@ import io
 import json
 import logging
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from flax import linen, traverse_util
 from heistjax._util import importing, settings
 from heistjax._util.files import PACKAGE, describe, listed, write_file
 from heistjax._util.headers import StoredFormat
-from heistjax.agents.learned import Learned
+from heistjax.agents.learned import Learned, Sensing
 from heistjax.agents.networks import Shape
 from heistjax.agents.own_networks import OwnLearned, OwnNetwork
 from heistjax.core import Game, Policy, Role, View
@@ -55,21 +55,25 @@ def _matches(header: Any, roles: tuple[Role, ...]) -> bool:
     return all(ours.get(name) == stored["signature"] for name, stored in header["roles"].items())
 
 
-def save(path: Path, game: Game, policies: dict[str, Learned], fixed: dict[str, str]) -> None:
+def save(path: Path, game: Game, team: Mapping[str, Any], fixed: dict[str, str]) -> None:
     """Write the networks of the roles that learnt, and the names of the others' policies."""
     arrays: dict[str, Any] = {}
-    roles = {}
+    roles, own = {}, {role.name: role for role in game.roles}
+    policies = {name: x.policy if isinstance(x, Sensing) else x for name, x in team.items()}
     for name, policy in policies.items():
         owner = next(other for other in policies if policies[other].params is policy.params)
         roles[name] = {
             "network": owner,
             **_described(policy),
-            "signature": _signature(policy.role),
+            "signature": _signature(own[name]),
+            **({"senses": team[name].senses_name} if isinstance(team[name], Sensing) else {}),
             **{key: getattr(policy, key) for key in ("place", "sharers", "greedy")},
         }
         arrays |= traverse_util.flatten_dict({owner: jax.device_get(policy.params)}, sep="/")
     # Version 1 where it is enough, so that earlier releases can read the file.
-    header = FORMAT.header() | {"version": 2 if any("code" in x for x in roles.values()) else 1}
+    header = FORMAT.header() | {
+        "version": 2 if any(x.keys() & {"code", "senses"} for x in roles.values()) else 1
+    }
     text = json.dumps(header | {"game": game.id, "roles": roles, "fixed": fixed})
     encoded = io.BytesIO()
     np.savez_compressed(encoded, header=np.frombuffer(text.encode(), np.uint8), **arrays)
@@ -101,7 +105,8 @@ def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy |
         roles = _read(data)[0]["roles"].values()
         names = dict.fromkeys(stored["code"]["name"] for stored in roles if "code" in stored)
         own = tuple((name, *_named_again(name, code)) for name in names)
-        return dict(_team(data, game.id, game.roles, path.parent != SHIPPED, own))
+        senses = tuple(game.senses.items())
+        return dict(_team(data, game.id, game.roles, path.parent != SHIPPED, own, senses))
     except InputError as error:
         raise InputError(f"{describe(path)}: {error}") from error
     except OSError as error:
@@ -138,7 +143,12 @@ def _read(data: bytes) -> tuple[Any, Any]:
 
 @functools.lru_cache(4)
 def _team(
-    data: bytes, game_id: str, roles: tuple[Role, ...], foreign: bool, own: tuple[Any, ...]
+    data: bytes,
+    game_id: str,
+    roles: tuple[Role, ...],
+    foreign: bool,
+    own: tuple[Any, ...],
+    offered: tuple[Any, ...],
 ) -> dict[str, Policy | str]:
     """The networks of a `foreign` file are traced, to find arrays that are missing or misshapen."""
     header, networks = _read(data)
@@ -151,7 +161,12 @@ def _team(
     for role in roles:
         if not (stored := header["roles"].get(role.name)):
             continue
-        params = networks[stored["network"]]
+        params, senses = networks[stored["network"]], dict(offered).get(stored.get("senses"))
+        if "senses" in stored and not senses:
+            raise InputError(
+                f"it needs the senses {quote(stored['senses'])}, which {game_id} lacks"
+            )
+        role = senses._role(role) if senses else role
         rest = (int(stored["place"]), int(stored["sharers"]), bool(stored["greedy"]))
         if "code" in stored:
             name, digest = next((x[1], x[3]) for x in own if x[0] == stored["code"]["name"])
@@ -165,6 +180,9 @@ def _team(
             if foreign:
                 view = _blank_view(role)
                 jax.eval_shape(policy.act, policy.start(view), view, np.uint32(0))
+        if senses:
+            learned: Any = team[role.name]
+            team[role.name] = Sensing(learned, senses, stored["senses"], learned.greedy)
     return team
 
 

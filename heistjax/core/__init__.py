@@ -9,5 +9,6 @@ a jitted function compiles once for every value of those settings.
 from heistjax.core.game import Game
 from heistjax.core.hooks import Duty, Event, Explainer, Piece, Plain, Scene, Speech, Standing, Word
 from heistjax.core.policy import Memory, Policy, PrivilegedPolicy, PythonPolicy, Team
+from heistjax.core.senses import Senses
 from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View
 from heistjax.core.wording import Decision, Player, Turn, Wording

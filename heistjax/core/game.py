@@ -22,6 +22,7 @@ from heistjax._xla.trees import stack, unstack
 from heistjax.core import refereeing
 from heistjax.core.hooks import Duty, Event, Explainer, Piece, Plain, Scene, Speech, Standing, Word
 from heistjax.core.policy import Team
+from heistjax.core.senses import Senses
 from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View
 from heistjax.core.wording import Wording
@@ -163,6 +164,11 @@ class Game(Node, abc.ABC):
     @property
     def teams(self) -> dict[str, Team]:
         """Its own teams, of which the first is the default. It has `random` and `idle` too."""
+        return {}
+
+    @property
+    def senses(self) -> dict[str, Senses]:
+        """By the name that a recipe's `senses` gives. What a name computes must never change."""
         return {}
 
     @property

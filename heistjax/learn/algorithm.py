@@ -1,6 +1,7 @@
 """The base of every learner: its interface, its train state, and the steps that learners share."""
 
 import abc
+import functools
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -15,7 +16,13 @@ from heistjax.agents.networks import gumbel, take_action
 from heistjax.core import Action
 from heistjax.learn.options import Options
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
-from heistjax.learn.trajectories import Rollout, StageConfig, Trajectory, lambda_returns
+from heistjax.learn.trajectories import (
+    Rollout,
+    StageConfig,
+    Trajectory,
+    collect_rollout,
+    lambda_returns,
+)
 from heistjax.runtime import devices
 
 
@@ -127,6 +134,22 @@ class Algorithm(Node, abc.ABC):
         options, ends = self.options, (trajectory.live, trajectory.terminated)
         reward = trajectory.reward * options.reward_scale
         return lambda_returns(reward, values, *ends, options.discount, options.trace_decay)
+
+    def replay(
+        self, params: Any, config: StageConfig, saved: Any, first: dict[str, Action], keys: Array
+    ) -> Rollout:
+        """Play on from one tick of a rollout. The same keys bring the same luck, in game and seats.
+
+        Args:
+            params, config: The train state's, and the update's.
+            saved, first: One tick of `Rollout.saved`, and its actions as int32[lanes, seats].
+            keys: A JAX key for each tick to play. After the first, `select_action` chooses.
+        Returns:
+            A `Rollout`, in which no new episode begins.
+        """
+        select_action = functools.partial(self.select_action, params, jnp.float32(1))
+        acting, ends = (config, self.networks, params["actors"]), self.options.limit == "end"
+        return collect_rollout(*acting, select_action, saved, keys, ends, first)[1]
 
     def log_prob(self, output: ActorOutput, actions: dict[str, Action]) -> Array:
         """Returns [time, lanes, learning seats]: of each seat's `actions`, over all its heads."""

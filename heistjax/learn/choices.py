@@ -11,10 +11,17 @@ from heistjax.agents.networks import Shape
 from heistjax.agents.own_networks import OwnNetwork
 from heistjax.errors import InputError, quote, unknown
 from heistjax.learn.algorithm import Algorithm
+from heistjax.learn.coma import COMA
+from heistjax.learn.counterfactual import Counterfactual
 from heistjax.learn.ppo import PPO
 from heistjax.learn.qmix import QMIX
 
-LEARNERS: dict[str, type[Algorithm]] = {"ppo": PPO, "qmix": QMIX}
+LEARNERS: dict[str, type[Algorithm]] = {
+    "ppo": PPO,
+    "qmix": QMIX,
+    "coma": COMA,
+    "counterfactual": Counterfactual,
+}
 STANDARD = "standard"  # our network
 
 Network = Shape | OwnNetwork

@@ -13,7 +13,7 @@ import jax
 from heistjax._util import importing
 from heistjax._util.files import describe, locked, read_text, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
-from heistjax.agents.learned import Learned
+from heistjax.agents.learned import Learned, Sensing
 from heistjax.core import Game
 from heistjax.errors import InputError, quote
 from heistjax.learn import companions
@@ -150,11 +150,16 @@ class RunFolder:
 
 
 def borrowed_weights(recipe: Recipe) -> dict[str, str]:
-    """A digest of each trained network among the fixed policies and the teacher."""
+    """A digest of each trained network among the fixed policies, the teacher and the start."""
+    weights = {f"start.{role}": params for role, params in recipe.first_weights().items()}
+    weights |= {
+        place: policy.params
+        for place, seated in recipe.scripted(recipe.game).policies.items()
+        if isinstance(policy := seated.policy if isinstance(seated, Sensing) else seated, Learned)
+    }
     return {
-        place: hashlib.sha256(b"".join(map(bytes, jax.tree.leaves(policy.params)))).hexdigest()
-        for place, policy in recipe.scripted(recipe.game).policies.items()
-        if isinstance(policy, Learned)
+        k: hashlib.sha256(b"".join(map(bytes, jax.tree.leaves(x)))).hexdigest()
+        for k, x in weights.items()
     }
 
 

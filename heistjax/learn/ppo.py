@@ -50,6 +50,7 @@ class Batch(NamedTuple):
     log_prob: Array  # [time, lanes, seats], as are the rest
     advantages: Array
     returns: Array
+    joint_actions: Actions  # with the fixed seats' too
 
 
 def policy_loss(log_ratio: Array, advantages: Array, on_policy: Array, clip: float) -> Array:
@@ -77,7 +78,7 @@ def entropy(logits: Array) -> Any:
 
 
 class PPO(Algorithm):
-    """To change it, override `loss`, `advantages` or `values`."""
+    """To change it, override `loss`, `advantages`, `values` or `batch`."""
 
     def init(self, key: Array, hidden: Any, inputs: ActorInput) -> tuple[TrainState, Any]:
         actor_key, critic_key = jax.random.split(key)
@@ -97,14 +98,7 @@ class PPO(Algorithm):
     def update(
         self, state: TrainState, buffer: Any, key: Array, rollout: Rollout, config: StageConfig
     ) -> tuple[TrainState, Any, Losses]:
-        trajectory, (log_prob, values) = rollout.trajectory, rollout.extras
-        last_inputs = jax.tree.map(lambda x: x[-1:], trajectory.inputs)
-        _, output = self.networks.apply(state.params["actors"], rollout.final_hidden, last_inputs)
-        last_value = self.values(state.params, output, last_inputs)
-        advantages, returns = self.advantages(trajectory, jnp.concatenate([values, last_value]))
-        inputs = jax.tree.map(lambda x: x[:-1], trajectory.inputs)
-        played = trajectory.actions, rollout.teacher_actions, rollout.taken_over, trajectory.live
-        batch = Batch(inputs, *played, log_prob, advantages, returns)
+        batch = self.batch(state.params, key, rollout, config)
 
         def loss(params: Any, hidden: Any, batch: Batch) -> tuple[Array, Losses]:
             _, output = self.networks.apply(params["actors"], hidden, batch.inputs)
@@ -119,11 +113,25 @@ class PPO(Algorithm):
             grads, losses = jax.grad(loss, has_aux=True)(state.params, hidden, minibatch)
             return self.apply_gradients(state, grads), losses
 
-        permute = jax.vmap(lambda key: jax.random.permutation(key, trajectory.live.shape[1]))
+        permute = jax.vmap(lambda key: jax.random.permutation(key, batch.live.shape[1]))
         orders = permute(jax.random.split(key, self.options.epochs))
         minibatches = orders.reshape(self.gradient_steps, -1)
         state, losses = jax.lax.scan(update_minibatch, state, minibatches)
         return state, buffer, losses
+
+    def batch(self, params: Any, key: Array, rollout: Rollout, config: StageConfig) -> Batch:
+        """Returns a whole `rollout` as a `Batch`. `update` uses `key` too, so fold into it."""
+        trajectory, (log_prob, _) = rollout.trajectory, rollout.extras
+        advantages, returns = self.advantages(trajectory, self.rollout_values(params, rollout))
+        inputs = jax.tree.map(lambda x: x[:-1], trajectory.inputs)
+        played = trajectory.actions, rollout.teacher_actions, rollout.taken_over, trajectory.live
+        return Batch(inputs, *played, log_prob, advantages, returns, rollout.joint_actions)
+
+    def rollout_values(self, params: Any, rollout: Rollout) -> Array:
+        """Returns the critic's [time + 1, lanes, learning seats], for a whole `rollout`."""
+        last_inputs = jax.tree.map(lambda x: x[-1:], rollout.trajectory.inputs)
+        _, output = self.networks.apply(params["actors"], rollout.final_hidden, last_inputs)
+        return jnp.concatenate([rollout.extras[1], self.values(params, output, last_inputs)])
 
     def advantages(self, trajectory: Trajectory, values: Array) -> tuple[Array, Array]:
         """GAE.

@@ -15,6 +15,7 @@ from heistjax._util import settings
 from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
 from heistjax._util.settings import Setting
+from heistjax.agents.learned import Learned, Sensing
 from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
@@ -23,6 +24,7 @@ from heistjax.errors import InputError, quote, unknown
 from heistjax.learn import choices
 from heistjax.learn.options import Options
 from heistjax.learn.seating import Seating
+from heistjax.learn.sensed import Sensed
 from heistjax.registry import make
 from heistjax.runtime.teams import make_team
 
@@ -31,7 +33,7 @@ MOST_BYTES, LONGEST_LINE = 2**16, 1000  # of a file
 MOST_STEPS = 10**12
 MOST_STORED = 2**32  # numbers in the views that are held at once
 
-_STAGE_KEYS = ("game", "steps", "settings", "anneal", "imitation", "takeover")
+_STAGE_KEYS = ("game", "steps", "settings", "anneal", "imitation", "takeover", "bonus")
 _TABLES = ("version", "fixed", "network", "networks", "teacher", "stages", *_STAGE_KEYS)
 _STEPS, _SHARE = Setting(1, low=1, high=MOST_STEPS), Setting(0.0, low=0, high=1)
 
@@ -44,7 +46,7 @@ class Stage:
     game: Game
     steps: int
     anneal: dict[str, Ends]  # by rule
-    schedules: dict[str, Ends]  # "entropy", "takeover" and "imitation.ROLE"
+    schedules: dict[str, Ends]  # "entropy", "takeover", "imitation.ROLE" and "bonus.NAME"
 
     def game_at(self, progress: float) -> Game:
         """The game when `progress` of the stage, from 0 to 1, is done."""
@@ -79,7 +81,15 @@ class Recipe:
 
     @property
     def seating(self) -> Seating:
-        return Seating.of(self.game.roles, self.fixed)
+        return Seating.of(self.played(self.stages[0], 0).roles, self.fixed)
+
+    def played(self, stage: Stage, progress: float) -> Game:
+        """The game as the learners meet it, when `progress` of `stage` is done."""
+        game = stage.game_at(progress)
+        if not (senses := game.senses.get(self.options.senses)):
+            return game
+        weights = {name: stage.value_at(f"bonus.{name}", progress) for name in senses.bonuses}
+        return Sensed(game.id, game.rules, game, senses, weights)
 
     def value(self, name: str) -> Any:
         """Of anything that `--set` can change."""
@@ -88,6 +98,27 @@ class Recipe:
         for network in (*self.shapes.values(), first):
             known |= choices.to_dict(network)
         return (known | self.to_dict() | {"steps": sum(x.steps for x in self.stages)})[name]
+
+    def first_weights(self) -> dict[str, Any]:
+        """By role that learns: those of the team that `start` names, if it does."""
+        if not self.options.start:
+            return {}
+        team, weights = make_team(self.game, self.options.start), {}
+        for role in self.seating.learning:
+            seated: Any = team.policies.get(role.name)
+            policy = seated.policy if isinstance(seated, Sensing) else seated
+            sharers = len(self.seating.learning) if self.options.shared else 1
+            wanted = self.shapes[role.name], sharers, role.features
+            if (
+                not isinstance(policy, Learned)
+                or (policy.shape, policy.sharers, policy.role.features) != wanted
+            ):
+                raise InputError(
+                    f"start is {quote(self.options.start)}, whose {role.name} is not this recipe's "
+                    "network: give it the same network, options, senses and sharing"
+                )
+            weights[role.name] = policy.params
+        return weights
 
     def scripted(self, game: Game) -> Team:
         """The fixed policies, and in the other seats the teacher, or idlers."""
@@ -195,9 +226,11 @@ def parse(
     used = {name for network in recipe.shapes.values() for name in choices.declared(network)}
     for name in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
         raise InputError(f"no network of this recipe has {name}: leave it out")
+    _check_senses(recipe)
     _check_roles(recipe)
     _check_teacher(recipe)
     _check_size(recipe)
+    recipe.first_weights()
     return recipe
 
 
@@ -264,6 +297,9 @@ def _stage(
     _check_keys(imitation, {}, "role", [role.name for role in game.roles])
     anneal = {k: _ends(f"anneal.{k}", v, rules[k]) for k, v in anneal.items() if k not in overrides}
     schedules = {f"imitation.{role}": given for role, given in imitation.items()}
+    schedules |= {
+        f"bonus.{name}": given for name, given in _typed(merged, "bonus", dict, {}).items()
+    }
     schedules |= {"takeover": merged["takeover"]} if "takeover" in merged else {}
     schedules |= {"entropy": entry["entropy"]} if "entropy" in entry else {}
     schedules = {name: _ends(name, given, _SHARE) for name, given in schedules.items()}
@@ -274,6 +310,20 @@ def _stage(
 def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:
     total = sum(stage.steps for stage in stages)
     return tuple(dataclasses.replace(s, steps=max(1, s.steps * steps // total)) for s in stages)
+
+
+def _check_senses(recipe: Recipe) -> None:
+    paid = [k[6:] for x in recipe.stages for k in x.schedules if k.startswith("bonus.")]
+    if not (name := recipe.options.senses):
+        if paid:
+            raise InputError("a bonus is worked out by senses: add senses, or remove it")
+        return
+    for game in (recipe.game, *(stage.game for stage in recipe.stages)):
+        if name not in game.senses:
+            raise unknown(f"senses of {game.id}", name, game.senses)
+    _check_keys(dict.fromkeys(paid), {}, "bonus", recipe.game.senses[name].bonuses)
+    if recipe.scripted(recipe.game).privileged:
+        raise InputError("a privileged policy cannot play beside senses: remove one of them")
 
 
 def _check_roles(recipe: Recipe) -> None:
@@ -299,7 +349,7 @@ def _check_teacher(recipe: Recipe) -> None:
         recipe.scripted(recipe.game)
         if not issubclass(recipe.learner.kind, choices.PPO):
             raise InputError('only PPO learns from a teacher: remove it, or set learner = "ppo"')
-    elif any(name != "entropy" for stage in recipe.stages for name in stage.schedules):
+    elif any(k.startswith(("imitation", "takeover")) for x in recipe.stages for k in x.schedules):
         raise InputError('imitation and takeover need a teacher: add teacher.team = "NAME"')
 
 

@@ -18,7 +18,7 @@ from jax.sharding import Mesh
 from heistjax._util import settings
 from heistjax._util.modes import usual_promotion
 from heistjax._xla.trees import tree_index, tree_zeros
-from heistjax.agents.learned import Learned
+from heistjax.agents.learned import Sensing
 from heistjax.core.slips import slips_named
 from heistjax.errors import InputError, quote
 from heistjax.learn.algorithm import Algorithm, TrainState
@@ -127,7 +127,21 @@ class Trainer:
         env_state, own = self._reset(self.config(interval), devices.shard(own, self.mesh))
         same = devices.shard(np.array([keys(0)] * self.mesh.size), self.mesh)
         train_state, buffer = self._init(self.config(interval), (env_state, same))
+        if first := self.recipe.first_weights():
+            train_state = self._begun_from(train_state, first)
         return RunnerState(train_state, buffer, env_state, own)
+
+    def _begun_from(self, state: TrainState, weights: dict[str, Any]) -> TrainState:
+        def with_them(params: Any) -> Any:
+            if not isinstance(params, dict) or "actors" not in params:
+                return params
+            new = {name: weights[name] for name in params["actors"]}
+            whole = jax.tree.map(lambda x, y: np.broadcast_to(x, y.shape), new, params["actors"])
+            return params | {"actors": devices.shard(whole, self.mesh)}
+
+        return state._replace(
+            params=with_them(state.params), target_params=with_them(state.target_params)
+        )
 
     def reset_envs(self, state: RunnerState, interval: LogInterval) -> RunnerState:
         """The same networks, with new episodes of the interval's game."""
@@ -143,15 +157,19 @@ class Trainer:
         """Part of a runner state as NumPy arrays. Every host must ask."""
         return devices.all_gather(tree, self.mesh)
 
-    def policies(self, state: RunnerState, run: int) -> dict[str, Learned]:
+    def policies(self, state: RunnerState, run: int) -> dict[str, Any]:
         actors = tree_index(self.all_gather(state.train_state.params["actors"]), (0, run))
-        return self.networks._policies(actors, self.algorithm.greedy)
+        policies = self.networks._policies(actors, self.algorithm.greedy)
+        if not (name := self.recipe.options.senses):
+            return policies
+        senses = self.recipe.game.senses[name]
+        return {role: Sensing(x, senses, name, x.greedy) for role, x in policies.items()}
 
     def config(self, interval: LogInterval) -> StageConfig:
         stage, progress = self.recipe.stages[interval.stage], interval.progress
         taught = self.networks.roles if self.recipe.teacher else []
         return StageConfig(
-            stage.game_at(progress),
+            self.recipe.played(stage, progress),
             self._scripted[interval.stage],
             {role.name: stage.value_at(f"imitation.{role.name}", progress) for role in taught},
             stage.value_at("takeover", progress),
@@ -215,8 +233,10 @@ class Trainer:
             keys = jax.random.split(subkey, self.recipe.options.horizon + 1)
             params, progress = state.train_state.params, number / algorithm.total_updates
             select_action = functools.partial(algorithm.select_action, params, progress)
+            acting = config, self.networks, params["actors"], select_action
+            limit_ends = algorithm.options.limit == "end"
             env_state, rollout, totals = collect_rollout(
-                config, self.networks, params["actors"], select_action, state.env_state, keys[1:]
+                *acting, state.env_state, keys[1:], limit_ends
             )
             result = algorithm.update(state.train_state, state.buffer, keys[0], rollout, config)
             train_state, buffer, losses = self._checked(result)

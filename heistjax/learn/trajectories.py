@@ -49,7 +49,7 @@ class EnvState(NamedTuple):
     """The episodes under way. Arrays are [lanes, ...]."""
 
     episodes: Episode  # packed
-    pool: ResetPool
+    pool: Any  # a `ResetPool`, or None in a replay
     hidden: Hidden
     previous_action: dict[str, Action]
 
@@ -61,7 +61,7 @@ class Trajectory(NamedTuple):
     actions: dict[str, Action]  # as played by the roles that learn: [time, lanes, seats]
     reward: Array  # [time, lanes, learning seats]
     live: Array  # bool[time, lanes]: false after an episode's end, and on a held-out board
-    terminated: Array  # bool[time, lanes]
+    terminated: Array  # bool[time, lanes]: at the tick limit too, if `limit` is "end"
 
 
 class Rollout(NamedTuple):
@@ -73,6 +73,8 @@ class Rollout(NamedTuple):
     extras: Any  # from `select_action`: [time, lanes, ...]
     initial_hidden: Hidden  # the networks' states before the first tick
     final_hidden: Hidden  # and before the last of `trajectory.inputs`
+    joint_actions: dict[str, Action]  # as `trajectory.actions`, with the fixed seats' too
+    saved: Any  # [time, lanes, ...]: all that `Algorithm.replay` needs to go on from each tick
 
 
 def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Array) -> EnvState:
@@ -100,12 +102,21 @@ def collect_rollout(
     select_action: SelectAction,
     start: EnvState,
     keys: Array,
+    limit_ends: bool = False,
+    first: dict[str, Action] | None = None,
 ) -> tuple[EnvState, Rollout, dict[str, Array]]:
-    """Play a tick for each of `keys`. Also gives the totals of the episodes that ended."""
+    """Play a tick for each of `keys`. Also gives the totals of the episodes that ended.
+
+    With no pool in `start`, an episode that ends keeps its lane. The seats in `first` play that on
+    the first tick.
+    """
     game, seating, own_pool = config.game, networks._seating, start.pool
     lanes = len(jax.tree.leaves(start.previous_action)[0])
     renew: Any = functools.partial(refill, config.reset)
-    if counted():  # enough for every lane to finish on every tick
+    stocking = counted() and own_pool is not None
+    if own_pool is None:
+        renew = lambda episodes, ended, pool: (episodes, pool)  # noqa: E731
+    elif stocking:  # enough for every lane to finish on every tick
         renew = take
         start = start._replace(pool=stocked(config.reset, own_pool.next_seed, lanes * len(keys)))
 
@@ -122,17 +133,20 @@ def collect_rollout(
         after, tick = rollouts.advance(game, config.scripted, episode, views, overrule)
         live, played = tick.live & ~game.held_out(episode.state), seating.split(tick.actions)
         outcome = tick.outcome._replace(reward=seating.split(tick.outcome.reward))
-        return after, outcome, live, {role: played[role] for role in own}, teacher_actions
+        return after, outcome, live, played, teacher_actions
 
-    def env_step(env_state: EnvState, key: Array) -> tuple[EnvState, Any]:
+    def env_step(env_state: EnvState, tick: tuple[Array, Array]) -> tuple[EnvState, Any]:
+        key, is_first = tick
         inputs = observe(game, networks, env_state)
         action_key, takeover_key = jax.random.split(key)
         hidden, output = networks.apply(params, env_state.hidden, inputs)
         inputs, (own, extras) = tree_index((inputs, select_action(action_key, output, inputs)), 0)
+        own = tree_where(is_first, first, own) if first else own
         taken_over = jax.random.bernoulli(takeover_key, config.takeover, inputs.episode_start.shape)
-        after, outcome, live, actions, teacher_actions = jax.vmap(step_lane)(
+        after, outcome, live, joint, teacher_actions = jax.vmap(step_lane)(
             env_state.episodes.unpacked(), inputs.views, own, taken_over
         )
+        actions = {role: joint[role] for role in own}
         episodes, pool = renew(after.packed(game), ~live, env_state.pool)
 
         ended = live & after.state.done
@@ -140,18 +154,22 @@ def collect_rollout(
         totals = {name: jnp.where(ended, value, 0) for name, value in totals.items()}
         totals = {k: v.sum(dtype=jnp.float32) for k, v in (totals | {"live_steps": live}).items()}
         reward = networks.by_seat(outcome.reward)
-        transition = Trajectory(inputs, actions, reward, live, outcome.terminated)
-        kept = (transition, teacher_actions, taken_over, extras), totals
+        terminated = outcome.terminated | outcome.truncated if limit_ends else outcome.terminated
+        transition = Trajectory(inputs, actions, reward, live, terminated)
+        saved = env_state._replace(pool=None)
+        kept = (transition, teacher_actions, taken_over, extras, joint, saved), totals
         return EnvState(episodes, pool, hidden, actions), kept
 
-    end, ((played, advised, taken_over, extras), totals) = jax.lax.scan(env_step, start, keys)
-    if counted():  # so that a checkpoint is the same on any device
+    # XLA drops whatever of these the algorithm does not read.
+    end, (kept, totals) = jax.lax.scan(env_step, start, (keys, jnp.arange(len(keys)) == 0))
+    played, advised, taken_over, extras, joint, saved = kept
+    if stocking:  # so that a checkpoint is the same on any device
         end = end._replace(pool=ResetPool(own_pool.episodes, jnp.int32(lanes), end.pool.next_seed))
     inputs = jax.tree.map(
         lambda *x: jnp.concatenate(x), played.inputs, observe(game, networks, end)
     )
     played = played._replace(inputs=inputs)
-    rollout = Rollout(played, advised, taken_over, extras, start.hidden, end.hidden)
+    rollout = Rollout(played, advised, taken_over, extras, start.hidden, end.hidden, joint, saved)
     return end, rollout, jax.tree.map(jnp.sum, totals)
 
 

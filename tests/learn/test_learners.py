@@ -10,6 +10,7 @@ from heistjax.agents.networks import masked_logits
 from heistjax.learn.trainer import Trainer
 from heistjax.learn.trajectories import lambda_returns
 from tests.support import puzzles
+from tests.support.gamble import GAMBLE
 
 pytestmark = pytest.mark.optimised
 
@@ -37,12 +38,42 @@ VDN = QMIX | {"learner": "examples.vdn:VDN", "exploration": 0.1, "exploration_sh
         pytest.param(QMIX | {"exploration": 0.1, "exploration_share": 0.1}, marks=pytest.mark.slow),
         pytest.param(VDN, marks=pytest.mark.slow),
         pytest.param({"network": "examples.conv:Conv"}, marks=pytest.mark.slow),
+        pytest.param({"learner": "coma"}, marks=pytest.mark.slow),
+        pytest.param({"learner": "counterfactual", "stretch": 2}, marks=pytest.mark.slow),
     ],
-    ids=["ippo", "mappo", "qmix", "vdn", "conv"],
+    ids=["ippo", "mappo", "qmix", "vdn", "conv", "coma", "counterfactual"],
 )
 def test_each_learner_solves_every_puzzle(changes):
     rates = solved(**changes)
     assert min(rates.values()) > 0.95, rates
+
+
+def gambled(**changes):
+    """How often the worker is right by the end, in each of eight runs."""
+    table = {"fixed": {"gambler": "random"}, "runs": 8, "steps": 40_000, "reports": 10}
+    table |= {"recurrent": False, "optimiser": "adam", "reward_scale": 0.02}
+    trainer = Trainer(puzzles.recipe(GAMBLE, **table, **changes))
+    state = trainer.start(trainer.intervals[0])
+    for interval in trainer.intervals:
+        state, sums = trainer.train(state, interval)
+    return sums["totals"]["success"] / sums["totals"]["episodes"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learner", ["coma", "counterfactual"])
+def test_credit_assignment_sees_through_a_partners_noise(learner):
+    assert gambled(learner=learner).min() > 0.95
+
+
+@pytest.mark.slow
+def test_a_central_critic_does_not():
+    assert gambled(critic="central").mean() < 0.8
+
+
+@pytest.mark.slow
+def test_a_recipe_can_take_the_limit_for_an_end():
+    rates = solved(limit="end", settings={"puzzle": puzzles.LIMIT}, steps=40_000, recurrent=False)
+    assert rates["limit"] < 0.05
 
 
 @pytest.mark.slow

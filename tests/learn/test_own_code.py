@@ -218,14 +218,21 @@ def test_a_network_acts_in_a_seat_as_it_does_in_training(network, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "file", ["heistjax/learn/ppo.py", "heistjax/learn/qmix.py", "examples/vdn.py"]
+    "file",
+    [
+        "heistjax/learn/ppo.py",
+        "heistjax/learn/qmix.py",
+        "heistjax/learn/coma.py",
+        "heistjax/learn/counterfactual.py",
+        "examples/vdn.py",
+    ],
 )
 def test_our_learners_use_public_names_alone(file):
     nodes = list(ast.walk(ast.parse((Path(__file__).parents[2] / file).read_text())))
     for node in nodes:
         if isinstance(node, ast.ImportFrom) and node.module.startswith("heistjax"):
-            assert node.module == "heistjax.learn"
-            assert {x.name for x in node.names} <= set(heistjax.learn.__all__)
+            home = heistjax.learn if node.module == "heistjax.learn" else heistjax
+            assert {x.name for x in node.names} <= set(home.__all__)
     own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     assert {name for name in used if name.startswith("_")} <= own | {"_replace"}

@@ -47,6 +47,12 @@ def test_changes_reach_options_steps_and_every_stage(tmp_path):
         (BASE + "anneal.step_cost = [1, 2, 3]", "write a number, or [first, last]"),
         (BASE + "networks.scout.unit = 8", "did you mean units"),
         (BASE + "networks.scoot.units = 8", "did you mean scout"),
+        (BASE + "bonus.novelty = 1", "add senses"),
+        (BASE + 'senses = "mop"', "did you mean map"),
+        (BASE + 'senses = "map"\nbonus.novelti = 1', "did you mean novelty"),
+        (BASE + 'senses = "map"\nteacher.team = "oracle"', "privileged policy cannot"),
+        (BASE + 'start = "heist-tiny-mappo"', "is not this recipe's network"),
+        (BASE + 'start = "crew"', "is not this recipe's network"),
         (BASE + "imitation.scout = 1", "need a teacher"),
         (BASE + 'teacher.team = "crew"\ntakeover = 2', "takeover must be a number from 0 to 1"),
         (BASE + 'teacher.team = "crew"\nlearner = "qmix"', "only PPO"),
@@ -73,7 +79,8 @@ def test_a_bad_recipe_is_refused_before_anything_is_written(text, message, tmp_p
 def test_every_shipped_team_has_its_recipe_and_is_named_for_its_game_alone(path):
     recipe = recipes.load(path.stem)
     team = heistjax.make_team(recipe.game, path.stem)
-    assert {role: policy.shape for role, policy in team.policies.items()} == recipe.shapes
+    shapes = {role: getattr(x, "policy", x).shape for role, x in team.policies.items()}
+    assert shapes == recipe.shapes
     other = heistjax.make("lighthouse-large")
     with pytest.raises(heistjax.InputError, match="unknown team"):
         heistjax.make_team(other, path.stem)

@@ -1,3 +1,4 @@
+import copy
 import errno
 import fcntl
 import json
@@ -307,3 +308,12 @@ def test_the_root_logger_is_left_alone(tmp_path, monkeypatch):
     heistjax.train(recipe(), tmp_path, tensorboard=True)
     heistjax.train(recipe(), tmp_path, resume=True)
     assert (logging.root.handlers, logging.root.manager.disable) == ([], 0)
+
+
+def test_a_run_may_start_from_a_trained_team(unbroken, one_trainer):
+    trainer = copy.copy(one_trainer)
+    trainer.recipe = recipe(start=str(unbroken / "policy-1.npz"))
+    state = trainer.start(trainer.intervals[0]).train_state
+    wanted = arrays(unbroken, 1)["doer/memory"]
+    for params in (state.params, state.target_params):
+        assert np.asarray(params["actors"]["doer"]["memory"])[0].tolist() == [wanted, wanted]

@@ -14,7 +14,7 @@ from heistjax._util.settings import Value, canonical, setting
 from heistjax._xla.bitboards import all_of, any_of, nth_bit, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where, unstack
-from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
+from heistjax.core import Action, Feature, Game, Outcome, Role, Senses, Team, View
 from heistjax.core.hooks import Duty
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, narration, teams, views
@@ -22,6 +22,7 @@ from heistjax.games.heist import rules as r
 from heistjax.games.heist.boards import Size, make_board, plots_across, written_board
 from heistjax.games.heist.rewards import duties, earnings
 from heistjax.games.heist.rules import AGENTS, Rules
+from heistjax.games.heist.senses import MapSenses
 from heistjax.games.heist.state import Agent, Guard, State, field_bounds, window_bits
 from heistjax.games.heist.wording import HeistWording
 from heistjax.reference.heist import notation
@@ -85,6 +86,10 @@ class Heist(Game):
     @property
     def teams(self) -> dict[str, Team]:
         return teams.teams(self.side)
+
+    @property
+    def senses(self) -> dict[str, Senses]:
+        return {"map": MapSenses(self.side)}
 
     @property
     def duties(self) -> dict[str, Duty]:

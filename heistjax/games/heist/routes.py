@@ -80,7 +80,7 @@ def search(
     return lanes_last(further, route, *materialize((restart, floor, list(goals))), known)
 
 
-def _around(planes: Array, tile: Array) -> Array:
+def around(planes: Array, tile: Array) -> Array:
     """Each plane's bits for where the five ways lead: int32[planes, 5]."""
     x, y = grids.coordinates(tile)
     columns, rows = (x + DX) % (32 * planes.shape[2]), (y + DY) % planes.shape[1]
@@ -90,7 +90,7 @@ def _around(planes: Array, tile: Array) -> Array:
 
 def covers(route: Array, tile: Array) -> Array:
     """Whether `tile` was known to be floor when the search began."""
-    return _around(route, tile)[_GROUND, -1] == 1
+    return around(route, tile)[_GROUND, -1] == 1
 
 
 def is_empty(route: Array) -> Array:
@@ -99,7 +99,7 @@ def is_empty(route: Array) -> Array:
 
 def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:
     """Whether the search has come to `tile`, and if so what each way adds to its distance."""
-    bits = _around(route, tile)
+    bits = around(route, tile)
     marks = materialize(unstack(bits[_REACHED] << 2 | bits[_TWOS] << 1 | bits[_ONES], len(WAYS)))
     here = marks[-1]
     # The last wave's tiles have not flipped yet, and their distance is a multiple of 4.
@@ -115,3 +115,25 @@ def cheapest(costs: Sequence[Array], legal: Array, random: Array) -> Array:
         rank = (cost << 4 | (dice >> 4 * way & 15).astype(jnp.int32)) << 3 | way
         best = jnp.where(legal[way], jnp.minimum(best, rank), best)
     return best & 7
+
+
+def spread(trail: Array, floor: Array, goal: Array, waves: int) -> Array:
+    """A trail taken further from its goal, which may be `NOWHERE` so far. It never starts again.
+
+    A trail is five planes: for each move, the tiles from which it leads back; then all those
+    reached. So it keeps up with an agent who has seen the goal, by a way that may not be the least.
+    """
+
+    def further(trail: Array, floor: Array, goal: Array) -> Array:
+        rows, words = (jax.lax.broadcasted_iota(jnp.int32, floor.shape, axis) for axis in (0, 1))
+        (x, y), (*backs, reached) = grids.coordinates(goal), trail
+        reached |= jnp.where((rows == y) & (goal >= 0), grids.shifted(1, x - 32 * words), 0)
+        for _ in range(waves):
+            wide, other = _wrapped(reached, 1), jnp.flip(reached, 1)
+            sides = wide[:-2], wide[2:], reached << 1 | other >> 31, reached >> 1 | other << 31
+            gains = [side & floor & ~reached for side in sides]
+            backs = [back | gain for back, gain in zip(backs, gains, strict=True)]
+            reached = reached | gains[0] | gains[1] | gains[2] | gains[3]
+        return jnp.stack([*backs, reached])
+
+    return lanes_last(further, trail, *materialize((floor, goal)))

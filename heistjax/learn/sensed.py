@@ -1,0 +1,97 @@
+"""A game as its senses show it, so that rollouts and learners need know nothing of them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax._xla.packing import UNPACKED
+from heistjax._xla.trees import stack
+from heistjax.core import Action, Game, Outcome, Role, Senses, View
+from heistjax.runtime.rollouts import seats
+
+
+class SensedState(NamedTuple):
+    inner: Any
+    memories: Any  # by seat
+    obs: Any  # likewise
+
+    @property
+    def seed(self) -> Array:
+        return self.inner.seed
+
+    @property
+    def tick(self) -> Array:
+        return self.inner.tick
+
+    @property
+    def done(self) -> Array:
+        return self.inner.done
+
+
+class Sensed(Game):
+    """Its views have the game's own features too, for a fixed policy or a teacher."""
+
+    game: Game
+    through: Senses
+    weights: dict[str, float]  # of the senses' bonuses
+
+    _referees_itself = True
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return tuple(map(self.through._role, self.game.roles))
+
+    @property
+    def metric_names(self) -> tuple[str, ...]:
+        return self.game.metric_names
+
+    @property
+    def field_bounds(self) -> SensedState:
+        return SensedState(self.game.field_bounds, UNPACKED, UNPACKED)
+
+    def metrics(self, state: SensedState, rules: Any) -> dict[str, Array]:
+        return self.game.metrics(state.inner, rules)
+
+    def held_out(self, state: SensedState) -> Array:
+        return self.game.held_out(state.inner)
+
+    def _reset(self, seed: Array, rules: Any) -> SensedState:
+        roles = self.game.roles
+        memories = {seat: self.through.start(role) for role in roles for seat in role.seats}
+        none = {r.name: [{h.name: jnp.int32(-1) for h in r.heads}] * len(r.seats) for r in roles}
+        return self._sensed(self.game.reset(seed, rules), memories, none, rules)[0]
+
+    def _observe(self, state: SensedState, rules: Any) -> dict[str, Sequence[View]]:
+        views: dict[str, Any] = {role.name: [] for role in self.game.roles}
+        for role, seat, view in seats(self.game, self.game.observe(state.inner, rules)):
+            views[role.name].append(view._replace(obs=view.obs | state.obs[seat]))
+        return views
+
+    def _step(
+        self, state: SensedState, actions: dict[str, Sequence[Action]], rules: Any
+    ) -> tuple[SensedState, Outcome]:
+        inner, outcome = self.game.step(
+            state.inner, {k: stack(x) for k, x in actions.items()}, rules
+        )
+        # A finished episode's memory goes on changing, and nothing reads it.
+        after, bonuses = self._sensed(inner, state.memories, actions, rules)
+        paid = {k: sum(w * x[name] for name, w in self.weights.items()) for k, x in bonuses.items()}
+        reward = {
+            role.name: outcome.reward[role.name]
+            + ~state.done * stack([paid[x] for x in role.seats])
+            for role in self.game.roles
+        }
+        return after, outcome._replace(reward=reward)
+
+    def _sensed(
+        self, inner: Any, memories: Any, previous: Any, rules: Any
+    ) -> tuple[SensedState, Any]:
+        after, obs, bonuses = {}, {}, {}
+        for role, seat, view in seats(self.game, self.game.observe(inner, rules)):
+            last = previous[role.name][role.seats.index(seat)]
+            after[seat], obs[seat], bonuses[seat] = self.through.sense(
+                role, memories[seat], view, last
+            )
+        return SensedState(inner, after, obs), bonuses

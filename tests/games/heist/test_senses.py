@@ -1,0 +1,87 @@
+"""The map senses against the true state, in random play that also walks into walls."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import heistjax
+from heistjax.games.heist.rules import AGENTS
+from heistjax.learn import recipes
+from heistjax.reference.tiles import distances
+
+pytestmark = [pytest.mark.xdist_group("senses"), pytest.mark.medium]
+
+STEPS = ((0, -1), (0, 1), (-1, 0), (1, 0))
+RECIPE = {"game": "heist-tiny", "steps": 1, "senses": "map", "bonus": {"progress": 1}}
+RECIPE["settings"] = dict.fromkeys(("step_cost", "tag_bonus", "disable_bonus", "secure_bonus"), 0)
+
+
+class Blind(heistjax.Policy):
+    def act(self, memory, view, random):
+        return memory, {"action": heistjax.rng.below(random, 6)}
+
+
+@pytest.fixture(scope="module")
+def played():
+    recipe = recipes.parse(RECIPE)
+    sensed = recipe.played(recipe.stages[0], 0)
+    game, team = sensed.game, heistjax.make_team("heist-tiny", Blind())
+
+    def episode(seed):
+        ticks = heistjax.rollout(sensed, team, seed)
+        states = jax.vmap(lambda state: game.snapshot(state, game.rules))(ticks.state.inner)
+        return game.describe_board(game.reset(seed, game.rules)), ticks._replace(state=states)
+
+    boards, ticks = jax.device_get(jax.jit(jax.vmap(episode))(jnp.arange(48, dtype=jnp.uint32)))
+    places = np.concatenate([boards["starts"][:, None], ticks.state["positions"]], 1)
+    return sensed, boards, ticks, places
+
+
+def test_features_keep_to_their_ranges(played):
+    sensed, _, ticks, _ = played
+    for role in sensed.roles:
+        for feature in role.features:
+            seen = ticks.views[role.name].obs[feature.name]
+            assert seen.shape[3:] == feature.shape
+            assert feature.low <= seen.min() <= seen.max() <= feature.high, feature
+
+
+def test_ways_lead_over_floor_towards_what_has_been_seen_and_to_nothing_else(played):
+    _, boards, ticks, places = played
+    nearer = []
+    for seat, name in enumerate(AGENTS):
+        obs = jax.tree.map(lambda x: x[:, :, 0], ticks.views[name].obs)
+        for index, thing in enumerate(("loot" if name == "extractor" else "terminal", "exit")):
+            shown = (obs["observation"] == {"terminal": 2, "loot": 3, "exit": 4}[thing]).any((2, 3))
+            known = obs["distances"][..., index] >= 0
+            assert not (known & ~np.logical_or.accumulate(shown, 1)).any()
+            assert not obs["ways"][~known][:, 1 + index].any()
+            for lane, tick in zip(*np.nonzero(known & ticks.live), strict=True):
+                if tick % 7:
+                    continue
+                goal, (x, y) = (
+                    tuple(boards[thing][lane].tolist()),
+                    places[lane, tick, seat].tolist(),
+                )
+                assert obs["distances"][lane, tick, index] == min(
+                    abs(x - goal[0]) + abs(y - goal[1]), 3
+                )
+                far = distances(
+                    goal, {(a, b) for b, a in np.argwhere(boards["floor"][lane]).tolist()}
+                )
+                ways = [STEPS[way] for way in np.flatnonzero(obs["ways"][lane, tick, 1 + index])]
+                nearer += [far[x + dx, y + dy] < far[x, y] for dx, dy in ways] or [(x, y) == goal]
+    assert len(nearer) > 1000
+    assert np.mean(nearer) > 0.97  # a trail may lag for a tick, or go a longer way round
+
+
+def test_progress_pays_for_steps_along_the_way_to_what_is_due(played):
+    _, _, ticks, places = played
+    obs = jax.tree.map(lambda x: x[:, :, 0], ticks.views["scout"].obs)
+    chosen, moved = ticks.actions["scout"]["action"], np.diff(places[:, :, 0], axis=1).any(-1)
+    along = np.take_along_axis(obs["ways"][:, :, 1], chosen.clip(max=3), -1)[..., 0]
+    expected = (2 * along - 1) * moved * ((obs["stage"] == 0) & (obs["distances"][..., 0] >= 0))
+    early = obs["stage"] < 3
+    np.testing.assert_array_equal(ticks.outcome.reward["scout"][early][:, 0], expected[early])
+    assert set(expected[early]) == {-1, 0, 1}
