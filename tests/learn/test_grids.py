@@ -88,6 +88,7 @@ def test_the_command_prints_a_table_and_refuses_another_grid(
     searched, tmp_path, monkeypatch, capsys
 ):
     out = shutil.copytree(searched[0], tmp_path / "g")
+    TRACED.clear()
     monkeypatch.setattr(recipes, "read", lambda name: RECIPE)
     axes = [x for k, v in GRID.items() for x in ("--grid", f"{k}={','.join(map(str, v))}")]
     command = ["train", "any", "--out", str(out), *axes]
