@@ -81,7 +81,8 @@ class Recipe:
 
     @property
     def seating(self) -> Seating:
-        return Seating.of(self.played(self.stages[0], 0).roles, self.fixed)
+        senses, roles = self.game.senses.get(self.options.senses), self.game.roles
+        return Seating.of(tuple(map(senses._role, roles)) if senses else roles, self.fixed)
 
     def played(self, stage: Stage, progress: float) -> Game:
         """The game as the learners meet it, when `progress` of `stage` is done."""

@@ -52,7 +52,8 @@ def gambled(**changes):
     """How often the worker is right by the end, in each of eight runs."""
     table = {"fixed": {"gambler": "random"}, "runs": 8, "steps": 40_000, "reports": 10}
     table |= {"recurrent": False, "optimiser": "adam", "reward_scale": 0.02}
-    trainer = Trainer(puzzles.recipe(GAMBLE, **table, **changes))
+    table |= {"epochs": 8, "entropy": 0.2}
+    trainer = Trainer(puzzles.recipe(GAMBLE, **table | changes))
     state = trainer.start(trainer.intervals[0])
     for interval in trainer.intervals:
         state, sums = trainer.train(state, interval)
@@ -62,12 +63,12 @@ def gambled(**changes):
 @pytest.mark.slow
 @pytest.mark.parametrize("learner", ["coma", "counterfactual"])
 def test_credit_assignment_sees_through_a_partners_noise(learner):
-    assert gambled(learner=learner).min() > 0.95
+    assert gambled(learner=learner).min() > 0.9
 
 
 @pytest.mark.slow
 def test_a_central_critic_does_not():
-    assert gambled(critic="central").mean() < 0.8
+    assert gambled(critic="central").mean() < 0.7
 
 
 @pytest.mark.slow

@@ -71,10 +71,10 @@ def test_how_a_board_was_saved_changes_nothing(run, tmp_path, data):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("####.######", "####.#####", "line 4: the grid is ragged"),
-        ("####.######", "####x######", "line 4: unknown glyph"),
+        ("####.######", "####.#####", "line 4, column 11: the grid is ragged"),
+        ("####.######", "####x######", "line 4, column 5: unknown glyph"),
         ("2A", "2.", "lines 2 to 6: the switch A is missing"),
-        ("2AEV", "2EVA", "line 3: it cannot be won, as the switch A cannot be reached"),
+        ("2AEV", "2EVA", "line 3, column 9: it cannot be won, as the switch A cannot be reached"),
         ("7,3 8,3", "8,3", "line 7: the route's tile 8,3 is not next to the one before"),
     ],
 )
