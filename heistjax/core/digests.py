@@ -11,6 +11,7 @@ import hashlib
 import inspect
 import sys
 import textwrap
+import tokenize
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
@@ -23,6 +24,7 @@ from heistjax._util import settings
 from heistjax._xla import nodes
 from heistjax.core.policy import Policy, is_hosted
 
+_NO_SOURCE = (OSError, SyntaxError, tokenize.TokenError)  # or the file has changed since
 _LIBRARIES = {"heistjax", "flax", *sys.stdlib_module_names}
 
 
@@ -38,7 +40,7 @@ def class_digest(cls: type) -> str:
     own = [x for x in members if isinstance(x, FunctionType) and _is_users(x)]
     sources = []
     for base in bases:
-        with suppress(OSError, TypeError, SyntaxError):  # a notebook keeps no class's source
+        with suppress(*_NO_SOURCE, TypeError):  # a notebook keeps none for a class
             sources.append(ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(base)))))
     return code_digest([sources, [x for x in own if x.__code__.co_filename != "<string>"]])
 
@@ -134,7 +136,7 @@ def _source(function: FunctionType) -> str:
     """Its code without comments or layout, or its bytecode where the source is gone."""
     try:
         return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function))))
-    except (OSError, SyntaxError):
+    except _NO_SOURCE:
         return " ".join(
             f"{code.co_code.hex()} {code.co_names} "
             f"{[item for item in code.co_consts if not isinstance(item, CodeType | frozenset)]}"

@@ -20,6 +20,7 @@ from jax.sharding import Mesh
 from heistjax._util.files import PACKAGE, listed, write_file
 from heistjax._util.modes import is_ours
 from heistjax._xla.loops import counted
+from heistjax.core import View
 from heistjax.errors import InputError
 from heistjax.runtime import devices, headroom
 
@@ -27,6 +28,9 @@ cache_folder: Path | None = None  # the command line sets this; the library alon
 
 _DIGEST = 32  # bytes of checksum before each stored program
 _UNREADABLE = r"Error reading persistent compilation cache entry for '(\w+)'"
+
+# A kept program may give no other record of ours.
+jax.export.register_namedtuple_serialization(View, serialized_name="heistjax.View")
 
 
 class Compiled(NamedTuple):

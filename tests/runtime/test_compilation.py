@@ -7,6 +7,7 @@ import pytest
 
 import heistjax
 from heistjax.agents.basic import Noisy, Random
+from heistjax.cli import main
 from heistjax.runtime import compilation
 from tests.support.dice import Picky
 
@@ -59,3 +60,22 @@ def test_an_edit_anywhere_in_the_package_is_traced_again(run, edited, tmp_path, 
     assert [run(Noisy(Random(), 0.5))[1] for _ in range(2)] == [True, False]
     (copy / edited).write_bytes((copy / edited).read_bytes() + b"#")
     assert run(Noisy(Random(), 0.5))[1]
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize(
+    "line",
+    [
+        "export --seeds 2 --out rows",
+        "export --seeds 2 --out chats --format chat",
+        "watch --explain",
+        "evaluate --seeds 2",
+    ],
+)
+def test_every_kind_of_job_can_be_kept(line, tmp_path, monkeypatch):
+    """As for a user, who names no cache of JAX's."""
+    monkeypatch.setattr(compilation, "cache_folder", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    name, *options = line.split()
+    assert main([name, "lighthouse", "--team", "silent", *options]) == 0
+    assert list(tmp_path.glob("*.program"))
