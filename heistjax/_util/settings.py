@@ -78,6 +78,9 @@ class Usual(int):
     """A default count of seeds, which gives way to a small one where each costs money."""
 
 
+USUAL_SEEDS, USUAL_EXPORT_SEEDS = Usual(10_000), Usual(1000)
+
+
 def parse_count(text: str | int) -> int:
     """A whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
     if isinstance(text, Usual):

@@ -76,3 +76,8 @@ class Sensing(Policy):
 
     def overruled(self, memory: Any, action: Action) -> Any:
         return memory[0], self.policy.overruled(memory[1], action)
+
+
+def unsensed(policy: Any) -> Any:
+    """The network behind a policy's senses, or any other policy as it is."""
+    return policy.policy if isinstance(policy, Sensing) else policy

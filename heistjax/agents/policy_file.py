@@ -17,7 +17,7 @@ from flax import linen, traverse_util
 from heistjax._util import importing, settings
 from heistjax._util.files import PACKAGE, describe, listed, write_file
 from heistjax._util.headers import StoredFormat
-from heistjax.agents.learned import Learned, Sensing
+from heistjax.agents.learned import Learned, Sensing, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.own_networks import OwnLearned, OwnNetwork
 from heistjax.core import Game, Policy, Role, View
@@ -59,7 +59,7 @@ def save(path: Path, game: Game, team: Mapping[str, Any], fixed: dict[str, str])
     """Write the networks of the roles that learnt, and the names of the others' policies."""
     arrays: dict[str, Any] = {}
     roles, own = {}, {role.name: role for role in game.roles}
-    policies = {name: x.policy if isinstance(x, Sensing) else x for name, x in team.items()}
+    policies = {name: unsensed(x) for name, x in team.items()}
     for name, policy in policies.items():
         owner = next(other for other in policies if policies[other].params is policy.params)
         roles[name] = {

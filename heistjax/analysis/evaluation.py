@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from heistjax._util.settings import Value, canonical
+from heistjax._util.settings import USUAL_SEEDS, Value, canonical
 from heistjax._util.tables import assignments, labelled, signed, table, wrapped
 from heistjax._version import __version__
 from heistjax._xla.trees import tree_index, tree_where
@@ -24,7 +24,6 @@ from heistjax.runtime.jobs import Job, MappedJob, Metrics
 from heistjax.runtime.rollouts import Episode
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.runtime.teams import (
-    USUAL_SEEDS,
     Changes,
     TeamSpec,
     affordable,

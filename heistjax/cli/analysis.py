@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import heistjax
 from heistjax._util.files import atomic_write, describe
+from heistjax._util.settings import USUAL_SEEDS
 from heistjax._util.tables import seed_span, table, wrapped
 from heistjax.cli import options
 from heistjax.cli.common import about, print_device, print_json, print_result, progress, start_jax
@@ -16,7 +17,7 @@ from heistjax.errors import InputError
 def evaluate(
     game: options.GameName,
     team: options.TeamName = None,
-    seeds: options.Seeds = options.USUAL_SEEDS,
+    seeds: options.Seeds = USUAL_SEEDS,
     changes: options.Set = None,
     partners: Annotated[
         list[str] | None, options.team("--partner", "Cross-play with it. Repeat for more.")

@@ -5,18 +5,16 @@ from typing import Annotated, Any
 import typer
 
 import heistjax
-from heistjax._util.settings import Usual
+from heistjax._util.settings import USUAL_EXPORT_SEEDS
 from heistjax.cli import options
 from heistjax.cli.common import print_result, progress, start_jax
-
-_USUAL_SEEDS = Usual(1000)
 
 
 def export(
     game: options.GameName,
     out: Annotated[str, options.out("DIR", "The folder to save in, or to resume.")],
     team: options.TeamName = None,
-    seeds: options.Seeds = _USUAL_SEEDS,
+    seeds: options.Seeds = USUAL_EXPORT_SEEDS,
     format_name: Annotated[
         str,
         typer.Option("--format", metavar="FORMAT", help="parquet, or chat for a model to learn."),

@@ -14,7 +14,7 @@ from heistjax._util.files import (
     refuse_url,
     require_writable,
 )
-from heistjax._util.settings import Usual, parse_count
+from heistjax._util.settings import parse_count
 from heistjax.errors import InputError, quote
 
 
@@ -46,7 +46,6 @@ def assignments(name: str, help: str) -> Any:
     return typer.Option(name, metavar="NAME=VALUE", help=f"{help} Repeat for more.")
 
 
-USUAL_SEEDS = Usual(10_000)
 TEAM_FORMS = "a name, a run's folder, module:attribute, llm:MODEL, or role=policy,role=policy"
 
 GameName = Annotated[

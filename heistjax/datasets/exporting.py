@@ -9,7 +9,7 @@ from pathlib import Path
 
 from heistjax._util import tables
 from heistjax._util.files import describe, locked
-from heistjax._util.settings import Usual, Value
+from heistjax._util.settings import USUAL_EXPORT_SEEDS, Value
 from heistjax._version import __version__
 from heistjax.agents import journal, transcripts
 from heistjax.core import Game
@@ -25,7 +25,6 @@ from heistjax.sweeps.scheduler import as_folder
 from heistjax.sweeps.spec import Part, SweepSpec, make_spec
 
 _LOG = logging.getLogger("heistjax")
-_USUAL_SEEDS = Usual(1000)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -68,7 +67,7 @@ class Export(Result):
 def export(
     game: str | Game,
     team: TeamSpec = None,
-    seeds: int = _USUAL_SEEDS,
+    seeds: int = USUAL_EXPORT_SEEDS,
     *,
     out: str | os.PathLike[str],
     format: str = "parquet",

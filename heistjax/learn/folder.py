@@ -13,7 +13,7 @@ import jax
 from heistjax._util import importing
 from heistjax._util.files import describe, locked, read_text, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
-from heistjax.agents.learned import Learned, Sensing
+from heistjax.agents.learned import Learned, unsensed
 from heistjax.core import Game
 from heistjax.errors import InputError, quote
 from heistjax.learn import companions
@@ -155,7 +155,7 @@ def borrowed_weights(recipe: Recipe) -> dict[str, str]:
     weights |= {
         place: policy.params
         for place, seated in recipe.scripted(recipe.game).policies.items()
-        if isinstance(policy := seated.policy if isinstance(seated, Sensing) else seated, Learned)
+        if isinstance(policy := unsensed(seated), Learned)
     }
     return {
         k: hashlib.sha256(b"".join(map(bytes, jax.tree.leaves(x)))).hexdigest()

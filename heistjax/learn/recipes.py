@@ -15,7 +15,7 @@ from heistjax._util import settings
 from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
 from heistjax._util.settings import Setting
-from heistjax.agents.learned import Learned, Sensing
+from heistjax.agents.learned import Learned, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
@@ -106,8 +106,7 @@ class Recipe:
             return {}
         team, weights = make_team(self.game, self.options.start), {}
         for role in self.seating.learning:
-            seated: Any = team.policies.get(role.name)
-            policy = seated.policy if isinstance(seated, Sensing) else seated
+            policy = unsensed(team.policies.get(role.name))
             sharers = len(self.seating.learning) if self.options.shared else 1
             wanted = self.shapes[role.name], sharers, role.features
             if (

@@ -16,7 +16,6 @@ from jax import Array
 from jax.sharding import Mesh
 
 from heistjax._util import settings
-from heistjax._util.modes import usual_promotion
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.agents.learned import Sensing
 from heistjax.core.slips import slips_named
@@ -193,7 +192,6 @@ class Trainer:
         def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             return lambda shared, own: tree_index(inner(shared, tree_index(own, 0)), None)
 
-        @usual_promotion
         def as_it_is(shared: Any, own: Any) -> Any:
             remedy = ". An option that sets a shape or a branch needs static=True"
             with editions.playing(self.edition), slips_named(self._culprit, remedy):

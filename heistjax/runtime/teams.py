@@ -21,7 +21,7 @@ from heistjax.registry import make
 TeamSpec = str | os.PathLike[str] | Team | Policy | Mapping[str, Policy | str] | None
 Changes = Mapping[str, Any] | None  # of settings, by name
 
-USUAL_SEEDS, MODEL_SEEDS = Usual(10_000), 5
+MODEL_SEEDS = 5
 _SCRIPTED = " (script fallback)"
 
 

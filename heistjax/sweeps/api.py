@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from heistjax._util.settings import USUAL_SEEDS
 from heistjax.core import Game
 from heistjax.errors import Progress, seed_range
 from heistjax.runtime import distributed
-from heistjax.runtime.teams import USUAL_SEEDS, Changes, TeamSpec, affordable
+from heistjax.runtime.teams import Changes, TeamSpec, affordable
 from heistjax.sweeps.commands import watch_command
 from heistjax.sweeps.results import Comparison, Highlight, PairedRow, Sweep
 from heistjax.sweeps.scheduler import OutFolder, Scheduler

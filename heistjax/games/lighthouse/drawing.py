@@ -21,7 +21,7 @@ BEST_SCORE = 42
 
 def draw(board: Plain, frame: Plain) -> Scene:
     picture = frame["views"]["keeper"]["obs"]["map"][0]
-    return Scene(_rows(picture), _gauges(board, frame), _messages(frame))
+    return Scene(glyph_rows(picture), _gauges(board, frame), _messages(frame))
 
 
 def draw_view(role: str, obs: Plain) -> Scene:
@@ -29,10 +29,10 @@ def draw_view(role: str, obs: Plain) -> Scene:
     facts = {"orders": "none yet" if age < 0 else f"{_orders(obs['orders'])} (age {age})"}
     facts["gate"] = "open" if obs["gate_open"] else "shut"
     if "map" in obs:
-        return Scene(_rows(obs["map"]), facts | {"clock": str(obs["clock"])}, [])
+        return Scene(glyph_rows(obs["map"]), facts | {"clock": str(obs["clock"])}, [])
     facts["keys"] = f"{obs['keys_held']} held, team {obs['team_keys']} of {obs['key_count']}"
     facts["last move"] = r.MOVES[obs["last_move"]] + (", blocked" if obs["blocked"] else "")
-    return Scene(_rows(obs["window"]), facts, [])
+    return Scene(glyph_rows(obs["window"]), facts, [])
 
 
 def pieces(board: Plain, frame: Plain) -> list[Piece]:
@@ -55,7 +55,7 @@ def standing(frame: Plain, flood_clock: int) -> Standing:
     return Standing(meters, {"gate open": bool(state["gate_open"]), "all three out": all_out})
 
 
-def _rows(picture: list[list[int]]) -> list[str]:
+def glyph_rows(picture: list[list[int]]) -> list[str]:
     return ["".join(r.GLYPHS[code] for code in row) for row in picture]
 
 

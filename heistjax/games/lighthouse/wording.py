@@ -8,10 +8,11 @@ from heistjax._util.tables import counted
 from heistjax.core import Decision, Plain, Player, Turn, Wording
 from heistjax.core.wording import clipped
 from heistjax.games.lighthouse import rules as r
+from heistjax.games.lighthouse.drawing import glyph_rows
 from heistjax.reference.lighthouse import text as texts
+from heistjax.reference.lighthouse.tiles import moved
 
 _RECALLED_MESSAGES = 5
-_STEPS = ((0, -1), (1, 0), (0, 1), (-1, 0), (0, 0))  # by move
 _LEGEND = "# wall, . floor, ~ water, K key, E the exit while shut, O the exit once open"
 
 
@@ -104,8 +105,8 @@ class LighthouseWording(Wording):
     def blocked(self, player: Player, turn: Turn) -> bool:
         if _is_keeper(player):
             return False
-        dx, dy = _STEPS[turn.action["move"]]
-        return turn.view["obs"]["window"][1 + dy][1 + dx] in (r.WALL, r.WATER)
+        x, y = moved((1, 1), turn.action["move"])
+        return turn.view["obs"]["window"][y][x] in (r.WALL, r.WATER)
 
 
 def _is_keeper(player: Player) -> bool:
@@ -114,10 +115,6 @@ def _is_keeper(player: Player) -> bool:
 
 def _runners(player: Player) -> list[str]:
     return list(player.names.values())[1:]
-
-
-def _rows(picture: list[list[int]]) -> list[str]:
-    return ["".join(r.GLYPHS[code] for code in row) for row in picture]
 
 
 def _gate(obs: Plain) -> str:
@@ -134,7 +131,7 @@ def _keeper_lines(player: Player, turns: Sequence[Turn]) -> list[str]:
         f"The maze, with {_LEGEND}, and 1 2 3 the runners. "
         "(x, y) counts from (0, 0) at the top left."
     ]
-    lines += _rows(obs["map"])
+    lines += glyph_rows(obs["map"])
     for index, name in enumerate(_runners(player)):
         (x, y), last = (
             obs["positions"][index],
@@ -169,7 +166,7 @@ def _runner_lines(player: Player, turns: Sequence[Turn]) -> list[str]:
     moves = ", ".join(_move(x["last_move"], x["blocked"]) for x in seen)
     return [
         f"Around you, north up, with @ you, {_LEGEND}, and a digit another runner:",
-        *_rows(obs["window"]),
+        *glyph_rows(obs["window"]),
         f"You hold {counted(obs['keys_held'], 'key')}, and the team has {obs['team_keys']} of "
         f"{obs['key_count']}. {_gate(obs)}",
         f"Your moves, oldest first: {moves or 'none'}.",
