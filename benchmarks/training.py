@@ -26,6 +26,7 @@ from heistjax import InputError
 from heistjax._util.files import read_text
 from heistjax._util.tables import markdown
 from heistjax.agents.networks import Actor, masked_logits
+from heistjax.core import View
 from heistjax.learn import recipes
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Trainer
@@ -96,7 +97,8 @@ def _seat_our_game_and_network(module: Any, recipe: Recipe) -> None:
         def __call__(self, hidden: Any, inputs: Any) -> Any:
             obs, starts, legal = inputs
             hidden, output = Actor(role.heads, shape)(hidden, obs, starts != 0)
-            logits = masked_logits(role.heads, output.logits, {"action": legal != 0})["action"]
+            view = View({}, {"action": legal != 0}, starts)
+            logits = masked_logits(role.heads, output.logits, view)["action"]
             return hidden, module.distrax.Categorical(logits), output.value
 
     def scaled(*arguments: Any) -> Any:

@@ -34,7 +34,7 @@ class Learned(Policy):
         # Accelerators would otherwise multiply in fewer bits than a CPU does.
         with jax.default_matmul_precision("highest"):
             hidden, joined = self._logits(memory[0], view, memory[1])
-        action, by_head = {}, masked_logits(self.role.heads, joined, view.legal)
+        action, by_head = {}, masked_logits(self.role.heads, joined, view)
         for index, (head, logits) in enumerate(by_head.items()):
             noise = gumbel(rng.draw(random, index, np.arange(len(logits))))
             action[head] = jnp.argmax(logits + jnp.where(self.greedy, 0, noise)).astype(jnp.int32)

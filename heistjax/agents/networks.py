@@ -99,13 +99,17 @@ def actor_inputs(role: Role, view: View, previous: Action, place: int, sharers: 
     return jnp.concatenate([*parts, label], -1)
 
 
-def masked_logits(
-    heads: Sequence[Head], logits: Array, legal: dict[str, Array]
-) -> dict[str, Array]:
-    """Each head's logits, with its illegal choices out of reach."""
-    ends = np.cumsum([len(head.choices) for head in heads])
-    parts = zip(heads, jnp.split(logits, ends[:-1], -1), strict=True)
-    return {head.name: jnp.where(legal[head.name], part, _MASKED) for head, part in parts}
+def masked_logits(heads: Sequence[Head], logits: Array, view: View) -> dict[str, Array]:
+    """Each head's logits, with its illegal choices out of reach.
+
+    Senses that turn a view say in the feature `order.HEAD` which output scores each choice.
+    """
+    ends, masked = np.cumsum([len(head.choices) for head in heads]), {}
+    for head, part in zip(heads, jnp.split(logits, ends[:-1], -1), strict=True):
+        if (order := view.obs.get(f"order.{head.name}")) is not None:
+            part = take_action(part[..., None, :], order.astype(jnp.int32))
+        masked[head.name] = jnp.where(view.legal[head.name], part, _MASKED)
+    return masked
 
 
 def take_action(values: Array, choice: Array) -> Array:

@@ -176,7 +176,7 @@ class RoleNetworks:
             extras.update(own_extras)
             for role in network.roles:
                 own = output.logits[:, :, start : start + len(role.seats)]
-                logits[role.name] = masked_logits(role.heads, own, inputs.views[role.name].legal)
+                logits[role.name] = masked_logits(role.heads, own, inputs.views[role.name])
                 start += len(role.seats)
         embeddings = jnp.concatenate([_join_seats(output.embedding) for output in outputs], 2)
         values = jnp.concatenate([output.value for output in outputs], 2)

@@ -111,8 +111,16 @@ def test_only_truncation_bootstraps_and_never_from_the_next_episode(terminated, 
 
 
 def test_a_row_with_nothing_legal_stays_finite():
-    logits = masked_logits(puzzles.HEADS, jnp.ones(3), {"pick": jnp.zeros(3, bool)})["pick"]
+    view = heistjax.View({}, {"pick": jnp.zeros(3, bool)}, True)
+    logits = masked_logits(puzzles.HEADS, jnp.ones(3), view)["pick"]
     assert np.isfinite(jax.nn.log_softmax(logits)).all()
+
+
+def test_an_order_says_which_output_scores_each_choice_and_the_mask_is_of_the_choices():
+    order, legal = jnp.array([1, 2, 0], "i1"), jnp.array([True, True, False])
+    view = heistjax.View({"order.pick": order}, {"pick": legal}, True)
+    logits = masked_logits(puzzles.HEADS, jnp.array([10.0, 20, 30]), view)["pick"]
+    assert logits.tolist() == [20, 30, -1e9]
 
 
 def test_first_weights_are_made_without_a_batched_factorisation():

@@ -89,7 +89,7 @@ class Heist(Game):
 
     @property
     def senses(self) -> dict[str, Senses]:
-        return {"map": MapSenses(self.side)}
+        return {"map": MapSenses(self.side, self.guards)}
 
     @property
     def duties(self) -> dict[str, Duty]:

@@ -56,7 +56,7 @@ def test_ways_lead_over_floor_towards_what_has_been_seen_and_to_nothing_else(pla
             shown = (obs["observation"] == {"terminal": 2, "loot": 3, "exit": 4}[thing]).any((2, 3))
             known = obs["distances"][..., index] >= 0
             assert not (known & ~np.logical_or.accumulate(shown, 1)).any()
-            assert not obs["ways"][~known][:, 1 + index].any()
+            assert not obs["ways"][~known][:, 2 + index].any()
             for lane, tick in zip(*np.nonzero(known & ticks.live), strict=True):
                 if tick % 7:
                     continue
@@ -70,7 +70,8 @@ def test_ways_lead_over_floor_towards_what_has_been_seen_and_to_nothing_else(pla
                 far = distances(
                     goal, {(a, b) for b, a in np.argwhere(boards["floor"][lane]).tolist()}
                 )
-                ways = [STEPS[way] for way in np.flatnonzero(obs["ways"][lane, tick, 1 + index])]
+                marked = obs["ways"][lane, tick, 2 + index][obs["order.action"][lane, tick, :4]]
+                ways = [STEPS[way] for way in np.flatnonzero(marked)]
                 nearer += [far[x + dx, y + dy] < far[x, y] for dx, dy in ways] or [(x, y) == goal]
     assert len(nearer) > 1000
     assert np.mean(nearer) > 0.97  # a trail may lag for a tick, or go a longer way round
@@ -80,8 +81,21 @@ def test_progress_pays_for_steps_along_the_way_to_what_is_due(played):
     _, _, ticks, places = played
     obs = jax.tree.map(lambda x: x[:, :, 0], ticks.views["scout"].obs)
     chosen, moved = ticks.actions["scout"]["action"], np.diff(places[:, :, 0], axis=1).any(-1)
-    along = np.take_along_axis(obs["ways"][:, :, 1], chosen.clip(max=3), -1)[..., 0]
-    expected = (2 * along - 1) * moved * ((obs["stage"] == 0) & (obs["distances"][..., 0] >= 0))
-    early = obs["stage"] < 3
-    np.testing.assert_array_equal(ticks.outcome.reward["scout"][early][:, 0], expected[early])
-    assert set(expected[early]) == {-1, 0, 1}
+    turned = np.take_along_axis(obs["order.action"], chosen.clip(max=3), -1)
+    along = np.take_along_axis(obs["ways"][:, :, 0], turned, -1)[..., 0]
+    far = (obs["stage"] == 0) & (obs["distances"][..., 0] > 1) & obs["ways"][:, :, 0].any(-1)
+    paid = ticks.outcome.reward["scout"][..., 0]
+    np.testing.assert_array_equal(paid[far], ((2 * along - 1) * moved)[far])
+    assert set(paid[far]) == {-1, 0, 1}
+    assert not paid[(obs["stage"] == 0) & (obs["distances"][..., 0] < 0)].any()
+
+
+def test_the_window_turns_as_the_moves_do(played):
+    _, _, ticks, _ = played
+    view = jax.tree.map(lambda x: x[:, :, 0][ticks.live], ticks.views["hacker"])
+    walls, order = view.obs["window"][:, 0].reshape(-1, 5, 5), view.obs["order.action"][:, :4]
+    beside = np.stack([walls[:, 2 + dy, 2 + dx] for dx, dy in STEPS], 1)
+    np.testing.assert_array_equal(
+        np.take_along_axis(beside, order, 1), ~view.legal["action"][:, :4]
+    )
+    assert len({tuple(row) for row in order}) > 4
