@@ -183,8 +183,8 @@ class MapSenses(Senses):
         restart = grew | ~routes.covers(memory.route, tile)
         route = routes.search(memory.route, restart, chart[0], [jnp.int32(NOWHERE)], chart[1])
         chart = chart.at[1].set(jnp.where(routes.is_empty(route), 0, chart[1]))
-        found = chart, route, tuple(trails), tuple(places), tile, memory.charted + grew
-        return _Memory(*found, *memory[len(found) :])
+        memory = memory._replace(chart=chart, route=route, tile=tile, charted=memory.charted + grew)
+        return memory._replace(trails=tuple(trails), places=tuple(places))
 
     def _watch(self, memory: _Memory, sight: Sight, last: Array) -> _Memory:
         """A guard never stands still, so only a wait changes whether its distance is even."""
