@@ -18,7 +18,7 @@ MEMBERS = {
     "AutoReset": "reset step",
     "Game": "reset observe step configure settings vocabulary describe_board snapshot "
     "roles metric_names _reset _observe _step metrics teams draw draw_view draw_pieces "
-    "narrate held_out",
+    "narrate held_out optimum",
     "Policy": "start act overruled intent",
     "PrivilegedPolicy": "start_with act_with",
     "Algorithm": "init select_action update gradient_steps optimiser apply_gradients "

@@ -46,6 +46,7 @@ GAMES = {
     "heist-medium-v0": _heist(25, 3, 5, 2, 300),
     "heist-large-v0": _heist(35, 5, 8, 3, 400),
     "heist-v0": _heist(50, 8, 12, 4, 500),
+    "rendezvous-v0": Registration("rendezvous", {}),
 }
 
 

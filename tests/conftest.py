@@ -32,6 +32,7 @@ _TIERS = {
     "lighthouse-v0": None,
     "heist32-v0": None,
     "heist-small-v0": None,
+    "rendezvous-v0": None,
     "heist-tiny-v0": "medium",
 }
 

@@ -4,6 +4,7 @@ import abc
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 import jax
@@ -189,6 +190,16 @@ class Game(Node, abc.ABC):
     def speech(self) -> dict[str, Speech]:
         """By role that can talk, for `play`."""
         return {}
+
+    def optimum(self) -> Fraction | None:
+        """The most that any team can expect, in a game that is small enough to solve.
+
+        It holds for the game's settings, and for seats that act on their own views and memories.
+
+        Returns:
+            The greatest mean of the first metric, exactly. None if it is not known.
+        """
+        return None
 
     def held_out(self, state: State) -> Array:
         """Whether training must pass over this board, in a game with so few that seeds repeat."""

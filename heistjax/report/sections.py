@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from heistjax.report import dilution, golden, heist, heist32, lighthouse, training
+from heistjax.report import dilution, golden, heist, heist32, lighthouse, rendezvous, training
 from heistjax.report.manual import Findings, Manual, difference
 from heistjax.runtime import devices
 
@@ -28,6 +28,7 @@ SECTIONS = {
         _on("heist32", *heist32.TEAMS) + _on("heist32-timelock", "planner", "convention"),
     ),
     "heist": Section(heist.measure, 10_000, _on("heist-small", "oracle", "crew")),
+    "rendezvous": Section(rendezvous.measure, 1_000_000, _on("rendezvous", *rendezvous.TEAMS)),
     "training": Section(training.measure, 5000, [f"{x[0]} {x[1]}" for x in training.TEAMS]),
     "dilution": Section(dilution.measure, 2000, _on("heist-small", *dilution.POLICIES)),
 }

@@ -44,14 +44,15 @@ def test_seeds_are_taken_in_order_and_boards_are_drawn_only_as_needed():
 @pytest.mark.parametrize("name", episodes.grouped(episodes.MAIN_IDS))
 @pytest.mark.slow
 def test_the_last_views_survive_a_reset(name):
-    game = heistjax.make(name, max_ticks=5)
+    ticks = min(5, heistjax.make(name).rules.max_ticks - 1)
+    game = heistjax.make(name, max_ticks=ticks)
     env, random = heistjax.AutoReset(game, frames.LANES), np.random.default_rng(0)
     first, second = (frames.JaxEpisodes(game, range(s, s + env.lanes)) for s in (1, 1 + env.lanes))
     batch, views = jax.jit(env.reset)()
     chex.assert_trees_all_equal(views, first.views)
 
     step = jax.jit(env.step)
-    for _ in range(5):
+    for _ in range(ticks):
         stepped = batch.states
         actions = blind_actions(game, random)
         batch, moved = step(batch, actions)
