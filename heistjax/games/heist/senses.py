@@ -15,16 +15,15 @@ from heistjax._xla.bitboards import select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where, unstack
 from heistjax.core import Action, Feature, Role, Senses, View
-from heistjax.games.heist import charts, risks, routes
+from heistjax.games.heist import charts, risks, routes, sightings
 from heistjax.games.heist import rules as r
-from heistjax.games.heist.charts import EVEN, Sight
+from heistjax.games.heist.charts import Sight
 from heistjax.games.heist.frames import Frame
 from heistjax.games.heist.routes import DX, DY, NOWHERE
 
 _WAVES = 3  # by which a trail grows on a tick
 _MOST = 64  # of a count, which is then still one input
 _TURNS = {"scout": 0, "hacker": 1, "extractor": 2}  # the tasks that are done before its own
-_LINGERS = 40  # the ticks in which the odds of meeting the same guard again halve
 _DREAD = 10  # what a certain alarm costs in `caution`: as much as the standard penalty
 _RISKS = (2.0, 16.0, risks.CERTAIN / 2)  # the tops of three scales
 
@@ -41,12 +40,6 @@ _FEATURES = (
 )
 
 
-class _Sighting(NamedTuple):
-    x: Array  # from here
-    y: Array
-    age: Array  # -1 before any
-
-
 class _Memory(NamedTuple):
     chart: Array  # two planes: floor that it can walk to, and tiles that it has seen uncovered
     route: Array  # to the chart's edge
@@ -55,7 +48,7 @@ class _Memory(NamedTuple):
     tile: Array
     charted: Array  # the ticks on which the chart grew
     belief: Array
-    guards: tuple[_Sighting, ...]  # the last whose distance would now be even, and odd
+    guards: sightings.Sightings
     down: Array  # the ticks for which it has had a knocked-out guard in view
     legal: Array  # on the last tick, a bit for each move
     due: Array  # likewise for those that led to its goal, or -1 while it had none
@@ -89,7 +82,7 @@ class MapSenses(Senses):
         chart, route, trail = (routes.blank(planes, self.side) for planes in (2, 4, 5))
         nowhere, zero = jnp.int32(NOWHERE), jnp.int32(0)
         mapped = chart, route, (trail,) * 2, (nowhere,) * 2, zero, zero
-        watched = risks.start(), (_Sighting(zero, zero, nowhere),) * 2, zero
+        watched = risks.start(), sightings.start(), zero
         return _Memory(*mapped, *watched, zero, nowhere, jnp.zeros(5, jnp.float32))
 
     def sense(
@@ -142,7 +135,7 @@ class MapSenses(Senses):
         windows = [frame.window(x) for x in (sight.wall, sight.guards, sight.stunned, sight.allies)]
         sources = frame.by_move([jnp.int32(move) for move in range(r.WAIT)])
         by_way = stack(frame.by_move(unstack(memory.risks, 5)))
-        even, odd = memory.guards
+        (even, _), (odd, _) = memory.guards
         odd_last = (odd.age >= 0) & ((even.age < 0) | (odd.age < even.age))
         x, y = frame.offset(*tree_where(odd_last, odd, even)[:2])
         flags = [can_act, plan.has_goal, plan.arrived]
@@ -187,26 +180,13 @@ class MapSenses(Senses):
         return memory._replace(trails=tuple(trails), places=tuple(places))
 
     def _watch(self, memory: _Memory, sight: Sight, last: Array) -> _Memory:
-        """A guard never stands still, so only a wait changes whether its distance is even."""
-        dx, dy = select(last, DX[:4]), select(last, DY[:4])
-        older = [_Sighting(x - dx, y - dy, age + (age >= 0)) for x, y, age in memory.guards]
-        older = tree_where(last < r.WAIT, older, older[::-1])
-        guards = [
-            tree_where(seen != 0, _Sighting(*charts.offset(seen), jnp.int32(0)), old)
-            for seen, old in zip((sight.guards & EVEN, sight.guards & ~EVEN), older, strict=True)
-        ]
+        step, lone = (select(last, DX[:4]), select(last, DY[:4])), self.guards < 2
+        seen = sightings.follow(memory.guards, step, last < r.WAIT, sight.guards, lone)
         return memory._replace(
-            belief=risks.follow(memory.belief, last, sight, self._afar(guards)),
-            guards=materialize(tuple(guards)),
+            belief=risks.follow(memory.belief, last, sight, sightings.odds(seen, self.guards)),
+            guards=seen,
             down=(memory.down + 1) * (sight.stunned != 0),
         )
-
-    def _afar(self, sightings: list[_Sighting]) -> list[Array]:
-        """The odds of a guard at an even distance and an odd one. One that was seen stays near."""
-        share = 1 / max(self.guards, 1)
-        others = 1 - share * ((sightings[0].age >= 0) | (sightings[1].age >= 0))
-        near = (jnp.maximum(share, _LINGERS / (_LINGERS + abs(x.age))) for x in sightings)
-        return [others + 2 * odds * (x.age >= 0) for odds, x in zip(near, sightings, strict=True)]
 
     def _frame(self, sight: Sight, goal: Array) -> Frame:
         """A guard in view lies ahead. The way to the goal does otherwise, and settles ties."""
@@ -220,7 +200,7 @@ def _bits(by_move: Array | list[Array]) -> Array:
     return sum((by_move[move].astype(jnp.int32) << move for move in range(r.WAIT)), jnp.int32(0))
 
 
-def _counted(sighting: _Sighting) -> list[Array]:
+def _counted(sighting: sightings.Sighting) -> list[Array]:
     """How long ago and how far away."""
-    counts = 2 * sighting.age, 3 * (abs(sighting.x) + abs(sighting.y))
+    counts = 2 * sighting.age, 3 * sighting.far
     return [jnp.where(sighting.age < 0, _MOST, count) for count in counts]
