@@ -6,7 +6,7 @@ message told, and not what it cost.
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,7 +15,9 @@ from jax import Array
 from heistjax._util.settings import USUAL_SEEDS, Value, canonical
 from heistjax._util.tables import assignments, labelled, signed, table, wrapped
 from heistjax._version import __version__
-from heistjax._xla.trees import tree_index, tree_where
+from heistjax._xla.trees import tree_index, tree_where, tree_zeros
+from heistjax.analysis import information
+from heistjax.analysis.information import Notes, Sample, Talk
 from heistjax.core import Game, State, Team
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.runtime import devices, rollouts
@@ -60,6 +62,7 @@ class Evaluation(Result):
     checks: dict[str, Check]
     device: str
     heistjax: str
+    talk: dict[str, Talk] = dataclasses.field(default_factory=dict)  # by role that listens
 
     def __repr__(self) -> str:
         lines = wrapped(
@@ -72,6 +75,8 @@ class Evaluation(Result):
             means = estimate_columns([check.metrics[name] for check in checks], name)[0]
             losses = estimate_columns([check.loss[name] for check in checks], "paired loss")
             lines += ["", *table([["check", *self.checks], means, *losses])]
+        for role, talk in self.talk.items():
+            lines += ["", *information.lines(role, talk)]
         return "\n".join([*lines, "", *signed(self.device)])
 
 
@@ -93,6 +98,7 @@ def evaluate(
         partners: Teams for cross-play. The first seat is `team`'s, and the rest are the partner's.
     Returns:
         An estimate of each of the `metrics`, and the `checks`: their `metrics` and paired `loss`.
+        In `talk`, the bits that messages share with senders' knowledge and listeners' actions.
     Raises:
         InputError: For bad input, or two partners of one name.
     """
@@ -103,11 +109,11 @@ def evaluate(
     own = {name: value for name, value in changed.items() if name in players.declared}
     others = [make_team(game, partner) for partner in partners]
     others = [make_team(game, x, **{k: own[k] for k in own.keys() & x.declared}) for x in others]
-    crossed = {f"with {other.label}": _crossed(game, players, other) for other in others}
-    if len(crossed) < len(others):
+    mixed = {f"with {other.label}": crossed(game, players, other) for other in others}
+    if len(mixed) < len(others):
         raise InputError("two partners have one name: rename one with team.replace(name=...)")
 
-    teams, totals = {"": _crossed(game, players, players)} | crossed, Totals()
+    teams, totals = {"": crossed(game, players, players)} | mixed, Totals()
     paid = any(map(models, teams.values()))
     ring = max(seeds, 2) if paid else RING  # a model plays no seed that is not asked for
     unseen = unseen_seeds(game, -(-seeds // ring) * ring if game.silence else seeds)
@@ -116,11 +122,13 @@ def evaluate(
     plays = [*teams.values(), *[players] * 3 * bool(game.silence)]
     runner.hosting.allow((game, team, len(unseen)) for team in plays)
     size = -(-runner.capacity(_Intercepted(game, players, _SENT)) // ring) * ring
+    samples = {"": Sample(), "shuffled": Sample()}
     for start in range(0, seeds, size):
-        played = {
-            check: {name: values[: seeds - start] for name, values in metrics.items()}
-            for check, metrics in _checks(runner, game, teams, unseen[start : start + size], ring)
-        }
+        played = {}
+        for check, found in _checks(runner, game, teams, unseen[start : start + size], ring):
+            played[check] = {name: x[: seeds - start] for name, x in found.metrics.items()}
+            if check in samples:
+                samples[check].add(found.notes, found.ticks[: seeds - start])
         played = {k: with_model_metrics(x) if paid else x for k, x in played.items()}
         for check, metrics in played.items():
             totals.add(check, metrics)
@@ -128,7 +136,8 @@ def evaluate(
 
     checks = {k: Check(totals.estimates(k), totals.estimates(f"loss {k}")) for k in played if k}
     about = (game.id, players.name, players.privileged, game.settings | players.settings, seeds)
-    return Evaluation(*about, totals.estimates(""), checks, devices.describe(), __version__)
+    talk = information.measure(game, *samples.values())
+    return Evaluation(*about, totals.estimates(""), checks, devices.describe(), __version__, talk)
 
 
 def unseen_seeds(game: Game, count: int) -> np.ndarray:
@@ -148,34 +157,56 @@ class _HeldOut(MappedJob):
         return self.game.held_out(state)
 
 
-class _Intercepted(Job):
-    """An episode's extra is a tape. It gives its metrics, a tape of what was sent, and its ticks.
+class _Played(NamedTuple):
+    metrics: Metrics
+    sent: Tape
+    notes: dict[str, Notes]  # [ticks, seats]
+    ticks: Any
 
-    It records over the given tape, a tick at a time.
-    """
+
+class _Intercepted(Job):
+    """An episode is given a tape. A tick at a time, it records over that, and takes notes."""
 
     source: Any  # traced, so that every check shares one program
 
     episodes_per_lane = 2  # since a call holds a tape for each
 
+    def begin(self, state: State, extra: Tape) -> Episode:
+        game, ticks = self.game, max(map(len, jax.tree.leaves(extra)), default=0)
+
+        def notes() -> dict[str, Notes]:
+            idle: Any = {
+                role.name: {x.name: np.full(len(role.seats), x.idle) for x in role.heads}
+                for role in game.roles
+            }
+            views = game.observe(state, game.rules)
+            return information.take_notes(game, state, views, idle, _silence(game))
+
+        blank = tree_zeros(jax.eval_shape(notes), ticks) if ticks else {}
+        return super().begin(state, (extra, blank))
+
     def advance(self, episode: Episode) -> Episode:
-        game, tape, tick = self.game, episode.extra, episode.state.tick
+        game, (tape, notes), tick = self.game, episode.extra, episode.state.tick
         views = game.observe(episode.state, game.rules)
         sent = {role: {name: views[role].obs[name] for name in tape[role]} for role in tape}
         delayed = self.source == _DELAYED
         taped = tree_where(delayed & (tick == 0), _silence(game), tree_index(tape, tick - delayed))
         heard = tree_where(self.source == _SENT, sent, taped)
         views |= {role: views[role]._replace(obs=views[role].obs | heard[role]) for role in heard}
-        tape = jax.tree.map(lambda x, y: x.at[tick].set(y, mode="drop"), tape, sent)
-        return rollouts.advance(game, self.team, episode._replace(extra=tape), views)[0]
+        after, played = rollouts.advance(game, self.team, episode, views)
+        given = episode.state, views, played.actions, _silence(game)
+        latest = sent, information.take_notes(game, *given) if notes else {}
+        extra = jax.tree.map(lambda x, y: x.at[tick].set(y, mode="drop"), episode.extra, latest)
+        return after._replace(extra=extra)
 
-    def finish(self, episode: Episode) -> tuple[Any, Tape, Array]:
-        return super().finish(episode), episode.extra, episode.state.tick
+    def finish(self, episode: Episode) -> tuple[Any, ...]:
+        """The fields of `_Played`."""
+        return super().finish(episode), *episode.extra, episode.state.tick
 
     def with_metrics(self, outputs: Any, more: Metrics) -> Any:
         return outputs[0] | more, *outputs[1:]
 
-    def on_host(self, outputs: tuple[Any, Tape, np.ndarray]) -> tuple[Metrics, Tape, np.ndarray]:
+    def on_host(self, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
         return super().on_host(outputs[0]), *outputs[1:]
 
 
@@ -202,18 +233,18 @@ def _shuffled(lengths: np.ndarray, ticks: int, size: int = RING) -> tuple[np.nda
 
 def _checks(
     runner: EpisodeRunner, game: Game, teams: dict[str, Team], seeds: np.ndarray, ring: int
-) -> Iterator[tuple[str, Metrics]]:
-    """The metrics of `seeds` under each check. The unchanged team's, named "", come first."""
+) -> Iterator[tuple[str, _Played]]:
+    """`seeds` under each check. The unchanged team, named "", comes first."""
     shape = (len(seeds), int(game.rules.max_ticks))
     silent = jax.tree.map(lambda x: np.broadcast_to(x, shape + x.shape), _silence(game))
     hosting, usual, said = runner.hosting, runner.hosting.overhear, dict[int, Said]()
     for check, team in teams.items():
         hosting.on_episode = lambda episode: said.setdefault(episode.seed, episode.said)
-        metrics, tape, lengths = runner.play_one(_Intercepted(game, team, _SENT), seeds, silent)
-        yield check, metrics
+        played = _Played(*runner.play_one(_Intercepted(game, team, _SENT), seeds, silent))
+        yield check, played
         if not game.silence or check:
             continue
-        donors, when = _shuffled(lengths, shape[1], ring)
+        donors, when = _shuffled(played.ticks, shape[1], ring)
 
         def anothers(seed: int, own: Said, donors: Any = donors, when: Any = when) -> Said:
             place = np.searchsorted(seeds, seed), len(own)
@@ -223,14 +254,14 @@ def _checks(
         changes: dict[str, Any] = {
             "muted": (_GIVEN, silent, lambda seed, own: []),
             "delayed": (_DELAYED, silent, lambda seed, own: own[:-1]),
-            "shuffled": (_GIVEN, tree_index(tape, (donors, when)), anothers),
+            "shuffled": (_GIVEN, tree_index(played.sent, (donors, when)), anothers),
         }
         for name, (source, given, hosting.overhear) in changes.items():
-            yield name, runner.play_one(_Intercepted(game, team, source), seeds, given)[0]
+            yield name, _Played(*runner.play_one(_Intercepted(game, team, source), seeds, given))
         hosting.overhear = usual
 
 
-def _crossed(game: Game, first: Team, rest: Team) -> Team:
+def crossed(game: Game, first: Team, rest: Team) -> Team:
     """By seat and with no name, so that like teams share one compiled program."""
     seats = [(role, seat) for role in game.roles for seat in role.seats]
     return Team("", {s: (rest if i else first).policy(r, s) for i, (r, s) in enumerate(seats)})

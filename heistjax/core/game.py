@@ -52,7 +52,7 @@ class Game(Node, abc.ABC):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        promote_usually(cls, "metrics", "describe_board", "snapshot", "held_out")
+        promote_usually(cls, "metrics", "describe_board", "snapshot", "held_out", "knowledge")
         if not is_ours(cls) and vars(cls).keys() & {"_reset", "_observe", "_step"}:
             cls._referees_itself = False
 
@@ -184,6 +184,28 @@ class Game(Node, abc.ABC):
     def silence(self) -> dict[str, dict[str, int]]:
         """By role that listens: the features that carry messages, as they are before any."""
         return {}
+
+    def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
+        """What the senders know, which `evaluate` sets beside the messages heard a tick later.
+
+        By default, each feature of the other seats' views that carries no message.
+
+        Args:
+            state, views: A state, and what `observe` gives for it.
+        Returns:
+            By role that listens and by any name, whole numbers [seats, ...]: what each of its seats
+            could be told. An array counts as one value, so those with few values measure best.
+        """
+        known: dict[str, dict[str, Array]] = {name: {} for name in self.silence}
+        for listener, role in itertools.product(self.roles, self.roles):
+            others = np.array(
+                [[i for i, x in enumerate(role.seats) if x != seat] for seat in listener.seats]
+            )
+            if listener.name in known and others.size:
+                for name, values in views[role.name].obs.items():
+                    if name not in self.silence.get(role.name, {}):
+                        known[listener.name][f"{role.name}.{name}"] = values[others]
+        return known
 
     @property
     def speech(self) -> dict[str, Speech]:

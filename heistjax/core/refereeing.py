@@ -17,8 +17,9 @@ import numpy as np
 from jax import Array
 
 from heistjax._xla.trees import tree_where
+from heistjax.core.slips import slips_named
 from heistjax.core.specs import Feature, Head, Outcome, Role, Rules, State, View
-from heistjax.errors import InputError, quote
+from heistjax.errors import InputError, located, quote
 
 if TYPE_CHECKING:
     from heistjax.core.game import Game
@@ -126,6 +127,30 @@ def metrics(game: Game, state: State, rules: Rules) -> dict[str, Array]:
     names = (*game.metric_names, *(totals if isinstance(totals, Mapping) else ()))
     _shapes("metrics", totals, dict.fromkeys(names, ()), "biuf")
     return jax.tree.map(jnp.asarray, totals)
+
+
+def knowledge(game: Game, state: State, seen: dict[str, View]) -> dict[str, dict[str, Array]]:
+    """What the hook of that name gives. A game with no messages is not asked."""
+    if not game.silence:
+        return {}
+    with slips_named(f"game {game.id}"), located(f"game {game.id}"):
+        known = game.knowledge(state, seen)
+        _keys("knowledge", known, list(game.silence))
+        for role in (role for role in game.roles if role.name in known):
+            own, seats = known[role.name], len(role.seats)
+            _need(
+                isinstance(own, Mapping) and _all(tuple(own), str),
+                f"the knowledge for {role.name} must be a dictionary of arrays, by name",
+            )
+            for name, x in own.items():
+                _need(
+                    isinstance(x, Array | np.ndarray)
+                    and x.shape[:1] == (seats,)
+                    and x.dtype.kind in "biu",
+                    f"the knowledge {name} for {role.name} must be an array of whole numbers, "
+                    f"whose first axis has one entry for each of its {seats} seat(s)",
+                )
+    return {role: {k: jnp.asarray(x) for k, x in own.items()} for role, own in known.items()}
 
 
 def ticked(game: Game, state: State, result: Any, rules: Rules) -> tuple[State, Outcome]:

@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array
 
 from heistjax._util.modes import usual_promotion
-from heistjax.core import Game, Policy, Role, State, Team, View
+from heistjax.core import Game, Policy, Role, State, Team, View, refereeing
 from heistjax.core.seating import start_seat
 from heistjax.runtime import compilation, rollouts, stand_ins
 from heistjax.runtime.compilation import all_ours
@@ -89,9 +89,10 @@ def _first(game: Game) -> tuple[State, dict[str, View]]:
 
 
 def _game_calls(game: Game, state: State, actions: Any, seed: Array) -> list[Any]:
-    rules = game.rules
-    results = [game.reset(seed, rules), game.observe(state, rules), game.held_out(state)]
+    rules, views = game.rules, game.observe(state, game.rules)
+    results = [game.reset(seed, rules), views, game.held_out(state)]
     results += [game.step(state, actions, rules), game.metrics(state, rules)]
+    results += [game.silence, refereeing.knowledge(game, state, views)]
     return [*results, game.describe_board(state), game.snapshot(state, rules)]
 
 

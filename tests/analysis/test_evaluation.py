@@ -37,7 +37,7 @@ def test_a_game_without_messages_gets_the_figures_of_a_sweep(capsys, monkeypatch
     assert main(["evaluate", "dice", "--seeds", "600", "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert printed["metrics"] == heistjax.sweep(DICE, None, 600).to_dict()["rows"][0]["metrics"]
-    assert printed["checks"] == {}
+    assert printed["checks"] == printed["talk"] == {}
     assert main(["evaluate", "dice", "--seeds", "600", "--partner", "choosy"]) == 0
     assert "with choosy" in capsys.readouterr().out
     assert main(["evaluate", "dice", "--seeds", "0"]) == 2

@@ -69,7 +69,7 @@ def test_a_copy_is_evaluated_watched_and_exported_alike(tmp_path):
         judged = heistjax.evaluate(PUZZLES, policy, 100, partners=[Honest()])
         heistjax.export(PUZZLES, policy, 100, out=out)
         frames = heistjax.watch(PUZZLES, policy, 4).traces[0].frames
-        return list(judged.metrics.items()), judged.checks, rows(out), frames
+        return list(judged.metrics.items()), judged.checks, judged.talk, rows(out), frames
 
     assert results(Copy(), tmp_path / "a") == results(Moody(), tmp_path / "b")
 

@@ -4,8 +4,9 @@ from typing import ClassVar
 
 import jax.numpy as jnp
 
+import heistjax
 from examples.signpost import STEPS, Rules, Signpost
-from heistjax import Feature, Scene
+from heistjax import Feature, Policy, Scene, Team, setting
 from heistjax.core import Duty, Explainer
 from heistjax.reference import rng
 
@@ -122,3 +123,34 @@ def in_view(part, change):
         return views | {"walker": [view._replace(**{part: getattr(view, part) | change(state)})]}
 
     return observe
+
+
+class Talking(Signpost):
+    silence: ClassVar = {"walker": {"sign": 0}}
+
+
+class Guide(Policy):
+    signs: int = setting(4, "how many it uses for the four sides", low=1, high=4)
+    shift: int = setting(0, "turns its code", low=0, high=3)
+    babbles: bool = setting(False, "shows any sign")
+
+    def act(self, memory, view, random):
+        side = jnp.where(self.babbles, heistjax.rng.below(random, 4), view.obs["safe"] - 1)
+        return memory, {"show": 1 + (side % self.signs + self.shift) % 4}
+
+
+class Walker(Policy):
+    shift: int = setting(0, "turns its code", low=0, high=3)
+    deaf: bool = setting(False, "walks at random")
+
+    def act(self, memory, view, random):
+        sign = view.obs["sign"]
+        side = jnp.where(self.deaf, heistjax.rng.below(random, 4), (sign - 1 - self.shift) % 4)
+        return memory, {"move": jnp.where(sign == 0, 0, 1 + side)}
+
+
+TALKING = Talking("talking-v0", Rules())
+PLAIN, TURNED = (
+    Team(name, {"guide": Guide(shift=shift), "walker": Walker(shift=shift)})
+    for shift, name in enumerate(["plain", "turned"])
+)

@@ -13,6 +13,7 @@ from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
 from heistjax.core.hooks import Event, Plain, Speech, Standing, Word
 from heistjax.games.heist32 import (
     drawing,
+    knowledge,
     narration,
     orbits,
     radio,
@@ -59,6 +60,9 @@ class Heist32(Game):
     @property
     def silence(self) -> dict[str, dict[str, int]]:
         return {"thief": dict.fromkeys(("heard", "heard_column", "heard_row", "heard_tick"), 0)}
+
+    def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
+        return {"thief": knowledge.of_partners(views["thief"].obs)}
 
     @property
     def speech(self) -> dict[str, Speech]:

@@ -14,7 +14,7 @@ from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
 from heistjax.core.hooks import Event, Explainer, Plain, Speech, Standing, Word
-from heistjax.games.lighthouse import causes, drawing, narration, speech, teams, views
+from heistjax.games.lighthouse import causes, drawing, knowledge, narration, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board, written_board
 from heistjax.games.lighthouse.maze import offsets
@@ -68,6 +68,9 @@ class Lighthouse(Game):
     @property
     def silence(self) -> dict[str, dict[str, int]]:
         return {"runner": {"orders": r.NO_ORDER, "message_age": -1}}
+
+    def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
+        return {"runner": {"route": knowledge.routes(state, self.width, self.height)}}
 
     def held_out(self, state: State) -> Array:
         """One maze in eight, by a hash of its floor without the exit.
