@@ -18,7 +18,7 @@ MEMBERS = {
     "AutoReset": "reset step",
     "Game": "reset observe step configure settings vocabulary describe_board snapshot "
     "roles metric_names _reset _observe _step metrics teams draw draw_view draw_pieces "
-    "narrate held_out",
+    "narrate knowledge held_out",
     "Policy": "start act overruled intent",
     "PrivilegedPolicy": "start_with act_with",
     "Algorithm": "init select_action update gradient_steps optimiser apply_gradients "
@@ -31,6 +31,7 @@ MEMBERS = {
     "LanguageModel": "reply",
     "Wording": "system user rules form fields example situation read write blocked",
     "Credit": "plot",
+    "CrossPlay": "plot",
     "Episodes": "save",
 }
 HOOKS = ["Duty", "Senses", "Event", "Explainer", "Piece", "Speech", "Standing"]
@@ -38,6 +39,8 @@ RETURNED = {
     "sweeps.results": "Sweep Row Comparison PairedRow Highlight",
     "sweeps.statistics": "Estimate",
     "analysis.evaluation": "Evaluation Check",
+    "analysis.information": "Talk Information",
+    "analysis.crossplay": "CrossPlay",
     "analysis.credit": "Credit RoleCredit Measure",
     "datasets.exporting": "Export",
     "runtime.rollouts": "Tick",
@@ -77,7 +80,8 @@ RESULTS = """\
 ## What they return
 
 The fields are public, and the classes' own names and homes are not. `Sweep`, `Comparison`,
-`Evaluation` and `Credit` print as tables, and `to_dict()` gives what `--json` prints."""
+`Evaluation`, `CrossPlay` and `Credit` print as tables, and `to_dict()` gives what `--json`
+prints."""
 
 
 def _signature(name: str, function: Any) -> str:

@@ -7,6 +7,7 @@ from ._util.settings import setting as setting
 from ._xla.nodes import Node as Node
 from .agents.language_model import LanguageModel as LanguageModel
 from .analysis.credit import credit as credit
+from .analysis.crossplay import crossplay as crossplay
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanations import explain as explain
 from .core import Feature as Feature

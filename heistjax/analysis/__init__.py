@@ -1,1 +1,1 @@
-"""Why a team does as well as it does: `evaluate`, `credit` and `explain`."""
+"""Why a team does as well as it does: `evaluate`, `crossplay`, `credit` and `explain`."""

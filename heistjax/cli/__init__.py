@@ -44,7 +44,7 @@ app = typer.Typer(
 for _command in (
     *(games.games, sweeps.sweep, sweeps.compare, watch.watch, play.play, replay.parity),
     *(replay.verify, machine.bench, analysis.credit, analysis.explain, train.train),
-    *(analysis.evaluate, datasets.export, machine.checkup, report.report),
+    *(analysis.evaluate, analysis.crossplay, datasets.export, machine.checkup, report.report),
 ):
     app.command()(_command)
 

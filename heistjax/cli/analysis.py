@@ -1,4 +1,4 @@
-"""`heistjax evaluate`, `credit` and `explain`."""
+"""`heistjax evaluate`, `crossplay`, `credit` and `explain`."""
 
 import dataclasses
 from contextlib import ExitStack
@@ -34,6 +34,24 @@ def evaluate(
     print_result(result, as_json)
 
 
+def crossplay(
+    game: options.GameName,
+    teams: Annotated[list[str], options.team("--team", f"Give two or more: {options.TEAM_FORMS}.")],
+    seeds: options.Seeds = USUAL_SEEDS,
+    changes: options.Set = None,
+    out: Annotated[Path | None, options.out("FILE.png", "Save a heat map.")] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Pair every team with every other, on unseen boards."""
+    settings = options.parse_set(changes)
+    _check_plot(out, overwrite)
+    start_jax()
+    with progress("Pairing") as update:
+        result = heistjax.crossplay(game, teams, seeds, settings=settings, progress=update)
+    _print_and_plot(result, as_json, out, overwrite)
+
+
 def credit(
     game: options.GameName,
     team: options.TeamName = None,
@@ -47,13 +65,21 @@ def credit(
 ) -> None:
     """Measure credit dilution for each role."""
     settings = options.parse_set(changes)
-    options.check_out(out, overwrite)
-    if out is not None and out.suffix.lower() != ".png":
-        raise InputError(f"the plot is a PNG, and {describe(out)} is not: end its name in .png")
+    _check_plot(out, overwrite)
     start_jax()
     with progress("Measuring") as update:
         given: dict[str, Any] = {"first_seed": first_seed, "settings": settings, "chunk": chunk}
         result = heistjax.credit(game, team, seeds, **given, progress=update)
+    _print_and_plot(result, as_json, out, overwrite)
+
+
+def _check_plot(out: Path | None, overwrite: bool) -> None:
+    options.check_out(out, overwrite)
+    if out is not None and out.suffix.lower() != ".png":
+        raise InputError(f"the plot is a PNG, and {describe(out)} is not: end its name in .png")
+
+
+def _print_and_plot(result: Any, as_json: bool, out: Path | None, overwrite: bool) -> None:
     try:  # the figures come first, and neither they nor the plot are lost if the other fails
         print_result(result, as_json)
     finally:

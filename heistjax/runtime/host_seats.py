@@ -109,7 +109,7 @@ class HostedEpisode:
             elif hosting.desk is None:
                 raise InputError(
                     f"{quote(policy.name)} is a language model, which plays only in sweep, "
-                    "compare, evaluate, watch, play and export: choose another team"
+                    "compare, evaluate, crossplay, watch, play and export: choose another team"
                 )
             else:
                 self._seats[seat] = ModelSeat(policy, hosting.desk, game, role, seat, seed)

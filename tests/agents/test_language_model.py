@@ -207,6 +207,14 @@ def test_free_text_is_carried_whole_stays_text_and_saves_as_the_originals_replay
 
 
 @pytest.mark.medium
+def test_crossplay_asks_a_model_only_for_its_own_seats_on_a_few_seeds(server):
+    server.answer = pick
+    result = heistjax.crossplay(TOY, ["llm:m", "honest"], settings={"puzzle": puzzles.MASKS})
+    asked = [[cell["decisions"].mean for cell in row] for row in result.matrix]
+    assert (result.seeds, asked, len(server.requests)) == (5, [[2, 1], [1, 0]], 5 * 4)
+
+
+@pytest.mark.medium
 def test_evaluate_changes_free_text_as_it_does_orders(server):
     def answer(system, user, number):
         name, tick = system.split(",")[0].split()[-1], user.split()[1]
@@ -216,6 +224,7 @@ def test_evaluate_changes_free_text_as_it_does_orders(server):
     result = heistjax.evaluate("lighthouse", "llm:m", 2, settings={"max_ticks": 4})
     assert list(result.checks) == ["muted", "delayed", "shuffled"]
     assert len(server.requests) == 4 * 32
+    assert (result.talk["runner"].decisions, result.talk["runner"].heard) == (2 * 3 * 3, 1)
     for index, (lag, own) in enumerate([(1, True), (None, None), (2, True), (1, False)]):
         asked = [[x["content"] for x in r["messages"]] for r in server.requests[32 * index :][:32]]
         late = [x for x in asked if "one of three" in x[0] and x[1].startswith("Tick 3")]
