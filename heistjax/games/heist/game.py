@@ -1,7 +1,7 @@
 """HEIST: the rules of a tick, in the order that `docs/heist.md` gives them."""
 
 import functools
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import jax
@@ -19,7 +19,7 @@ from heistjax.core.hooks import Duty
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, narration, teams, views
 from heistjax.games.heist import rules as r
-from heistjax.games.heist.boards import Size, make_board, plots_across, written_board
+from heistjax.games.heist.boards import Board, Size, make_board, plots_across, written_board
 from heistjax.games.heist.rewards import duties, earnings
 from heistjax.games.heist.rules import AGENTS, Rules
 from heistjax.games.heist.senses import MapSenses
@@ -103,12 +103,19 @@ class Heist(Game):
     def state_features(self) -> tuple[Feature, ...]:
         return r.state_features(self.side, self.max_rooms, self.guards)
 
-    def _reset(self, seed: Array, rules: Rules) -> State:
+    def _board(self, seed: Array) -> Board:
         if self.board:
-            board = written_board(seed, notation.parse(self.board), self.guards)
-        else:
-            board = make_board(seed, Size(self.side, self.min_rooms, self.max_rooms, self.guards))
-        zero, no = jnp.int32(0), jnp.bool(False)
+            return written_board(seed, notation.parse(self.board), self.guards)
+        return make_board(seed, Size(self.side, self.min_rooms, self.max_rooms, self.guards))
+
+    def _ended(self, state: State, rules: Any) -> State:
+        return _end(state, rules)
+
+    def _earnings(self, events: Mapping[str, Any], rules: Any) -> dict[str, Any]:
+        return earnings(events, rules)
+
+    def _reset(self, seed: Array, rules: Rules) -> State:
+        board, zero, no = self._board(seed), jnp.int32(0), jnp.bool(False)
         state = State(
             seed=seed,
             board=board,
@@ -131,23 +138,23 @@ class Heist(Game):
         self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
     ) -> tuple[State, Outcome]:
         after = _act(state, [actions[agent][0]["action"] for agent in AGENTS])
-        after = _end(_patrol(after), rules)
+        after = self._ended(_patrol(after), rules)
         # Looking again from the same tiles reveals nothing, so a finished state stays frozen.
         after = lift_fog(tree_where(state.done, state, after))
 
         old, new = _events(state), _events(after)
-        gains = earnings({name: new[name].astype(jnp.int32) - old[name] for name in new}, rules)
+        gains = self._earnings({k: new[k].astype(jnp.int32) - old[k] for k in new}, rules)
         reward = {agent: gain.astype(jnp.float32)[None] for agent, gain in gains.items()}
         truncated, metrics = after.ending == r.TIMEOUT, self.metrics(after, rules)
         return after, Outcome(reward, after.done & ~truncated, truncated, metrics)
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
         events = _events(state)
-        returns = earnings(events, rules)
+        returns = self._earnings(events, rules)
         return events | {f"return_{agent}": returns[agent].astype(jnp.float32) for agent in AGENTS}
 
     def refine(self, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return metrics | {f"return_{k}": v for k, v in earnings(metrics, self.rules).items()}
+        return metrics | {f"return_{k}": v for k, v in self._earnings(metrics, self.rules).items()}
 
     def describe_board(self, state: State) -> dict[str, Array]:
         board = state.board
