@@ -1,6 +1,7 @@
 """Tune and train every arm of the experiment in docs/results/dilution.md."""
 
 import argparse
+import itertools
 import json
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,22 +10,25 @@ from typing import Any
 
 import heistjax
 from heistjax.cli.common import start_jax
+from heistjax.learn import recipes
 from heistjax.report import dose_design as design
 from heistjax.report.dose_design import Run
 
 
 def train(
-    out: Path, recipe: str, kind: str, doses: Sequence[float], rates: Sequence[float]
+    out: Path, recipe: str, extractor: str, kind: str, rates: Sequence[float]
 ) -> Iterator[Run]:
-    """The rate is in every grid, so that all of a recipe's grids have one program."""
-    folder, grid = out / recipe / kind, {"learning_rate": list(rates), "dose": list(doses)}
+    """The rate is in every grid, so that tuning compiles the program for the rest."""
+    table = dict(recipes.read(recipe))
+    table["fixed"] |= design.EXTRACTORS[extractor]
+    doses = design.TUNING_DOSES if kind == "tuning" else design.DOSES[kind == "plain" :]
+    folder = out / extractor / recipe / kind
+    grid = {"learning_rate": list(rates), "dose": list(doses)}
     settings: dict[str, Any] = {"compensated": kind != "plain"}
     settings |= {"seed": design.TUNING_SEED} if kind == "tuning" else {}
-    print(f"{recipe}: {kind}", file=sys.stderr)
+    print(f"{recipe}, {extractor} extractor: {kind}", file=sys.stderr)
     resume = (folder / "grid.json").exists()
-    for point in heistjax.train(recipe, folder, settings=settings, grid=grid, resume=resume)[
-        "rows"
-    ]:
+    for point in heistjax.train(table, folder, settings=settings, grid=grid, resume=resume)["rows"]:
         path = folder / point["folder"]
         if "error" in point:
             raise heistjax.InputError(f"{path}: {point['error']}. Lower the learning rates")
@@ -33,6 +37,7 @@ def train(
             reports = [row for row in rows if row["run"] == run]
             yield Run(
                 recipe,
+                extractor,
                 kind,
                 **point["settings"],
                 run=run,
@@ -52,11 +57,11 @@ def main() -> None:
     try:
         start_jax()
         for recipe in design.ARMS.values():
-            runs += train(arguments.out, recipe, "tuning", design.TUNING_DOSES, design.RATES)
+            runs += train(arguments.out, recipe, "learning", "tuning", design.RATES)
             rate = design.best_rate(runs, recipe)
-            runs += train(arguments.out, recipe, "compensated", design.DOSES, [rate])
-            runs += train(arguments.out, recipe, "plain", design.DOSES[1:], [rate])
-            design.write(arguments.out / design.TABLE.name, runs)
+            for kind, extractor in itertools.product(design.KINDS, design.EXTRACTORS):
+                runs += train(arguments.out, recipe, extractor, kind, [rate])
+                design.write(arguments.out / design.TABLE.name, runs)
         if arguments.publish:
             design.write(design.TABLE, runs)
     except heistjax.InputError as error:

@@ -21,7 +21,8 @@ ARMS = {
     "counterfactual": "dose-counterfactual",
     "IPPO, own rewards": "dose-control",
 }
-DOSES = (0.0, 0.5, 0.8, 0.95)
+DOSES, KINDS = (0.0, 0.5, 0.8, 0.95), ("compensated", "plain")
+EXTRACTORS = {"learning": {}, "scripted": {"extractor": "sprint"}}  # with the seats that each fixes
 RATES, TUNING_DOSES, TUNING_SEED = (0.002, 0.006, 0.018), (0.0, 0.8), 1
 LEARNT = 0.8  # of a report's episodes, in which a task is done
 
@@ -30,6 +31,7 @@ class Run(NamedTuple):
     """A task that is never learnt has the steps `inf`."""
 
     recipe: str
+    extractor: str  # one of `EXTRACTORS`
     kind: str  # "tuning", "compensated" or "plain". Dose 0 is trained once, as "compensated".
     dose: float
     learning_rate: float

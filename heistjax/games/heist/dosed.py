@@ -49,14 +49,19 @@ class DosedHeist(Heist):
     wording = Wording()  # HEIST's would tell a language model the wrong rules
 
     def configure(self, **changes: Any) -> Self:
-        game = super().configure(**changes)
-        if game.guards or not game.board:
+        if changes.get("board") == "" or (game := super().configure(**changes)).guards:
             raise InputError("the dose stands in for guards: give a board, with no guards on it")
         return game
 
     @property
     def duties(self) -> dict[str, Duty]:
         return {}
+
+    def returns_if(self, metrics: Mapping[str, Any], alarm: bool) -> dict[str, Any]:
+        """Each agent's return for `metrics`, had the loot sounded the alarm, or had it not."""
+        caught, won = (metrics["secured"] * x for x in (alarm, not alarm))
+        ending = {"success": won, "alarm": caught, "caught_extractor": caught}
+        return self._earnings({**metrics, **ending}, self.rules)
 
     def _board(self, seed: Array) -> Board:
         """Each agent starts on any floor tile, whatever the text says."""
@@ -73,7 +78,7 @@ class DosedHeist(Heist):
         agents[r.EXTRACTOR] = agents[r.EXTRACTOR]._replace(caught=caught)
         return state._replace(agents=tuple(agents), ending=ending.astype(jnp.int32))
 
-    def _earnings(self, events: Mapping[str, Any], rules: DosedRules) -> dict[str, Any]:
+    def _earnings(self, events: Mapping[str, Any], rules: Any) -> dict[str, Any]:
         odds = rules.compensated * rules.dose / (1 - rules.dose)
         prize = rules.win_reward + odds * (rules.win_reward + rules.alarm_penalty)
         won = events["success"] * prize
