@@ -60,7 +60,8 @@ def main() -> None:
             runs += train(arguments.out, recipe, "learning", "tuning", design.RATES)
             rate = design.best_rate(runs, recipe)
             for kind, extractor in itertools.product(design.KINDS, design.EXTRACTORS):
-                runs += train(arguments.out, recipe, extractor, kind, [rate])
+                if design.is_trained(recipe, extractor, kind):
+                    runs += train(arguments.out, recipe, extractor, kind, [rate])
                 design.write(arguments.out / design.TABLE.name, runs)
         if arguments.publish:
             design.write(design.TABLE, runs)

@@ -1,6 +1,6 @@
 """How much of each role's policy gradient is signal, before any training."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -9,8 +9,9 @@ import numpy as np
 from jax import Array
 from scipy.special import stdtrit
 
+from heistjax._xla.trees import stack
 from heistjax.agents.encoding import encode_view
-from heistjax.core import Game, Role, Team
+from heistjax.core import Game, Role
 from heistjax.runtime.rollouts import Tick, rollout
 from heistjax.runtime.teams import make_team
 from heistjax.sweeps.statistics import Estimate
@@ -24,37 +25,65 @@ class Gradient(NamedTuple):
 
     signal: Estimate  # |E g|^2, with no bias, and so possibly below 0
     noise: Estimate  # E |g - E g|^2, with no bias
-    ratio: Estimate  # the jackknife takes off the bias of order 1/n that dividing brings
+    ratio: Estimate  # less the bias of order 1/n that dividing brings
 
 
-def signal_to_noise(game: Game, seeds: int) -> dict[str, Gradient]:
+class Lottery(NamedTuple):
+    """Rewards to put in place of the game's, with luck that no action can change."""
+
+    chances: Sequence[float]
+    rewards: Callable[[Tick], Sequence[Mapping[str, Array]]]  # for each: [ticks, seats] by role
+
+
+AS_PLAYED = Lottery([1.0], lambda played: [played.outcome.reward])
+
+
+def signal_to_noise(
+    game: Game, seeds: int, lotteries: Sequence[Lottery] = (AS_PLAYED,)
+) -> list[dict[str, Gradient]]:
     """REINFORCE's gradient, for a linear softmax policy on the encoded view, at zero weights.
 
     That policy is uniform over the legal choices, and a role's seats share it. Returns are not
     discounted. The baseline is each tick's mean return over the next `seeds // BLOCKS` seeds.
 
     Args:
-        game, seeds: It plays seeds from 1: at least `BLOCKS`, and a multiple of that.
+        game, seeds: It plays `BLOCKS` equal blocks of the seeds from 1.
+        lotteries: Each with as many outcomes. Their luck is summed over and not drawn, so a rare
+            prize needs no more seeds.
     Returns:
-        A `Gradient` for each role.
+        For each lottery, a `Gradient` for each role.
     """
     size, ticks = seeds // BLOCKS, int(game.rules.max_ticks)
-    team = make_team(game, "random")
+    team, chances = make_team(game, "random"), np.array([x.chances for x in lotteries], "f4")
+
+    def episode(seed: Array) -> tuple[Tick, Any]:
+        played = rollout(game, team, seed, ticks)
+        return played, stack([stack(list(x.rewards(played))) for x in lotteries])
+
+    @jax.jit
+    def chunk(seeds: Array, counted: Array, baseline: Any) -> dict[str, _Sums]:
+        played, rewards = jax.vmap(episode)(seeds)
+        played = played._replace(live=played.live & counted[:, None])
+        return {x.name: _sums(x, played, rewards[x.name], chances, baseline) for x in game.roles}
 
     def block(number: int, baseline: Any) -> Any:
         first, total = 1 + number * size, None
         for start in range(first, first + size, _CHUNK):
-            chunk = np.arange(start, start + _CHUNK, dtype=np.uint32)
-            sums = _chunk_sums(game, team, chunk, chunk < first + size, baseline, ticks)
+            own = np.arange(start, start + _CHUNK, dtype=np.uint32)
+            sums = chunk(own, own < first + size, baseline)
             sums = jax.tree.map(lambda x: np.asarray(x, np.float64), sums)
             total = jax.tree.map(np.add, total, sums) if total else sums
         return total
 
-    baseline = {x.name: np.zeros((ticks, len(x.seats)), np.float32) for x in game.roles}
-    for role, sums in block(BLOCKS, baseline).items():
-        baseline[role] = (sums.returns / sums.acted.clip(min=1)).astype(np.float32)
-    blocks = jax.tree.map(lambda *x: np.stack(x), *(block(i, baseline) for i in range(BLOCKS)))
-    return {role: jackknifed(x.gradient, x.square, size) for role, x in blocks.items()}
+    zeros = {x.name: np.zeros((len(chances), ticks, len(x.seats)), "f4") for x in game.roles}
+    means = {
+        k: np.float32(x.returns / x.acted.clip(min=1)) for k, x in block(BLOCKS, zeros).items()
+    }
+    blocks = jax.tree.map(lambda *x: np.stack(x, 1), *(block(i, means) for i in range(BLOCKS)))
+    return [
+        {role: jackknifed(x.gradient[i], x.square[i], size) for role, x in blocks.items()}
+        for i in range(len(chances))
+    ]
 
 
 def jackknifed(sums: np.ndarray, squares: np.ndarray, size: int) -> Gradient:
@@ -82,28 +111,20 @@ def jackknifed(sums: np.ndarray, squares: np.ndarray, size: int) -> Gradient:
 
 
 class _Sums(NamedTuple):
-    gradient: Array  # [weights]
-    square: Array
-    returns: Array  # [ticks, seats]: from each tick on, where the seat acted
+    """Over episodes, of the means over each lottery's luck."""
+
+    gradient: Array  # [lotteries, weights]
+    square: Array  # [lotteries]
+    returns: Array  # [lotteries, ticks, seats]: from each tick on, where the seat acted
     acted: Array  # [ticks, seats]
 
 
-@jax.jit(static_argnames="ticks")
-def _chunk_sums(
-    game: Game, team: Team, seeds: Array, counted: Array, baseline: Any, ticks: int
-) -> dict[str, _Sums]:
-    def episode(seed: Array, counted: Array) -> dict[str, _Sums]:
-        played = rollout(game, team, seed, ticks)
-        played = played._replace(live=played.live & counted)
-        return {x.name: _role_sums(x, played, baseline[x.name]) for x in game.roles}
-
-    return jax.tree.map(lambda x: x.sum(0), jax.vmap(episode)(seeds, counted))
-
-
-def _role_sums(role: Role, played: Tick, baseline: Array) -> _Sums:
-    view, live = played.views[role.name], played.live[:, None]
+def _sums(role: Role, played: Tick, rewards: Array, chances: Any, baseline: Any) -> _Sums:
+    """`rewards` are [episodes, lotteries, outcomes, ticks, seats]. n and m count decisions."""
+    view, live = played.views[role.name], played.live[..., None]
     acted = live & view.active
-    returns = jax.lax.cumsum(jnp.where(live, played.outcome.reward[role.name], 0), reverse=True)
+    returns = jax.lax.cumsum(jnp.where(live[:, None, None], rewards, 0), 3, reverse=True)
+    advantages = jnp.where(acted[:, None, None], returns - baseline[role.name][:, None], 0)
 
     def score(head: str) -> Array:
         legal = view.legal[head]
@@ -111,6 +132,12 @@ def _role_sums(role: Role, played: Tick, baseline: Array) -> _Sums:
         return chosen - legal / legal.sum(-1, keepdims=True).clip(min=1)
 
     scores = jnp.concatenate([score(head.name) for head in role.heads], -1)
-    scores *= jnp.where(acted, returns - baseline, 0)[..., None]
-    gradient = jnp.einsum("tsc,tsf->cf", scores, encode_view(role, view)).ravel()
-    return _Sums(gradient, gradient @ gradient, acted * returns, acted.astype(jnp.float32))
+    scores, inputs = (jax.lax.collapse(x, 1, 3) for x in (scores, encode_view(role, view)))
+    advantages = jax.lax.collapse(advantages, 3)
+    weighted = jnp.einsum("lo,elon,enc->enlc", chances, advantages, scores)
+    gradient = jnp.einsum("enlc,enf->lcf", weighted, inputs).reshape(len(chances), -1)
+    # Each episode's |g|^2, with no need to form its g.
+    products = (scores @ scores.mT) * (inputs @ inputs.mT)
+    squares = (jnp.einsum("elon,enm->elom", advantages, products) * advantages).sum((0, 3))
+    mean_returns = jnp.einsum("lo,elots,ets->lts", chances, returns, acted.astype(jnp.float32))
+    return _Sums(gradient, (chances * squares).sum(1), mean_returns, acted.sum(0))

@@ -1,93 +1,124 @@
-"""The four arms of the credit-dilution experiment, judged again from their saved policies."""
+"""The dose experiment: gradients are measured again, and learning is read from a table."""
 
-import dataclasses
-import json
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from matplotlib.figure import Figure
+import jax.numpy as jnp
+import numpy as np
 
-import heistjax
 from heistjax._util.tables import markdown
-from heistjax.agents.policy_file import SHIPPED
-from heistjax.analysis.credit import RoleCredit
-from heistjax.learn import recipes
-from heistjax.learn.summary import across_runs, evaluate_runs
-from heistjax.report import plots
+from heistjax.analysis.gradients import Lottery, signal_to_noise
+from heistjax.games.heist.dosed import GAME
+from heistjax.games.heist.rewards import TASKS
+from heistjax.report import dose_design, dose_plot
+from heistjax.report.dose_design import ARMS, DOSES, EXTRACTORS, KINDS, Run
+from heistjax.report.dose_statistics import Response, Setup, drowns, geometric, slower
 from heistjax.report.manual import Findings
 from heistjax.report.measuring import span
+from heistjax.runtime.rollouts import Tick
+from heistjax.sweeps.statistics import Estimate
 
-ARMS = {"IPPO": "ippo", "MAPPO": "mappo", "QMIX": "qmix", "IPPO, own rewards": "control"}
-RUNS = 3
-POLICIES = [f"dilution/{name}/policy-{run}.npz" for name in ARMS.values() for run in range(RUNS)]
-CURVES = {"success": "wins", "secured": "loot secured", "alarm": "alarms"}
-LATE_ROLES = ("hacker", "extractor")
-OUTCOMES = ("success", "tagged", "disabled", "secured", "alarm", "timeout")
-MEASURES: dict[str, tuple[Callable[[RoleCredit], float | None], int]] = {
-    "task finished, %": (lambda x: x.finished.value, 100),
-    "diluted share, %": (lambda x: x.diluted.value, 100),
-    "importance, points": (lambda x: x.importance.value, 100),
-    "importance of `interact`, points": (lambda x: x.ability_importance.value, 100),
-    "attribution index": (lambda x: x.attribution.value, 1),
+BASELINES, CONTROL = ("IPPO", "MAPPO", "QMIX"), "IPPO, own rewards"
+SETUPS = [(extractor, kind) for extractor in EXTRACTORS for kind in KINDS]
+REWARDS: dict[str, dict[str, Any]] = {
+    "compensated": {},
+    "plain": {"compensated": False},
+    "own": {"shared_reward": False},
 }
 
-
-def _cell(values: list[Any], scale: int, signed: bool = False) -> str:
-    if None in values:
-        return "undefined"
-    summed = across_runs([scale * value for value in values], -scale * signed, scale)
-    places = 1 if scale > 1 else 2
-    return "{iqm:z.{0}f} ({low:z.{0}f} to {high:z.{0}f})".format(places, **summed)
-
-
-def _curves(folders: dict[str, Path]) -> Figure:
-    figure = Figure(figsize=(11, 3.8), dpi=110, layout="constrained")
-    for axes, (metric, title) in zip(figure.subplots(1, len(CURVES)), CURVES.items(), strict=True):
-        for style, (arm, folder) in zip(plots.STYLES, folders.items(), strict=True):
-            rows = list(map(json.loads, (folder / "metrics.jsonl").read_text().splitlines()))
-            for run in sorted({row["run"] for row in rows}):
-                own = [row for row in rows if row["run"] == run and row["episodes"]]
-                points = [x["steps"] / 1e6 for x in own], [x["metrics"][metric] for x in own]
-                look = style | {"markevery": 12, "markersize": 4, "linewidth": 1}
-                axes.plot(*points, label=None if run else arm, **look)
-        axes.set(title=title, xlabel="million steps", ylim=(-0.02, 1.02))
-        axes.grid(color="0.9")
-    figure.axes[0].set_ylabel("share of training episodes")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=len(ARMS))
-    return figure
+Ratios = dict[str, dict[str, list[Estimate]]]  # by reward and role, at each dose
 
 
 def measure(seeds: int) -> Findings:
-    folders, outcomes, credits, wins = {}, [], {}, []
-    for arm, name in ARMS.items():
-        recipe, folders[arm] = recipes.load(f"dilution-{name}"), SHIPPED / "dilution" / name
-        paths = [str(folders[arm] / f"policy-{run}.npz") for run in range(RUNS)]
-        teams = [heistjax.make_team(recipe.game, path).replace(name="run") for path in paths]
-        options = dataclasses.replace(recipe.options, eval_seeds=seeds)
-        runs = evaluate_runs(dataclasses.replace(recipe, options=options), teams)["runs"]
-        wins += [run["metrics"]["success"]["mean"] for run in runs]
-        cells = [_cell([run["metrics"][k]["mean"] for run in runs], 100) for k in OUTCOMES]
-        crossed = [run["checks"]["cross-play"]["metrics"]["success"]["mean"] for run in runs]
-        outcomes.append([arm, *cells, _cell(crossed, 100)])
-
-        game = recipe.stages[-1].game  # so that each arm's credit is under its own rewards
-        credits[arm] = [heistjax.credit(game, team, seeds, chunk=512) for team in teams]
-
-    for team in ("hide", "crew"):
-        means = heistjax.sweep(recipe.game, team, seeds, chunk=512).rows[0].metrics
-        outcomes.append([f"`{team}`", *(f"{100 * means[k].mean:.1f}" for k in OUTCOMES), ""])
+    runs, ratios = dose_design.read(), gradient_ratios(seeds)
     rows = []
-    for name, (read, scale) in MEASURES.items():
-        for role in game.duties:
-            columns = ([read(x.roles[role]) for x in arm] for arm in credits.values())
-            cells = [_cell(column, scale, signed="%" not in name) for column in columns]
-            rows += [[name, role, *cells]] if set(cells) != {"undefined"} else []
-    blocks = {"outcomes": markdown(["team", *OUTCOMES, "success in cross-play"], outcomes)}
-    blocks["credit"] = markdown(["measure", "role", *ARMS], rows, labels=2)
-    *shared, own = credits.values()
-    for name, arms in {"shared": shared, "own": [own]}.items():
-        late = ([x.roles[r].diluted.value or 0 for x in arm] for arm in arms for r in LATE_ROLES)
-        blocks[name] = span(100 * sum(shares) / RUNS for shares in late) + "%"
-    blocks |= {"stalled": str(sum(rate < 0.01 for rate in wins)), "best": f"{max(wins):.0%}"}
-    return Findings(blocks, {"dilution-curves": _curves(folders)})
+    for role in TASKS:
+        for reward, by_role in ratios.items():
+            cells = [f"{1000 * x.mean:.3g} ± {1000 * (x.se or 0):.2g}" for x in by_role[role]]
+            rows.append([role, reward, *cells])
+    texts = {"gradients": markdown(["role", "reward", *map(_dose, DOSES)], rows, labels=2)}
+    early = [ratios["compensated"][role] for role in ("scout", "hacker")]
+    texts["drowns"] = " and ".join(dict.fromkeys(drowns(x[0], x[-1]) for x in early))
+    texts["fall"] = span(x[0].mean / x[-1].mean for x in early)
+    figure = dose_plot.figure(ratios, {setup: _responses(runs, setup) for setup in SETUPS})
+    return Findings(texts | learning(runs), {"dilution": figure})
+
+
+def gradient_ratios(seeds: int) -> Ratios:
+    """A dose changes no action's effect, so one set of episodes serves them all."""
+
+    def lottery(dose: float, rules: dict[str, Any]) -> Lottery:
+        game = GAME.configure(dose=dose, **rules)
+
+        def rewards(played: Tick) -> list[dict[str, Any]]:
+            totals = (game.returns_if(played.outcome.metrics, alarm) for alarm in (True, False))
+            return [{k: jnp.diff(x, prepend=0)[:, None] for k, x in y.items()} for y in totals]
+
+        return Lottery([dose, 1 - dose], rewards)
+
+    points = [(reward, dose) for reward in REWARDS for dose in DOSES]
+    lotteries = [lottery(dose, REWARDS[reward]) for reward, dose in points]
+    found = dict(zip(points, signal_to_noise(GAME, seeds, lotteries), strict=True))
+    return {k: {role: [found[k, x][role].ratio for x in DOSES] for role in TASKS} for k in REWARDS}
+
+
+def learning(runs: Sequence[Run]) -> dict[str, str]:
+    """Every figure that comes from the table of runs."""
+    texts = {"_".join(setup): _table(_responses(runs, setup)) for setup in SETUPS}
+    rates = [f"{name} {dose_design.best_rate(runs, recipe)}" for name, recipe in ARMS.items()]
+    texts["rates"], columns = "; ".join(rates), []
+    for extractor in EXTRACTORS:
+        arms = _responses(runs, (extractor, "compensated"))
+        columns.append(_verdicts(arms))
+        usual = [arms[name] for name in BASELINES]
+        for name, group in {"usual": usual, "control": [arms[CONTROL]]}.items():
+            learnt = np.concatenate([np.isfinite(x.steps[:, -1]) for x in group])
+            texts[f"{extractor}_{name}_learnt"] = f"{learnt.sum()} of {len(learnt)}"
+            texts[f"{extractor}_{name}_wins"] = (
+                span(100 * x.wins[:, -1].mean() for x in group) + "%"
+            )
+        texts[f"{extractor}_slowdown"] = span((geometric(x.slowing).mean for x in usual), 1)
+    rows = [[part, *(column.get(part, "not run") for column in columns)] for part in columns[0]]
+    heads = ["part of the claim", *(f"{name} extractor" for name in EXTRACTORS)]
+    return texts | {"verdicts": markdown(heads, rows, labels=3)}
+
+
+def _responses(runs: Sequence[Run], setup: Setup) -> dict[str, Response]:
+    trained = {name: x for name, x in ARMS.items() if dose_design.is_trained(x, *setup)}
+    return {name: Response.of(runs, recipe, setup) for name, recipe in trained.items()}
+
+
+def _verdicts(arms: Mapping[str, Response]) -> dict[str, str]:
+    def compared(first: str, second: str) -> str:
+        if second not in arms:
+            return "not run"
+        factor, verdict = slower(arms[first], arms[second])
+        return f"{verdict}: {_interval(factor)}"
+
+    found = {f"It slows; it stops {k}": f"{x.slows}; {x.stops}" for k, x in arms.items()}
+    return found | {
+        "Sharing the reward is the cause": compared("IPPO", CONTROL),
+        "COMA is a cure": compared("MAPPO", "COMA"),
+        "Counterfactual credit is a cure": compared("MAPPO", "counterfactual"),
+    }
+
+
+def _table(arms: Mapping[str, Response]) -> str:
+    rows = []
+    for name, x in arms.items():
+        steps = [
+            f"{np.exp(logs.mean()) / 1000:.0f}{f' [{never}]' * bool(never)}"
+            for logs, never in zip(x.logs.T, x.never.tolist(), strict=True)
+        ]
+        trend = f"{x.trend:.3f}" if x.trend >= 0.001 else "< 0.001"
+        wins = ", ".join(f"{100 * share:.0f}" for share in x.wins.mean(0))
+        rows.append([name, *steps, _interval(geometric(x.slowing)), trend, wins])
+    return markdown(["learner", *map(_dose, DOSES), "slowdown", "trend, p", "wins, %"], rows)
+
+
+def _dose(dose: float) -> str:
+    return f"dose {dose:g}"
+
+
+def _interval(x: Estimate) -> str:
+    return f"{x.mean:.1f} ({x.low:.1f} to {x.high:.1f})"

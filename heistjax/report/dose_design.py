@@ -43,6 +43,11 @@ class Run(NamedTuple):
     success: float
 
 
+def is_trained(recipe: str, extractor: str, kind: str) -> bool:
+    """Counterfactual credit costs more than the other arms together, and has one setup."""
+    return recipe != "dose-counterfactual" or (extractor, kind) == ("learning", "compensated")
+
+
 def steps_to_learn(reports: Iterable[Mapping[str, Any]], metric: str) -> float:
     """From one run's rows of `metrics.jsonl`."""
     reached = (x["steps"] for x in reports if (x["metrics"][metric] or 0) >= LEARNT)

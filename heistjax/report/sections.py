@@ -29,7 +29,7 @@ SECTIONS = {
     ),
     "heist": Section(heist.measure, 10_000, _on("heist-small", "oracle", "crew")),
     "training": Section(training.measure, 5000, [f"{x[0]} {x[1]}" for x in training.TEAMS]),
-    "dilution": Section(dilution.measure, 2000, _on("heist-small", *dilution.POLICIES)),
+    "dilution": Section(dilution.measure, 100_000, [f"{dilution.GAME.id} random"]),
 }
 
 

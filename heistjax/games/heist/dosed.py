@@ -46,7 +46,8 @@ class DosedHeist(Heist):
     """
 
     summary = "HEIST in one room, where taking the loot sounds the alarm by chance"
-    wording = Wording()  # HEIST's would tell a language model the wrong rules
+    # HEIST's would tell a language model the wrong rules.
+    wording = Wording()  # type: ignore[assignment]
 
     def configure(self, **changes: Any) -> Self:
         if changes.get("board") == "" or (game := super().configure(**changes)).guards:
