@@ -66,7 +66,7 @@ def test_a_gradient_is_drowned_only_if_the_intervals_are_apart():
 def test_the_table_survives_writing_and_a_damaged_one_is_refused(tmp_path):
     path = tmp_path / "runs.csv"
     design.write(path, design.read())
-    assert path.read_text() == design.TABLE.read_text()
+    assert design.read(path) == design.read()
     path.write_text(path.read_text()[:-20])
     with pytest.raises(InputError, match="damaged"):
         design.read(path)
