@@ -40,7 +40,7 @@ SECTIONS = {
     "learners": Section(learners.measure, 10_000, _on("heist-small", *learners.TEAMS.values())),
     "rendezvous": Section(rendezvous.measure, 1_000_000, _on("rendezvous", *rendezvous.TEAMS)),
     "training": Section(training.measure, 5000, [f"{x[0]} {x[1]}" for x in training.TEAMS]),
-    "dilution": Section(dilution.measure, 2000, _on("heist-small", *dilution.POLICIES)),
+    "dilution": Section(dilution.measure, 100_000, [f"{dilution.GAME.id} random"]),
 }
 
 
