@@ -13,6 +13,7 @@ from jax import Array
 
 from heistjax.core import Feature, Role, View
 
+ENCODED = "encoded."  # before a feature's name: floats that a learner puts in place of its own
 _WIDEST_LINEAR = 64  # the greatest span of a count that is only scaled
 
 
@@ -38,6 +39,9 @@ def encode(features: Sequence[Feature], values: Mapping[str, Any], xp: Any = jnp
     """
     parts = [] if features else [xp.zeros(0, np.float32)]
     for feature in features:
+        if ENCODED + feature.name in values:
+            parts.append(values[ENCODED + feature.name])
+            continue
         value = xp.asarray(unpacked(feature, values[feature.name]), np.int32)
         leading = value.shape[: value.ndim - len(feature.shape)]
         parts.append(_expand(feature, value, xp).reshape(*leading, size([feature])))

@@ -7,7 +7,18 @@ a jitted function compiles once for every value of those settings.
 
 # ruff: noqa: F401
 from heistjax.core.game import Game
-from heistjax.core.hooks import Duty, Event, Explainer, Piece, Plain, Scene, Speech, Standing, Word
+from heistjax.core.hooks import (
+    Channel,
+    Duty,
+    Event,
+    Explainer,
+    Piece,
+    Plain,
+    Scene,
+    Speech,
+    Standing,
+    Word,
+)
 from heistjax.core.policy import Memory, Policy, PrivilegedPolicy, PythonPolicy, Team
 from heistjax.core.senses import Senses
 from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View

@@ -21,7 +21,18 @@ from heistjax._xla.nodes import Node
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack, unstack
 from heistjax.core import refereeing
-from heistjax.core.hooks import Duty, Event, Explainer, Piece, Plain, Scene, Speech, Standing, Word
+from heistjax.core.hooks import (
+    Channel,
+    Duty,
+    Event,
+    Explainer,
+    Piece,
+    Plain,
+    Scene,
+    Speech,
+    Standing,
+    Word,
+)
 from heistjax.core.policy import Team
 from heistjax.core.senses import Senses
 from heistjax.core.slips import slips_named
@@ -185,6 +196,11 @@ class Game(Node, abc.ABC):
     def silence(self) -> dict[str, dict[str, int]]:
         """By role that listens: the features that carry messages, as they are before any."""
         return {}
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """Which head's choice reaches which feature of `silence`, for the learner `talk`."""
+        return ()
 
     def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
         """What the senders know, which `evaluate` sets beside the messages heard a tick later.

@@ -1,4 +1,4 @@
-"""What a game's optional hooks return, for display, manual play, `credit` and `explain`."""
+"""What a game's optional hooks return, for display, manual play, learning and analysis."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -70,6 +70,20 @@ class Speech(NamedTuple):
 
     hint: str
     parse: Callable[[str, int], Word]  # from the text and the tick. It raises `InputError`.
+
+
+class Channel(NamedTuple):
+    """A way from a head to a feature, for the learner `talk`.
+
+    A choice that arrives is the feature's value on the next tick, counted from its lowest.
+    """
+
+    sender: str  # a seat
+    head: str
+    listener: str  # a seat
+    feature: str  # a categorical one
+    place: int = 0  # in that feature, flattened
+    gate: str = ""  # a head whose choice 0 sends nothing, and leaves the last message standing
 
 
 class Duty(NamedTuple):

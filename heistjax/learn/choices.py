@@ -15,12 +15,14 @@ from heistjax.learn.coma import COMA
 from heistjax.learn.counterfactual import Counterfactual
 from heistjax.learn.ppo import PPO
 from heistjax.learn.qmix import QMIX
+from heistjax.learn.talk import Talk
 
 LEARNERS: dict[str, type[Algorithm]] = {
     "ppo": PPO,
     "qmix": QMIX,
     "coma": COMA,
     "counterfactual": Counterfactual,
+    "talk": Talk,
 }
 STANDARD = "standard"  # our network
 

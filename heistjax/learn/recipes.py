@@ -5,7 +5,7 @@ import math
 import numbers
 import os
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +25,17 @@ from heistjax.learn import choices
 from heistjax.learn.options import Options
 from heistjax.learn.seating import Seating
 from heistjax.learn.sensed import Sensed
+from heistjax.learn.wrappers import Mixed
 from heistjax.registry import make
 from heistjax.runtime.teams import make_team
 
 FORMAT = StoredFormat("recipe", 1)
 MOST_BYTES, LONGEST_LINE = 2**16, 1000  # of a file
 MOST_STEPS = 10**12
+MOST_MIXED = 256  # values of one rule
 MOST_STORED = 2**32  # numbers in the views that are held at once
 
-_STAGE_KEYS = ("game", "steps", "settings", "anneal", "imitation", "takeover", "bonus")
+_STAGE_KEYS = ("game", "steps", "settings", "anneal", "mix", "imitation", "takeover", "bonus")
 _TABLES = ("version", "fixed", "network", "networks", "teacher", "stages", *_STAGE_KEYS)
 _STEPS, _SHARE = Setting(1, low=1, high=MOST_STEPS), Setting(0.0, low=0, high=1)
 
@@ -45,18 +47,28 @@ Ends = tuple[float, float]  # a stage's first value and its last
 class Stage:
     game: Game
     steps: int
-    anneal: dict[str, Ends]  # by rule
+    anneal: dict[str, Ends]  # by rule, or by option of the learner's own
     schedules: dict[str, Ends]  # "entropy", "takeover", "imitation.ROLE" and "bonus.NAME"
+    mix: dict[str, tuple[Any, ...]]  # by rule: the values that an episode draws from
 
     def game_at(self, progress: float) -> Game:
         """The game when `progress` of the stage, from 0 to 1, is done."""
-        now = {
-            name: first + (last - first) * progress for name, (first, last) in self.anneal.items()
-        }
         kinds = self.game.declared
+        now = {k: v for k, v in self._annealed(progress).items() if k in kinds}
         return self.game.configure(
             **{k: round(v) if kinds[k].kind is int else v for k, v in now.items()}
         )
+
+    def holding(self, names: Collection[str]) -> "Stage":
+        """With those neither annealed nor mixed."""
+        anneal, mix = ({k: x[k] for k in x if k not in names} for x in (self.anneal, self.mix))
+        return dataclasses.replace(self, anneal=anneal, mix=mix)
+
+    def options_at(self, progress: float) -> dict[str, float]:
+        return {k: v for k, v in self._annealed(progress).items() if k not in self.game.declared}
+
+    def _annealed(self, progress: float) -> dict[str, float]:
+        return {k: first + (last - first) * progress for k, (first, last) in self.anneal.items()}
 
     def value_at(self, name: str, progress: float, default: float = 0.0) -> float:
         first, last = self.schedules.get(name, (default, default))
@@ -65,7 +77,7 @@ class Stage:
     def to_dict(self) -> dict[str, Any]:
         head = {"game": self.game.id, "steps": self.steps, "settings": self.game.settings}
         schedules = traverse_util.unflatten_dict(self.schedules, sep=".")
-        return head | {"anneal": self.anneal} | schedules
+        return head | {"anneal": self.anneal} | schedules | ({"mix": self.mix} if self.mix else {})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,7 +99,10 @@ class Recipe:
     def played(self, stage: Stage, progress: float) -> Game:
         """The game as the learners meet it, when `progress` of `stage` is done."""
         game = stage.game_at(progress)
-        if not (senses := game.senses.get(self.options.senses)):
+        senses = game.senses.get(self.options.senses)
+        if stage.mix:
+            game = Mixed(game.id, game.rules, game, stage.mix)
+        if not senses:
             return game
         weights = {name: stage.value_at(f"bonus.{name}", progress) for name in senses.bonuses}
         return Sensed(game.id, game.rules, game, senses, weights)
@@ -209,8 +224,10 @@ def parse(
     if "stages" in table and "steps" in table:
         raise InputError("steps is given beside stages: give it in each stage alone")
     overrides = {name: value for name, value in changes.items() if name in game.declared}
+    own = {k: x for k, x in learner.declared.items() if x.kind is float and not x.static}
     entries = _typed(table, "stages", list, [{}]) or [{}]
-    stages = tuple(_stage(table, entry, overrides, find_game) for entry in entries)
+    stages = tuple(_stage(table, entry, overrides, own, find_game) for entry in entries)
+    stages = tuple(stage.holding(changes) for stage in stages)
     if "steps" in changes:
         stages = _rescaled(stages, int(_STEPS.check("steps", changes["steps"])))
 
@@ -277,25 +294,37 @@ def _ends(name: str, given: Any, allowed: Setting) -> Any:
     return tuple(allowed.check(name, end) for end in pair)
 
 
+def _mixed(name: str, given: Any, allowed: Setting) -> tuple[Any, ...]:
+    values = given if isinstance(given, list | tuple) else []
+    if not 0 < len(values) <= MOST_MIXED or not all(isinstance(x, numbers.Real) for x in values):
+        raise InputError(f"{name} is {quote(given)}: write a list of 1 to {MOST_MIXED} numbers")
+    return tuple(allowed.check(name, x) for x in values)
+
+
 def _stage(
     table: Mapping[str, Any],
     entry: Any,
     overrides: Mapping[str, Any],
+    options: dict[str, Setting],
     find_game: Callable[[Any], Game],
 ) -> Stage:
-    """What `entry` leaves out comes from the top of the recipe."""
+    """What `entry` leaves out comes from the top. It may anneal the learner's `options`."""
     _typed({"a stage": entry}, "a stage", dict)
     _check_keys(entry, {}, "stage key", [*_STAGE_KEYS, "entropy"])
     merged = {**table, **entry}
     game = find_game(_typed(merged, "game", (str, Game)))
-    for changes in (_typed(table, "settings", dict, {}), _typed(entry, "settings", dict, {})):
-        game = game.configure(**changes)
+    for given in (_typed(table, "settings", dict, {}), _typed(entry, "settings", dict, {})):
+        game = game.configure(**given)
 
     anneal, imitation = (_typed(merged, name, dict, {}) for name in ("anneal", "imitation"))
     rules = {k: v for k, v in settings.declared(game.rules).items() if v.kind is not bool}
-    _check_keys(anneal, {}, "rule to anneal", rules)
+    _check_keys(anneal, {}, "rule to anneal", rules | options)
     _check_keys(imitation, {}, "role", [role.name for role in game.roles])
-    anneal = {k: _ends(f"anneal.{k}", v, rules[k]) for k, v in anneal.items() if k not in overrides}
+    anneal = {k: _ends(f"anneal.{k}", v, (options | rules)[k]) for k, v in anneal.items()}
+    _check_keys(mix := _typed(merged, "mix", dict, {}), {}, "rule to mix", rules)
+    mix = {k: _mixed(f"mix.{k}", v, rules[k]) for k, v in mix.items()}
+    if both := mix.keys() & anneal.keys():
+        raise InputError(f"a stage both mixes and anneals {min(both)}: leave one out")
     schedules = {f"imitation.{role}": given for role, given in imitation.items()}
     schedules |= {
         f"bonus.{name}": given for name, given in _typed(merged, "bonus", dict, {}).items()
@@ -304,7 +333,7 @@ def _stage(
     schedules |= {"entropy": entry["entropy"]} if "entropy" in entry else {}
     schedules = {name: _ends(name, given, _SHARE) for name, given in schedules.items()}
     steps = int(_STEPS.check("steps", _typed(merged, "steps", numbers.Real)))
-    return Stage(game.configure(**overrides), steps, anneal, schedules)
+    return Stage(game.configure(**overrides), steps, anneal, schedules, mix)
 
 
 def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:
@@ -313,6 +342,8 @@ def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:
 
 
 def _check_senses(recipe: Recipe) -> None:
+    if any(stage.mix for stage in recipe.stages) and recipe.scripted(recipe.game).privileged:
+        raise InputError("a privileged policy would not know the mixed rules: remove one of them")
     paid = [k[6:] for x in recipe.stages for k in x.schedules if k.startswith("bonus.")]
     if not (name := recipe.options.senses):
         if paid:

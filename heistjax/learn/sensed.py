@@ -8,7 +8,8 @@ from jax import Array
 
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack
-from heistjax.core import Action, Game, Outcome, Role, Senses, View
+from heistjax.core import Action, Outcome, Role, Senses, View
+from heistjax.learn.wrappers import Wrapper
 from heistjax.runtime.rollouts import seats
 
 
@@ -30,22 +31,15 @@ class SensedState(NamedTuple):
         return self.inner.done
 
 
-class Sensed(Game):
+class Sensed(Wrapper):
     """Its views have the game's own features too, for a fixed policy or a teacher."""
 
-    game: Game
     through: Senses
     weights: dict[str, float]  # of the senses' bonuses
-
-    _referees_itself = True
 
     @property
     def roles(self) -> tuple[Role, ...]:
         return tuple(map(self.through._role, self.game.roles))
-
-    @property
-    def metric_names(self) -> tuple[str, ...]:
-        return self.game.metric_names
 
     @property
     def field_bounds(self) -> SensedState:

@@ -87,6 +87,7 @@ class Trainer:
         self.mesh = _mesh(options.lanes, options.minibatches)
 
         specs = settings.declared(options) | learner.declared
+        varied = sorted({*varied, *(name for x in recipe.stages for name in x.options_at(0))})
         floats = [
             k for k in varied if k in specs and specs[k].kind is float and not specs[k].static
         ]
@@ -173,7 +174,7 @@ class Trainer:
             {role.name: stage.value_at(f"imitation.{role.name}", progress) for role in taught},
             stage.value_at("takeover", progress),
             stage.value_at("entropy", progress, self.recipe.options.entropy),
-            self._varied,
+            self._varied | stage.options_at(progress),
         )
 
     def _algorithm(self, values: Mapping[str, Any]) -> Algorithm:

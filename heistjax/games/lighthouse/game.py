@@ -13,7 +13,7 @@ from heistjax._xla.bitboards import any_of, count_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Event, Explainer, Plain, Speech, Standing, Word
+from heistjax.core.hooks import Channel, Event, Explainer, Plain, Speech, Standing, Word
 from heistjax.games.lighthouse import causes, drawing, knowledge, narration, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board, written_board
@@ -68,6 +68,14 @@ class Lighthouse(Game):
     @property
     def silence(self) -> dict[str, dict[str, int]]:
         return {"runner": {"orders": r.NO_ORDER, "message_age": -1}}
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(
+            Channel("keeper", head, seat, "orders", place, gate="transmit")
+            for place, head in enumerate(r.ORDER_HEADS)
+            for seat in self.roles[1].seats
+        )
 
     def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
         return {"runner": {"route": knowledge.routes(state, self.width, self.height)}}

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import Game, Outcome, Team, View, rng
-from heistjax.core import Event, Speech, Standing
+from heistjax.core import Channel, Event, Speech, Standing
 from heistjax.games.rendezvous import drawing, narration, search, teams, wording
 from heistjax.games.rendezvous import rules as r
 from heistjax.games.rendezvous.rules import Rules, State
@@ -32,6 +32,10 @@ class Rendezvous(Game):
     @property
     def silence(self) -> dict[str, dict[str, int]]:
         return {"spy": {"heard": r.SILENCE}}
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(Channel(a, "token", b, "heard") for a, b in (r.SEATS, r.SEATS[::-1]))
 
     @property
     def speech(self) -> dict[str, Speech]:
