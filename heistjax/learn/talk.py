@@ -37,6 +37,7 @@ class Talk(PPO):
     signalling: float = setting(0.0, "for messages that depend on the view", low=0, high=100)
     listening: float = setting(0.0, "for actions that depend on the messages", low=0, high=100)
     dial: float = setting(0.0, "scales the gradient from listener to sender", low=0, high=100)
+    message_entropy: float = setting(1.0, "messages' share of the entropy bonus", low=0, high=100)
 
     def batch(self, params: Any, key: Array, rollout: Rollout, config: StageConfig) -> Any:
         hidden = jax.tree.map(lambda x: x[None], rollout.initial_hidden)
@@ -55,6 +56,9 @@ class Talk(PPO):
 
         heard = hearing(self._relaxed(game, output, batch)) if _is_on(self.dial) else output
         total, losses = super().loss(params, heard, batch, config)
+        total += (
+            config.entropy_weight * (1 - self.message_entropy) * self._babble(game, heard, batch)
+        )
         if _is_on(self.signalling):
             loss, losses["signalling"] = self._signalling(game, heard, batch)
             total += self.signalling * loss
@@ -63,6 +67,19 @@ class Talk(PPO):
             loss, losses["listening"] = self._listening(game, heard, deaf, batch)
             total += self.listening * loss
         return total, losses
+
+    def _babble(self, game: Game, output: ActorOutput, batch: Batch) -> Array:
+        """The messages' part of the entropy that PPO pays for."""
+        spoken = _spoken(game)
+        entropies = {
+            role.name: {
+                head: entropy(logits) * jnp.array([(seat, head) in spoken for seat in role.seats])
+                for head, logits in output.logits[role.name].items()
+            }
+            for role in self.networks.roles
+        }
+        acting = batch.live[..., None] & self.networks.active(batch.inputs)
+        return masked_mean(self.networks.sum_heads(entropies), acting)
 
     def _relaxed(self, game: Game, output: ActorOutput, batch: Batch) -> Encoded:
         """What was heard, with a straight-through gradient to the chances that it was sent with."""
