@@ -2,19 +2,15 @@
 
 import dataclasses
 import math
-import numbers
 import os
 import tomllib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
-
-from flax import traverse_util
 
 from heistjax._util import settings
 from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
-from heistjax._util.settings import Setting
 from heistjax.agents.learned import Learned, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
@@ -25,59 +21,19 @@ from heistjax.learn import choices
 from heistjax.learn.options import Options
 from heistjax.learn.seating import Seating
 from heistjax.learn.sensed import Sensed
+from heistjax.learn.stages import STAGE_KEYS, Stage, parse_stage, rescaled
+from heistjax.learn.toml_tables import check_keys, typed
 from heistjax.learn.wrappers import Mixed
 from heistjax.registry import make
 from heistjax.runtime.teams import make_team
 
 FORMAT = StoredFormat("recipe", 1)
 MOST_BYTES, LONGEST_LINE = 2**16, 1000  # of a file
-MOST_STEPS = 10**12
-MOST_MIXED = 256  # values of one rule
 MOST_STORED = 2**32  # numbers in the views that are held at once
 
-_STAGE_KEYS = ("game", "steps", "settings", "anneal", "mix", "imitation", "takeover", "bonus")
-_TABLES = ("version", "fixed", "network", "networks", "teacher", "stages", *_STAGE_KEYS)
-_STEPS, _SHARE = Setting(1, low=1, high=MOST_STEPS), Setting(0.0, low=0, high=1)
+_TABLES = ("version", "fixed", "network", "networks", "teacher", "stages", *STAGE_KEYS)
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
-Ends = tuple[float, float]  # a stage's first value and its last
-
-
-@dataclasses.dataclass(frozen=True)
-class Stage:
-    game: Game
-    steps: int
-    anneal: dict[str, Ends]  # by rule, or by option of the learner's own
-    schedules: dict[str, Ends]  # "entropy", "takeover", "imitation.ROLE" and "bonus.NAME"
-    mix: dict[str, tuple[Any, ...]]  # by rule: the values that an episode draws from
-
-    def game_at(self, progress: float) -> Game:
-        """The game when `progress` of the stage, from 0 to 1, is done."""
-        kinds = self.game.declared
-        now = {k: v for k, v in self._annealed(progress).items() if k in kinds}
-        return self.game.configure(
-            **{k: round(v) if kinds[k].kind is int else v for k, v in now.items()}
-        )
-
-    def holding(self, names: Collection[str]) -> "Stage":
-        """With those neither annealed nor mixed."""
-        anneal, mix = ({k: x[k] for k in x if k not in names} for x in (self.anneal, self.mix))
-        return dataclasses.replace(self, anneal=anneal, mix=mix)
-
-    def options_at(self, progress: float) -> dict[str, float]:
-        return {k: v for k, v in self._annealed(progress).items() if k not in self.game.declared}
-
-    def _annealed(self, progress: float) -> dict[str, float]:
-        return {k: first + (last - first) * progress for k, (first, last) in self.anneal.items()}
-
-    def value_at(self, name: str, progress: float, default: float = 0.0) -> float:
-        first, last = self.schedules.get(name, (default, default))
-        return first + (last - first) * progress
-
-    def to_dict(self) -> dict[str, Any]:
-        head = {"game": self.game.id, "steps": self.steps, "settings": self.game.settings}
-        schedules = traverse_util.unflatten_dict(self.schedules, sep=".")
-        return head | {"anneal": self.anneal} | schedules | ({"mix": self.mix} if self.mix else {})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -200,16 +156,16 @@ def parse(
         raise InputError(f"settings are a dictionary by name, not {quote(changes)}")
     learner = choices.learner({**table, **changes}.get("learner", "ppo"))
     table = {**table, "learner": learner.name}
-    networks = _typed(table, "networks", dict, {})
-    named = [table, changes, *(_typed(networks, role, dict) for role in networks)]
+    networks = typed(table, "networks", dict, {})
+    named = [table, changes, *(typed(networks, role, dict) for role in networks)]
     declared = settings.declared(Options) | settings.declared(Shape)
     for name in (x["network"] for x in named if "network" in x):
         declared |= choices.declared(choices.network(name, {}))
     declared |= learner.declared
     if clash := next((name for name in declared if name in _TABLES), None):
         raise InputError(f"an option is named {clash}, which every recipe uses: rename it")
-    _check_keys(table, declared, "recipe key", _TABLES)
-    game = find_game(_typed(table, "game", (str, Game)))
+    check_keys(table, declared, "recipe key", _TABLES)
+    game = find_game(typed(table, "game", (str, Game)))
 
     changes = settings.canonical(changes, ["steps", "network", *declared, *game.declared])
     if clash := next((x for x in changes if x in declared and x in game.declared), None):
@@ -225,17 +181,17 @@ def parse(
         raise InputError("steps is given beside stages: give it in each stage alone")
     overrides = {name: value for name, value in changes.items() if name in game.declared}
     own = {k: x for k, x in learner.declared.items() if x.kind is float and not x.static}
-    entries = _typed(table, "stages", list, [{}]) or [{}]
-    stages = tuple(_stage(table, entry, overrides, own, find_game) for entry in entries)
+    entries = typed(table, "stages", list, [{}]) or [{}]
+    stages = tuple(parse_stage(table, entry, overrides, own, find_game) for entry in entries)
     stages = tuple(stage.holding(changes) for stage in stages)
     if "steps" in changes:
-        stages = _rescaled(stages, int(_STEPS.check("steps", changes["steps"])))
+        stages = rescaled(stages, changes["steps"])
 
-    given = settings.canonical(_typed(table, "settings", dict, {}), game.declared) | overrides
+    given = settings.canonical(typed(table, "settings", dict, {}), game.declared) | overrides
     game = game.configure(**{name: x for name, x in given.items() if game.declared[name].static})
-    fixed, teacher = _typed(table, "fixed", dict, {}), _typed(table, "teacher", dict, {})
-    _check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
-    fixed = {place: os.fspath(_typed(fixed, place, (str, os.PathLike))) for place in fixed}
+    fixed, teacher = typed(table, "fixed", dict, {}), typed(table, "teacher", dict, {})
+    check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
+    fixed = {place: os.fspath(typed(fixed, place, (str, os.PathLike))) for place in fixed}
     shapes = _networks(game, table, changes)
     chosen: list[Any] = [learner, *(shapes[x.name] for x in Seating.of(game.roles, fixed).learning)]
     code = {x.name: class_digest(x.kind) for x in chosen if ":" in getattr(x, "name", "")}
@@ -255,90 +211,14 @@ def _networks(
     game: Game, table: Mapping[str, Any], changes: Mapping[str, Any]
 ) -> dict[str, choices.Network]:
     by_role, found = table.get("networks", {}), {}
-    _check_keys(by_role, {}, "role", [role.name for role in game.roles])
+    check_keys(by_role, {}, "role", [role.name for role in game.roles])
     for role in game.roles:
         given = {"network": choices.STANDARD, **table, **by_role.get(role.name, {}), **changes}
         found[role.name] = network = choices.network(given["network"], given)
         declared = choices.declared(network)
         spare = settings.declared(Shape) if "network" in changes else {}
-        _check_keys(by_role.get(role.name, {}), spare | declared, "network key", ["network"])
+        check_keys(by_role.get(role.name, {}), spare | declared, "network key", ["network"])
     return found
-
-
-def _check_keys(
-    table: Mapping[str, Any], declared: dict[str, Setting], kind: str, others: Iterable[str] = ()
-) -> None:
-    names = [*others, *declared]
-    for name in table:
-        if name not in names:
-            raise unknown(kind, name, names)
-        if name in declared:
-            wanted = declared[name].kind
-            _typed(table, name, wanted if wanted in (str, bool) else numbers.Real)
-
-
-def _typed(table: Mapping[str, Any], name: str, kind: Any, default: Any = None) -> Any:
-    value = table.get(name, default)
-    if not isinstance(value, kind):
-        wanted = {str: "text in quotes", bool: "true or false", dict: "a table", list: "a list"}
-        found = "is missing" if value is None else f"is {quote(value)}"
-        wanted_kind = wanted.get(kind[0] if isinstance(kind, tuple) else kind)
-        raise InputError(f"{name} {found}: make it {wanted_kind or 'a number, without quotes'}")
-    return value
-
-
-def _ends(name: str, given: Any, allowed: Setting) -> Any:
-    pair = given if isinstance(given, list | tuple) else [given, given]
-    if len(pair) != 2 or not all(isinstance(end, numbers.Real) for end in pair):
-        raise InputError(f"{name} is {quote(given)}: write a number, or [first, last]")
-    return tuple(allowed.check(name, end) for end in pair)
-
-
-def _mixed(name: str, given: Any, allowed: Setting) -> tuple[Any, ...]:
-    values = given if isinstance(given, list | tuple) else []
-    if not 0 < len(values) <= MOST_MIXED or not all(isinstance(x, numbers.Real) for x in values):
-        raise InputError(f"{name} is {quote(given)}: write a list of 1 to {MOST_MIXED} numbers")
-    return tuple(allowed.check(name, x) for x in values)
-
-
-def _stage(
-    table: Mapping[str, Any],
-    entry: Any,
-    overrides: Mapping[str, Any],
-    options: dict[str, Setting],
-    find_game: Callable[[Any], Game],
-) -> Stage:
-    """What `entry` leaves out comes from the top. It may anneal the learner's `options`."""
-    _typed({"a stage": entry}, "a stage", dict)
-    _check_keys(entry, {}, "stage key", [*_STAGE_KEYS, "entropy"])
-    merged = {**table, **entry}
-    game = find_game(_typed(merged, "game", (str, Game)))
-    for given in (_typed(table, "settings", dict, {}), _typed(entry, "settings", dict, {})):
-        game = game.configure(**given)
-
-    anneal, imitation = (_typed(merged, name, dict, {}) for name in ("anneal", "imitation"))
-    rules = {k: v for k, v in settings.declared(game.rules).items() if v.kind is not bool}
-    _check_keys(anneal, {}, "rule to anneal", rules | options)
-    _check_keys(imitation, {}, "role", [role.name for role in game.roles])
-    anneal = {k: _ends(f"anneal.{k}", v, (options | rules)[k]) for k, v in anneal.items()}
-    _check_keys(mix := _typed(merged, "mix", dict, {}), {}, "rule to mix", rules)
-    mix = {k: _mixed(f"mix.{k}", v, rules[k]) for k, v in mix.items()}
-    if both := mix.keys() & anneal.keys():
-        raise InputError(f"a stage both mixes and anneals {min(both)}: leave one out")
-    schedules = {f"imitation.{role}": given for role, given in imitation.items()}
-    schedules |= {
-        f"bonus.{name}": given for name, given in _typed(merged, "bonus", dict, {}).items()
-    }
-    schedules |= {"takeover": merged["takeover"]} if "takeover" in merged else {}
-    schedules |= {"entropy": entry["entropy"]} if "entropy" in entry else {}
-    schedules = {name: _ends(name, given, _SHARE) for name, given in schedules.items()}
-    steps = int(_STEPS.check("steps", _typed(merged, "steps", numbers.Real)))
-    return Stage(game.configure(**overrides), steps, anneal, schedules, mix)
-
-
-def _rescaled(stages: tuple[Stage, ...], steps: int) -> tuple[Stage, ...]:
-    total = sum(stage.steps for stage in stages)
-    return tuple(dataclasses.replace(s, steps=max(1, s.steps * steps // total)) for s in stages)
 
 
 def _check_senses(recipe: Recipe) -> None:
@@ -352,7 +232,7 @@ def _check_senses(recipe: Recipe) -> None:
     for game in (recipe.game, *(stage.game for stage in recipe.stages)):
         if name not in game.senses:
             raise unknown(f"senses of {game.id}", name, game.senses)
-    _check_keys(dict.fromkeys(paid), {}, "bonus", recipe.game.senses[name].bonuses)
+    check_keys(dict.fromkeys(paid), {}, "bonus", recipe.game.senses[name].bonuses)
     if recipe.scripted(recipe.game).privileged:
         raise InputError("a privileged policy cannot play beside senses: remove one of them")
 
@@ -376,7 +256,7 @@ def _check_roles(recipe: Recipe) -> None:
 
 def _check_teacher(recipe: Recipe) -> None:
     if recipe.teacher:
-        _typed(recipe.teacher, "team", str)
+        typed(recipe.teacher, "team", str)
         recipe.scripted(recipe.game)
         if not issubclass(recipe.learner.kind, choices.PPO):
             raise InputError('only PPO learns from a teacher: remove it, or set learner = "ppo"')

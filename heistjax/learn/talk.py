@@ -1,5 +1,6 @@
 """PPO with three aids to inventing a code. None of them is left when the team plays."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +10,7 @@ from jax import Array
 from heistjax._util.settings import setting
 from heistjax.agents.encoding import ENCODED, encode
 from heistjax.core import Channel, Feature, Game, Role
-from heistjax.errors import InputError
+from heistjax.errors import InputError, unknown
 from heistjax.learn import PPO, ActorInput, ActorOutput, Batch, Rollout, StageConfig, masked_mean
 from heistjax.learn.ppo import Losses, entropy
 
@@ -47,8 +48,7 @@ class Talk(PPO):
         self, params: Any, output: ActorOutput, stretch: Any, config: StageConfig
     ) -> tuple[Array, Losses]:
         batch, game = stretch.plain, config.game
-        if not game.channels:
-            raise InputError(f'{game.id} has no channels to talk on: set learner = "ppo"')
+        _check_channels(game)
 
         def hearing(encoded: Encoded) -> ActorOutput:
             hidden = jax.tree.map(lambda x: x[0], stretch.hidden)
@@ -163,6 +163,33 @@ class Talk(PPO):
         )
 
 
+def _check_channels(game: Game) -> None:
+    if not game.channels:
+        raise InputError(f'{game.id} has no channels to talk on: set learner = "ppo"')
+    roles = {seat: role for role in game.roles for seat in role.seats}
+    for channel in game.channels:
+        if not isinstance(channel, Channel):
+            raise InputError(f"the channels of {game.id} must each be a heistjax.core.Channel")
+        for seat in (channel.sender, channel.listener):
+            if seat not in roles:
+                raise unknown("seat for a channel", seat, roles)
+        heads = {head.name: head for head in roles[channel.sender].heads}
+        for name in (channel.head, channel.gate or channel.head):
+            if name not in heads:
+                raise unknown(f"head of {channel.sender} for a channel", name, heads)
+        listener = roles[channel.listener]
+        if channel.feature not in (silent := game.silence.get(listener.name, {})):
+            raise unknown(f"feature of {listener.name}'s silence", channel.feature, silent)
+        feature, choices = _feature(listener, channel.feature), len(heads[channel.head].choices)
+        if not feature.categorical or feature.high - feature.low + 1 < choices:
+            raise InputError(
+                f"{feature.name} cannot carry {channel.head}: "
+                f"make it categorical, with at least {choices} values"
+            )
+        if not 0 <= channel.place < math.prod(feature.shape):
+            raise InputError(f"{feature.name} has no place {channel.place}: count from 0")
+
+
 def _is_on(weight: Any) -> bool:
     return isinstance(weight, jax.Array) or weight > 0
 
@@ -174,7 +201,7 @@ def _spoken(game: Game) -> list[tuple[str, str]]:
 
 def _feature(role: Role, name: str) -> Feature:
     if not (found := [feature for feature in role.features if feature.name == name]):
-        raise InputError(f"these senses hide the message {name}: set dial and listening to 0")
+        raise InputError(f'these senses hide the message {name}: set learner = "ppo"')
     return found[0]
 
 

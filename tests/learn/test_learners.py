@@ -28,6 +28,7 @@ def solved(**changes):
 
 QMIX = {"learner": "qmix", "trace_decay": 0.8, "buffer": 4, "steps": 200_000}
 VDN = QMIX | {"learner": "examples.vdn:VDN", "exploration": 0.1, "exploration_share": 0.1}
+TALK = {"learner": "talk", "dial": 1.0, "anneal": {"signalling": [0.1, 0], "listening": [0.01, 0]}}
 
 
 @pytest.mark.parametrize(
@@ -40,8 +41,9 @@ VDN = QMIX | {"learner": "examples.vdn:VDN", "exploration": 0.1, "exploration_sh
         pytest.param({"network": "examples.conv:Conv"}, marks=pytest.mark.slow),
         pytest.param({"learner": "coma"}, marks=pytest.mark.slow),
         pytest.param({"learner": "counterfactual", "stretch": 2}, marks=pytest.mark.slow),
+        pytest.param(TALK, marks=pytest.mark.slow),
     ],
-    ids=["ippo", "mappo", "qmix", "vdn", "conv", "coma", "counterfactual"],
+    ids=["ippo", "mappo", "qmix", "vdn", "conv", "coma", "counterfactual", "talk"],
 )
 def test_each_learner_solves_every_puzzle(changes):
     rates = solved(**changes)

@@ -1,5 +1,7 @@
 import json
 
+import jax
+import numpy as np
 import pytest
 
 import heistjax
@@ -45,6 +47,13 @@ def test_changes_reach_options_steps_and_every_stage(tmp_path):
         (BASE + "settings.guard = 1", "did you mean guards"),
         (BASE + "anneal.side = [11, 12]", "unknown rule to anneal"),
         (BASE + "anneal.step_cost = [1, 2, 3]", "write a number, or [first, last]"),
+        (BASE + "anneal.dial = [1, 0]", "unknown rule to anneal"),
+        (BASE + "mix.side = [11, 12]", "unknown rule to mix"),
+        (BASE + "mix.step_cost = []", "write a list of 1 to 256 numbers"),
+        (BASE + "mix.max_ticks = [10, -1]", "mix.max_ticks must be"),
+        (BASE + "mix.step_cost = [0]\nanneal.step_cost = 0", "both mixes and anneals step_cost"),
+        (BASE + 'mix.step_cost = [0]\nteacher.team = "oracle"', "would not know the mixed rules"),
+        (BASE + 'learner = "talk"', "has no channels"),
         (BASE + "networks.scout.unit = 8", "did you mean units"),
         (BASE + "networks.scoot.units = 8", "did you mean scout"),
         (BASE + "bonus.novelty = 1", "add senses"),
@@ -105,3 +114,24 @@ def test_a_size_holds_for_judging_and_a_rule_does_not():
     recipe = recipes.parse(table, {"key_count": "2"})
     assert recipe.game == heistjax.make("lighthouse", width=9, key_count=2)
     assert recipe.stages[0].game == recipe.game.configure(tide_period=12)
+
+
+def test_each_episode_draws_a_mixed_rule_evenly_and_keeps_it():
+    recipe = recipes.parse({"game": "rendezvous", "steps": 1, "mix": {"budget": [0, 3, 3, 4]}})
+    game = recipe.played(recipe.stages[0], 0)
+
+    def budgets(seed):
+        state = game.reset(seed, game.rules)
+        idle = {"spy": {head: np.zeros(2, np.int32) for head in ("go", "token")}}
+        states = state, game.step(state, idle, game.rules)[0]
+        return [game.observe(x, game.rules)["spy"].obs["budget"][0] for x in states]
+
+    first, second = jax.jit(jax.vmap(budgets))(np.arange(4000, dtype=np.uint32))
+    np.testing.assert_array_equal(first, second)
+    np.testing.assert_allclose(np.bincount(first) / 4000, [0.25, 0, 0, 0.5, 0.25], atol=0.03)
+
+
+def test_a_learners_own_option_anneals_unless_it_is_set():
+    table = {"game": "rendezvous", "steps": 1, "learner": "talk", "anneal": {"dial": [2, 0]}}
+    assert recipes.parse(table).stages[0].options_at(0.25) == {"dial": 1.5}
+    assert recipes.parse(table, {"dial": 1}).stages[0].options_at(0.25) == {}

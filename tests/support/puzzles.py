@@ -20,7 +20,7 @@ from heistjax import rng
 from heistjax._util.settings import setting
 from heistjax._xla.trees import tree_where
 from heistjax.agents.basic import Idle
-from heistjax.core import Feature, Game, Head, Outcome, Policy, Role, Team, View
+from heistjax.core import Channel, Feature, Game, Head, Outcome, Policy, Role, Team, View
 from heistjax.learn import recipes
 
 NAMES = ("memory", "message", "masks", "limit")
@@ -64,6 +64,7 @@ class Puzzles(Game):
     metric_names = ("success", "ticks")
     roles = tuple(Role(name, (name,), HEADS, FEATURES) for name in ("teller", "doer"))
     silence: ClassVar = {"doer": {"heard": 3}}
+    channels = (Channel("teller", "pick", "doer", "heard"),)
     teams: ClassVar = {
         name: Team(name, {"teller": policy, "doer": policy})
         for name, policy in {"idle": Idle(HEADS), "honest": Honest()}.items()

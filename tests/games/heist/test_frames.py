@@ -11,7 +11,7 @@ from heistjax.games.heist.state import cell
 X, Y = np.mgrid[-2:3, -2:3].reshape(2, -1).astype(np.int32)
 
 
-@pytest.mark.parametrize("done", itertools.product((False, True), repeat=3))
+@pytest.mark.parametrize("done", list(itertools.product((False, True), repeat=3)))
 def test_offsets_windows_and_moves_turn_alike(done):
     frame = Frame(*map(jnp.bool, done))
     np.testing.assert_array_equal(frame.window(1 << cell(X, Y)), 1 << cell(*frame.offset(X, Y)))
