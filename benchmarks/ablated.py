@@ -36,11 +36,6 @@ _MEMORY = 0.95  # of the returns' running moments, from one update to the next
 
 class SwitchedSenses(MapSenses):
     turned: float
-    filtered: float
-
-    def sense(self, *arguments: Any) -> Any:
-        memory, obs, bonuses = super().sense(*arguments)
-        return memory, obs | {"risks": obs["risks"] * (self.filtered > 0)}, bonuses
 
     def _frame(self, sight: Sight, goal: Array) -> Frame:
         return Frame(*(done & (self.turned > 0) for done in super()._frame(sight, goal)))
@@ -50,11 +45,10 @@ class OpenHeist(Heist):
     """Its views also carry the true state, under a name that no actor reads."""
 
     turned: float = 1.0
-    filtered: float = 1.0
 
     @property
     def senses(self) -> dict[str, Senses]:
-        return {"map": SwitchedSenses(self.side, self.guards, self.turned, self.filtered)}
+        return {"map": SwitchedSenses(self.side, self.guards, self.turned)}
 
     def observe(self, state: State, rules: Rules) -> dict[str, View]:
         views, board = dict(super().observe(state, rules)), state.board

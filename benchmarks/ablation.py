@@ -32,8 +32,8 @@ _VIEWED = _COMMON | {"game": "heist-small-v0", "steps": STEPS, "settings": _PAY}
 _VIEWED |= {"limit": "end", "discount": 0.98, "trace_decay": 0.9}
 
 
-def _mapped(game: str = "heist-small-v0", turned: float = 1.0, filtered: float = 1.0) -> Any:
-    opened = OpenHeist(**vars(heistjax.make(game)), turned=turned, filtered=filtered)
+def _mapped(game: str = "heist-small-v0", turned: float = 1.0) -> Any:
+    opened = OpenHeist(**vars(heistjax.make(game)), turned=turned)
     sensing = {"senses": "map", "recurrent": False, "bonus": _BONUS, "learner": Tweaked}
     return _VIEWED | sensing | {"game": opened}
 
@@ -48,7 +48,6 @@ def arms() -> dict[str, dict[str, Arm]]:
     base = _mapped()
     guarded = _COMMON | {"game": "heist-tiny-v0", "settings": {"guards": 1}, "steps": STEPS}
     guarded |= {"start": "heist-tiny-mappo"}
-    unpaid = {name: base | {"bonus": _BONUS | {name: 0}} for name in _BONUS}
     return {
         "changes": {
             "The base": Arm(base),
@@ -57,8 +56,7 @@ def arms() -> dict[str, dict[str, Arm]]:
             "Four epochs, with a KL limit of 0.02": Arm(base | {"epochs": 4, "kl_limit": 0.02}),
             "Begin on `heist-tiny`, until it wins 80%": Arm(base, _mapped("heist-tiny-v0")),
             "No egocentric frame": Arm(_mapped(turned=0.0)),
-            "No `risks`": Arm(_mapped(filtered=0.0)),
-            **{f"No bonus for {x}": Arm(unpaid[x]) for x in ("novelty", "progress", "caution")},
+            "No bonus for novelty": Arm(base | {"bonus": _BONUS | {"novelty": 0}}),
             "No map or bonus: a GRU on the view": Arm(_VIEWED),
             "The same, convolutional": Arm(_VIEWED | {"network": "examples.conv:Conv"}),
         },
