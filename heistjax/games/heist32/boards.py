@@ -101,10 +101,6 @@ def _choose(options: Bits, seed: Array, stream: int, counter: ArrayLike) -> Arra
     return materialize(options.nth(rng.below(rng.draw(seed, stream, counter), options.count())))
 
 
-def _rooms() -> Bits:
-    return tiles.where(lambda x, y: x % 2 == y % 2 == 1)
-
-
 def _building(seed: Array) -> tuple[Bits, tuple[Array, ...], Bits]:
     """The floor, the places and the hall."""
     maze = _maze(seed)
@@ -122,7 +118,7 @@ def _building(seed: Array) -> tuple[Bits, tuple[Array, ...], Bits]:
     )
 
     hall = materialize(floor - tiles.only(loot, vault, switch_b, door))
-    rooms, start = hall & _rooms(), tiles.only(switch_b)
+    rooms, start = hall & tiles.rooms(), tiles.only(switch_b)
     near = jax.lax.fori_loop(1, SWITCH_DISTANCE, lambda _, now: now.grow(WIDTH) & floor, start)
     switch_a = _choose(rooms - near - tiles.around(start, r.SIGHT), seed, _PLACES, 0)
     card = _choose(rooms - tiles.only(switch_a), seed, _PLACES, 1)
@@ -139,7 +135,7 @@ class _Walk(NamedTuple):
 
 def _maze(seed: Array) -> Bits:
     def turn(_: int, walk: _Walk) -> _Walk:
-        fresh = _rooms() - walk.floor
+        fresh = tiles.rooms() - walk.floor
         ways = jnp.uint32(0)
         for direction, offset in enumerate(STEPS):
             ways |= fresh.has(walk.room + 2 * offset).astype(jnp.uint32) << direction
@@ -155,7 +151,7 @@ def _maze(seed: Array) -> Bits:
         back = walk.room - 2 * select(walk.trail.words[0] & 3, STEPS)
         return tree_where(way >= 0, onward, walk._replace(room=back, trail=walk.trail.shift(-2)))
 
-    first = _choose(_rooms(), seed, _FIRST_ROOM, 0)
+    first = _choose(tiles.rooms(), seed, _FIRST_ROOM, 0)
     walk = _Walk(tiles.only(first), first, jnp.int32(1), Bits.of(2 * ROOMS))
     return jax.lax.fori_loop(0, 2 * ROOMS - 3, turn, walk).floor
 

@@ -1,6 +1,7 @@
 """HEIST/32: the rules of a tick, in the order that `docs/heist32.md` gives them."""
 
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -41,6 +42,8 @@ class Heist32(Game):
     legend = drawing.LEGEND
     wording = Heist32Wording()
     _referees_itself = True
+    # By seat: whether it can pick up the keycard, and the loot.
+    _takes: ClassVar[tuple[tuple[bool, bool], ...]] = ((True, True), (True, True))
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     draw_pieces = staticmethod(drawing.pieces)
@@ -59,7 +62,7 @@ class Heist32(Game):
 
     @property
     def silence(self) -> dict[str, dict[str, int]]:
-        return {"thief": dict.fromkeys(("heard", "heard_column", "heard_row", "heard_tick"), 0)}
+        return {"thief": dict.fromkeys(r.HEARD, 0)}
 
     def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
         return {"thief": knowledge.of_partners(views["thief"].obs)}
@@ -85,7 +88,7 @@ class Heist32(Game):
         return State(
             seed=seed,
             board=board,
-            extra_tick=timelock.extra_tick(seed) if self.timelock else jnp.int32(-1),
+            extra_tick=timelock.extra_tick(seed, rules) if self.timelock else jnp.int32(-1),
             orbit_ticks=orbits.stretch(board),
             orbit_hash=jnp.uint32(0),
             thieves=tuple(
@@ -101,14 +104,14 @@ class Heist32(Game):
         )
 
     def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
-        return {"thief": views.observe(state, rules, self.roles[0], self.timelock)}
+        return {"thief": views.observe(state, rules, r.role(self.timelock), self.timelock)}
 
     def _step(
         self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
     ) -> tuple[State, Outcome]:
         acts = [action["act"] for action in actions["thief"]]
         after = _radio(state, actions["thief"], rules)
-        after = _pick_up(_move(after, acts))
+        after = _pick_up(_move(after, acts), self._takes)
         after, presses = _use(after, acts)
         after = _vault(after, presses, self.timelock, rules)
         after = _end(_patrol(after, rules), rules)
@@ -191,12 +194,12 @@ def _move(state: State, acts: Sequence[Array]) -> State:
     return state._replace(thieves=tuple(map(step, state.thieves, acts)))
 
 
-def _pick_up(state: State) -> State:
+def _pick_up(state: State, takes: Sequence[tuple[bool, bool]]) -> State:
     """Thief 1 goes first, so it wins a tie."""
     thieves, card_taken, loot_taken = [], state.card_taken, state.loot_taken
-    for thief in state.thieves:
-        card = (thief.tile == state.board.places[r.CARD]) & ~card_taken
-        loot = (thief.tile == state.board.places[r.LOOT]) & ~loot_taken
+    for thief, (takes_card, takes_loot) in zip(state.thieves, takes, strict=True):
+        card = (thief.tile == state.board.places[r.CARD]) & ~card_taken & takes_card
+        loot = (thief.tile == state.board.places[r.LOOT]) & ~loot_taken & takes_loot
         has_card, has_loot = thief.has_card | card, thief.has_loot | loot
         thieves.append(thief._replace(has_card=has_card, has_loot=has_loot))
         card_taken, loot_taken = card_taken | card, loot_taken | loot
@@ -217,7 +220,7 @@ def _use(state: State, acts: Sequence[Array]) -> tuple[State, list[Array]]:
 def _vault(state: State, presses: Sequence[Array], locked: bool, rules: Rules) -> State:
     opens = presses[0] & presses[1] & (state.thieves[0].tile != state.thieves[1].tile)
     if locked:
-        opens &= timelock.is_open(state.seed, state.extra_tick, state.tick)
+        opens &= timelock.is_open(state.seed, state.extra_tick, state.tick, rules)
     points = (jnp.where(pressed & ~opens, rules.press_points, 0) for pressed in presses)
     thieves = tuple(t._replace(press_alarm=t.press_alarm + next(points)) for t in state.thieves)
     return state._replace(thieves=thieves, vault_open=state.vault_open | opens)

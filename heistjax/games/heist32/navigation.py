@@ -125,30 +125,43 @@ def errand(chart: Chart, obs: Obs) -> Array:
 
 def walk(chart: Chart, obs: Obs) -> tuple[Chart, Array, Array]:
     """The chart, the act that furthers the errand, and whether the thief is on its switch."""
-    here, place = position(obs), errand(chart, obs)
+    place = errand(chart, obs)
     goal = materialize(select(place, chart.places, -1))
-    unseen = tiles.where(lambda x, y: True) - chart.seen
+    chart, act, arrived, lost = head_for(chart, obs, place, goal, unseen(chart))
+    # With nowhere left to look, what is missing must be with the partner.
+    chart = chart._replace(
+        card_gone=chart.card_gone | (lost & (place == r.CARD)),
+        loot_gone=chart.loot_gone | (lost & (place == r.LOOT)),
+    )
+    return chart, *materialize((act, arrived & (place <= r.SWITCH_B)))
+
+
+def unseen(chart: Chart) -> Bits:
+    return tiles.where(lambda x, y: True) - chart.seen
+
+
+def head_for(
+    chart: Chart, obs: Obs, place: Array, goal: Array, guesses: Bits
+) -> tuple[Chart, Array, Array, Array]:
+    """One act towards `place`: to the tile `goal`, or if that is -1 to the nearest of `guesses`.
+
+    Also the chart, whether the thief has arrived, and whether it is lost: it has no way to go.
+    """
+    here = position(obs)
     shut_door = jnp.where(chart.door_open, -1, chart.places[r.DOOR])
     shut = tiles.only(
         jnp.where(obs["has_card"], -1, shut_door),
         jnp.where(obs["vault_open"], -1, chart.places[r.VAULT]),
     )
-    goals = tree_where(goal >= 0, tiles.only(goal), unseen).when(here >= 0)
-    move = _first_step(here, goals, (chart.floor | unseen) - shut, chart.patrols.beat)
+    goals = tree_where(goal >= 0, tiles.only(goal), guesses).when(here >= 0)
+    move = _first_step(here, goals, (chart.floor | unseen(chart)) - shut, chart.patrols.beat)
 
     ahead, arrived = here + select(move, STEPS), (here == goal) & (here >= 0)
     meant = jnp.where(arrived, r.WAIT, move)
     watch, act = dodging.dodge(chart.patrols, chart.floor - shut, here, meant)
     act = jnp.where(((ahead == shut_door) & ~arrived) | (arrived & (place == r.EXIT)), r.USE, act)
-
-    # With nowhere left to look, what is missing must be with the partner.
     lost = (move == r.WAIT) & ~arrived
-    chart = chart._replace(
-        patrols=watch,
-        card_gone=chart.card_gone | (lost & (place == r.CARD)),
-        loot_gone=chart.loot_gone | (lost & (place == r.LOOT)),
-    )
-    return chart, *materialize((act.astype(jnp.int32), arrived & (place <= r.SWITCH_B)))
+    return chart._replace(patrols=watch), act.astype(jnp.int32), arrived, lost
 
 
 def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:

@@ -31,6 +31,12 @@ def silence() -> Token:
     return Token(*(jnp.int32(0),) * 4)
 
 
+def say(token: Array | int = r.SILENCE, **heads: Array) -> Action:
+    """The radio's heads for a policy's action. Those that are not given idle."""
+    blank = {head.name: jnp.int32(head.idle) for head in r.HEADS[2:]}
+    return blank | {k: jnp.asarray(x, jnp.int32) for k, x in ({"token": token} | heads).items()}
+
+
 def compose(action: Action, tick: Array) -> Token:
     """The token that an action's heads spell."""
     kind, is_fact = action["token"], action["token"] >= r.FIRST_FACT

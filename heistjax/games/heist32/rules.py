@@ -1,5 +1,7 @@
 """HEIST/32's settings, codes and role. A tile is y * WIDTH + x."""
 
+from jax import Array
+
 from heistjax._util.settings import setting
 from heistjax._xla.nodes import Node
 from heistjax.core import Feature, Head, Role, Word
@@ -26,6 +28,7 @@ OPEN_DOOR, OPEN_VAULT, PATROL = range(9, 12)
 TOKENS = ("silence", "R", "?d", "!d", "!k", "P", *PLACES)
 SILENCE, READY, ASK_DOOR, DOOR_DONE, HAVE_CARD, PRESS_AT, FIRST_FACT = range(7)
 LONGEST_DELAY = 32
+HEARD = ("heard", "heard_column", "heard_row", "heard_tick")  # the features that carry a token
 
 RUNNING, ESCAPED, EMPTY_HANDED, BUSTED, TIMEOUT = range(5)
 
@@ -55,6 +58,15 @@ class Rules(Node):
     vault_bonus: float = _reward(0.0, "the vault opens")
     loot_bonus: float = _reward(0.0, "the loot is lifted")
     out_bonus: float = _reward(0.0, "both have left")
+
+    @property
+    def promised(self) -> tuple[int, int]:
+        """The first and the number of the ticks among which the timelock opens at least once."""
+        return 128, 160
+
+    def opens(self, draw: Array) -> Array:
+        """Whether a tick with this draw is open."""
+        return draw < 2**27
 
 
 def _numbers(count: int) -> tuple[str, ...]:

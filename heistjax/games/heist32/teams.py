@@ -16,18 +16,13 @@ from heistjax.games.heist32.navigation import Chart, Obs
 _SHARED = (r.SWITCH_A, r.SWITCH_B, r.CARD, r.LOOT, r.EXIT)  # the door and vault come with B and $
 
 
-def _speech(token: Array | int = r.SILENCE, **heads: Array) -> Action:
-    blank = {head.name: jnp.int32(head.idle) for head in r.HEADS[2:]}
-    return blank | {k: jnp.asarray(x, jnp.int32) for k, x in ({"token": token} | heads).items()}
-
-
 class _Mute(Policy):
     def start(self, view: View) -> Chart:
         return navigation.blank_chart()
 
     def act(self, memory: Chart, view: View, random: Array) -> tuple[Chart, Action]:
         chart, act, ready = navigation.walk(navigation.look(memory, view.obs), view.obs)
-        return chart, _speech() | {"act": jnp.where(ready & self.presses(view.obs), r.USE, act)}
+        return chart, radio.say() | {"act": jnp.where(ready & self.presses(view.obs), r.USE, act)}
 
     def presses(self, obs: Obs) -> Array:
         raise NotImplementedError
@@ -90,7 +85,7 @@ class Planner(Policy):
     def _speak(self, chart: Chart, talk: Talk, obs: Obs, ready: Array) -> tuple[Talk, Action]:
         """Each offer that applies displaces the ones before it."""
         tick, holder = obs["tick"].astype(jnp.int32), obs["has_card"] == 1
-        chosen = (talk, _speech())
+        chosen = (talk, radio.say())
 
         def offer(wanted: Array, keep: Array | int, speech: Action, **said: Any) -> None:
             nonlocal chosen
@@ -102,16 +97,16 @@ class Planner(Policy):
             column, row = tiles.coordinates(chart.places[place])
             news = ~any_of([column < 0, talk.facts[place], stale.get(place, jnp.bool(False))])
             facts = tuple(told | (other == place) for other, told in enumerate(talk.facts))
-            fact = _speech(r.FIRST_FACT + place, column=column, row=row)
+            fact = radio.say(r.FIRST_FACT + place, column=column, row=row)
             offer(news, self.reserve, fact, facts=facts)
 
         yes = jnp.bool(True)
-        offer(holder & ~talk.card, 1, _speech(r.HAVE_CARD), card=yes)  # keeps one for `R`
-        offer(ready & ~talk.ready, 0, _speech(r.READY), ready=yes)
+        offer(holder & ~talk.card, 1, radio.say(r.HAVE_CARD), card=yes)  # keeps one for `R`
+        offer(ready & ~talk.ready, 0, radio.say(r.READY), ready=yes)
         delay = obs.get("timelock", jnp.int8(1)).astype(jnp.int32)
         both_ready = ready & talk.ready & talk.partner_ready
         due = both_ready & ~holder & (talk.press_at < tick) & (delay > 0)
-        offer(due, 0, _speech(r.PRESS_AT, delay=delay), press_at=tick + delay)
+        offer(due, 0, radio.say(r.PRESS_AT, delay=delay), press_at=tick + delay)
         return chosen
 
 

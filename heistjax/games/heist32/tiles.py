@@ -16,6 +16,10 @@ def where(condition: Callable[[int, int], bool]) -> Bits:
     return Bits.of(SIZE, (tile for tile in inside if condition(tile % WIDTH, tile // WIDTH)))
 
 
+def rooms() -> Bits:
+    return where(lambda x, y: x % 2 == y % 2 == 1)
+
+
 def only(*tiles: Array) -> Bits:
     chosen = Bits.of(SIZE)
     for tile in tiles:

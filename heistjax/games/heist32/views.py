@@ -92,7 +92,7 @@ def observe(state: State, rules: Rules, role: Role, locked: bool) -> list[View]:
             "heard_tick": heard.tick,
         }
         if locked:
-            coming = timelock.countdown(state.seed, state.extra_tick, state.tick)
+            coming = timelock.countdown(state.seed, state.extra_tick, state.tick, rules)
             obs["timelock"] = jnp.where(thief.tile == state.board.places[r.SWITCH_A], coming, -1)
         obs = {feature.name: obs[feature.name].astype(feature.dtype) for feature in role.features}
         views.append(View(obs, _legal(state, thief, rules), thief.tile >= 0))
