@@ -10,7 +10,7 @@ from heistjax._util.settings import setting
 from heistjax._xla.bitboards import any_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
-from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
+from heistjax.core import Action, Channel, Feature, Game, Outcome, Role, Team, View
 from heistjax.core.hooks import Event, Plain, Speech, Standing, Word
 from heistjax.games.heist32 import (
     drawing,
@@ -63,6 +63,11 @@ class Heist32(Game):
     @property
     def silence(self) -> dict[str, dict[str, int]]:
         return {"thief": dict.fromkeys(r.HEARD, 0)}
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        seats = self.roles[0].seats
+        return tuple(Channel(a, "token", b, "heard") for a, b in (seats, seats[::-1]))
 
     def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
         return {"thief": knowledge.of_partners(views["thief"].obs)}

@@ -3,18 +3,21 @@
 A code is a list of frames, which follow one another from tick 0. A frame says in which band of
 columns and of rows each tip lies. Those digits make one number, and the thief sends one token for
 it: the token gives the number's lowest part, and the tick within the frame gives the rest. So a
-frame costs the same whatever it says, and both thieves know which frames the budget pays for.
+frame costs the same whatever it says. One that the budget does not pay for is left out, and both
+thieves know which those are.
 """
 
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where
@@ -43,6 +46,9 @@ class Frame(NamedTuple):
         return values if self.price == 1 else math.ceil(values / _WORDS)
 
 
+Code = tuple[Frame, ...]
+
+
 def click(tip: int, columns: int, rows: int) -> Frame:
     return Frame(1, tuple((columns, rows) if i == tip else (1, 1) for i in range(TIP_COUNT)))
 
@@ -59,19 +65,27 @@ class Slot(NamedTuple):
     bands: Sequence[Array]  # for each tip, those of its x and then of its y
 
 
-def timetable(frames: Iterable[Frame]) -> np.ndarray:
-    """int32[HORIZON + 1]: each tick's `Slot`, packed. Frames beyond the horizon are left out."""
+@functools.cache
+def timetables(*codes: Code) -> np.ndarray:
+    """int32[seats, spare characters, HORIZON + 1]: each tick's `Slot`, packed."""
+    most = max(sum(frame.price for frame in code) for code in codes)
+    return np.int32([[_timetable(code, spare) for spare in range(most + 1)] for code in codes])
+
+
+def _timetable(code: Code, spare: int) -> list[int]:
     slots: list[int] = []
-    for frame in frames:
-        if len(slots) + frame.ticks <= HORIZON:
+    for frame in code:
+        if frame.price <= spare and len(slots) + frame.ticks <= HORIZON:
             bands = sum(n << 3 * i for i, n in enumerate(itertools.chain(*frame.bands)))
             slots += [(bands << 7 | offset) << 3 | frame.price for offset in range(frame.ticks)]
-    return np.array(slots + [0] * (HORIZON + 1 - len(slots)), np.int32)
+            spare -= frame.price
+    return slots + [0] * (HORIZON + 1 - len(slots))
 
 
-def slot(timetables: Array, index: Array, tick: Array) -> Slot:
-    """Of the timetable with this `index`."""
-    packed = materialize(timetables[index, jnp.where(tick < 0, HORIZON, tick.clip(max=HORIZON))])
+def slot(tables: ArrayLike, seat: Array, spare: Array, tick: Array) -> Slot:
+    """From `timetables`, for a sender who began with `spare` characters for facts."""
+    tables, tick = jnp.asarray(tables), jnp.where(tick < 0, HORIZON, tick.clip(max=HORIZON))
+    packed = materialize(tables[seat, spare.clip(max=tables.shape[1] - 1), tick])
     bands = [(packed >> 10 + 3 * i & 7).clip(min=1) for i in range(2 * TIP_COUNT)]
     return Slot(packed & 7, packed >> 3 & 127, bands)
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import jax.numpy as jnp
 from jax import Array
 
-from heistjax.core import Role, Team, View
+from heistjax.core import Channel, Role, Team, View, Word
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.game import Heist32
 from heistjax.games.heist32.state import State
@@ -25,10 +26,34 @@ class Heist32Static(Heist32):
     def teams(self) -> dict[str, Team]:
         return teams.teams()
 
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(
+            channel._replace(head=head, feature=feature)
+            for channel in super().channels
+            for head, feature in own.SPOKEN.items()
+        )
+
     def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
         partners = views["thief"].obs["tips"][::-1]
         tips = {f"tip_{i + 1}": partners[:, i] for i in range(own.TIP_COUNT)}
         return {"thief": super().knowledge(state, views)["thief"] | tips}
+
+    def vocabulary(self, role: Role) -> list[Word]:
+        return own.words()
+
+    def _reset(self, seed: Array, rules: Any) -> State:
+        state, done = super()._reset(seed, rules), jnp.asarray(rules.head_start)
+        first, second = (
+            thief._replace(tile=jnp.where(done >= own.ON_SWITCHES, state.board.places[x], thief.tile))
+            for thief, x in zip(state.thieves, (r.SWITCH_B, r.SWITCH_A), strict=True)
+        )
+        return state._replace(
+            thieves=(first._replace(has_card=done >= own.CARD_IN_HAND), second),
+            card_taken=done >= own.CARD_IN_HAND,
+            door_open=done >= own.DOOR_OPENED,
+            vault_open=done >= own.VAULT_OPENED,
+        )
 
     def _observe(self, state: State, rules: Any) -> dict[str, Sequence[View]]:
         usual = super()._observe(state, rules)["thief"]

@@ -1,17 +1,17 @@
 """The static variant's scripted teams. They search alike, and differ in their code.
 
-A talker first repeats its tips, with no word of whether they arrived. Thief 1 then repeats that it
-is on B, and thief 2, on A, counts down to the next open tick.
+A talker first repeats its tips, with no word of whether they arrived. Thief 1 then calls that it is
+on B, and thief 2, on A, counts down to the next open tick.
 """
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from heistjax._util.settings import setting
-from heistjax._xla.bitboards import count_of, select
+from heistjax._xla.bitboards import select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where
 from heistjax.core import Action, Policy, Team, View
@@ -22,13 +22,18 @@ from heistjax.games.heist32.static import codes, hints, searching
 from heistjax.games.heist32.static.codes import click, word
 from heistjax.games.heist32.static.rules import TIPS
 from heistjax.games.heist32.static.searching import Search
-from heistjax.games.heist32.teams import Convention
 
 _MOST_CALLS = 10
+_LAST_LITERAL_FACT = 24  # a tick
+
+
+def _tick(default: int, meaning: str) -> int:
+    value: int = setting(default, meaning, low=0, high=r.MOST_TICKS)
+    return value
 
 
 class Talk(NamedTuple):
-    budget: Array  # at the start
+    spare: Array  # the characters that each thief had for facts at the start
     calls: Array
     partner_ready: Array
     press_at: Array  # or -1
@@ -41,14 +46,13 @@ class Heard(NamedTuple):
 
 
 class _Talker(Policy):
-    reserve: int = setting(3, "characters kept back from facts", low=0, high=r.MOST_BUDGET)
-    share: float = setting(0.75, "the most of the budget that facts may take", low=0, high=1)
-    scout_until: int = setting(60, "the tick on which thief 2 makes for A", low=0, high=r.MOST_TICKS)
-    patience: int = setting(80, "the tick from which thief 2 takes thief 1 to be on B", low=0, high=r.MOST_TICKS)
+    reserve: int = setting(4, "characters kept back from facts", low=0, high=r.MOST_BUDGET)
+    scout_until: int = _tick(60, "the tick on which thief 2 makes for A")
+    patience: int = _tick(80, "the tick from which thief 2 takes thief 1 to be on B")
 
     def start(self, view: View) -> tuple[Search, Talk]:
-        budget = view.obs["budget"].astype(jnp.int32)
-        return searching.begin(view.obs), Talk(budget, jnp.int32(0), jnp.bool(False), jnp.int32(-1))
+        spare = (view.obs["budget"].astype(jnp.int32) - self.reserve).clip(min=0)
+        return searching.begin(view.obs), Talk(spare, jnp.int32(0), jnp.bool(False), jnp.int32(-1))
 
     def act(
         self, memory: tuple[Search, Talk], view: View, random: Array
@@ -60,41 +64,55 @@ class _Talker(Policy):
             partner_ready=talk.partner_ready | (heard.ready & ~first),
             press_at=jnp.where(first & (heard.press_at >= 0), heard.press_at, talk.press_at),
         )
-        search = search._replace(hints=materialize(tuple(map(jnp.bitwise_and, search.hints, heard.hints))))
+        narrowed = materialize(tuple(map(jnp.bitwise_and, search.hints, heard.hints)))
         has_time = ~talk.partner_ready & (tick < self.scout_until)
-        search, act, ready = searching.walk(search, obs, has_time)
+        search, act, ready = searching.walk(search._replace(hints=narrowed), obs, has_time)
         act = jnp.where(ready & (tick == talk.press_at), r.USE, act)
+        talk, speech = self._speak(talk, view, ready)
+        return (search, talk), speech | {"act": act}
 
+    def _speak(self, talk: Talk, view: View, ready: Array) -> tuple[Talk, Action]:
+        obs = view.obs
+        tick, first = obs["tick"].astype(jnp.int32), obs["seat"] == 0
         wait = obs.get("timelock", -tick % (r.PREVIEW + 1)).astype(jnp.int32)
         calls = ready & first & (talk.calls < _MOST_CALLS)
         counts = ready & ~first & (wait > 0) & (talk.partner_ready | (tick >= self.patience))
         control = self._control(talk, obs, jnp.where(first, 0, wait))
         control, fact = materialize((control, self._tell(talk, obs)))
-        urgent = (calls | counts) & (control["token"] != r.SILENCE) & (radio.compose(control, tick).cost <= obs["budget"])
+
+        price = radio.compose(control, tick).cost
+        urgent = (calls | counts) & (price > 0) & (price <= obs["budget"])
         left = obs["budget"] - radio.compose(fact, tick).cost
         tells = view.active & ~talk.partner_ready & (left >= self.reserve)
         urgent, tells = materialize((urgent, tells))
-        speech = tree_where(urgent, control, tree_where(tells, fact, radio.say()))
         talk = talk._replace(
             calls=talk.calls + (urgent & calls),
             press_at=jnp.where(urgent & counts, tick + wait, talk.press_at),
         )
-        return (search, talk), speech | {"act": act}
+        return talk, tree_where(urgent, control, tree_where(tells, fact, radio.say()))
 
-    def _spare(self, talk: Talk, seat: Array) -> Array:
-        share = jnp.where(seat == 0, talk.budget, (self.share * talk.budget).astype(jnp.int32))
-        return jnp.minimum(talk.budget - self.reserve, share).clip(min=0)
+    def _tell(self, talk: Talk, obs: Obs) -> Action:
+        """What it would say of its tips on this tick."""
+        raise NotImplementedError
+
+    def _control(self, talk: Talk, obs: Obs, wait: Array) -> Action:
+        """The token for a press in `wait` ticks, or at 0 for thief 1's call."""
+        raise NotImplementedError
+
+    def _listen(self, talk: Talk, obs: Obs) -> Heard:
+        raise NotImplementedError
 
 
-class Plain(_Talker):
+class Literal(_Talker):
+    """Every token means what it says: true facts in turn, then `R`, then `P`."""
+
     def _tell(self, talk: Talk, obs: Obs) -> Action:
         tick, first = obs["tick"].astype(jnp.int32), obs["seat"] == 0
-        turn = jnp.where(first, tick % 3, tick % 2)
+        turn = jnp.where(first, tick % 3, tick % 2)  # the door comes with B
         column, row = (select(turn, axis) for axis in zip(*searching.tips(obs), strict=True))
         place = jnp.where(first, select(turn, TIPS[0]), select(turn, TIPS[1]))
         fact = radio.say(r.FIRST_FACT + place, column=column, row=row)
-        spent = talk.budget - obs["budget"] + radio.compose(fact, tick).cost
-        return tree_where((spent <= self._spare(talk, obs["seat"])) & (tick < 30), fact, radio.say())
+        return tree_where(tick <= _LAST_LITERAL_FACT, fact, radio.say())
 
     def _control(self, talk: Talk, obs: Obs, wait: Array) -> Action:
         return radio.say(jnp.where(wait == 0, r.READY, r.PRESS_AT), delay=wait)
@@ -102,13 +120,20 @@ class Plain(_Talker):
     def _listen(self, talk: Talk, obs: Obs) -> Heard:
         kind, column, row, tick = (obs[name].astype(jnp.int32) for name in r.HEARD)
         about = (jnp.where(obs["seat"] == 0, b, a) for a, b in zip(*TIPS, strict=True))
-        found = [jnp.where(kind == r.FIRST_FACT + x, hints.at(column, row), hints.ANYWHERE) for x in about]
+        room = hints.at(column, row)
+        found = [jnp.where(kind == r.FIRST_FACT + x, room, hints.ANYWHERE) for x in about]
         return Heard(found, kind == r.READY, jnp.where(kind == r.PRESS_AT, tick, -1))
 
 
 class _Coder(_Talker):
+    """Counts down with `!d`, `?d`, `R`. Where an `R` would be read as a click, `!k` stands in."""
+
+    @property
+    def _timetables(self) -> ArrayLike:
+        raise NotImplementedError
+
     def _slot(self, talk: Talk, seat: Array, tick: Array) -> codes.Slot:
-        return codes.slot(self.tables, seat, tick)
+        return codes.slot(self._timetables, seat, talk.spare, tick)
 
     def _tell(self, talk: Talk, obs: Obs) -> Action:
         return codes.encode(self._slot(talk, obs["seat"], obs["tick"]), obs)
@@ -117,6 +142,7 @@ class _Coder(_Talker):
         clicking = self._slot(talk, obs["seat"], obs["tick"]).price == 1
         last = jnp.where(clicking, r.HAVE_CARD, r.READY)
         token = select(wait, (last, last, r.ASK_DOOR, r.DOOR_DONE))
+        # The later tokens are the cheaper, so an early one is sent only if they can follow it.
         return radio.say(jnp.where(obs["budget"] >= 2 * wait - 1, token, r.SILENCE))
 
     def _listen(self, talk: Talk, obs: Obs) -> Heard:
@@ -127,5 +153,31 @@ class _Coder(_Talker):
         return Heard(codes.decode(then, obs), now, jnp.where(now, tick, later))
 
 
+class Cipher(_Coder):
+    """Packs all of a thief's tips into each fact."""
+
+    @property
+    def _timetables(self) -> ArrayLike:
+        return codes.timetables((word((4, 3), (4, 3), (4, 3)),) * 8, (word((7, 5), (4, 4)), click(0, 2, 2)) * 8)
+
+
+class Convention(Policy):
+    """No radio: thief 1 presses on ticks agreed beforehand, and thief 2 on those that are open."""
+
+    first_press: int = _tick(90, "the first tick to press on")
+    press_every: int = setting(1, "ticks between presses", low=1, high=r.MOST_TICKS)
+    scout_until: int = _tick(60, "the tick on which thief 2 makes for A")
+
+    def start(self, view: View) -> Search:
+        return searching.begin(view.obs)
+
+    def act(self, memory: Search, view: View, random: Array) -> tuple[Search, Action]:
+        obs, tick = view.obs, view.obs["tick"].astype(jnp.int32)
+        search, act, ready = searching.walk(memory, obs, tick < self.scout_until)
+        agreed = (tick >= self.first_press) & ((tick - self.first_press) % self.press_every == 0)
+        presses = ready & agreed & ((obs["seat"] == 0) | (obs.get("timelock", 0) == 0))
+        return search, radio.say() | {"act": jnp.where(presses, r.USE, act)}
+
+
 def teams() -> dict[str, Team]:
-    return {p.name: Team(p.name, {"thief": p}) for p in (Plain(),)}
+    return {p.name: Team(p.name, {"thief": p}) for p in (Cipher(), Literal(), Convention())}
