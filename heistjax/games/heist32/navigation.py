@@ -1,7 +1,7 @@
 """How every scripted thief gets about: its own map, its next goal, and the step towards it.
 
-The thief with the keycard opens the door and takes switch B. The other takes A, and afterwards the
-loot. That split needs no radio, since a thief finds out by looking that the keycard has gone.
+In `errand`, the thief with the keycard opens the door and takes switch B. The other takes A, and
+afterwards the loot. That split needs no radio, since a thief sees that the keycard has gone.
 """
 
 from typing import NamedTuple
@@ -111,13 +111,18 @@ def _squeeze(cells: Array) -> Array:
     return (cells | cells >> 12) & 0xFF
 
 
-def errand(chart: Chart, obs: Obs) -> Array:
-    """The place to go to next."""
+def way_to_b(chart: Chart) -> Array:
+    """The place to go to next for a thief who has the keycard and wants the door open."""
     # B lies behind the door on a drawn board, so heading for B finds a door not yet seen.
     to_switch = chart.door_open | (
         (chart.places[r.DOOR] < 0) & ~chart.seen.has(chart.places[r.SWITCH_B])
     )
-    holder = jnp.where(to_switch, r.SWITCH_B, r.DOOR)
+    return jnp.where(to_switch, r.SWITCH_B, r.DOOR)
+
+
+def errand(chart: Chart, obs: Obs) -> Array:
+    """The place to go to next."""
+    holder = way_to_b(chart)
     before = jnp.where(obs["has_card"], holder, jnp.where(chart.card_gone, r.SWITCH_A, r.CARD))
     after = jnp.where((obs["has_card"] == 1) | chart.loot_gone, r.EXIT, r.LOOT)
     return jnp.where(obs["vault_open"], after, before).astype(jnp.int32)
@@ -125,9 +130,13 @@ def errand(chart: Chart, obs: Obs) -> Array:
 
 def walk(chart: Chart, obs: Obs) -> tuple[Chart, Array, Array]:
     """The chart, the act that furthers the errand, and whether the thief is on its switch."""
-    place = errand(chart, obs)
+    return pursue(chart, obs, errand(chart, obs), unseen(chart))
+
+
+def pursue(chart: Chart, obs: Obs, place: Array, guesses: Bits) -> tuple[Chart, Array, Array]:
+    """As `walk`, towards `place`, or the nearest of `guesses` while the chart lacks it."""
     goal = materialize(select(place, chart.places, -1))
-    chart, act, arrived, lost = head_for(chart, obs, place, goal, unseen(chart))
+    chart, act, arrived, lost = head_for(chart, obs, place, goal, guesses)
     # With nowhere left to look, what is missing must be with the partner.
     chart = chart._replace(
         card_gone=chart.card_gone | (lost & (place == r.CARD)),
