@@ -41,7 +41,7 @@ GAMES = {
     ),
     "heist32-v0": Registration("heist32", {}),
     "heist32-timelock-v0": Registration("heist32", {"timelock": True}),
-    "heist32-static-v0": Registration("heist32.static", {"timelock": True, "max_ticks": 140}),
+    "heist32-static-v0": Registration("heist32.static", {"timelock": True, "max_ticks": 128}),
     "heist-tiny-v0": _heist(11, 1, 2, 0, 100),
     "heist-small-v0": _heist(17, 2, 4, 1, 200),
     "heist-medium-v0": _heist(25, 3, 5, 2, 300),

@@ -27,8 +27,7 @@ ENDINGS = ("running", "escaped", "empty-handed", "busted", "timeout")
 
 
 def draw(board: Plain, frame: Plain) -> Scene:
-    state = frame["state"]
-    return Scene(_rows(board, frame), _gauges(frame), _messages(state))
+    return Scene(_rows(board, frame), _gauges(frame), _messages(frame))
 
 
 def draw_view(role: str, obs: Plain) -> Scene:
@@ -117,10 +116,20 @@ def _thief(frame: Plain, seat: int) -> str:
     return ", ".join(note for note, applies in notes.items() if applies)
 
 
-def _messages(state: Plain) -> list[str]:
+def is_lost(frame: Plain, sender: int) -> bool:
+    """Whether a token was sent and not heard, which takes the static variant."""
+    heard = frame["views"]["thief"]["obs"]["heard"][1 - sender]
+    return bool(frame["state"]["sent"][sender][0] and not heard)
+
+
+def _messages(frame: Plain) -> list[str]:
     """Read from the state, which holds what was really sent: a dropped token is not there."""
-    texts = [Token(*sent).text for sent in state["sent"]]
-    return [f"thief {n}: {text} ({_chars(len(text))})" for n, text in enumerate(texts, 1) if text]
+    texts = [Token(*sent).text for sent in frame["state"]["sent"]]
+    return [
+        f"thief {i + 1}: {text} ({_chars(len(text))}{', lost' * is_lost(frame, i)})"
+        for i, text in enumerate(texts)
+        if text
+    ]
 
 
 def _chars(count: int) -> str:

@@ -1,6 +1,6 @@
 """A recorded episode in words, from what changed between its frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from heistjax._util.tables import counted
@@ -22,15 +22,26 @@ _UNDONE = {  # from the last step back
     "card_taken": "the keycard taken but the door and the vault shut",
 }
 
+Gloss = Callable[[Plain, int], str]  # from a frame and a seat, what to say of the token that it sent
 
-def narrate(board: Plain, frames: Sequence[Plain], alarm_limit: int) -> list[Event]:
+
+def meaning(frame: Plain, i: int) -> str:
+    token = Token(*frame["state"]["sent"][i])
+    if token.is_fact:
+        return f"{_PLACES[token.kind - r.FIRST_FACT]} is at {token.column},{token.row}"
+    return _SAYINGS.get(token.kind, f"press on tick {token.tick}")
+
+
+def narrate(
+    board: Plain, frames: Sequence[Plain], alarm_limit: int, gloss: Gloss = meaning
+) -> list[Event]:
     events = []
     for before, frame in pairwise(frames):
         old, new = before["state"], frame["state"]
         alarm = f"{sum(new['press_alarm'] + new['patrol_alarm'])} of {alarm_limit}"
         for i in range(r.THIEVES):
             if before["views"]["thief"]["active"][i]:
-                told = (*_radio(frame, i), *_deeds(board, before, frame, i, alarm))
+                told = (*_radio(frame, i, gloss), *_deeds(board, before, frame, i, alarm))
                 events += [Event(new["tick"], *x, seat=f"thief_{i + 1}") for x in told]
         if new["vault_open"] and not old["vault_open"]:
             events.append(Event(new["tick"], "progress", "the vault opened"))
@@ -39,13 +50,11 @@ def narrate(board: Plain, frames: Sequence[Plain], alarm_limit: int) -> list[Eve
     return events
 
 
-def _radio(frame: Plain, i: int) -> Iterator[tuple[str, str]]:
+def _radio(frame: Plain, i: int, gloss: Gloss) -> Iterator[tuple[str, str]]:
     token, left = Token(*frame["state"]["sent"][i]), frame["views"]["thief"]["obs"]["budget"][i]
     if token.text:
-        meaning = _SAYINGS.get(token.kind, f"press on tick {token.tick}")
-        if token.is_fact:
-            meaning = f"{_PLACES[token.kind - r.FIRST_FACT]} is at {token.column},{token.row}"
-        yield "message", f"{meaning}. Cost {counted(len(token.text), 'character')}, {left} left"
+        cost = counted(len(token.text), "character")
+        yield "message", f"{gloss(frame, i)}. Cost {cost}, {left} left"
     elif kind := frame["actions"]["thief"]["token"][i]:
         yield "blocked", f"could not send {r.TOKENS[kind]}, with {counted(left, 'character')} left"
 

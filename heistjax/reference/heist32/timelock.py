@@ -10,14 +10,14 @@ PREVIEW = 3  # in ticks
 
 
 class Timelock:
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, seed: int, below: float = OPEN_BELOW, promised: range = PROMISED) -> None:
+        self.seed, self.below = seed, below
         self.extra_tick = -1
-        if not any(self.is_open(tick) for tick in PROMISED):
-            self.extra_tick = PROMISED[pick(seed, EXTRA_TICK, 0, len(PROMISED))]
+        if not any(self.is_open(tick) for tick in promised):
+            self.extra_tick = promised[pick(seed, EXTRA_TICK, 0, len(promised))]
 
     def is_open(self, tick: int) -> bool:
-        return tick == self.extra_tick or draw(self.seed, OPEN_TICKS, tick) < OPEN_BELOW
+        return tick == self.extra_tick or draw(self.seed, OPEN_TICKS, tick) < self.below
 
     def preview(self, tick: int) -> int:
         """The ticks from `tick` until the next open one, or -1 if that is too far off to see."""

@@ -6,16 +6,20 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.core import Channel, Role, Team, View, Word
+from heistjax.core import Channel, Event, Plain, Role, Team, View, Word
+from heistjax.games.heist32 import narration
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.game import Heist32
 from heistjax.games.heist32.state import State
 from heistjax.games.heist32.static import rules as own
-from heistjax.games.heist32.static import teams, views
+from heistjax.games.heist32.static.wording import StaticWording
+from heistjax.games.heist32.static import drawing, teams, views
 
 
 class Heist32Static(Heist32):
     summary = "Our variant of HEIST/32: each thief knows the other's way, and the radio loses half"
+    wording = StaticWording()
+    draw_view = staticmethod(drawing.draw_view)
     _takes = ((True, False), (False, True))
 
     @property
@@ -41,6 +45,9 @@ class Heist32Static(Heist32):
 
     def vocabulary(self, role: Role) -> list[Word]:
         return own.words()
+
+    def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
+        return narration.narrate(board, frames, self.rules.alarm_limit, drawing.fate)
 
     def _reset(self, seed: Array, rules: Any) -> State:
         state, done = super()._reset(seed, rules), jnp.asarray(rules.head_start)

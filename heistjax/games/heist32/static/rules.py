@@ -25,7 +25,7 @@ class Rules(r.Rules):
 
     static: float = setting(0.5, "the chance that a token is billed and lost", low=0, high=1)
     sight: int = setting(1, "how many tiles away a place can be made out", low=1, high=r.SIGHT)
-    open_chance: float = setting(1 / 32, "the chance that the timelock opens", low=0, high=1)
+    open_chance: float = setting(1 / 16, "the chance that the timelock opens", low=0, high=1)
     head_start: int = setting(0, "steps of the heist already done", low=0, high=VAULT_OPENED)
 
     @property

@@ -1,0 +1,17 @@
+"""What the static variant adds to a recorded frame, as a person reads it."""
+
+from heistjax.core import Plain, Scene
+from heistjax.games.heist32 import drawing
+from heistjax.games.heist32.rules import PLACES
+from heistjax.games.heist32.static.rules import TIPS
+
+
+def draw_view(role: str, obs: Plain) -> Scene:
+    scene, told = drawing.draw_view(role, obs), zip(TIPS[obs["seat"]], obs["tips"], strict=True)
+    tips = " ".join(f"{PLACES[place]}{x},{y}" for place, (x, y) in told)
+    return scene._replace(gauges=scene.gauges | {"tips": tips})
+
+
+def fate(frame: Plain, seat: int) -> str:
+    """Of the seat's token. Its usual meaning is left out, since the best teams give it another."""
+    return "lost to static" if drawing.is_lost(frame, seat) else "got through"
