@@ -106,3 +106,18 @@ def reserves(standard: PairedSeeds, steps: Sequence[int]) -> Figure:
         panel.set_xlabel("reserve, in characters (not to scale)")
         panel.legend(frameon=False, loc="lower right", fontsize="small")
     return figure
+
+
+def beside_original(runs: PairedSeeds, team: str) -> Figure:
+    """At each budget and reserve that the original published."""
+    titles = [f"Budget {budget}" for budget in published.BY_RESERVE]
+    figure, panels = _panels(runs, ["Reserve 24", *titles])
+    tables = [("budget", {}, published.BY_BUDGET)]
+    tables += [("reserve", {"budget": budget}, x) for budget, x in published.BY_RESERVE.items()]
+    for panel, (name, fixed, theirs) in zip(panels, tables, strict=True):
+        rates = {x: estimate(runs.wins(team, **fixed, **{name: x})) for x in theirs}
+        _curve(panel, list(theirs), rates, team, _OURS)
+        _curve(panel, list(theirs), {k: _theirs(x) for k, x in theirs.items()}, _ORIGINAL, _THEIRS)
+        panel.set_xlabel(f"{name}, in characters (not to scale)")
+        panel.legend(frameon=False, loc="lower right", fontsize="small")
+    return figure

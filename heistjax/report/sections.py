@@ -8,8 +8,11 @@ from heistjax.report import (
     golden,
     heist,
     heist32,
+    heist32_protocol,
+    heist32_static,
     learners,
     lighthouse,
+    price,
     rendezvous,
     training,
 )
@@ -36,6 +39,11 @@ SECTIONS = {
         100_000,
         _on("heist32", *heist32.TEAMS) + _on("heist32-timelock", "planner", "convention"),
     ),
+    "protocol": Section(heist32_protocol.measure, 100_000, _on("heist32", heist32_protocol.TEAM)),
+    "static": Section(
+        heist32_static.measure, 100_000, _on("heist32-static", *heist32_static.TEAMS)
+    ),
+    "price": Section(price.measure, 10_000, price.TEAMS),
     "heist": Section(heist.measure, 10_000, _on("heist-small", "oracle", "crew")),
     "learners": Section(learners.measure, 10_000, _on("heist-small", *learners.TEAMS.values())),
     "rendezvous": Section(rendezvous.measure, 1_000_000, _on("rendezvous", *rendezvous.TEAMS)),

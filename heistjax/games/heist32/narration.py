@@ -22,7 +22,9 @@ _UNDONE = {  # from the last step back
     "card_taken": "the keycard taken but the door and the vault shut",
 }
 
-Gloss = Callable[[Plain, int], str]  # from a frame and a seat, what to say of the token that it sent
+Gloss = Callable[
+    [Plain, int], str
+]  # from a frame and a seat, what to say of the token that it sent
 
 
 def meaning(frame: Plain, i: int) -> str:

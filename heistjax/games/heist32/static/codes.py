@@ -3,11 +3,10 @@
 A code is a list of frames, which follow one another from tick 0. A frame says in which band of
 columns and of rows each tip lies. Those digits make one number, and the thief sends one token for
 it: the token gives the number's lowest part, and the tick within the frame gives the rest. So a
-frame costs the same whatever it says. One that the budget does not pay for is left out, and both
-thieves know which those are.
+frame costs the same whatever it says. A code stops at the first frame that its sender cannot pay
+for, and both thieves know which that is.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -17,7 +16,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where
@@ -29,6 +27,7 @@ from heistjax.games.heist32.static import hints, searching
 from heistjax.games.heist32.static.rules import TIP_COUNT
 
 HORIZON = 96  # no frame reaches beyond this tick
+_MOST_SPARE = 32  # and no code costs more than this
 
 _DIGITS = 9  # the columns and rows that cost one character
 _WORDS = len(r.PLACES) * _DIGITS**2  # the facts of four characters
@@ -46,7 +45,7 @@ class Frame(NamedTuple):
         return values if self.price == 1 else math.ceil(values / _WORDS)
 
 
-Code = tuple[Frame, ...]
+Book = dict[int, Sequence[Frame]]  # codes, by the least spare characters with which each is used
 
 
 def click(tip: int, columns: int, rows: int) -> Frame:
@@ -65,27 +64,25 @@ class Slot(NamedTuple):
     bands: Sequence[Array]  # for each tip, those of its x and then of its y
 
 
-@functools.cache
-def timetables(*codes: Code) -> np.ndarray:
+def timetables(books: Sequence[Book]) -> np.ndarray:
     """int32[seats, spare characters, HORIZON + 1]: each tick's `Slot`, packed."""
-    most = max(sum(frame.price for frame in code) for code in codes)
-    return np.int32([[_timetable(code, spare) for spare in range(most + 1)] for code in codes])
+    spares = range(_MOST_SPARE + 1)
+    return np.array([[_timetable(book, spare) for spare in spares] for book in books], np.int32)
 
 
-def _timetable(code: Code, spare: int) -> list[int]:
+def _timetable(book: Book, spare: int) -> list[int]:
     slots: list[int] = []
-    for frame in code:
-        if frame.price <= spare and len(slots) + frame.ticks <= HORIZON:
+    for frame in book[max(least for least in book if least <= spare)]:
+        if (spare := spare - frame.price) >= 0:
             bands = sum(n << 3 * i for i, n in enumerate(itertools.chain(*frame.bands)))
             slots += [(bands << 7 | offset) << 3 | frame.price for offset in range(frame.ticks)]
-            spare -= frame.price
     return slots + [0] * (HORIZON + 1 - len(slots))
 
 
-def slot(tables: ArrayLike, seat: Array, spare: Array, tick: Array) -> Slot:
+def slot(tables: np.ndarray, seat: Array, spare: Array, tick: Array) -> Slot:
     """From `timetables`, for a sender who began with `spare` characters for facts."""
-    tables, tick = jnp.asarray(tables), jnp.where(tick < 0, HORIZON, tick.clip(max=HORIZON))
-    packed = materialize(tables[seat, spare.clip(max=tables.shape[1] - 1), tick])
+    tick = jnp.where(tick < 0, HORIZON, tick.clip(max=HORIZON))
+    packed = materialize(jnp.asarray(tables)[seat, spare.clip(max=_MOST_SPARE), tick])
     bands = [(packed >> 10 + 3 * i & 7).clip(min=1) for i in range(2 * TIP_COUNT)]
     return Slot(packed & 7, packed >> 3 & 127, bands)
 

@@ -52,7 +52,9 @@ class Heist32Static(Heist32):
     def _reset(self, seed: Array, rules: Any) -> State:
         state, done = super()._reset(seed, rules), jnp.asarray(rules.head_start)
         first, second = (
-            thief._replace(tile=jnp.where(done >= own.ON_SWITCHES, state.board.places[x], thief.tile))
+            thief._replace(
+                tile=jnp.where(done >= own.ON_SWITCHES, state.board.places[x], thief.tile)
+            )
             for thief, x in zip(state.thieves, (r.SWITCH_B, r.SWITCH_A), strict=True)
         )
         return state._replace(

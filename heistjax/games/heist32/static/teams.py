@@ -4,11 +4,11 @@ A talker first repeats its tips, with no word of whether they arrived. Thief 1 t
 on B, and thief 2, on A, counts down to the next open tick.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from heistjax._util.settings import setting
 from heistjax._xla.bitboards import select
@@ -18,8 +18,7 @@ from heistjax.core import Action, Policy, Team, View
 from heistjax.games.heist32 import radio
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.navigation import Obs
-from heistjax.games.heist32.static import codes, hints, searching
-from heistjax.games.heist32.static.codes import click, word
+from heistjax.games.heist32.static import codebooks, codes, hints, searching
 from heistjax.games.heist32.static.rules import TIPS
 from heistjax.games.heist32.static.searching import Search
 
@@ -33,7 +32,8 @@ def _tick(default: int, meaning: str) -> int:
 
 
 class Talk(NamedTuple):
-    spare: Array  # the characters that each thief had for facts at the start
+    spare: tuple[Array, ...]  # by seat: the characters that it had for facts at the start
+    budget: Array  # at the start
     calls: Array
     partner_ready: Array
     press_at: Array  # or -1
@@ -46,13 +46,17 @@ class Heard(NamedTuple):
 
 
 class _Talker(Policy):
-    reserve: int = setting(4, "characters kept back from facts", low=0, high=r.MOST_BUDGET)
+    reserve: int = setting(3, "characters kept back from facts", low=0, high=r.MOST_BUDGET)
+    share: float = setting(0.625, "the most of thief 2's budget for facts", low=0, high=1)
     scout_until: int = _tick(60, "the tick on which thief 2 makes for A")
-    patience: int = _tick(80, "the tick from which thief 2 takes thief 1 to be on B")
+    patience: int = _tick(65, "the tick from which thief 2 takes thief 1 to be on B")
 
     def start(self, view: View) -> tuple[Search, Talk]:
-        spare = (view.obs["budget"].astype(jnp.int32) - self.reserve).clip(min=0)
-        return searching.begin(view.obs), Talk(spare, jnp.int32(0), jnp.bool(False), jnp.int32(-1))
+        budget = view.obs["budget"].astype(jnp.int32)
+        spare = (budget - self.reserve).clip(min=0)
+        spares = (spare, jnp.minimum(spare, (self.share * budget).astype(jnp.int32)))
+        talk = Talk(spares, budget, jnp.int32(0), jnp.bool(False), jnp.int32(-1))
+        return searching.begin(view.obs), talk
 
     def act(
         self, memory: tuple[Search, Talk], view: View, random: Array
@@ -82,8 +86,8 @@ class _Talker(Policy):
 
         price = radio.compose(control, tick).cost
         urgent = (calls | counts) & (price > 0) & (price <= obs["budget"])
-        left = obs["budget"] - radio.compose(fact, tick).cost
-        tells = view.active & ~talk.partner_ready & (left >= self.reserve)
+        spent = talk.budget - obs["budget"] + radio.compose(fact, tick).cost
+        tells = view.active & ~talk.partner_ready & (spent <= select(obs["seat"], talk.spare))
         urgent, tells = materialize((urgent, tells))
         talk = talk._replace(
             calls=talk.calls + (urgent & calls),
@@ -128,12 +132,10 @@ class Literal(_Talker):
 class _Coder(_Talker):
     """Counts down with `!d`, `?d`, `R`. Where an `R` would be read as a click, `!k` stands in."""
 
-    @property
-    def _timetables(self) -> ArrayLike:
-        raise NotImplementedError
+    _timetables: ClassVar[np.ndarray]
 
     def _slot(self, talk: Talk, seat: Array, tick: Array) -> codes.Slot:
-        return codes.slot(self._timetables, seat, talk.spare, tick)
+        return codes.slot(self._timetables, seat, select(seat, talk.spare), tick)
 
     def _tell(self, talk: Talk, obs: Obs) -> Action:
         return codes.encode(self._slot(talk, obs["seat"], obs["tick"]), obs)
@@ -154,19 +156,23 @@ class _Coder(_Talker):
 
 
 class Cipher(_Coder):
-    """Packs all of a thief's tips into each fact."""
+    """Clicks while characters are few. With more, it packs all its tips into each fact."""
 
-    @property
-    def _timetables(self) -> ArrayLike:
-        return codes.timetables((word((4, 3), (4, 3), (4, 3)),) * 8, (word((7, 5), (4, 4)), click(0, 2, 2)) * 8)
+    _timetables = codes.timetables(codebooks.CIPHER)
+
+
+class Clicker(_Coder):
+    """Tells its tips by when it sends `R`, the cheapest token, and never sends a fact."""
+
+    _timetables = codes.timetables(codebooks.CLICKER)
 
 
 class Convention(Policy):
     """No radio: thief 1 presses on ticks agreed beforehand, and thief 2 on those that are open."""
 
-    first_press: int = _tick(90, "the first tick to press on")
+    first_press: int = _tick(82, "the first tick to press on")
     press_every: int = setting(1, "ticks between presses", low=1, high=r.MOST_TICKS)
-    scout_until: int = _tick(60, "the tick on which thief 2 makes for A")
+    scout_until: int = _tick(66, "the tick on which thief 2 makes for A")
 
     def start(self, view: View) -> Search:
         return searching.begin(view.obs)
@@ -180,4 +186,5 @@ class Convention(Policy):
 
 
 def teams() -> dict[str, Team]:
-    return {p.name: Team(p.name, {"thief": p}) for p in (Cipher(), Literal(), Convention())}
+    policies = (Cipher(), Clicker(), Literal(), Convention())
+    return {p.name: Team(p.name, {"thief": p}) for p in policies}
