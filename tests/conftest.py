@@ -34,6 +34,7 @@ _TIERS = {
     "heist-small-v0": None,
     "rendezvous-v0": None,
     "heist-tiny-v0": "medium",
+    "heist32-static-v0": "medium",
 }
 
 

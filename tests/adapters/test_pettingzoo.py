@@ -32,6 +32,7 @@ FORCED = {
         "Agents have different action space sizes",  # it talks, and they walk
     ],
     "heist32": [],
+    "heist32.static": [],
     "rendezvous": [],
     "heist": [
         "We recommend agents to be named",  # the original's names

@@ -22,7 +22,7 @@ from tests.support.puzzles import PUZZLES
 
 # A change of any text takes a new version.
 DIGESTS = {"lighthouse-1": "f50be4eefa6d", "heist32-1": "d05ba8caaf22", "heist-1": "ca85b1022e6e"}
-DIGESTS["rendezvous-1"] = "a825454e549e"
+DIGESTS |= {"rendezvous-1": "a825454e549e", "heist32-static-1": "WDIG"}
 
 
 def is_list(node):
@@ -81,7 +81,7 @@ def test_a_written_reply_is_read_back_as_the_same_play(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["lighthouse-v0", "heist32-timelock-v0", "heist-small-v0", "rendezvous-v0"]
+    "name", ["lighthouse-v0", "heist32-timelock-v0", "heist32-static-v0", "heist-small-v0", "rendezvous-v0"]
 )
 def test_a_version_keeps_its_texts(name):
     game, ticks, _ = wandered(name)

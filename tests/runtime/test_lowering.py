@@ -15,7 +15,7 @@ from heistjax.runtime.teams import team_names
 from tests.support import puzzles
 from tests.support.flags import flags
 
-GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist-small", "rendezvous")
+GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist32-static", "heist-small", "rendezvous")
 SEEDS = jax.ShapeDtypeStruct((8,), jnp.uint32)
 
 

@@ -11,7 +11,7 @@ from heistjax.replay.differences import mismatch
 from heistjax.replay.frames import LANES, JaxEpisodes, ReferenceEpisode, ended
 from heistjax.runtime.teams import configure_both
 
-STANDARD, TIMELOCK = "heist32-v0", "heist32-timelock-v0"
+STANDARD, TIMELOCK, STATIC = "heist32-v0", "heist32-timelock-v0", "heist32-static-v0"
 
 both_games = pytest.mark.parametrize(
     "game_id",
