@@ -81,7 +81,14 @@ def test_a_written_reply_is_read_back_as_the_same_play(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["lighthouse-v0", "heist32-timelock-v0", "heist32-static-v0", "heist-small-v0", "rendezvous-v0"]
+    "name",
+    [
+        "lighthouse-v0",
+        "heist32-timelock-v0",
+        "heist32-static-v0",
+        "heist-small-v0",
+        "rendezvous-v0",
+    ],
 )
 def test_a_version_keeps_its_texts(name):
     game, ticks, _ = wandered(name)

@@ -87,7 +87,7 @@ def _errand(chart: Chart, door: Door, obs: Obs) -> Array:
 
 
 def _walk(chart: Chart, door: Door, obs: Obs) -> tuple[Chart, Array, Array]:
-    """As `navigation.walk`. A thief who is stuck waits on the nearest tile that no patrol watches."""
+    """As `navigation.walk`. A stuck thief waits on the nearest tile that no patrol watches."""
     place = materialize(_errand(chart, door, obs))
     gates = tiles.only(chart.places[r.DOOR], chart.places[r.VAULT])
     quiet = materialize(chart.floor - gates - chart.patrols.beat.grow(r.WIDTH))

@@ -29,7 +29,9 @@ def test_a_thief_who_is_stuck_asks_and_the_one_with_the_keycard_opens_and_answer
     while batch.tick < 200:
         states.append(batch.snapshot)
         batch.step(batch.decide(team))
-        kinds.append(np.asarray(batch.snapshot["sent"])[..., 0] * ~np.asarray(batch.state.done)[:, None])
+        kinds.append(
+            np.asarray(batch.snapshot["sent"])[..., 0] * ~np.asarray(batch.state.done)[:, None]
+        )
     kinds = np.stack(kinds)  # [ticks, lanes, seats]
     assert set(range(r.FIRST_FACT)) <= set(kinds.flat)
 

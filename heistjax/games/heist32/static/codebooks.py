@@ -1,4 +1,4 @@
-"""The codes that the scripted teams have agreed on: the best of those tried on seeds from 1,000,001.
+"""The scripted teams' codes: the best of those tried on seeds from 1,000,001.
 
 A seat's book gives a code for each least number of spare characters.
 """

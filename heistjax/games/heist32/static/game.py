@@ -11,9 +11,9 @@ from heistjax.games.heist32 import narration
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.game import Heist32
 from heistjax.games.heist32.state import State
+from heistjax.games.heist32.static import drawing, teams, views
 from heistjax.games.heist32.static import rules as own
 from heistjax.games.heist32.static.wording import StaticWording
-from heistjax.games.heist32.static import drawing, teams, views
 
 
 class Heist32Static(Heist32):
