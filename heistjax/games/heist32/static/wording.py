@@ -20,7 +20,7 @@ class StaticWording(Heist32Wording):
         rules = player.game.rules
         points = [
             "Only thief 1 can pick up the keycard, and only thief 2 the loot. You are thief "
-            f"{player.seat + 1}.",
+            f"{player.role.seats.index(player.seat) + 1}.",
             f"You make out A, B, k, +, V, $ and E only within {counted(rules.sight, 'tile')}, "
             "diagonals included. Farther off they look like floor.",
             "Thief 1 has tips that say where A, $ and E are, and thief 2 where k, B and + are.",

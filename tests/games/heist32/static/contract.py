@@ -40,7 +40,7 @@ def disguise(game, seat, state, other):
 
 
 CONTRACT = Contract(
-    digests={"heist32-static-v0": "DIGEST"},
+    digests={"heist32-static-v0": "765282dd9404c1c2"},
     returns=usual.CONTRACT.returns,
     sound=sound,
     even_draw=usual.even_draw,
