@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from heistjax.core import Decision, Plain, Player, Turn, Wording
 from heistjax.core.wording import RECALLED, allowed, chosen
-from heistjax.games.heist32 import drawing, speech
 from heistjax.games.heist32 import rules as r
+from heistjax.games.heist32 import speech
 from heistjax.reference.heist32.radio import Token
 
 _ACT = r.HEADS[0]
@@ -56,7 +56,8 @@ class Heist32Wording(Wording):
 
     def situation(self, player: Player, turns: Sequence[Turn]) -> str:
         view, past = turns[-1].view, turns[:-1]
-        scene, (x, y) = drawing.draw_view(player.role.name, view["obs"]), view["obs"]["position"]
+        scene = player.game.draw_view(player.role.name, view["obs"])
+        x, y = view["obs"]["position"]
         heard = {tick - 1: _heard(turn.view["obs"]) for tick, turn in enumerate(turns)}
         # What the budget did not pay for was never sent.
         sent = {

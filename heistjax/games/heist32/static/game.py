@@ -50,7 +50,7 @@ class Heist32Static(Heist32):
         return narration.narrate(board, frames, self.rules.alarm_limit, drawing.fate)
 
     def _reset(self, seed: Array, rules: Any) -> State:
-        state, done = super()._reset(seed, rules), jnp.asarray(rules.head_start)
+        state, done = super()._reset(seed, rules), jnp.asarray(rules.head_start, jnp.int32)
         first, second = (
             thief._replace(
                 tile=jnp.where(done >= own.ON_SWITCHES, state.board.places[x], thief.tile)

@@ -159,7 +159,7 @@ def test_the_vocabulary_adds_a_fact_for_each_room_to_heist32s():
         {},
         {"static": 0.3, "sight": 2, "open_chance": 0.1, "head_start": 1, "budget": 8},
         {"static": 0, "sight": 3, "open_chance": 0, "head_start": 2},
-        {"static": 0.9, "open_chance": 1, "head_start": 3, "budget": 400},
+        {"static": 0.7, "open_chance": 0.5, "head_start": 3, "budget": 400},
         {"static": 1, "head_start": 4, "loot_bonus": 0.5},
     ],
     ids=str,
