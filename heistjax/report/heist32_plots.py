@@ -112,7 +112,7 @@ def beside_original(runs: PairedSeeds, team: str) -> Figure:
     """At each budget and reserve that the original published."""
     titles = [f"Budget {budget}" for budget in published.BY_RESERVE]
     figure, panels = _panels(runs, ["Reserve 24", *titles])
-    tables = [("budget", {}, published.BY_BUDGET)]
+    tables: list[tuple[str, dict[str, int], Any]] = [("budget", {}, published.BY_BUDGET)]
     tables += [("reserve", {"budget": budget}, x) for budget, x in published.BY_RESERVE.items()]
     for panel, (name, fixed, theirs) in zip(panels, tables, strict=True):
         rates = {x: estimate(runs.wins(team, **fixed, **{name: x})) for x in theirs}
