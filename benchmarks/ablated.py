@@ -59,6 +59,7 @@ class OpenHeist(Heist):
                 far = grids.distance(agent.tile, guard.tile)
                 facts += [far * _UNIT // self.side, 2 * _UNIT // (1 + far), far % 2 * _UNIT]
                 facts += [(guard.stun > 0) * _UNIT]
+            facts += [0] * 4 * (not state.guards)  # so that one critic fits `heist-tiny` too
             true = {"true": jnp.array([facts], jnp.int16)}
             views[name] = views[name]._replace(obs=views[name].obs | true)
         return views
@@ -103,7 +104,7 @@ class Tweaked(PPO):
     def _scale(self, params: Any) -> Any:
         mean, square = jax.lax.stop_gradient(params["moments"])
         scale = mean, jnp.sqrt(jnp.maximum(square - mean**2, 1e-4))
-        return tree_where(self.normalised > 0, scale, (0.0, 1.0))
+        return tree_where(jnp.asarray(self.normalised > 0), scale, (0.0, 1.0))
 
     def _critic_input(self, output: ActorOutput, inputs: ActorInput) -> Array:
         weight = self.state_critic / _UNIT

@@ -16,7 +16,8 @@ SCRIPTED = ("crew", "sprint")
 
 def measure(seeds: int) -> Findings:
     wins: dict[str, list[np.ndarray]] = {name: [] for name in ("learned", *SCRIPTED)}
-    rows, losses, texts = [], [], {}
+    texts: dict[str, str] = {}
+    rows, losses = [], []
     for game, team in TEAMS.items():
         played = PairedSeeds(game, seeds)
         own, crew, sprint = found = [played.wins(name) for name in (team, *SCRIPTED)]
