@@ -59,7 +59,8 @@ class OpenHeist(Heist):
                 far = grids.distance(agent.tile, guard.tile)
                 facts += [far * _UNIT // self.side, 2 * _UNIT // (1 + far), far % 2 * _UNIT]
                 facts += [(guard.stun > 0) * _UNIT]
-            facts += [0] * 4 * (not state.guards)  # so that one critic fits `heist-tiny` too
+            if not state.guards:  # so that one critic fits `heist-tiny` too
+                facts += [jnp.int32(0)] * 4
             true = {"true": jnp.array([facts], jnp.int16)}
             views[name] = views[name]._replace(obs=views[name].obs | true)
         return views
