@@ -34,7 +34,7 @@ MEMBERS = {
     "CrossPlay": "plot",
     "Episodes": "save",
 }
-HOOKS = ["Duty", "Senses", "Event", "Explainer", "Piece", "Speech", "Standing"]
+HOOKS = ["Channel", "Duty", "Senses", "Event", "Explainer", "Piece", "Speech", "Standing"]
 RETURNED = {
     "sweeps.results": "Sweep Row Comparison PairedRow Highlight",
     "sweeps.statistics": "Estimate",
