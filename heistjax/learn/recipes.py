@@ -17,7 +17,7 @@ from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
 from heistjax.core.digests import class_digest
 from heistjax.errors import InputError, quote, unknown
-from heistjax.learn import choices
+from heistjax.learn import choices, talk
 from heistjax.learn.options import Options
 from heistjax.learn.seating import Seating
 from heistjax.learn.sensed import Sensed
@@ -203,6 +203,8 @@ def parse(
     _check_roles(recipe)
     _check_teacher(recipe)
     _check_size(recipe)
+    if issubclass(learner.kind, talk.Talk):
+        talk.check_channels(recipe.played(stages[0], 0))
     recipe.first_weights()
     return recipe
 

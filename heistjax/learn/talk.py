@@ -48,7 +48,6 @@ class Talk(PPO):
         self, params: Any, output: ActorOutput, stretch: Any, config: StageConfig
     ) -> tuple[Array, Losses]:
         batch, game = stretch.plain, config.game
-        _check_channels(game)
 
         def hearing(encoded: Encoded) -> ActorOutput:
             hidden = jax.tree.map(lambda x: x[0], stretch.hidden)
@@ -163,7 +162,7 @@ class Talk(PPO):
         )
 
 
-def _check_channels(game: Game) -> None:
+def check_channels(game: Game) -> None:
     if not game.channels:
         raise InputError(f'{game.id} has no channels to talk on: set learner = "ppo"')
     roles = {seat: role for role in game.roles for seat in role.seats}

@@ -70,7 +70,7 @@ def test_every_game_with_messages_says_how_they_travel(game):
     game = heistjax.make(game)
     assert bool(game.channels) == bool(game.silence)
     if game.channels:
-        talk._check_channels(game)
+        talk.check_channels(game)
 
 
 @pytest.mark.parametrize(
@@ -87,4 +87,4 @@ def test_every_game_with_messages_says_how_they_travel(game):
 def test_a_wrong_channel_is_named(channel, message):
     game = type("Wrong", (puzzles.Puzzles,), {"channels": (channel,)})("wrong-v0", puzzles.Rules())
     with pytest.raises(heistjax.InputError, match=message):
-        talk._check_channels(game)
+        talk.check_channels(game)
