@@ -47,16 +47,20 @@ class Stage:
         return {k: v for k, v in self._annealed(progress).items() if k not in self.game.declared}
 
     def _annealed(self, progress: float) -> dict[str, float]:
-        return {k: first + (last - first) * progress for k, (first, last) in self.anneal.items()}
+        return {name: _between(ends, progress) for name, ends in self.anneal.items()}
 
     def value_at(self, name: str, progress: float, default: float = 0.0) -> float:
-        first, last = self.schedules.get(name, (default, default))
-        return first + (last - first) * progress
+        return _between(self.schedules.get(name, (default, default)), progress)
 
     def to_dict(self) -> dict[str, Any]:
         head = {"game": self.game.id, "steps": self.steps, "settings": self.game.settings}
         schedules = traverse_util.unflatten_dict(self.schedules, sep=".")
         return head | {"anneal": self.anneal} | schedules | ({"mix": self.mix} if self.mix else {})
+
+
+def _between(ends: Ends, progress: float) -> float:
+    first, last = ends
+    return first + (last - first) * progress
 
 
 def _ends(name: str, given: Any, allowed: Setting) -> Any:

@@ -22,9 +22,8 @@ _UNDONE = {  # from the last step back
     "card_taken": "the keycard taken but the door and the vault shut",
 }
 
-Gloss = Callable[
-    [Plain, int], str
-]  # from a frame and a seat, what to say of the token that it sent
+# From a frame and a seat, what to say of the token that it sent.
+Gloss = Callable[[Plain, int], str]
 
 
 def meaning(frame: Plain, i: int) -> str:

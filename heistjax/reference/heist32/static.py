@@ -1,5 +1,6 @@
 """The static variant in plain Python, from `docs/heist32-static.md`."""
 
+import math
 from typing import Any
 
 from heistjax.errors import whole_number
@@ -18,8 +19,7 @@ PROMISED = range(64, 96)
 
 def _below(chance: float) -> float:
     """The draws whose top 24 bits are below `chance` * 2**24 are those below this."""
-    whole, part = divmod(chance * 2**24, 1)
-    return (whole + (part > 0)) * 2**8
+    return math.ceil(chance * 2**24) * 2**8
 
 
 class Engine(engine.Engine):

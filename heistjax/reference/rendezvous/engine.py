@@ -1,10 +1,9 @@
 """One episode of the rendezvous game, as `docs/rendezvous.md` describes it."""
 
 import dataclasses
-import struct
 
-from heistjax.errors import LAST_SEED, InputError, quote, whole_number
-from heistjax.reference import Plain
+from heistjax.errors import LAST_SEED, whole_number
+from heistjax.reference import Plain, checks
 from heistjax.reference.rng import below, draw
 
 TEXTS = ("", "x", "yy")  # by choice of the head `token`
@@ -25,9 +24,7 @@ class Engine:
         self.seed = whole_number("a seed", seed, 0, LAST_SEED)
         self.budget = whole_number("budget", budget, 0, 4)
         self.max_ticks = whole_number("max_ticks", max_ticks, 1, 100)
-        if not hasattr(static, "__float__") or not 0 <= static <= 1:
-            raise InputError(f"static must be a number from 0 to 1, not {quote(static)}")
-        (self.static,) = struct.unpack("f", struct.pack("f", static))
+        self.static = checks.chance("static", static)
         first = below(draw(self.seed, 0, 0), 3)
         second = (first + 1 + below(draw(self.seed, 0, 1), 2)) % 3
         (self.safe,) = {0, 1, 2} - {first, second}
