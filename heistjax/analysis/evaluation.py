@@ -200,14 +200,17 @@ class _Intercepted(Job):
         return after._replace(extra=extra)
 
     def finish(self, episode: Episode) -> tuple[Any, ...]:
-        """The fields of `_Played`."""
-        return super().finish(episode), *episode.extra, episode.state.tick
+        """The fields of `_Played`, in plain tuples, since a kept program may give no record."""
+        sent, notes = episode.extra
+        plain = {role: tuple(own) for role, own in notes.items()}
+        return super().finish(episode), sent, plain, episode.state.tick
 
     def with_metrics(self, outputs: Any, more: Metrics) -> Any:
         return outputs[0] | more, *outputs[1:]
 
     def on_host(self, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        return super().on_host(outputs[0]), *outputs[1:]
+        metrics, sent, notes, ticks = outputs
+        return super().on_host(metrics), sent, {k: Notes(*x) for k, x in notes.items()}, ticks
 
 
 def _shuffled(lengths: np.ndarray, ticks: int, size: int = RING) -> tuple[np.ndarray, np.ndarray]:

@@ -70,6 +70,7 @@ def test_an_edit_anywhere_in_the_package_is_traced_again(run, edited, tmp_path, 
         "export --seeds 2 --out chats --format chat",
         "watch --explain",
         "evaluate --seeds 2",
+        "crossplay --seeds 2 --team lantern",
     ],
 )
 def test_every_kind_of_job_can_be_kept(line, tmp_path, monkeypatch):
