@@ -32,14 +32,15 @@ class Senses(Node):
 
     def sense(
         self, role: Role, memory: Any, view: View, previous: Action
-    ) -> tuple[Any, dict[str, Array], dict[str, Array]]:
+    ) -> tuple[Any, dict[str, Array], dict[str, Any]]:
         """Take in one view.
 
         Args:
             role, memory, view: The seat's.
             previous: Its last choice by head, legal or not, and -1 on the first tick.
         Returns:
-            The next memory, the `features` by name, and a number for each of `bonuses`.
+            The next memory, the `features` by name, and for each of `bonuses` the number that
+            this seat is paid, or a dictionary of numbers by the seats that it pays.
         """
         raise NotImplementedError
 

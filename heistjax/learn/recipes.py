@@ -204,6 +204,7 @@ def parse(
     _check_teacher(recipe)
     _check_size(recipe)
     if issubclass(learner.kind, talk.Talk):
+        talk.check_channels(stages[0].game)
         talk.check_channels(recipe.played(stages[0], 0))
     recipe.first_weights()
     return recipe

@@ -1,5 +1,6 @@
 """A game as its senses show it, so that rollouts and learners need know nothing of them."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from jax import Array
 
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack
-from heistjax.core import Action, Outcome, Role, Senses, View
+from heistjax.core import Action, Channel, Outcome, Role, Senses, View
 from heistjax.learn.wrappers import Wrapper
 from heistjax.runtime.rollouts import seats
 
@@ -42,6 +43,27 @@ class Sensed(Wrapper):
         return tuple(map(self.through._role, self.game.roles))
 
     @property
+    def silence(self) -> dict[str, dict[str, int]]:
+        """Of the messages that the senses pass on."""
+        usual = self.game.silence
+        return {
+            role.name: {x.name: usual[role.name][x.name] for x in kept}
+            for role in self.roles
+            if (kept := [x for x in role.features if x.name in usual.get(role.name, {})])
+        }
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        hidden = {
+            (seat, name)
+            for role in self.roles
+            for seat in role.seats
+            for name in self.game.silence.get(role.name, {})
+            if name not in self.silence.get(role.name, {})
+        }
+        return tuple(x for x in self.game.channels if (x.listener, x.feature) not in hidden)
+
+    @property
     def field_bounds(self) -> SensedState:
         return SensedState(self.game.field_bounds, UNPACKED, UNPACKED)
 
@@ -71,7 +93,13 @@ class Sensed(Wrapper):
         )
         # A finished episode's memory goes on changing, and nothing reads it.
         after, bonuses = self._sensed(inner, state.memories, actions, rules)
-        paid = {k: sum(w * x[name] for name, w in self.weights.items()) for k, x in bonuses.items()}
+        paid: dict[str, Any] = dict.fromkeys(bonuses, jnp.float32(0))
+        for (seat, found), (name, weight) in itertools.product(
+            bonuses.items(), self.weights.items()
+        ):
+            by_seat = found[name] if isinstance(found[name], dict) else {seat: found[name]}
+            for payee, amount in by_seat.items():
+                paid[payee] += weight * amount
         reward = {
             role.name: outcome.reward[role.name]
             + ~state.done * stack([paid[x] for x in role.seats])

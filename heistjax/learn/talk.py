@@ -164,7 +164,9 @@ class Talk(PPO):
 
 def check_channels(game: Game) -> None:
     if not game.channels:
-        raise InputError(f'{game.id} has no channels to talk on: set learner = "ppo"')
+        raise InputError(
+            f'{game.id} has no channels to talk on, or its senses hide them: set learner = "ppo"'
+        )
     roles = {seat: role for role in game.roles for seat in role.seats}
     for channel in game.channels:
         if not isinstance(channel, Channel):
@@ -199,9 +201,7 @@ def _spoken(game: Game) -> list[tuple[str, str]]:
 
 
 def _feature(role: Role, name: str) -> Feature:
-    if not (found := [feature for feature in role.features if feature.name == name]):
-        raise InputError(f'these senses hide the message {name}: set learner = "ppo"')
-    return found[0]
+    return next(feature for feature in role.features if feature.name == name)
 
 
 def _last_sent(

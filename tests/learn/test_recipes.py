@@ -90,7 +90,7 @@ def test_every_shipped_team_has_its_recipe_and_is_named_for_its_game_alone(path)
     team = heistjax.make_team(recipe.game, path.stem)
     shapes = {role: getattr(x, "policy", x).shape for role, x in team.policies.items()}
     assert shapes == recipe.shapes
-    other = heistjax.make("lighthouse-large")
+    other = heistjax.make("rendezvous" if "lighthouse" in path.stem else "lighthouse-large")
     with pytest.raises(heistjax.InputError, match="unknown team"):
         heistjax.make_team(other, path.stem)
     with pytest.raises(heistjax.InputError, match="see or do other things"):

@@ -12,13 +12,14 @@ from heistjax._util.settings import Value, canonical, setting
 from heistjax._xla.bitboards import any_of, count_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
-from heistjax.core import Action, Feature, Game, Outcome, Role, Team, View
+from heistjax.core import Action, Feature, Game, Outcome, Role, Senses, Team, View
 from heistjax.core.hooks import Channel, Event, Explainer, Plain, Speech, Standing, Word
 from heistjax.games.lighthouse import causes, drawing, knowledge, narration, speech, teams, views
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board, written_board
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.rules import Rules
+from heistjax.games.lighthouse.senses import RouteSenses
 from heistjax.games.lighthouse.state import Runner, State, field_bounds, score, waterline
 from heistjax.games.lighthouse.wording import LighthouseWording
 from heistjax.reference.lighthouse import notation
@@ -60,6 +61,10 @@ class Lighthouse(Game):
     @property
     def teams(self) -> dict[str, Team]:
         return teams.teams(self.roles[0], self.width, self.height)
+
+    @property
+    def senses(self) -> dict[str, Senses]:
+        return {"routes": RouteSenses()}
 
     @property
     def explainer(self) -> Explainer:

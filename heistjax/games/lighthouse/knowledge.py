@@ -12,7 +12,7 @@ from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets
 from heistjax.games.lighthouse.state import State
 
-_Search = tuple[Bits, tuple[Bits, ...]]  # the tiles reached, and those left by each direction
+_Search = tuple[Bits, tuple[Bits, ...], Array]  # the tiles reached, those left each way, distances
 
 
 def routes(state: State, width: int, height: int) -> Array:
@@ -21,22 +21,31 @@ def routes(state: State, width: int, height: int) -> Array:
     Each is `first * len(MOVES) + second`, and takes no account of the water. There are two because
     an order arrives after the first.
     """
-    floor, steps = state.board.floor, offsets(width)
+    floor = state.board.floor
     keys = map(Bits.when, map(floor.only, state.board.keys), state.keys_left)
     goals = functools.reduce(operator.or_, keys, floor.only(state.board.exit).when(state.gate_open))
+    tiles = jnp.stack([runner.tile for runner in state.runners])
+    (first, second), _ = moves_to(goals, tiles, floor, (width, height), 2)
+    return (first * len(r.MOVES) + second).astype(jnp.int8)
+
+
+def moves_to(
+    goals: Bits, tiles: Array, floor: Bits, size: tuple[int, int], count: int
+) -> tuple[list[Array], Array]:
+    """The first `count` moves from each of `tiles` to the nearest goal, and its distance or -1."""
+    steps, area = offsets(size[0]), size[0] * size[1]
 
     def wave(search: _Search) -> tuple[_Search, Array]:
-        reached, ways = search
+        reached, ways, distances = search
         entering = [(reached.shift(-step) & floor) - reached for step in steps]
         new = functools.reduce(operator.or_, entering)
-        return (reached | new, tuple(map(operator.or_, ways, entering))), new.any()
+        ways, farther = tuple(map(operator.or_, ways, entering)), ~reached.has(tiles) & new.any()
+        return (reached | new, ways, distances + farther), new.any()
 
-    start: _Search = goals, (Bits.of(width * height),) * len(steps)
-    _, ways = fixed_point(wave, start, width * height)
-
-    def move(tiles: Array) -> Array:
-        return jnp.select([way.has(tiles) for way in ways], range(len(ways)), r.WAIT)
-
-    tiles = jnp.stack([runner.tile for runner in state.runners])
-    first = move(tiles)
-    return (first * len(r.MOVES) + move(tiles + select(first, steps))).astype(jnp.int8)
+    start: _Search = goals, (Bits.of(area),) * len(steps), jnp.zeros_like(tiles)
+    reached, ways, distances = fixed_point(wave, start, area)
+    distances, moves = jnp.where(reached.has(tiles), distances, -1), []
+    for _ in range(count):
+        moves.append(jnp.select([way.has(tiles) for way in ways], range(len(ways)), r.WAIT))
+        tiles += select(moves[-1], steps)
+    return moves, distances

@@ -1,19 +1,18 @@
 """The map senses against the true state, in random play that also walks into walls."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import heistjax
 from heistjax.games.heist.rules import AGENTS
-from heistjax.learn import recipes
 from heistjax.reference.tiles import distances
+from tests.support import sensing
 
 pytestmark = [pytest.mark.xdist_group("senses"), pytest.mark.medium]
 
 STEPS = ((0, -1), (0, 1), (-1, 0), (1, 0))
-RECIPE = {"game": "heist-tiny", "steps": 1, "senses": "map", "bonus": {"progress": 1}}
+RECIPE = {"game": "heist-tiny", "senses": "map", "bonus": {"progress": 1}}
 RECIPE["settings"] = dict.fromkeys(("step_cost", "tag_bonus", "disable_bonus", "secure_bonus"), 0)
 
 
@@ -24,27 +23,13 @@ class Blind(heistjax.Policy):
 
 @pytest.fixture(scope="module")
 def played():
-    recipe = recipes.parse(RECIPE)
-    sensed = recipe.played(recipe.stages[0], 0)
-    game, team = sensed.game, heistjax.make_team("heist-tiny", Blind())
-
-    def episode(seed):
-        ticks = heistjax.rollout(sensed, team, seed)
-        states = jax.vmap(lambda state: game.snapshot(state, game.rules))(ticks.state.inner)
-        return game.describe_board(game.reset(seed, game.rules)), ticks._replace(state=states)
-
-    boards, ticks = jax.device_get(jax.jit(jax.vmap(episode))(jnp.arange(48, dtype=jnp.uint32)))
+    sensed, boards, ticks = sensing.play(RECIPE, Blind(), 48)
     places = np.concatenate([boards["starts"][:, None], ticks.state["positions"]], 1)
     return sensed, boards, ticks, places
 
 
 def test_features_keep_to_their_ranges(played):
-    sensed, _, ticks, _ = played
-    for role in sensed.roles:
-        for feature in role.features:
-            seen = ticks.views[role.name].obs[feature.name]
-            assert seen.shape[3:] == feature.shape
-            assert feature.low <= seen.min() <= seen.max() <= feature.high, feature
+    sensing.check_ranges(played[0], played[2])
 
 
 def test_ways_lead_over_floor_towards_what_has_been_seen_and_to_nothing_else(played):

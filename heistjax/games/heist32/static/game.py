@@ -6,13 +6,14 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.core import Channel, Event, Plain, Role, Team, View, Word
+from heistjax.core import Channel, Event, Plain, Role, Senses, Team, View, Word
 from heistjax.games.heist32 import narration
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.game import Heist32
 from heistjax.games.heist32.state import State
 from heistjax.games.heist32.static import drawing, teams, views
 from heistjax.games.heist32.static import rules as own
+from heistjax.games.heist32.static.senses import SearchSenses
 from heistjax.games.heist32.static.wording import StaticWording
 
 
@@ -29,6 +30,10 @@ class Heist32Static(Heist32):
     @property
     def teams(self) -> dict[str, Team]:
         return teams.teams()
+
+    @property
+    def senses(self) -> dict[str, Senses]:
+        return {"search": SearchSenses()}
 
     @property
     def channels(self) -> tuple[Channel, ...]:

@@ -32,14 +32,18 @@ def tips(obs: Obs) -> list[list[Array]]:
     return [unstack(tip, 2) for tip in unstack(obs["tips"].astype(jnp.int32), TIP_COUNT)]
 
 
+def blank() -> Search:
+    anywhere = (jnp.int32(hints.ANYWHERE),) * TIP_COUNT
+    return Search(navigation.blank_chart(), Bits.of(r.SIZE), anywhere)
+
+
 def begin(obs: Obs) -> Search:
     chart = navigation.blank_chart()
     places = list(chart.places)
     for seat, told in enumerate(TIPS):
         for place, (x, y) in zip(told, tips(obs), strict=True):
             places[place] = jnp.where(obs["seat"] == seat, y * r.WIDTH + x, -1)
-    anywhere = (jnp.int32(hints.ANYWHERE),) * TIP_COUNT
-    return Search(chart._replace(places=tuple(places)), Bits.of(r.SIZE), anywhere)
+    return blank()._replace(chart=chart._replace(places=tuple(places)))
 
 
 def walk(search: Search, obs: Obs, has_time: Array) -> tuple[Search, Array, Array]:
