@@ -1,7 +1,7 @@
 """What makes PPO strong on HEIST: one change at a time, each trained from several seeds."""
 
 import argparse
-import json
+import functools
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +12,6 @@ from ablated import OpenHeist, Tweaked
 from scipy import stats
 
 import heistjax
-from heistjax._util.files import read_text, write_file
 from heistjax._util.tables import markdown
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
@@ -64,11 +63,11 @@ def arms() -> dict[str, dict[str, Arm]]:
     }
 
 
-def train(arm: Arm, seed: int, programs: dict[Any, Any]) -> list[list[float]]:
+def train(arm: Arm, programs: dict[Any, Any], run: int) -> list[list[float]]:
     """For each report, the episodes of the arm's own game that ended in each of `ENDINGS`."""
     varied = ["normalised", "state_critic", "kl_limit"]
     trainers = [
-        Trainer(recipes.load(recipe, {"seed": seed}), varied=varied, programs=programs)
+        Trainer(recipes.load(recipe, {"seed": 100 + run}), varied=varied, programs=programs)
         for recipe in (arm.first, arm.recipe)
         if recipe
     ]
@@ -100,21 +99,16 @@ def _table(runs: dict[str, list[Any]]) -> str:
 
 def measure(args: argparse.Namespace) -> Findings:
     sys.path.append(str(Path(__file__).resolve().parents[1]))  # for `examples`
-    done = json.loads(read_text(args.keep)) if args.keep and args.keep.exists() else {}
     programs: dict[Any, Any] = {}
     texts = {"runs": str(RUNS), "steps": f"{STEPS / 1e6:g} million"}
     for table, group in arms().items():
-        for name, arm in group.items():
-            while len(runs := done.setdefault(name, [])) < RUNS:
-                print(f"{name}: run {len(runs) + 1} of {RUNS}", flush=True)
-                runs.append(train(arm, 100 + len(runs), programs))
-                if args.keep:
-                    write_file(args.keep, json.dumps(done).encode(), overwrite=True)
+        jobs: Any = {k: (functools.partial(train, x, programs), RUNS) for k, x in group.items()}
+        done = publishing.kept_runs(jobs, args.keep)
         texts[table] = _table({name: done[name] for name in group})
     return Findings(texts)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="a file for finished runs, to go on from")
+    publishing.add_keep(parser)
     publishing.run("ablation", parser, measure)

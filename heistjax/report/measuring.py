@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from heistjax.analysis.evaluation import unseen_seeds
+from heistjax.registry import make
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.runtime.teams import configure_both
@@ -16,15 +18,17 @@ CHUNK = 1024
 class PairedSeeds:
     """Seeds 1 to `seeds` of one game, with every episode kept so that any two runs pair up."""
 
-    def __init__(self, game: str, seeds: int) -> None:
+    def __init__(self, game: str, seeds: int, unseen: bool = False) -> None:
+        """With `unseen`, they are the first so many that training passes over."""
         self.game, self.seeds = game, seeds
+        self._seeds = unseen_seeds(make(game), seeds) if unseen else range(1, seeds + 1)
         self._played: dict[str, Metrics] = {}
 
     def play(self, team: str, **changes: Any) -> Metrics:
         """Every metric, by seed. Each choice of team and settings is played once."""
         setup = configure_both(self.game, team, changes)
         if (key := f"{team} {setup.settings}") not in self._played:
-            self._played[key] = EpisodeRunner(CHUNK).play_one(Job(*setup), range(1, self.seeds + 1))
+            self._played[key] = EpisodeRunner(CHUNK).play_one(Job(*setup), self._seeds)
         return self._played[key]
 
     def wins(self, team: str, **changes: Any) -> np.ndarray:
@@ -39,6 +43,17 @@ def mean(values: np.ndarray, places: int = 2) -> str:
     """With its standard error, and in percent if it is a rate."""
     x = estimate(100 * values if values.dtype == bool else values)
     return f"{x.mean:.{places}f} ± {x.se:.{places}f}"
+
+
+def shown(x: Estimate) -> str:
+    """With its standard error, and a percent sign if it is a rate."""
+    scale, unit = (100, "%") if x.rate else (1, "")
+    return f"{scale * x.mean:.2f}{unit} ± {scale * (x.se or 0):.2f}"
+
+
+def plain(x: Estimate) -> str:
+    """For a sentence."""
+    return f"{x.mean:.1%}" if x.rate else f"{x.mean:.1f}"
 
 
 def gap(a: np.ndarray, b: np.ndarray, *, places: int = 2) -> str:

@@ -14,6 +14,7 @@ from heistjax.report import (
     lighthouse,
     price,
     rendezvous,
+    talkers,
     training,
 )
 from heistjax.report.manual import Findings, Manual, difference
@@ -43,7 +44,8 @@ SECTIONS = {
     "static": Section(
         heist32_static.measure, 100_000, _on("heist32-static", *heist32_static.TEAMS)
     ),
-    "price": Section(price.measure, 10_000, price.TEAMS),
+    "price": Section(price.measure, 4096, price.TEAMS),
+    "talkers": Section(talkers.measure, 4096, talkers.TEAMS),
     "heist": Section(heist.measure, 10_000, _on("heist-small", "oracle", "crew")),
     "learners": Section(learners.measure, 10_000, _on("heist-small", *learners.TEAMS.values())),
     "rendezvous": Section(rendezvous.measure, 1_000_000, _on("rendezvous", *rendezvous.TEAMS)),

@@ -7,6 +7,7 @@ from heistjax._util.tables import markdown
 from heistjax.analysis.evaluation import Evaluation
 from heistjax.report import plots
 from heistjax.report.manual import Findings
+from heistjax.report.measuring import plain, shown
 from heistjax.sweeps.statistics import Estimate
 
 # The game, its trained team, and the scripted one that it is set beside.
@@ -19,23 +20,14 @@ TEAMS = [
 BUDGETS = (0, 1, 2, 3, 4, 8, 32)
 
 
-def _mean(x: Estimate) -> str:
-    scale, unit = (100, "%") if x.rate else (1, "")
-    return f"{scale * x.mean:.2f}{unit} ± {scale * (x.se or 0):.2f}"
-
-
-def _plain(x: Estimate) -> str:
-    return f"{x.mean:.1%}" if x.rate else f"{x.mean:.1f}"
-
-
 def _leading(result: Evaluation) -> str:
     return next(iter(result.metrics))
 
 
 def _talk(result: Evaluation) -> list[str]:
     name = _leading(result)
-    losses = (_mean(check.loss[name]).replace("%", "") for check in result.checks.values())
-    return [f"`{result.team}`", _mean(result.metrics[name]), *losses, ""][:6]
+    losses = (shown(check.loss[name]).replace("%", "") for check in result.checks.values())
+    return [f"`{result.team}`", shown(result.metrics[name]), *losses, ""][:6]
 
 
 def _budgets(seeds: int) -> tuple[str, dict[str, Figure]]:
@@ -53,7 +45,7 @@ def _budgets(seeds: int) -> tuple[str, dict[str, Figure]]:
     )
     for style, (label, curve) in enumerate(curves.items()):
         plots.curve(axes, list(map(str, BUDGETS)), curve, label, style)
-    rows = zip(BUDGETS, *(map(_mean, curve) for curve in curves.values()), strict=True)
+    rows = zip(BUDGETS, *(map(shown, curve) for curve in curves.values()), strict=True)
     return markdown(["budget", *curves], rows, labels=0), {"training-budget": figure}
 
 
@@ -67,9 +59,9 @@ def measure(seeds: int) -> Findings:
         results = [heistjax.evaluate(game, teams[0], seeds, partners=teams[1:] if talks else [])]
         results.append(heistjax.evaluate(game, teams[1], seeds))
         name = _leading(results[0])
-        learned, scripted = (_mean(result.metrics[name]) for result in results)
+        learned, scripted = (shown(result.metrics[name]) for result in results)
         rows.append([f"`{teams[0]}`", name, learned, f"`{teams[1]}`: {scripted}"])
-        texts[game] = _plain(results[0].metrics[name])
+        texts[game] = plain(results[0].metrics[name])
         if "messages" in results[0].metrics:
             texts["messages"] = f"{results[0].metrics['messages'].mean:.0f}"
         talk += map(_talk, results) if talks else []

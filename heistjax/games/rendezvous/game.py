@@ -8,10 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import Game, Outcome, Team, View, rng
-from heistjax.core import Channel, Event, Speech, Standing
+from heistjax.core import Channel, Event, Senses, Speech, Standing
 from heistjax.games.rendezvous import drawing, narration, search, teams, wording
 from heistjax.games.rendezvous import rules as r
 from heistjax.games.rendezvous.rules import Rules, State
+from heistjax.games.rendezvous.senses import TurnedSenses
 
 
 class Rendezvous(Game):
@@ -28,6 +29,10 @@ class Rendezvous(Game):
     def teams(self) -> dict[str, Team]:
         policies = teams.Optimal(assumed_static=float(self.rules.static)), teams.Silent()
         return {policy.name: Team(policy.name, {"spy": policy}) for policy in policies}
+
+    @property
+    def senses(self) -> dict[str, Senses]:
+        return {"turned": TurnedSenses()}
 
     @property
     def silence(self) -> dict[str, dict[str, int]]:
