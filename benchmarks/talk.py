@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import publishing
+import short_runs
 from matplotlib.figure import Figure
 
 import heistjax
 from heistjax._util.tables import markdown
 from heistjax.learn import recipes
-from heistjax.learn.trainer import Trainer
 from heistjax.report import plots
 from heistjax.report.manual import Findings
 from heistjax.report.rendezvous import BUDGETS, GAME
@@ -23,7 +23,6 @@ JUDGED = 200_000  # episodes of Rendezvous
 NEAR = 2  # points
 
 _VARIED = ("learning_rate", "message_entropy", "steps", "discount", "trace_decay", "signalling")
-_programs: dict[Any, Any] = {}
 
 
 def arms() -> dict[str, dict[str, Any]]:
@@ -53,14 +52,7 @@ def arms() -> dict[str, dict[str, Any]]:
 def _trained(recipe: recipes.Recipe) -> tuple[dict[str, Any], dict[str, float]]:
     """The policies, and the means of the metrics in the last report."""
     aid = "listening" if recipe.value("listening") else "dial"
-    trainer = Trainer(recipe, varied=(*_VARIED, aid), programs=_programs)
-    state, stage = trainer.start(trainer.intervals[0]), 0
-    for interval in trainer.intervals:
-        if interval.stage != stage:
-            state, stage = trainer.reset_envs(state, interval), interval.stage
-        state, sums = trainer.train(state, interval)
-    means = {k: float(x[0] / sums["totals"]["episodes"][0]) for k, x in sums["totals"].items()}
-    return trainer.policies(state, 0), means
+    return short_runs.trained(recipe, (*_VARIED, aid))[:2]
 
 
 def arm_run(table: dict[str, Any], run: int) -> list[float]:

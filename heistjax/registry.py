@@ -31,6 +31,11 @@ def _heist(*size: int) -> Registration:
     return Registration("heist", dict(zip(names, size, strict=True)))
 
 
+def _heist_alarm(*size: int) -> Registration:
+    names = ("side", "guards", "cameras", "doors", "max_ticks", "alarm_limit")
+    return Registration("heist_alarm", dict(zip(names, size, strict=True)))
+
+
 # Versions of a name are listed oldest first.
 GAMES = {
     "lighthouse-v0": Registration("lighthouse", {}),
@@ -47,6 +52,11 @@ GAMES = {
     "heist-medium-v0": _heist(25, 3, 5, 2, 300),
     "heist-large-v0": _heist(35, 5, 8, 3, 400),
     "heist-v0": _heist(50, 8, 12, 4, 500),
+    "heist-alarm-tiny-v0": _heist_alarm(11, 0, 0, 0, 300, 100),
+    "heist-alarm-small-v0": _heist_alarm(17, 1, 0, 1, 400, 100),
+    "heist-alarm-medium-v0": _heist_alarm(25, 2, 1, 2, 900, 125),
+    "heist-alarm-large-v0": _heist_alarm(35, 3, 2, 3, 2000, 150),
+    "heist-alarm-v0": _heist_alarm(50, 4, 3, 4, 5000, 175),
     "rendezvous-v0": Registration("rendezvous", {}),
 }
 

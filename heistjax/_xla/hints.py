@@ -13,7 +13,7 @@ Tree = TypeVar("Tree")
 
 
 def materialize(tree: Tree) -> Tree:
-    """`tree`, of whole numbers and flags, computed once and stored.
+    """`tree`, computed once and stored. No gradient may pass through it.
 
     XLA's CPU back end gives every output a kernel of its own, and repeats in each kernel all the
     cheap work that leads to it. Marking a value that is long to compute and widely used stops that.
@@ -28,13 +28,17 @@ class _Loop(NamedTuple):
     going: Array
 
 
+def _changed(leaf: Array) -> Array:
+    return ~leaf if leaf.dtype.kind in "biu" else -leaf
+
+
 def _through_empty_loop(tree: Tree) -> Tree:
     # JAX 0.10 drops an `optimization_barrier` before fusing, but nothing fuses across a loop. The
     # barrier only hides from the simplifier that this loop never runs.
     never = jax.lax.optimization_barrier(jnp.bool(False))
 
     def scramble(now: _Loop) -> _Loop:
-        return _Loop(jax.tree.map(jnp.invert, now.tree), ~now.going)
+        return _Loop(jax.tree.map(_changed, now.tree), ~now.going)
 
     return jax.lax.while_loop(lambda now: now.going, scramble, _Loop(tree, never)).tree
 

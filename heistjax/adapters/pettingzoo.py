@@ -190,7 +190,8 @@ class _Parallel(ParallelEnv):
         counts = [math.prod(field.shape) for field in self._fields]
         bounds = np.reshape([(f.low, f.high) for f in self._fields], (-1, 2))
         low, high = np.repeat(bounds, counts, axis=0).T
-        self.state_space = spaces.Box(low.astype(np.int32), high.astype(np.int32), dtype=np.int32)
+        kind = np.float32 if any(field.real for field in self._fields) else np.int32
+        self.state_space = spaces.Box(low.astype(kind), high.astype(kind), dtype=kind)
 
         self._first_seed: int | None = None  # the last that was given
         self._resets, self._generator = 0, np.random.default_rng()
@@ -266,8 +267,11 @@ class _Parallel(ParallelEnv):
         values = self._board | engine.snapshot()
         if not self.game.state_features:
             values = named_by_role({role: x["obs"] for role, x in engine.observe().items()})
-        parts = [encoding.unpacked(f, np.array(values[f.name], np.int64)) for f in self._fields]
-        return np.concatenate([[], *(part.ravel() for part in parts)]).astype(np.int32)
+        arrays = ((f, np.array(values[f.name], "f4" if f.real else "i8")) for f in self._fields)
+        parts = [encoding.unpacked(field, array) for field, array in arrays]
+        return np.concatenate([[], *(part.ravel() for part in parts)]).astype(
+            self.state_space.dtype
+        )
 
     def render(self) -> str | np.ndarray | None:
         if self.render_mode is None:

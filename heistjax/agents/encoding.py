@@ -1,4 +1,4 @@
-"""Whole-number features as network input: one vector of floats from 0 to 1.
+"""Features as network input: one vector of floats from 0 to 1.
 
 `xp` is `jax.numpy`, or NumPy where nothing may compile.
 """
@@ -42,7 +42,7 @@ def encode(features: Sequence[Feature], values: Mapping[str, Any], xp: Any = jnp
         if ENCODED + feature.name in values:
             parts.append(values[ENCODED + feature.name])
             continue
-        value = xp.asarray(unpacked(feature, values[feature.name]), np.int32)
+        value = xp.asarray(unpacked(feature, values[feature.name]), "f4" if feature.real else "i4")
         leading = value.shape[: value.ndim - len(feature.shape)]
         parts.append(_expand(feature, value, xp).reshape(*leading, size([feature])))
     return xp.concatenate(parts, axis=-1)
@@ -64,7 +64,7 @@ def _width(feature: Feature) -> int:
     span = feature.high - feature.low
     if feature.categorical:
         return span + 1
-    return 1 if span <= _WIDEST_LINEAR else 1 + span.bit_length()
+    return 1 if feature.real or span <= _WIDEST_LINEAR else 1 + span.bit_length()
 
 
 def _expand(feature: Feature, value: Array, xp: Any) -> Array:
@@ -72,7 +72,7 @@ def _expand(feature: Feature, value: Array, xp: Any) -> Array:
     offset, span = value[..., None] - feature.low, feature.high - feature.low
     if feature.categorical:
         return (offset == np.arange(span + 1, dtype=np.int32)).astype(jnp.float32)
-    if span <= _WIDEST_LINEAR:
+    if feature.real or span <= _WIDEST_LINEAR:
         return (offset.astype(jnp.float32) / max(span, 1)).clip(max=1)
     # A wide range is mostly unused, as by a budget of 32 out of 5,000, so scaling alone would
     # leave neighbouring values all but equal. The logarithm gives the size and the digits the rest.

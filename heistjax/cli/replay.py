@@ -59,7 +59,9 @@ def parity(
 def verify(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Traces or Lighthouse replays, plain or gzipped."),
+        typer.Argument(
+            metavar="FILE...", help="Traces or the originals' recordings, plain or gzipped."
+        ),
     ],
     as_json: options.Json = False,
 ) -> None:

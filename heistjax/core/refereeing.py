@@ -48,7 +48,7 @@ def check_declarations(game: Game) -> None:
     names = game.metric_names
     _need(_all(names, str) and names, "metric_names must be a tuple of one or more names")
     _distinct("metrics and settings", [*names, *game.declared])
-    for name in (*names, *game.declared):
+    for name in (*names, *game.declared.keys() - {"side"}):  # that one is saved as setting_side
         _need(name not in _RESERVED, f"{name} names a column of results: rename it")
     _need(_all(game.roles, Role) and game.roles, "roles must be a tuple of one or more Role")
     for role in game.roles:
@@ -74,11 +74,12 @@ def _check_role(role: Role) -> None:
     for x in role.features:
         _need(_all(x.shape, int), f"the shape of {x.name} must be a tuple of whole numbers")
         _need(
-            np.dtype(x.dtype).kind in "iu",
-            f"the feature {x.name} is {x.dtype}: views hold whole numbers, so scale and round it",
+            np.dtype(x.dtype).kind in "iu" or (x.real and not x.categorical),
+            f"the feature {x.name} is {x.dtype}: views hold whole numbers, or float32 if no code",
         )
+        limits = np.iinfo(np.int32 if x.real else x.dtype)
         _need(
-            np.iinfo(x.dtype).min <= x.low <= x.high <= np.iinfo(x.dtype).max,
+            limits.min <= x.low <= x.high <= limits.max,
             f"the feature {x.name} runs from {x.low} to {x.high}, which {x.dtype} cannot hold: "
             "put low before high, or give it a wider dtype",
         )
@@ -112,7 +113,10 @@ def views(game: Game, given: Any) -> dict[str, Sequence[View]]:
             f"_observe must give {role.name} a list of {len(role.seats)} View, one for each seat",
         )
         for obs, legal, active in own:
-            _shapes(f"obs of {role.name}", obs, {x.name: x.shape for x in role.features}, "biu")
+            _keys(f"obs of {role.name}", obs, [x.name for x in role.features])
+            for x in role.features:
+                kinds = "biuf" if x.real else "biu"
+                _shapes(f"obs of {role.name}", {x.name: obs[x.name]}, {x.name: x.shape}, kinds)
             sizes = {head.name: (len(head.choices),) for head in role.heads}
             _shapes(f"legal of {role.name}", legal, sizes, "b")
             _shapes(f"the view of {role.name}", {"active": active}, {"active": ()}, "b")

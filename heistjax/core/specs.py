@@ -33,6 +33,11 @@ class Feature:
     categorical: bool = False  # its values are codes, whose order means nothing
     packed: bool = False  # state only: its last axis is held in 32-bit words, lowest bit first
 
+    @property
+    def real(self) -> bool:
+        """Whether it is declared as float32. Any other holds whole numbers."""
+        return self.dtype == "float32"
+
 
 @dataclasses.dataclass(frozen=True)
 class Role:
@@ -47,7 +52,7 @@ class Role:
 class View(NamedTuple):
     """All that a seat may know on a tick. From `Game.observe`, each array has a seat axis first."""
 
-    obs: dict[str, Array]  # by feature: whole numbers, in its declared shape
+    obs: dict[str, Array]  # by feature, in its declared shape and dtype
     legal: dict[str, Array]  # by head: bool[choices]
     active: Array  # bool[]: false once the seat has left the board
 

@@ -1,16 +1,18 @@
 """The formats that episodes are kept in: telling them apart, reading them and saving them."""
 
 import gzip
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from heistjax import registry
 from heistjax._util import files, importing
 from heistjax.core import Game, Plain
 from heistjax.errors import InputError, located, quote, unknown
-from heistjax.replay import lighthouse_replay, traces
+from heistjax.reference import Engine
+from heistjax.replay import alarm_recording, lighthouse_replay, traces
 from heistjax.replay.differences import Mismatch
+from heistjax.replay.frames import JaxEpisodes
 from heistjax.replay.reading import JsonObject, read_objects
 
 
@@ -31,6 +33,17 @@ class Recorded(Protocol):
         self, board: Plain, before: Plain | None, frame: Plain
     ) -> tuple[int, Mismatch] | None:
         """The tick and place where the file disagrees with an engine's next frame, if it does."""
+
+
+@runtime_checkable
+class Unseeded(Protocol):
+    """A `Recorded` episode whose board and luck come from its file, and not from its seed."""
+
+    def engine(self) -> Engine:
+        """The reference engine, at its start."""
+
+    def batch(self, group: Sequence[Any]) -> JaxEpisodes:
+        """The JAX engine, at the start of a `group` of such episodes with like settings."""
 
 
 class Format(NamedTuple):
@@ -72,17 +85,19 @@ def read(path: Path) -> Iterator[Recorded]:
     entries, empty = read_objects(path), True
     with located(files.describe(path)):
         for entry in entries:
-            yield _format_of(entry).read(entry, entries)
+            yield _episode(entry, entries)
             empty = False
         if empty:
             raise InputError("it is empty: give a trace or a replay")
 
 
-def _format_of(entry: JsonObject) -> Format:
+def _episode(entry: JsonObject, rest: Iterator[JsonObject]) -> Recorded:
     for form in FORMATS.values():
         if entry.fields.get(form.mark[0]) == form.mark[1]:
-            return form
+            return form.read(entry, rest)
     marks = dict(form.mark for form in FORMATS.values())
+    if alarm_recording.opens(entry) and not marks.keys() & entry.fields.keys():
+        return alarm_recording.RecordedAlarm(entry)
     found = [f" ({name} is {quote(entry.fields[name])})" for name in marks if name in entry.fields]
     raise InputError(
         f"line {entry.line} starts no trace or replay{''.join(found)}: an episode opens with "
@@ -95,6 +110,11 @@ def format_for(game: Game, path: Path, name: str | None = None, others: str = ""
 
     `others` goes before these formats' endings, where the caller knows more.
     """
+    if isinstance(game, alarm_recording.Replayed):
+        raise InputError(
+            "a trace is replayed from its seed, and no seed gives the board of this recording: "
+            "keep the file as it is, or save the episode as .html or .gif"
+        )
     usable = {key: form for key, form in FORMATS.items() if form.holds(game)}
     if name is not None:
         if name not in usable:

@@ -140,7 +140,10 @@ def load(path: str | Path, seed: int | None = None) -> Trace:
     episode = next((x for x in formats.read(Path(path)) if seed in (None, x.seed)), None)
     if episode is None:
         raise InputError(f"{name} has no episode with seed {seed}: leave the seed out")
-    engine = ReferenceEpisode(episode.game, episode.seed, Engines(episode.game)(episode.seed))
+    unseeded = episode.engine() if isinstance(episode, formats.Unseeded) else None
+    engine = ReferenceEpisode(
+        episode.game, episode.seed, unseeded or Engines(episode.game)(episode.seed)
+    )
     frames, fault = [engine.frame], episode.check(engine.board, None, engine.frame)
     for actions in episode.actions:
         if fault or ended(frames[-1]):

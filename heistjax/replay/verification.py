@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -44,7 +45,8 @@ def verify_file(path: str | Path, progress: Progress = None) -> Verdict:
     for block in _blocks(formats.read(Path(path))):
         groups: dict[object, list[Recorded]] = {}
         for episode in block:
-            groups.setdefault((episode.game.id, *episode.game.settings.items()), []).append(episode)
+            alike = type(episode.game), episode.game.id, *episode.game.settings.items()
+            groups.setdefault(alike, []).append(episode)
         with frames.collector_paused():
             found = [pair for group in groups.values() for pair in _replay(group, name, verdict)]
         if found:
@@ -67,8 +69,7 @@ def _blocks(episodes: Iterator[Recorded]) -> Iterator[list[Recorded]]:
 
 def _replay(group: list[Recorded], name: str, verdict: Verdict) -> Iterator[tuple[int, Difference]]:
     """Play episodes of like settings in step. Yields the line and difference of any that fail."""
-    batch = JaxEpisodes(group[0].game, [episode.seed for episode in group])
-    references = [ReferenceEpisode(episode.game, episode.seed) for episode in group]
+    batch, references = _started(group)
     before: dict[int, dict[str, Plain]] = {lane: {} for lane in range(len(group))}
     while True:
         for lane, frame in zip(list(before), batch.frames(list(before)), strict=True):
@@ -89,6 +90,13 @@ def _replay(group: list[Recorded], name: str, verdict: Verdict) -> Iterator[tupl
         if not before:
             return
         batch.step(_gather({lane: group[lane].actions[batch.tick] for lane in before}))
+
+
+def _started(group: list[Any]) -> tuple[JaxEpisodes, list[ReferenceEpisode]]:
+    if isinstance(group[0], formats.Unseeded):
+        return group[0].batch(group), [ReferenceEpisode(x.game, x.seed, x.engine()) for x in group]
+    batch = JaxEpisodes(group[0].game, [episode.seed for episode in group])
+    return batch, [ReferenceEpisode(episode.game, episode.seed) for episode in group]
 
 
 def _gather(actions: dict[int, Plain]) -> Plain:

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax._xla.bitboards import nth_bit, words_of
+from heistjax._xla.lanes import nth_true
 from heistjax._xla.loops import in_bulk
 from heistjax._xla.trees import tree_index, tree_where
 
@@ -49,12 +49,7 @@ def open_lanes(reset: Reset, first_seed: Array, lanes: int) -> tuple[Any, ResetP
 
 def first_true(flags: Array, count: int) -> Array:
     """The first `count` places where `flags` is true, padded with places past its end."""
-    words = words_of(flags)
-    sizes = jax.lax.population_count(words).astype(jnp.int32)
-    ends = jnp.cumsum(sizes, dtype=jnp.int32)
-    rank = jnp.arange(count, dtype=jnp.int32)
-    index = jnp.searchsorted(ends, rank, side="right").astype(jnp.int32)
-    return 32 * index + nth_bit(words[index], rank - (ends - sizes)[index])
+    return nth_true(flags)(jnp.arange(count, dtype=jnp.int32))
 
 
 def refill(reset: Reset, episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:

@@ -139,8 +139,13 @@ def hashed(game: Game, boards: list[Plain], step: Callable[[Any], Iterable[Plain
     """Of boards, snapshots and views under fixed actions. No policy has a say in it."""
     text = functools.partial(json.dumps, sort_keys=True)
     played = itertools.chain.from_iterable(step(_fixed(game, tick)) for tick in range(40))
-    whole = text(boards) + "".join(text([frame["state"], frame["views"]]) for frame in played)
+    whole = text(boards) + "".join(text([x["state"], _rounded(x["views"])]) for x in played)
     return hashlib.sha256(whole.encode()).hexdigest()[:16]
+
+
+def _rounded(views: Plain) -> Plain:
+    """Devices may differ in the last bits of a real feature."""
+    return json.loads(json.dumps(views), parse_float=lambda text: round(float(text), 3) + 0.0)
 
 
 def _fixed(game: Game, tick: int) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def ranges(play: Recording) -> Iterator[str]:
 
 
 def _outside(name: str, feature: Feature, values: Any, moment: Moment) -> Iterator[str]:
-    for index in where((values < feature.low) | (values > feature.high)):
+    for index in where(~((feature.low <= values) & (values <= feature.high))):
         yield (
             f"the feature {name} is {values[index]}, {moment.at(index[0])}, outside its range of "
             f"{feature.low} to {feature.high}: clip it, or widen its Feature"
@@ -59,10 +59,11 @@ def state_features(play: Recording) -> Iterator[str]:
             yield f"{name} must be in state_features and in describe_board or snapshot, or in none"
         for name, feature in declared.items():
             values = unpacked(feature, fields[name])
-            if values.shape[1:] != feature.shape or values.dtype.kind not in "biu":
+            kinds, wanted = ("f", "float32") if feature.real else ("biu", "whole numbers")
+            if values.shape[1:] != feature.shape or values.dtype.kind not in kinds:
                 yield (
                     f"the state's feature {name} is {values.dtype}{list(values.shape[1:])}: make "
-                    f"it whole numbers of shape {feature.shape}, as state_features declares"
+                    f"it {wanted} of shape {feature.shape}, as state_features declares"
                 )
             yield from _outside(f"{name} of the state", feature, values, moment)
 

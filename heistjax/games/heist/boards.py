@@ -78,9 +78,6 @@ def make_board(seed: Array, size: Size) -> Board:
 
 def written_board(seed: Array, layout: Layout, guards: int) -> Board:
     """A text's board, with what it leaves out drawn from the seed."""
-    rows = np.zeros((layout.side, grids.words(layout.side)), np.uint32)
-    for x, y in layout.floor:
-        rows[y, x // 32] |= np.uint32(1 << x % 32)
     posts, far = _tiles(layout.posts), _tiles(layout.spare_posts(guards))
 
     free, places = jnp.int32(2 ** len(posts) - 1), []
@@ -100,7 +97,7 @@ def written_board(seed: Array, layout: Layout, guards: int) -> Board:
     others = far[rng.below(draws[len(posts) :], len(far))]
     starts, patrol = _tiles(layout.starts), jnp.concatenate([marked, others])
     people = tuple(unstack(starts, len(AGENTS))), tuple(unstack(patrol, guards))
-    floor = grids.with_margin(jnp.asarray(rows))
+    floor = grids.with_margin(jnp.asarray(grids.rows_of(layout.floor, layout.side)))
     return Board(floor, terminal, loot, way_out, *people, jnp.int32(0))
 
 
@@ -167,16 +164,10 @@ def _dig(pick: Pick, rooms: _Box, count: Array, side: int) -> Array:
         down = _Box(turn_x, turn_x, jnp.minimum(y, last_y), jnp.maximum(y, last_y))
         boxes = [b._replace(top=jnp.where(index < count, b.top, side)) for b in (room, along, down)]
         boxes = materialize(boxes)
-        return (floor | lanes_last(_cover, _places(side), boxes), x, y), None
+        return (floor | lanes_last(_cover, grids.places(side), boxes), x, y), None
 
     start = (jnp.zeros((side, grids.words(side)), jnp.uint32), jnp.int32(0), jnp.int32(0))
     return jax.lax.scan(dig, start, (jnp.arange(len(rooms.left), dtype=jnp.int32), rooms))[0][0]
-
-
-def _places(side: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each word of a board's rows: the x of its bit 0, and its y."""
-    x, y = 32 * np.arange(grids.words(side), dtype=np.int32), np.arange(side, dtype=np.int32)
-    return x, y[:, None]
 
 
 def _cover(places: tuple[Array, Array], boxes: list[_Box]) -> Array:
@@ -219,7 +210,7 @@ def _guards(
             rows |= grids.run(x - reach - places[0], x + reach - places[0])
         return rows
 
-    far = materialize(floor & ~lanes_last(near, _places(size.side), starts)).reshape(-1)
+    far = materialize(floor & ~lanes_last(near, grids.places(size.side), starts)).reshape(-1)
     counts = jax.lax.population_count(far).astype(jnp.int32)
     ends = jnp.cumsum(counts, dtype=jnp.int32)
     ranks = pick(_GUARD, np.arange(size.guards, dtype=np.int32), ends[-1])

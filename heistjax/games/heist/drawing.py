@@ -31,13 +31,18 @@ ENDINGS = ("running", "won", "alarm", "timeout")
 
 
 def draw(board: Plain, frame: Plain) -> Scene:
-    return Scene(_rows(board, frame), _gauges(board, frame), [])
+    return Scene(rows(board, frame["state"], pieces(board, frame)), _gauges(board, frame), [])
+
+
+def window(codes: list[list[int]], glyphs: str) -> tuple[list[str], str]:
+    """A view's rows, and the glyph of what lies under the agent."""
+    cells, middle = [[glyphs[code + 1] for code in row] for row in codes], len(codes) // 2
+    underfoot, cells[middle][middle] = cells[middle][middle], "@"
+    return ["".join(row) for row in cells], underfoot
 
 
 def draw_view(role: str, obs: Plain) -> Scene:
-    rows = [[SEEN[code + 1] for code in row] for row in obs["observation"]]
-    middle = len(rows) // 2
-    underfoot, rows[middle][middle] = rows[middle][middle], "@"
+    around, underfoot = window(obs["observation"], SEEN)
     terminal, secured, *_ = obs["global_state"]
     facts = {
         "on its tile": (LEGEND | VIEW_LEGEND)[underfoot],
@@ -45,7 +50,7 @@ def draw_view(role: str, obs: Plain) -> Scene:
         "loot": "secured" if secured else "in place",
         "can interact": "yes" if obs["action_mask"][-1] else "no",
     }
-    return Scene(["".join(row) for row in rows], facts, [])
+    return Scene(around, facts, [])
 
 
 def standing(frame: Plain) -> Standing:
@@ -74,19 +79,24 @@ def pieces(board: Plain, frame: Plain) -> list[Piece]:
     ]
 
 
-def _rows(board: Plain, frame: Plain) -> list[str]:
-    state = frame["state"]
-    rows = [
+def rows(board: Plain, state: Plain, standing: list[Piece]) -> list[str]:
+    cells = [
         [GROUND[words[x // WORD] >> x % WORD & 1][floor] for x, floor in enumerate(row)]
         for row, words in zip(board["floor"], state["revealed"], strict=True)
     ]
-    for glyph, x, y, seat in pieces(board, frame):
-        rows[y][x] = "&" if seat and state["positions"].count([x, y]) > 1 else glyph
-    return ["".join(row) for row in rows]
+    for glyph, x, y, seat in standing:
+        cells[y][x] = "&" if seat and state["positions"].count([x, y]) > 1 else glyph
+    return ["".join(row) for row in cells]
+
+
+def returns(frame: Plain) -> dict[str, str]:
+    """A gauge for each agent."""
+    metrics = frame["outcome"]["metrics"] if frame["outcome"] else {}
+    return {role: f"return {metrics.get(f'return_{role}', 0.0):+z.2f}" for role in AGENTS}
 
 
 def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
-    state, outcome = frame["state"], frame["outcome"]
+    state = frame["state"]
     on_exit = [position == board["exit"] for position in state["positions"]]
     gauges = {
         "tick": str(state["tick"]),
@@ -96,9 +106,7 @@ def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
     }
     if state["guards"]:
         gauges["knockouts"] = str(state["knockouts"])
-    for role in AGENTS:
-        earned = outcome["metrics"][f"return_{role}"] if outcome else 0.0
-        gauges[role] = f"return {earned:+z.2f}"
+    gauges |= returns(frame)
     if state["ending"]:
         caught = _names(state["caught"])
         gauges["ending"] = ENDINGS[state["ending"]] + (f" ({caught} caught)" if caught else "")

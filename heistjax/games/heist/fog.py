@@ -5,6 +5,7 @@ octant is swept row by row, with one bit for each ray that no wall has stopped y
 """
 
 import functools
+from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,7 +14,7 @@ from jax import Array
 from heistjax._xla.hints import lanes_last, materialize
 
 
-def _ray(rows: int, columns: int) -> tuple[int, ...]:
+def ray(rows: int, columns: int) -> tuple[int, ...]:
     """The ray's column on each row from 1, for a target no more across than ahead."""
     error, column, path = rows - columns, 0, []
     for _ in range(rows):
@@ -23,21 +24,37 @@ def _ray(rows: int, columns: int) -> tuple[int, ...]:
     return tuple(path)
 
 
+def _targets(radius: int) -> set[tuple[int, ...]]:
+    return {ray(row, column) for row in range(1, radius + 1) for column in range(row + 1)}
+
+
 @functools.cache
-def _crossings(radius: int) -> list[list[np.uint32]]:
-    """For each row from 1 and each of its columns: the rays that pass there, as bits."""
-    rays = {_ray(row, column) for row in range(1, radius + 1) for column in range(row + 1)}
-    # A ray that is the start of another reveals nothing more. The rest fit one word.
-    longest = sorted(rays - {ray[:end] for ray in rays for end in range(len(ray))})
+def _longest(radius: int) -> list[tuple[int, ...]]:
+    """A ray that is the start of another reveals nothing more. The rest fit one word."""
+    rays = _targets(radius)
+    return sorted(rays - {path[:end] for path in rays for end in range(len(path))})
+
+
+def _crossings(radius: int, row: int) -> list[np.uint32]:
+    """For each column of a row: the rays that pass there, as bits."""
+    rays = list(enumerate(_longest(radius)))
     return [
-        [
-            np.uint32(
-                sum(1 << i for i, ray in enumerate(longest) if ray[row : row + 1] == (column,))
-            )
-            for column in range(row + 2)
-        ]
-        for row in range(radius)
+        np.uint32(sum(1 << i for i, path in rays if path[row - 1 : row] == (column,)))
+        for column in range(row + 1)
     ]
+
+
+def _uncast(radius: int, row: int, ahead: Array, across: Array) -> Array:
+    """The rays that stand on this row only for targets beyond so many tiles ahead or across."""
+    targets, needs = _targets(radius), dict[tuple[int, int], int]()
+    for bit, path in enumerate(_longest(radius)):
+        if len(path) >= row:
+            end = next(end for end in range(row, radius + 1) if path[:end] in targets)
+            # The border stops a ray before it leaves the board, so only a further tile matters.
+            for need in {(0, end), (1, path[end - 1])} - {(0, row), (1, path[row - 1])}:
+                needs[need] = needs.get(need, 0) | 1 << bit
+    lost = (jnp.where((ahead, across)[i] < x, np.uint32(rays), 0) for (i, x), rays in needs.items())
+    return functools.reduce(jnp.bitwise_or, lost, jnp.uint32(0))
 
 
 def _leading(values: np.ndarray, like: Array) -> np.ndarray:
@@ -51,19 +68,26 @@ def _transposed(square: Array) -> Array:
     return materialize(functools.reduce(jnp.bitwise_or, columns))
 
 
-def _sweep(floor: Array) -> Array:
-    # One kernel for each row gathers the lanes together, whatever layout the square came in.
-    floor, radius = materialize(jnp.stack(materialize(list(floor)))), len(floor) // 2
-    turned = _transposed(floor)
+def sweep(floor: Array, edges: Sequence[Array] = ()) -> Array:
+    """`revealed`, for squares with any further axes.
+
+    Given the board's tiles up, down, left and right of the agent, it aims at none beyond them.
+    """
+    turned, radius = _transposed(floor), len(floor) // 2
     rows = [
         jnp.stack([grid[radius + way * row] for grid in (floor, turned) for way in (-1, 1)])[None]
         for row in range(1, radius + 1)
     ]
     sides = np.array([-1, 1])  # each row is now [side, cone]: all eight octants together
     alive, lit = jnp.uint32(0xFFFFFFFF), []
-    for row, crossings in zip(materialize(rows), _crossings(radius), strict=True):
+    if edges:
+        up, down, left, right = jnp.broadcast_arrays(*edges)
+        across = jnp.stack([jnp.stack([left, left, up, up]), jnp.stack([right, right, down, down])])
+        room = materialize((jnp.stack([up, down, left, right])[None], across))
+    for number, row in enumerate(materialize(rows), 1):
+        alive = alive & ~_uncast(radius, number, *room) if edges else alive
         reached, stopped = jnp.uint32(0), jnp.uint32(0)
-        for column, rays in enumerate(crossings):
+        for column, rays in enumerate(_crossings(radius, number)):
             bit = _leading(1 << radius + sides * column, row)
             reached |= jnp.where(alive & rays != 0, bit, 0)
             stopped |= jnp.where(row & bit == 0, rays, 0)
@@ -81,4 +105,5 @@ def _sweep(floor: Array) -> Array:
 
 def revealed(floor: Array) -> Array:
     """What the agent at the centre of a square reveals. Both are as `grids.read` gives them."""
-    return lanes_last(_sweep, floor)
+    # One kernel for each row gathers the lanes together, whatever layout the square came in.
+    return lanes_last(lambda x: sweep(materialize(jnp.stack(materialize(list(x))))), floor)

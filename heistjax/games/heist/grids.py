@@ -5,12 +5,16 @@ empty rows above and below, so a square's rows are always one contiguous slice. 
 therefore follows the number of squares, and not the board's area.
 """
 
+from collections.abc import Iterable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from heistjax import rng
+from heistjax._xla.bitboards import nth_bit
 from heistjax.games.heist.rules import SCOUT_SIGHT, STRIDE
 
 MARGIN = SCOUT_SIGHT
@@ -28,6 +32,13 @@ def distance(a: Array, b: Array) -> Array:
 
 def words(side: int) -> int:
     return -(-side // 32)
+
+
+def rows_of(tiles: Iterable[tuple[int, int]], side: int) -> np.ndarray:
+    rows = np.zeros((side, words(side)), np.uint32)
+    for x, y in tiles:
+        rows[y, x // 32] |= np.uint32(1 << x % 32)
+    return rows
 
 
 def with_margin(rows: Array) -> Array:
@@ -63,10 +74,14 @@ def _slice(grid: Array, y: Array, radius: int) -> tuple[Array, Array]:
 
 def read(grid: Array, tile: Array, radius: int) -> Array:
     """The square around `tile`, as a word for each row. Bit 0 is its left column."""
-    x, y = coordinates(tile)
-    rows = _slice(grid, y, radius)[0]
+    return cropped(_slice(grid, coordinates(tile)[1], radius)[0], tile)
+
+
+def cropped(rows: Array, tile: Array) -> Array:
+    """That square, from its whole rows."""
+    x, radius = coordinates(tile)[0], len(rows) // 2
     square = shifted(rows[:, 0], radius - x)
-    if grid.shape[1] > 1:
+    if rows.shape[1] > 1:
         square |= shifted(rows[:, 1], 32 + radius - x)
     return square & (2 << 2 * radius) - 1
 
@@ -83,3 +98,24 @@ def add(grid: Array, tile: Array, square: Array) -> Array:
 def ways(above: Array, level: Array, below: Array) -> Array:
     """From the rows of `read` at radius 1: a bit for each move that leads onto a set tile."""
     return above >> 1 & 1 | below & 2 | (level & 1) << 2 | (level & 4) << 1
+
+
+def only(tile: Array, shape: tuple[int, ...]) -> Array:
+    """uint32[rows, words, *tile.shape]: rows with no margin that hold `tile`, or none if below 0."""
+    x, y = coordinates(tile[None, None])
+    rows, words = (jax.lax.broadcasted_iota(jnp.int32, (*shape, *tile.shape), i) for i in (0, 1))
+    return jnp.where(rows == y, shifted(1, x - 32 * words), 0)
+
+
+def places(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each word of a board's rows: the x of its bit 0, and its y."""
+    return 32 * np.arange(words(side), dtype=np.int32), np.arange(side, dtype=np.int32)[:, None]
+
+
+def drawn(words: Array, random: Array) -> tuple[Array, Array, Array]:
+    """One set bit of a vector of words, evenly: its word and its place, and how many there are."""
+    counts = jax.lax.population_count(words).astype(jnp.int32)
+    ends = jnp.cumsum(counts, dtype=jnp.int32)
+    rank = rng.below(random, ends[-1])
+    index = (ends <= rank).sum(dtype=jnp.int32).clip(max=len(words) - 1)
+    return index, nth_bit(words[index], rank - ends[index] + counts[index]), ends[-1]

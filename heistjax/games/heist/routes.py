@@ -36,7 +36,7 @@ def _wrapped(plane: Array, rows: int) -> Array:
     return materialize(jnp.concatenate([plane[-rows:], plane, plane[:rows]]))
 
 
-def _grow(plane: Array) -> Array:
+def grow(plane: Array) -> Array:
     """Each tile and its neighbours, in all but the first row and the last."""
     level = plane[1:-1]
     other = jnp.flip(level, 1)  # a row has two words at most
@@ -58,7 +58,7 @@ def search(
         seeds = jnp.zeros_like(floor)
         if known is not None:
             seeds = jnp.where(
-                all_of(goal < 0 for goal in goals), floor & _grow(_wrapped(~known, 1)), 0
+                all_of(goal < 0 for goal in goals), floor & grow(_wrapped(~known, 1)), 0
             )
         for x, y in map(grids.coordinates, goals):
             seeds |= jnp.where(rows == y, grids.shifted(1, x - 32 * words), 0)
@@ -74,7 +74,7 @@ def search(
             # A tile flips in every wave from the one that reaches it, which counts its distance.
             own = reached[WAVES - wave : wave - WAVES]
             ones, twos = ones ^ own, twos ^ own if wave & 1 else twos
-            reached = materialize(_grow(reached) & wide[wave + 1 : -wave - 1])
+            reached = materialize(grow(reached) & wide[wave + 1 : -wave - 1])
         return jnp.stack([wide[WAVES:-WAVES], reached, ones, twos])
 
     return lanes_last(further, route, *materialize((restart, floor, list(goals))), known)

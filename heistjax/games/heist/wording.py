@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 from heistjax.core import Player, Turn, Wording
 from heistjax.core.wording import RECALLED, allowed
-from heistjax.games.heist import drawing
 from heistjax.games.heist import rules as r
-
-_LEGEND = (
-    "@ you, # wall, . floor, ? fog, T terminal, $ loot, E exit, G guard, z guard knocked out, "
-    "a ally"
-)
 
 
 class HeistWording(Wording):
     version = "heist-1"
+
+    _legend = (
+        "@ you, # wall, . floor, ? fog, T terminal, $ loot, E exit, G guard, z guard knocked out, "
+        "a ally"
+    )
 
     def rules(self, player: Player) -> str:
         game, rules = player.game, player.game.rules
@@ -47,7 +46,7 @@ class HeistWording(Wording):
 
     def situation(self, player: Player, turns: Sequence[Turn]) -> str:
         view, past = turns[-1].view, turns[:-1]
-        scene = drawing.draw_view(player.role.name, view["obs"])
+        scene = player.game.draw_view(player.role.name, view["obs"])
         steps = [turn.action["action"] for turn in past if not self.blocked(player, turn)]
         right, down = (
             steps.count(a) - steps.count(b) for a, b in ((r.RIGHT, r.LEFT), (r.DOWN, r.UP))
@@ -59,7 +58,7 @@ class HeistWording(Wording):
         return "\n".join(
             [
                 f"Tick {len(past)} of {player.game.rules.max_ticks}, counting from 0.",
-                f"Around you, with {_LEGEND}:",
+                f"Around you, with {self._legend}:",
                 *scene.board,
                 *(f"{name.capitalize()}: {text}" for name, text in scene.gauges.items()),
                 f"You can: {', '.join(allowed(player.role.heads[0], view))}.",

@@ -1,0 +1,123 @@
+"""Code that has the lanes in plain sight, as a last axis of every array.
+
+`vmap` puts lanes first, so XLA vectorises an array of four guards over those four. It also makes
+every lane pay for whatever any lane does. Inside `lanewise`, neither need be so.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from heistjax._util.modes import usual_promotion
+from heistjax._xla.bitboards import any_of, nth_bit, words_of
+from heistjax._xla.hints import Tree, materialize
+from heistjax._xla.loops import counted
+
+
+def lanewise(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(*arguments)`, which holds no traced value. Outside `vmap` there is one lane."""
+    wrapped = jax.custom_batching.custom_vmap(usual_promotion(function))
+
+    @wrapped.def_vmap
+    def across(size: int, batched: list[Any], *arguments: Any) -> tuple[Any, Any]:
+        def joined(array: Array, has_lanes: bool) -> Array:
+            array = array if has_lanes else jnp.broadcast_to(array, (size, *array.shape))
+            array = jnp.moveaxis(array, -1, 1)
+            return _last(array.reshape(size * array.shape[1], *array.shape[2:]))
+
+        def parted(array: Array) -> Array:
+            shape = size, array.shape[-1] // size, *array.shape[:-1]
+            return jnp.moveaxis(_first(array).reshape(shape), 1, -1)
+
+        result = wrapped(*jax.tree.map(joined, arguments, tuple(batched)))
+        return jax.tree.map(parted, result), jax.tree.map(lambda _: True, result)
+
+    result = wrapped(*jax.tree.map(lambda x: jnp.asarray(x)[..., None], arguments))
+    return jax.tree.map(lambda x: x.squeeze(-1), result)
+
+
+def _first(array: Array) -> Array:
+    return jnp.moveaxis(array, -1, 0)
+
+
+def _last(array: Array) -> Array:
+    return jnp.moveaxis(array, 0, -1)
+
+
+def each_lane(function: Callable[..., Any], *arguments: Any) -> Any:
+    """For work on whole grids, which stay with their lanes first in memory."""
+    return jax.tree.map(_last, jax.vmap(function)(*jax.tree.map(_first, arguments)))
+
+
+def gathered(tree: Tree) -> Tree:
+    """`tree`, stored with its lanes side by side. XLA would leave them as they came."""
+    flat = materialize(jax.tree.map(jnp.ravel, tree))
+    return jax.tree.map(lambda x, like: x.reshape(like.shape), flat, tree)
+
+
+def fold(operation: Callable[[Array, Array], Array], rows: Array, initial: Any) -> Array:
+    """A reduction over a short first axis, unrolled so that it is vectorised over the lanes."""
+    return functools.reduce(operation, rows, jnp.full(rows.shape[1:], initial))
+
+
+def numbers(rows: Array) -> Array:
+    """Each entry's place along the first axis."""
+    return jax.lax.broadcasted_iota(jnp.int32, rows.shape, 0)
+
+
+def nth_true(flags: Array, search: str = "scan") -> Callable[[Array], Array]:
+    """A function from ranks to the places of those true flags, or places past the end."""
+    words = words_of(flags)
+    sizes = jax.lax.population_count(words).astype(jnp.int32)
+    ends = jnp.cumsum(sizes, dtype=jnp.int32)
+
+    def places(rank: Array) -> Array:
+        index = jnp.searchsorted(ends, rank, side="right", method=search).astype(jnp.int32)
+        return 32 * index + nth_bit(words[index], rank - (ends - sizes)[index])
+
+    return places
+
+
+class Items(NamedTuple):
+    """Some entries of arrays [n, lanes]."""
+
+    entry: Array
+    lane: Array
+    needed: Array  # bool
+
+    def of(self, array: Array) -> Array:
+        return array.at[self.entry, self.lane].get(mode="promise_in_bounds")
+
+
+class _Working(NamedTuple):
+    results: Array
+    served: Array
+
+
+def where_needed(work: Callable[[Items], Array], needed: Sequence[Array], width: int) -> Array:
+    """int32[n, lanes]: the result of costly `work` where it is needed, and 0 elsewhere.
+
+    A CPU does it for those items alone, `width` at a time. An accelerator does it for all, and so
+    reads no flag. `needed` has a bool[n, lanes] for each grade of items that take about as long.
+    """
+    shape, total = needed[0].shape, needed[0].size
+    if counted() or total <= width:
+        wanted = any_of(needed).ravel()
+        found = work(Items(*divmod(jnp.arange(total, dtype=jnp.int32), shape[1]), wanted))
+        return jnp.where(wanted, found, 0).reshape(shape)
+    flags = materialize(jnp.concatenate(needed).ravel())
+    places_of, count = nth_true(flags, "scan_unrolled"), flags.sum(dtype=jnp.int32)
+
+    def serve(now: _Working) -> _Working:
+        ranks = now.served + jnp.arange(width, dtype=jnp.int32)
+        places = materialize(places_of(jnp.minimum(ranks, count - 1)) % total)
+        found = work(Items(*materialize(divmod(places, shape[1])), ranks < count))
+        results = now.results.at[jnp.where(ranks < count, places, total)].set(found, mode="drop")
+        return _Working(results, now.served + width)
+
+    start = _Working(jnp.zeros(total, jnp.int32), jnp.int32(0))
+    return jax.lax.while_loop(lambda now: now.served < count, serve, start).results.reshape(shape)
