@@ -30,7 +30,7 @@ def arms() -> dict[str, dict[str, Any]]:
     base = dict(recipes.read("heist32-static-scratch"))
     near = base["stages"][0]["settings"] | {"static": 0}
     free = {"steps": 250_000, "entropy": 0.02, "settings": near, "bonus": {"progress": 0.05}}
-    rising = {"progress": 0.05, "caution": [0.015, 0.03], "thrift": [0, 0.002]}
+    rising: dict[str, Any] = {"progress": 0.05, "caution": [0.015, 0.03], "thrift": [0, 0.002]}
     priced = free | {"steps": 750_000, "entropy": 0.04, "bonus": rising}
     base |= {"stages": [free, priced], "recurrent": False, "dial": 100, "reports": 10}
     dearest = {name: np.max(x).item() for name, x in rising.items()}

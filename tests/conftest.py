@@ -35,6 +35,7 @@ _TIERS = {
     "rendezvous-v0": None,
     "heist-tiny-v0": "medium",
     "heist32-static-v0": "medium",
+    "heist-alarm-medium-v0": "medium",
 }
 
 

@@ -18,7 +18,7 @@ from heistjax.cli.options import parse_set
 from heistjax.learn import recipes
 from heistjax.replay import lighthouse_replay, load
 from heistjax.viewer import page
-from tests.support import by_hand
+from tests.support import alarm_scenes, by_hand
 
 TRACE = Path(__file__).parent / "replay" / "samples" / "version_1.jsonl"
 RECIPE = """version = 1
@@ -43,6 +43,10 @@ KINDS = {
     "trace": (TRACE.read_text(), lambda path: page.render([load(path)], {})),
     "replay": (
         json.dumps(json.loads(lighthouse_replay.write(by_hand.idle("lighthouse", 2))), indent=1),
+        lambda path: page.render([load(path)], {}),
+    ),
+    "recording": (
+        json.dumps(alarm_scenes.play(["HTXLE", "G.SM."], ".i.. ..l.")[1], indent=1),
         lambda path: page.render([load(path)], {}),
     ),
 }

@@ -69,7 +69,7 @@ def _figure(contest: Contest, wins: dict[str, list[np.ndarray]], seeds: int) -> 
         plots.curve(axes, places, list(map(estimate, wins[team])), f"{kind}: {team}", style)
     silent = [x.mean() for x in wins[contest.mute]]
     axes.plot(places, silent, color="black", linestyle=":", label=f"no talk: {contest.mute}")
-    axes.get_legend().remove()
+    axes.legend().remove()
     figure.legend(frameon=False, loc="outside lower center", ncols=3)
     return figure
 

@@ -26,7 +26,7 @@ def measure(seeds: int) -> Findings:
         result = heistjax.evaluate(game, f"{game}-scratch", seeds, settings=settings)
         name, (talk,) = next(iter(result.metrics)), result.talk.values()
         label = ", ".join([f"`{result.team}`", *(f"{k} {x}" for k, x in settings.items())])
-        figures = (x.metrics[name] for x in (result, *result.checks.values()))
+        figures = [result.metrics[name], *(x.metrics[name] for x in result.checks.values())]
         checks.append([label, name, *map(shown, figures)])
         said.append([label, f"{talk.heard:.0%}", _most(talk.signalling), _most(talk.influence)])
         texts[game] = plain(result.metrics[name])

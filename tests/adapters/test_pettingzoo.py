@@ -40,6 +40,7 @@ FORCED = {
         "Observation numpy array is all zeros",  # floor is 0, and a room may fill the window
     ],
 }
+FORCED["heist_alarm"] = FORCED["heist"]
 
 
 def module_of(game_id):

@@ -25,6 +25,8 @@ class Contract:
     # (game, state, actions) -> both with the seats reordered, and a function that orders a state
     # back; or the reason that the rules depend on seat order.
     reorder: Callable | str
+    # The checks that its rules contradict.
+    skip: tuple[str, ...] = ()
 
 
 def contract_of(game):

@@ -9,6 +9,7 @@ from heistjax.testing.seeds import DIGEST_SEEDS, hashed
 
 # One id of each game stands for it where a check is about code that its ids share.
 MAIN_IDS = ("lighthouse-v0", "heist32-v0", "heist32-static-v0", "heist-small-v0", "rendezvous-v0")
+MAIN_IDS += ("heist-alarm-medium-v0",)
 
 
 def grouped(ids):

@@ -45,7 +45,7 @@ def test_it_conforms(game):
         reorder=None if isinstance(told.reorder, str) else told.reorder,
         digest=told.digests[game.id],
         seeds=LANES,
-        skip=COSTLY,
+        skip=COSTLY + told.skip,
     )
 
 

@@ -23,6 +23,7 @@ from tests.support.puzzles import PUZZLES
 # A change of any text takes a new version.
 DIGESTS = {"lighthouse-1": "f50be4eefa6d", "heist32-1": "d05ba8caaf22", "heist-1": "ca85b1022e6e"}
 DIGESTS |= {"rendezvous-1": "a825454e549e", "heist32-static-1": "7a44aff41fff"}
+DIGESTS |= {"heist-alarm-1": "1d6b54b805a1"}
 
 
 def is_list(node):
@@ -88,6 +89,7 @@ def test_a_written_reply_is_read_back_as_the_same_play(name):
         "heist32-static-v0",
         "heist-small-v0",
         "rendezvous-v0",
+        "heist-alarm-medium-v0",
     ],
 )
 def test_a_version_keeps_its_texts(name):

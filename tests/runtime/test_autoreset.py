@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 import heistjax
+from heistjax import Feature, Head, Role, View
+from heistjax.agents import encoding
 from heistjax.replay import frames
 from heistjax.runtime import reset_pool
-from heistjax.testing.recording import blind_actions
+from heistjax.testing.recording import blind_actions, idle_actions
 from tests.conformance import episodes
+from tests.support import dice
 
 
 @pytest.mark.parametrize("size", [1, 31, 32, 100])
@@ -75,3 +78,34 @@ def test_the_last_views_survive_a_reset(name):
 def test_no_lanes_is_refused():
     with pytest.raises(heistjax.InputError, match="lanes must be"):
         heistjax.AutoReset(heistjax.make("lighthouse"), 0)
+
+
+class Drift(heistjax.Game):
+    """With a real number in its state and its view, and a size named as HEIST's is."""
+
+    side: int = heistjax.setting(2, static=True)
+    roles = (
+        Role("raft", ("raft",), (Head("row", ("no",), 0),), (Feature("x", (), -1, 3, "float32"),)),
+    )
+    metric_names = ("x",)
+
+    def _reset(self, seed, rules):
+        return dice.State(seed, jnp.int32(0), jnp.float32(0), jnp.bool(False))
+
+    def _observe(self, state, rules):
+        return {"raft": [View({"x": state.total}, {"row": jnp.ones(1, bool)}, True)]}
+
+    def _step(self, state, actions, rules):
+        after = state._replace(total=state.total + 1 / self.side)
+        return after, heistjax.Outcome({"raft": 0}, False, False)
+
+    def metrics(self, state, rules):
+        return {"x": state.total}
+
+
+def test_a_real_number_passes_through_a_state_a_view_and_its_encoding():
+    game = heistjax.make(Drift("drift-v0", dice.Rules()))
+    env = heistjax.AutoReset(game, 2)
+    view = jax.jit(env.step)(env.reset()[0], idle_actions(game, 2))[1].views["raft"]
+    assert view.obs["x"].tolist() == [[0.5]] * 2
+    assert encoding.encode(game.roles[0].features, view.obs).tolist() == [[[0.375]]] * 2

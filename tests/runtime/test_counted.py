@@ -20,6 +20,7 @@ TEAMS = [
     pytest.param("lighthouse", "pilot", marks=pytest.mark.slow),
     pytest.param("heist32", "planner", marks=pytest.mark.slow),
     pytest.param("heist-small", "crew", marks=pytest.mark.slow),
+    pytest.param("heist-alarm-medium", "careful", marks=pytest.mark.slow),
 ]
 
 

@@ -16,6 +16,7 @@ from tests.support import puzzles
 from tests.support.flags import flags
 
 GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist32-static", "heist-small", "rendezvous")
+GAMES += ("heist-alarm-medium",)
 SEEDS = jax.ShapeDtypeStruct((8,), jnp.uint32)
 
 

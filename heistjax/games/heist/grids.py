@@ -101,7 +101,7 @@ def ways(above: Array, level: Array, below: Array) -> Array:
 
 
 def only(tile: Array, shape: tuple[int, ...]) -> Array:
-    """uint32[rows, words, *tile.shape]: rows with no margin that hold `tile`, or none if below 0."""
+    """uint32[rows, words, *tile.shape]: rows that hold just `tile`, or nothing if it is below 0."""
     x, y = coordinates(tile[None, None])
     rows, words = (jax.lax.broadcasted_iota(jnp.int32, (*shape, *tile.shape), i) for i in (0, 1))
     return jnp.where(rows == y, shifted(1, x - 32 * words), 0)

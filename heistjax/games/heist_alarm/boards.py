@@ -49,7 +49,7 @@ def make_board(seed: Array, side: int, guards: int, cameras: int, doors: int) ->
         draws = rng.draw(seed, stream, np.arange(count, dtype=np.int32))
         return jax.lax.scan(_take_one, among, draws)
 
-    index = np.arange(_MOST_ROOMS, dtype=np.int32)
+    index = jnp.arange(_MOST_ROOMS, dtype=jnp.int32)
     real = index < _FEWEST_ROOMS + pick(_COUNT, 0, _MOST_ROOMS - _FEWEST_ROOMS + 1)
     width, height = (
         _NARROWEST + pick(x, index, _WIDEST - _NARROWEST + 1) for x in (_WIDTH, _HEIGHT)
@@ -111,4 +111,4 @@ def _far_from(starts: Array, plain: Array, guards: int) -> Array:
         enough = jax.lax.population_count(far).sum(dtype=jnp.int32) >= guards
         return jnp.where(enough | (too_near == 0), far, kept), None
 
-    return jax.lax.scan(further, plain, np.arange(min(6, side // 3), dtype=np.int32))[0]
+    return jax.lax.scan(further, plain, jnp.arange(min(6, side // 3), dtype=jnp.int32))[0]

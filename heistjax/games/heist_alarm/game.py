@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import Feature, Game, Outcome, Role, Team, View, setting
+from heistjax._xla.hints import materialize
 from heistjax.core import Action, Duty, Plain, Senses, Standing
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE
@@ -132,7 +133,9 @@ def _pairs(tiles: Array) -> Array:
 def _earnings(ledger: Ledger, ticks: Any, ending: Array, rules: Rules) -> Array:
     """float32[4]: what some ticks paid, the last of which brought this `ending`."""
     won, lost = ending == r.WON, ending == r.ALARM
-    final = won * rules.win_reward - lost * rules.alarm_penalty
     time = (ticks - (won | lost).astype(jnp.int32)) * rules.time_cost / rules.max_ticks
-    own = ledger.work * rules.task_reward / 2 + ledger.homing * rules.homing_reward
-    return (own + (final - time - ledger.alarm * rules.alarm_cost)).astype(jnp.float32)
+    final = jnp.where(won, rules.win_reward, jnp.where(lost, -rules.alarm_penalty, 0))
+    own = ledger.work * rules.task_reward / 2, ledger.homing * rules.homing_reward
+    # Stored before they are added, or only some processors would fuse the two and round otherwise.
+    work, homing, alarm = materialize((*own, ledger.alarm * rules.alarm_cost))
+    return (work + homing + (final - time - alarm)).astype(jnp.float32)

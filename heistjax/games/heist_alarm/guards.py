@@ -1,5 +1,7 @@
 """How the guards patrol, search and hunt."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -21,7 +23,7 @@ _ROAMING = 5  # the radius of the square in which a guard draws a new target
 
 
 def _dice(state: State) -> Array:
-    """uint32[guards, 2, lanes]: each guard's draws on this tick, for a new target and for a step."""
+    """uint32[guards, 2, lanes]: each guard's draws on this tick, for a target and for a step."""
     streams = _STREAMS + np.arange(2 * len(state.guards.tile), dtype=np.int32).reshape(-1, 2, 1)
     return rng.draw(state.seed, streams, state.tick)
 
@@ -31,7 +33,7 @@ def move(state: State, seen: Array) -> State:
     tile, down, mode, target, patience, contact, cut_off = state.guards
     dice = materialize(_dice(state) if state.tape is None else state.tape.dice)
     for seat in reversed(range(len(state.agents))):
-        spotted = r.SEARCH, state.agents[seat], r.PATIENCE
+        spotted: Any = r.SEARCH, state.agents[seat], r.PATIENCE
         mode, target, patience = tree_where(seen[:, seat], spotted, (mode, target, patience))
     calm = jnp.where((mode == r.SEARCH) & (patience == 0), r.PATROL, mode)
     mode = jnp.where(down, mode, jnp.where(state.alarm >= r.HUNTING_ALARM, r.HUNT, calm))

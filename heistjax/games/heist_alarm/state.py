@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from heistjax._xla.hints import materialize
 from heistjax._xla.lanes import fold, gathered, numbers
@@ -38,7 +39,7 @@ class Ledger(NamedTuple):
 
 
 class Tape(NamedTuple):
-    """The guards' luck, where a recording is replayed. Each has a die for a target, and for a step."""
+    """The guards' luck in a recording. Each has a die for a target, and one for a step."""
 
     dice: Array  # uint32[guards, 2]: for the next tick, in place of the seed's draws
     choices: Array  # int32[guards, 2]: how many each had on the last, or 0 if it was not used
@@ -118,15 +119,15 @@ class State(NamedTuple):
         return state
 
 
-def _words(grid: Array, lanes: Array, rows: Array, words: Array) -> Array:
+def _words(grid: Array, lanes: ArrayLike, rows: Array, words: ArrayLike) -> Array:
     """The grids lie one after another in memory, so this is one index into all of them."""
-    index = (lanes * grid.shape[0] + rows + grids.MARGIN) * grid.shape[1] + words
+    index = (rows + lanes * grid.shape[0] + grids.MARGIN) * grid.shape[1] + words
     flat = jnp.moveaxis(grid, -1, 0).ravel()
     return materialize(flat.at[materialize(index.astype(jnp.uint32))].get(mode="promise_in_bounds"))
 
 
 def squares(grid: Array, tiles: Array, radius: int) -> Array:
-    """uint32[2 * radius + 1, n, lanes]: `grids.read` around each of `tiles`, which is [n, lanes]."""
+    """uint32[2 * radius + 1, n, lanes]: `grids.read` around each of `tiles`."""
     lanes, words = (np.arange(grid.shape[axis], dtype=np.int32) for axis in (2, 1))
     down = np.arange(-radius, radius + 1, dtype=np.int32)[:, None, None, None]
     rows = _words(grid, lanes, grids.coordinates(tiles)[1] + down, words[:, None, None])

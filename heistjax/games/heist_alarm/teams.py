@@ -22,7 +22,7 @@ _PULL = 1.5
 
 
 class Compass(Policy):
-    """Has no memory and never reads its window. It drifts along its compass, and works if it can."""
+    """Has no memory and never reads its window. It works, or else drifts along its compass."""
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
         if "compass" not in view.obs:

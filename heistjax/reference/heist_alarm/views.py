@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container, Mapping
 
+from heistjax.reference.checks import single
 from heistjax.reference.heist.tiles import Tile
 
 FOG, FLOOR, WALL, TERMINAL, LOOT, EXIT, GUARD, ALLY, CAMERA, DOOR, MARKER = range(-1, 10)
@@ -36,5 +37,5 @@ def window(
 
 def compass(eye: Tile, goal: Tile) -> list[float]:
     dx, dy = goal[0] - eye[0], goal[1] - eye[1]
-    length = math.hypot(dx, dy) + 0.00001
-    return [dx / length, dy / length]
+    length = single(single(math.hypot(dx, dy)) + single(0.00001))
+    return [single(dx / length), single(dy / length)]

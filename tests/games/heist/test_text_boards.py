@@ -6,7 +6,7 @@ import pytest
 
 import heistjax
 from heistjax import InputError
-from heistjax.registry import game_ids, make_reference
+from heistjax.registry import GAMES, make_reference
 from heistjax.replay import check_parity
 from heistjax.replay.frames import by_lane
 from tests.support.text_boards import edited, watched
@@ -24,7 +24,7 @@ HALL = "\n".join(["#" * 40, *(f"#{x:.<35}G.G#" for x in ("&..E", ".M")), "#" * 4
 PLACES = ("terminal", "loot", "exit")
 
 
-@pytest.mark.parametrize("name", [name for name in game_ids() if name.startswith("heist-")])
+@pytest.mark.parametrize("name", [k for k, x in GAMES.items() if x.package == "heist"])
 def test_what_watch_prints_gives_its_board_back_but_for_what_a_guard_hides(name):
     kinds = Counter()
     for seed in range(1, 61):

@@ -1,0 +1,31 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from heistjax._xla.lanes import lanewise, where_needed
+from heistjax._xla.loops import counting
+from tests.support.flags import flags
+
+
+def odd_ones_scaled(values, scale):
+    def inside(values, scale):
+        grades = [values % 4 == 1, values % 4 == 3]
+        return where_needed(lambda items: items.of(values) * scale[items.lane], grades, width=4)
+
+    return lanewise(inside, values, scale)
+
+
+@pytest.mark.parametrize("counted", [False, True])
+def test_sparse_work_is_alike_with_no_lanes_and_under_any_nesting(counted):
+    values, scales = (
+        np.random.default_rng(0).integers(99, size=(2, 7, 3), dtype="i4"),
+        jnp.arange(7),
+    )
+    expected = values % 2 * values * np.arange(7)[:, None]
+    nested = jax.jit(jax.vmap(jax.vmap(odd_ones_scaled), (0, None)))
+    with counting(counted):
+        np.testing.assert_array_equal(odd_ones_scaled(values[1, 5], scales[5]), expected[1, 5])
+        np.testing.assert_array_equal(nested(values, scales), expected)
+        assert not nested(2 * values, scales).any()
+        assert bool(flags(nested.trace(values, scales).jaxpr)) != counted
