@@ -235,7 +235,7 @@ class _Parallel(ParallelEnv):
         return self._observe(self._no_metrics)
 
     def step(self, actions: Plain) -> tuple[Plain, Plain, Plain, Plain, Plain]:
-        """Play one tick. A masked action idles. Refused actions leave the episode as it was."""
+        """Play one tick, as `Game.step` does. Refused actions leave the episode as it was."""
         engine, agents = self._begun("step"), self.agents
         if not agents:
             raise _over()

@@ -73,7 +73,7 @@ def _expand(feature: Feature, value: Array, xp: Any) -> Array:
     if feature.categorical:
         return (offset == np.arange(span + 1, dtype=np.int32)).astype(jnp.float32)
     if feature.real or span <= _WIDEST_LINEAR:
-        return (offset.astype(jnp.float32) / max(span, 1)).clip(max=1)
+        return (offset.astype(jnp.float32) / (span or 1)).clip(max=1)
     # A wide range is mostly unused, as by a budget of 32 out of 5,000, so scaling alone would
     # leave neighbouring values all but equal. The logarithm gives the size and the digits the rest.
     scale = (xp.log1p(offset.astype(jnp.float32)) / math.log1p(span)).clip(max=1)

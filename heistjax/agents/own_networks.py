@@ -15,7 +15,7 @@ from heistjax._util import importing, settings
 from heistjax._util.modes import usual_promotion
 from heistjax._util.settings import Setting, Value
 from heistjax.agents.learned import Learned
-from heistjax.core import Action, Role, View
+from heistjax.core import Action, Feature, Role, View
 from heistjax.core.digests import class_digest
 from heistjax.core.slips import slips_named
 from heistjax.errors import InputError, quote
@@ -127,7 +127,12 @@ class OwnLearned(Learned):
         def drawn(low: int, high: int, *shape: int) -> np.ndarray:
             return random.randint(low, high + 1, (_PROBED_TICKS, *shape), np.int64)
 
-        obs: Any = {f.name: drawn(f.low, f.high, *f.shape).astype(f.dtype) for f in role.features}
+        def value(x: Feature) -> np.ndarray:
+            if x.real:
+                return random.uniform(x.low, x.high, (_PROBED_TICKS, *x.shape))
+            return drawn(x.low, x.high, *x.shape)
+
+        obs: Any = {x.name: value(x).astype(x.dtype) for x in role.features}
         legal: Any = {h.name: np.ones((_PROBED_TICKS, len(h.choices)), bool) for h in role.heads}
         previous = {h.name: drawn(0, len(h.choices) - 1).astype(np.int32) for h in role.heads}
         views = View(obs, legal, jnp.ones(_PROBED_TICKS, bool))

@@ -77,7 +77,8 @@ def take_notes(
 
 def _hashed(fields: list[Array]) -> Array:
     """uint32[seats], from arrays [seats, ...]. It is 0 where they all are."""
-    values = jnp.concatenate([x.reshape(len(x), x[0].size).astype(jnp.uint32) for x in fields], 1)
+    bits = (x.view(jnp.uint32) if x.dtype == jnp.float32 else x.astype(jnp.uint32) for x in fields)
+    values = jnp.concatenate([x.reshape(len(x), x[0].size) for x in bits], 1)
     words = rng.draw(values, 0, jnp.arange(values.shape[1], dtype=jnp.uint32))
     return jnp.where(values == 0, 0, words).sum(1, dtype=jnp.uint32)
 

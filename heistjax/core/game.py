@@ -96,7 +96,8 @@ class Game(Node, abc.ABC):
 
         Args:
             state, rules: From `reset` or `step`, and the rules to play by.
-            actions: By role and head, int32[seats]. An illegal choice idles.
+            actions: By role and head, int32[seats]. An illegal choice idles, unless an
+                earlier seat has just made it legal, as can happen in `heist-alarm`.
         Returns:
             The next state, and the tick's `Outcome`.
         Raises:

@@ -77,7 +77,10 @@ def _check_role(role: Role) -> None:
             np.dtype(x.dtype).kind in "iu" or (x.real and not x.categorical),
             f"the feature {x.name} is {x.dtype}: views hold whole numbers, or float32 if no code",
         )
-        limits = np.iinfo(np.int32 if x.real else x.dtype)
+        if x.real:
+            _need(-np.inf < x.low <= x.high < np.inf, f"{x.name} needs finite bounds, low first")
+            continue
+        limits = np.iinfo(x.dtype)
         _need(
             limits.min <= x.low <= x.high <= limits.max,
             f"the feature {x.name} runs from {x.low} to {x.high}, which {x.dtype} cannot hold: "

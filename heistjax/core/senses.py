@@ -40,7 +40,7 @@ class Senses(Node):
             previous: Its last choice by head, legal or not, and -1 on the first tick.
         Returns:
             The next memory, the `features` by name, and for each of `bonuses` the number that
-            this seat is paid, or a dictionary of numbers by the seats that it pays.
+                this seat is paid, or a dictionary of numbers by the seats that it pays.
         """
         raise NotImplementedError
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 from jax import Array
 
 State = Any  # a game's own record; every one has `seed`, `tick` and `done`
@@ -36,7 +37,7 @@ class Feature:
     @property
     def real(self) -> bool:
         """Whether it is declared as float32. Any other holds whole numbers."""
-        return self.dtype == "float32"
+        return bool(np.dtype(self.dtype) == np.float32)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -64,6 +64,9 @@ class RecordedAlarm:
         cameras, doors = (tiles(x, require(board, x, list)) for x in ("cameras", "doors"))
         starts = tiles("agents", require_list(start, "agents", list, len(AGENTS)))
         posts = tiles("guards", require(start, "guards", list))
+        sites = [*things, *cameras, *doors]
+        if len(set(sites)) < len(sites) or set(doors) & {*starts, *posts}:
+            raise InputError("two sites share a tile, or someone starts on a door: part them")
         rows = require_list(board, "grid", str, side)
         floor = {(x, y) for y in inside for x in inside if rows[y][x : x + 1] != "#"}
         floor.update(things, cameras, doors, starts, posts)
@@ -120,6 +123,7 @@ class RecordedAlarm:
             wrong = (
                 mismatch(file["board"]["grid"], _grid(board), "board.grid") or self._check_rooms()
             )
+            wrong = wrong or mismatch(file["config"], self.game.settings, "config", partial=True)
             wrong = wrong or _exactly(file["start"], expected, "start")
             windows = [window.ravel().tolist() for window in _windows(frame)]
             wrong = wrong or mismatch(file.get("start_windows", ABSENT), windows, "start_windows")
@@ -144,7 +148,7 @@ class RecordedAlarm:
 
     def _check_rooms(self) -> Mismatch | None:
         """No rule of play reads them, so they are held to the floor that they would give."""
-        if not (rooms := self._file["board"].get("rooms")):
+        if (rooms := self._file["board"].get("rooms", [])) == []:
             self.left_out.add("board.rooms")
             return None
         sized = (

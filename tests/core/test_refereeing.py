@@ -41,6 +41,7 @@ def tick(game):
         (walker(features=(Feature("x", 2, 0, 1),)), "the shape of x must be a tuple"),
         (walker(features=(Feature("x", (), 0, 1, "float64"),)), "views hold whole numbers"),
         (walker(features=(Feature("x", (), 0, 1, "float32", True),)), "float32 if no code"),
+        (walker(features=(Feature("x", (), 0, float("inf"), "f4"),)), "x needs finite bounds"),
         (walker(features=(Feature("x", (), 0, 200),)), "which int8 cannot hold"),
         ({"reset": lambda x: x._asdict()}, "the state from _reset has no seed"),
         ({"reset": lambda x: x._replace(done=0)}, r"done as int32\[\]: make it False"),

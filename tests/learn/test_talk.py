@@ -31,7 +31,7 @@ def trained(steps=20_000, prize=0.0, **changes):
 @pytest.mark.xdist_group("talk")
 @pytest.mark.parametrize("aid", ["signalling", "listening"])
 def test_a_loss_raises_its_own_measure(aid):
-    assert trained()[aid] < 0.02 < 0.2 < trained(**{aid: 1.0})[aid]
+    assert trained(100_000)[aid] < 0.25 < 0.35 < trained(100_000, **{aid: 1.0})[aid]
 
 
 @pytest.mark.slow

@@ -85,7 +85,12 @@ class Drift(heistjax.Game):
 
     side: int = heistjax.setting(2, static=True)
     roles = (
-        Role("raft", ("raft",), (Head("row", ("no",), 0),), (Feature("x", (), -1, 3, "float32"),)),
+        Role(
+            "raft",
+            ("raft",),
+            (Head("row", ("no",), 0),),
+            (Feature("x", (), 0.25, 0.75, np.float32),),
+        ),
     )
     metric_names = ("x",)
 
@@ -108,4 +113,4 @@ def test_a_real_number_passes_through_a_state_a_view_and_its_encoding():
     env = heistjax.AutoReset(game, 2)
     view = jax.jit(env.step)(env.reset()[0], idle_actions(game, 2))[1].views["raft"]
     assert view.obs["x"].tolist() == [[0.5]] * 2
-    assert encoding.encode(game.roles[0].features, view.obs).tolist() == [[[0.375]]] * 2
+    assert encoding.encode(game.roles[0].features, view.obs).tolist() == [[[0.5]]] * 2

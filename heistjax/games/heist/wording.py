@@ -1,6 +1,7 @@
 """HEIST as text."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from heistjax.core import Player, Turn, Wording
 from heistjax.core.wording import RECALLED, allowed
@@ -47,14 +48,12 @@ class HeistWording(Wording):
     def situation(self, player: Player, turns: Sequence[Turn]) -> str:
         view, past = turns[-1].view, turns[:-1]
         scene = player.game.draw_view(player.role.name, view["obs"])
-        steps = [turn.action["action"] for turn in past if not self.blocked(player, turn)]
+        played = [(x.action["action"], self._stuck(player, x, y)) for x, y in pairwise(turns)]
+        steps = [action for action, stuck in played if not stuck]
         right, down = (
             steps.count(a) - steps.count(b) for a, b in ((r.RIGHT, r.LEFT), (r.DOWN, r.UP))
         )
-        recent = (
-            r.ACTIONS[x.action["action"]] + " (blocked)" * self.blocked(player, x)
-            for x in past[-RECALLED:]
-        )
+        recent = (r.ACTIONS[action] + " (blocked)" * stuck for action, stuck in played[-RECALLED:])
         return "\n".join(
             [
                 f"Tick {len(past)} of {player.game.rules.max_ticks}, counting from 0.",
@@ -69,3 +68,6 @@ class HeistWording(Wording):
 
     def blocked(self, player: Player, turn: Turn) -> bool:
         return turn.action["action"] < r.WAIT and super().blocked(player, turn)
+
+    def _stuck(self, player: Player, turn: Turn, following: Turn) -> bool:
+        return self.blocked(player, turn)

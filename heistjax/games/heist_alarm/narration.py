@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from heistjax._util.tables import listed
 from heistjax.core import Event, Plain
-from heistjax.games.heist.rules import ACTIONS, AGENTS, EXTRACTOR, WAIT
+from heistjax.games.heist.rules import ACTIONS, AGENTS, EXTRACTOR, INTERACT, WAIT
 from heistjax.games.heist_alarm import rules as r
 from heistjax.games.heist_alarm.drawing import disabled
 from heistjax.reference.tiles import manhattan
@@ -25,9 +25,13 @@ def _tick(board: Plain, before: Plain, frame: Plain) -> Iterator[Event]:
         return [i for i, (x, y) in enumerate(zip(old[name], new[name], strict=True)) if x != y]
 
     for i, seat in enumerate(AGENTS):
+        jobless = not before["views"][seat]["legal"]["action"][0][INTERACT]
+        jobless &= i != EXTRACTOR or old["secured"] == new["secured"]
         act = frame["actions"][seat]["action"][0]
         if act in range(WAIT) and old["positions"][i] == new["positions"][i]:
             yield Event(tick, "blocked", f"was blocked going {ACTIONS[act]}", seat)
+        elif act == INTERACT and jobless:
+            yield Event(tick, "blocked", "could not interact", seat)
     sites = ["the terminal", "the loot", "the exit", *["a camera"] * len(board["cameras"])]
     for site in turned("tagged"):
         yield Event(tick, "action", f"tagged {[*sites, 'a door'][min(site, len(sites))]}", "scout")

@@ -1,7 +1,8 @@
 """HEIST with an alarm meter, as text."""
 
-from heistjax.core import Player
-from heistjax.games.heist.rules import AGENTS
+from heistjax.core import Player, Turn
+from heistjax.games.heist.routes import WAYS
+from heistjax.games.heist.rules import AGENTS, HACKER
 from heistjax.games.heist.wording import HeistWording
 from heistjax.games.heist_alarm import rules as r
 
@@ -56,3 +57,13 @@ class AlarmWording(HeistWording):
             f"You see the {r.WINDOW}x{r.WINDOW} tiles around you, and are not told where you are."
         )
         return "\n".join([who, "", *(f"{n}. {point}" for n, point in enumerate(points, 1))])
+
+    def _stuck(self, player: Player, turn: Turn, following: Turn) -> bool:
+        """An agent that acts after the hacker passes a door on the tick that it opens."""
+        if not self.blocked(player, turn):
+            return False
+        dx, dy = WAYS[turn.action["action"]]
+        before, after = (
+            x.view["obs"]["observation"][r.SIGHT + dy][r.SIGHT + dx] for x in (turn, following)
+        )
+        return not (AGENTS.index(player.seat) > HACKER and before == r.DOOR != after)

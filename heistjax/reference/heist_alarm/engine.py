@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from heistjax.errors import LAST_SEED, whole_number
+from heistjax.errors import LAST_SEED, InputError, whole_number
 from heistjax.reference import Plain, checks
 from heistjax.reference.heist.fog import WORD
 from heistjax.reference.heist.tiles import Tile, neighbours
@@ -43,6 +43,8 @@ class Engine:
         self.has_compass = checks.flag("compass", compass)
         self.max_ticks = whole_number("max_ticks", max_ticks, 1, 10_000)
         self.alarm_limit = checks.single(checks.amount("alarm_limit", alarm_limit, 1000))
+        if self.alarm_limit < 1:
+            raise InputError(f"alarm_limit must be 1 or more, not {alarm_limit}")
         self.time_cost = checks.amount("time_cost", time_cost, 1000)
         self.alarm_cost = checks.amount("alarm_cost", alarm_cost, 1000)
         self.task_reward = checks.amount("task_reward", task_reward, 1000)

@@ -77,6 +77,21 @@ def test_a_change_to_any_field_is_named(tmp_path, eventful):
         holder[name] = usual
 
 
+@pytest.mark.parametrize(
+    ("part", "change", "said"),
+    [
+        ("config", lambda _: {"guards": 9}, "config.guards is 9"),
+        ("config", lambda _: {"alarm_limit": "125"}, "config.alarm_limit"),
+        ("board", lambda _: {"rooms": 0}, "board.rooms"),
+        ("board", lambda board: {"loot": board["exit"]}, "two sites share a tile"),
+    ],
+)
+def test_nothing_in_the_setting_goes_unheeded(tmp_path, eventful, part, change, said):
+    eventful[part] |= change(eventful[part])
+    with pytest.raises(InputError, match=said):
+        load(saved(tmp_path, eventful))
+
+
 def test_the_meter_has_no_tolerance_and_rewards_have_some(tmp_path, eventful):
     eventful["ticks"][3]["rewards"][0] += 5e-6
     load(saved(tmp_path, eventful))

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import heistjax
+from heistjax.core import Player, Turn
 from heistjax.replay import verify_file
 from tests.support import alarm_scenes
 
@@ -44,6 +46,21 @@ def test_the_loot_can_be_secured_on_the_tick_of_the_third_hack_against_the_mask(
 
 def test_only_later_agents_pass_a_door_on_the_tick_that_it_opens():
     assert states("doorway", "positions")[1] == [[2, 1], [1, 2], [2, 2], [2, 2]]
+
+
+@pytest.mark.parametrize(("seat", "moved"), [("scout", "0 down"), ("muscle", "-1 down")])
+def test_the_text_knows_who_passed_that_door(seat, moved):
+    frames, game = alarm_scenes.play(*SCENES["doorway"])[0], heistjax.make("heist-alarm-tiny")
+    (role,) = (role for role in game.roles if role.name == seat)
+    views = [
+        {k: {n: x[0] for n, x in f["views"][seat][k].items()} for k in ("obs", "legal")}
+        for f in frames
+    ]
+    action = {"action": frames[1]["actions"][seat]["action"][0]}
+    turns = [Turn(views[0], "", action, ""), Turn(views[1], "", {}, "")]
+    text = game.wording.situation(Player(game, role, seat, {}), turns)
+    assert f"0 tiles right and {moved}" in text
+    assert ("(blocked)" in text) == (seat == "scout")
 
 
 def test_a_win_on_the_tick_when_the_meter_fills_is_a_win_and_pays_only_that():
