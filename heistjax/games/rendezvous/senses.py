@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import Feature, Role, View
-from heistjax.core import Action, Senses
+from heistjax.core import Senses
 from heistjax.games.rendezvous import rules as r
 
 _ADDED = (
@@ -25,7 +25,7 @@ class TurnedSenses(Senses):
         return jnp.zeros(2, jnp.int8)
 
     def sense(
-        self, role: Role, memory: Array, view: View, previous: Action
+        self, role: Role, memory: Array, view: View, previous: dict[str, Array]
     ) -> tuple[Array, dict[str, Array], dict[str, Array]]:
         obs = view.obs
         last = jnp.stack([previous["token"].clip(min=0).astype(jnp.int8), obs["heard"]])
