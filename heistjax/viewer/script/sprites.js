@@ -19,7 +19,8 @@ const MARKS = {
 
 for (const [glyph, [kind, colour, faint, ink]] of Object.entries(data.looks)) {
   const tile = shape("g", { id: tileOf(glyph).slice(1) }, byId("sprites"));
-  const square = { width: 1, height: 1, "shape-rendering": "crispEdges" };
+  // A hair over a tile, or an edge that falls on half a pixel may round both ways and leave a seam.
+  const square = { width: 1.001, height: 1.001, "shape-rendering": "crispEdges" };
   if (kind === "disc" || kind === "square") {
     shape("use", { href: tileOf(FLOOR) }, tile);
     const piece = shape("g", { id: pieceOf(glyph).slice(1) }, tile);
