@@ -139,7 +139,7 @@ def test_shapes_are_those_that_the_baselines_assume(game_id):
     assert shapes(info) == dict.fromkeys(names, (env.num_agents,))
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_ippo_can_map_runs_over_lanes_and_log_each_episode():
     """As `ippo_ff_mpe.py` plays: raw keys, actions of shape (1,), and a `vmap` around the `jit`."""
     runs, limit, draws = 2, 5, []

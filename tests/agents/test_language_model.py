@@ -55,7 +55,7 @@ def test_rubbish_is_asked_for_again_and_then_idles_or_is_labelled(server):
     assert sum(x["messages"][1]["content"].endswith(AGAIN) for x in server.requests) == 32
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_the_script_as_fallback_scores_as_the_script_and_says_so(server):
     server.answer = lambda *_: ""
     result = heistjax.compare(

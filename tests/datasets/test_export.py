@@ -98,8 +98,9 @@ def test_rows_are_those_of_rollouts(export, tmp_path, game, team, first):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=pytest.mark.xdist_group(name))
-        for name in ("lighthouse-v0", "heist32-v0", "heist-small-v0")
+        pytest.param("lighthouse-v0", marks=pytest.mark.xdist_group("lighthouse-v0")),
+        pytest.param("heist32-v0", marks=pytest.mark.slow),
+        pytest.param("heist-small-v0", marks=pytest.mark.slow),
     ],
 )
 def test_the_reference_engine_gives_the_same_rows_for_the_saved_actions(tmp_path, name):

@@ -55,7 +55,7 @@ def searched(tmp_path_factory):
     return out, result, *zip(*points, strict=True)
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_grid_traces_once_resumes_and_leaves_a_team_for_each_point(searched):
     out, result, points, traces = searched
     assert (points, len(set(traces))) == ((1, 2, 2, 3, 3), 1)
@@ -76,14 +76,14 @@ def test_a_grid_traces_once_resumes_and_leaves_a_team_for_each_point(searched):
     assert old["rows"][0].keys() <= rows[0].keys()
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_point_is_what_training_it_alone_gives(searched, tmp_path):
     out, row = searched[0], searched[1]["rows"][1]
     heistjax.train(RECIPE, tmp_path, settings=row["settings"])
     np.testing.assert_allclose(weights(tmp_path), weights(out / row["folder"]), atol=1e-5)
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_the_command_prints_a_table_and_refuses_another_grid(
     searched, tmp_path, monkeypatch, capsys
 ):

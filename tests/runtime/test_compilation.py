@@ -62,7 +62,7 @@ def test_an_edit_anywhere_in_the_package_is_traced_again(run, edited, tmp_path, 
     assert run(Noisy(Random(), 0.5))[1]
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [

@@ -16,11 +16,11 @@ from tests.support.dice import DICE, expected
 from tests.support.flags import flags
 
 TEAMS = [
-    pytest.param("lighthouse", "lantern", marks=pytest.mark.medium),
-    pytest.param("lighthouse", "pilot", marks=pytest.mark.slow),
-    pytest.param("heist32", "planner", marks=pytest.mark.slow),
-    pytest.param("heist-small", "crew", marks=pytest.mark.slow),
-    pytest.param("heist-alarm-medium", "careful", marks=pytest.mark.slow),
+    ("lighthouse", "lantern"),
+    ("lighthouse", "pilot"),
+    ("heist32", "planner"),
+    ("heist-small", "crew"),
+    ("heist-alarm-medium", "careful"),
 ]
 
 
@@ -48,6 +48,7 @@ def test_a_sweep_has_the_same_totals(seeds):
     assert plain == counted
 
 
+@pytest.mark.slow
 @pytest.mark.optimised
 @pytest.mark.parametrize(("game", "team"), TEAMS)
 def test_a_real_game_has_the_same_rows_and_one_flag(game, team):

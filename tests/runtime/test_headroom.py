@@ -42,6 +42,7 @@ def test_programs_are_kept_until_they_fill_three_quarters_of_their_room(drops, a
     assert (drops(most, allowed=allowed), drops(most + 1, allowed=allowed)) == (False, True)
 
 
+@pytest.mark.medium
 def test_a_callers_own_maps_do_not_make_every_call_compile(drops):
     assert [drops(x, others=55_000) for x in (0, 1000, 7000, 8000)] == [True, False, False, True]
     assert [drops(x) for x in (1000, 50_000)] == [False, True]  # once it has let go of them

@@ -64,6 +64,7 @@ def test_a_copy_gives_the_same_rows_in_any_mix(tmp_path):
     assert (paired.a, paired.difference["success"].se) == (paired.b, 0)
 
 
+@pytest.mark.medium
 def test_a_copy_is_evaluated_watched_and_exported_alike(tmp_path):
     def results(policy, out):
         judged = heistjax.evaluate(PUZZLES, policy, 100, partners=[Honest()])
@@ -89,7 +90,7 @@ def test_a_copy_plays_beside_a_person_and_under_credit():
     assert heistjax.credit(ERRAND, Keen(), 200).roles == heistjax.credit(ERRAND, "eager", 200).roles
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_wallhug_in_python_scores_as_wallhug():
     class Runner(PythonPolicy):
         def start(self, view):

@@ -74,6 +74,7 @@ def pressed(game, keys, team=None, **settings):
     return controls
 
 
+@pytest.mark.medium
 @pytest.mark.xdist_group("lighthouse-v0")
 def test_the_keepers_orders_reach_runners_who_follow_a_team(capsys):
     frames = pressed("lighthouse", "t1 E, 2e 3 north\n ", "lantern").table.trace.frames

@@ -9,7 +9,7 @@ from heistjax.games.heist.rules import AGENTS
 from heistjax.reference.tiles import distances
 from tests.support import sensing
 
-pytestmark = [pytest.mark.xdist_group("senses"), pytest.mark.medium]
+pytestmark = [pytest.mark.xdist_group("senses"), pytest.mark.slow]
 
 STEPS = ((0, -1), (0, 1), (-1, 0), (1, 0))
 RECIPE = {"game": "heist-tiny", "senses": "map", "bonus": {"progress": 1}}

@@ -19,7 +19,7 @@ def run(capsys, tmp_path, monkeypatch):
     return lambda line: (main(line.split()), *capsys.readouterr())
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 @both_games
 def test_watch_shows_the_radio_budgets_alarm_and_phase_and_its_trace_verifies(
     run, tmp_path, game_id

@@ -75,6 +75,7 @@ def test_every_deal_is_listed_once():
         assert len(set(map(tuple, every_deal(keys).T))) == every_deal(keys).shape[1] == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("period", "share"), [(7, 0.97), (5, 0.95)])
 def test_pilot_comes_close_to_bound_and_never_passes_it(period, share):
     pilot, bound = (play(team, tide_period=period)["score"] for team in ("pilot", "bound"))

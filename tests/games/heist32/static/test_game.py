@@ -170,6 +170,7 @@ def test_the_engines_agree(settings):
     assert result.plays["scripted"].success
 
 
+@pytest.mark.slow
 @compiles
 def test_an_episode_is_shown_saved_and_verified(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
