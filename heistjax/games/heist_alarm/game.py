@@ -137,5 +137,5 @@ def _earnings(ledger: Ledger, ticks: Any, ending: Array, rules: Rules) -> Array:
     final = jnp.where(won, rules.win_reward, jnp.where(lost, -rules.alarm_penalty, 0))
     own = ledger.work * rules.task_reward / 2, ledger.homing * rules.homing_reward
     # Stored before they are added, or only some processors would fuse the two and round otherwise.
-    work, homing, alarm = materialize((*own, ledger.alarm * rules.alarm_cost))
+    work, homing, time, alarm = materialize((*own, time, ledger.alarm * rules.alarm_cost))
     return (work + homing + (final - time - alarm)).astype(jnp.float32)
