@@ -65,7 +65,8 @@ def test_a_lost_host_is_a_clear_error_and_one_host_resumes(tmp_path, lost, how):
     finally:
         pair[lost].send_signal(signal.SIGINT)
         finish(pair[lost])
-    assert 400 <= heistjax.sweep(DICE, seeds=1009, out=tmp_path).episodes_read < 1009
+    # The lost host saved two parts. On a busy machine, the other may hear before it saves any.
+    assert 200 <= heistjax.sweep(DICE, seeds=1009, out=tmp_path).episodes_read < 1009
     assert_every_seed_once(tmp_path, 1009)
 
 
