@@ -99,8 +99,10 @@ def test_rows_are_those_of_rollouts(export, tmp_path, game, team, first):
     "name",
     [
         pytest.param("lighthouse-v0", marks=pytest.mark.xdist_group("lighthouse-v0")),
-        pytest.param("heist32-v0", marks=pytest.mark.slow),
-        pytest.param("heist-small-v0", marks=pytest.mark.slow),
+        *(
+            pytest.param(name, marks=[pytest.mark.xdist_group(name), pytest.mark.slow])
+            for name in ("heist32-v0", "heist-small-v0")
+        ),
     ],
 )
 def test_the_reference_engine_gives_the_same_rows_for_the_saved_actions(tmp_path, name):
