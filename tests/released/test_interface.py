@@ -1,8 +1,11 @@
-"""Every public name and flag of release b17fc75, used as a program of that release would."""
+"""Every public name and flag of each release, used as a program of that release would."""
 
 import inspect
 import io
 import json
+import operator
+import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -23,23 +26,48 @@ from tests.support.errand import ERRAND
 from tests.support.processes import finish, free_address, start
 
 SAMPLES = Path(__file__).parent / "samples"
-SIGNATURES = json.loads((SAMPLES / "signatures.json").read_text())
-FLAGS = json.loads((SAMPLES / "flags.json").read_text())
+RELEASES = {"b17fc75": SAMPLES, "e654a0c": SAMPLES.with_name("e654a0c")}
 
+
+def pinned(kind):
+    """Each entry of each release's file, as a name and what it was."""
+    return [
+        pytest.param(name, then, id=f"{release}-{name}", marks=[jaxmarl] * ("jaxmarl" in name))
+        for release, folder in RELEASES.items()
+        for name, then in json.loads((folder / f"{kind}.json").read_text()).items()
+    ]
+
+
+def public(name):
+    module, attribute = name.split(":")
+    return operator.attrgetter(attribute)(import_module(module))
+
+
+jaxmarl = pytest.mark.jaxmarl
 on_lighthouse = pytest.mark.xdist_group("lighthouse-v0")
 
 
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_a_signature_only_gains_optional_parameters(name):
-    module, attribute = name.split(":")
-    parameters = inspect.signature(getattr(import_module(module), attribute)).parameters.values()
-    now = [[str(x.replace(annotation=x.empty)), x.kind.name] for x in parameters]
-    then = SIGNATURES[name]
+@pytest.mark.parametrize(("name", "then"), pinned("signatures"))
+def test_a_signature_only_gains_optional_parameters(name, then):
+    parameters = inspect.signature(public(name)).parameters.values()
+    bare = [x.replace(annotation=x.empty) for x in parameters if x.name[0] != "_"]
+    now = [[re.sub(" from '.*'", "", str(x)), x.kind.name] for x in bare]
     now = [[x.split("=")[0], k] if [x.split("=")[0], k] in then else [x, k] for x, k in now]
     assert [x for x in now if x in then] == then
     assert all("=" in text for text, kind in now if [text, kind] not in then)
     positional = [x for x in then if x[1].startswith("POSITIONAL")]
     assert now[: len(positional)] == positional
+
+
+def test_classes_keep_their_properties_and_results_their_fields():
+    then = json.loads((RELEASES["e654a0c"] / "members.json").read_text())
+    for name, members in then["properties"].items():
+        assert all(hasattr(public(name), member) for member in members), name
+    homes = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_api.py"))["RETURNED"]
+    classes = {x: f"heistjax.{home}:{x}" for home, names in homes.items() for x in names.split()}
+    for name, fields in then["results"].items():
+        cls = public(classes[name])
+        assert set(fields) <= set(getattr(cls, "_fields", None) or cls.__dataclass_fields__), name
 
 
 class Careful(heistjax.Policy):
@@ -150,6 +178,7 @@ def test_pettingzoo(game):
         assert envs[0].render() == envs[1].render()
 
 
+@jaxmarl
 def test_jaxmarl():
     import jaxmarl
 
@@ -191,6 +220,13 @@ COMMANDS = {
         f"explain lighthouse --team lantern {SEEDS} --set noise=0 --out a.pq --overwrite --json",
         "evaluate lighthouse --team lantern --seeds 9 --set noise=0 --partner lantern --json",
     ],
+    "rendezvous-v0": [
+        "crossplay rendezvous --team optimal --team silent --seeds 9 --set budget=1 --out a.png"
+        " --overwrite --json",
+        f"export rendezvous --team optimal {SEEDS} --set budget=1 --format chat --chunk 16"
+        " --out chats --json",
+        "watch rendezvous --against silent --set-against budget=0 --prompts --out a.html",
+    ],
     "heist-tiny-v0": [
         f"credit heist-tiny --team crew {SEEDS} --set pause=2 --out a.png --overwrite --chunk 64"
         " --json",
@@ -198,6 +234,7 @@ COMMANDS = {
     "released runs": [
         f"train {shlex.quote(str(SAMPLES / 'ppo.toml'))} --out run --set seed=0 --resume"
         f" --tensorboard {ALONE}",
+        f"train {shlex.quote(str(SAMPLES / 'ppo.toml'))} --out grid --grid seed=0 --deterministic",
     ],
     "slow": [
         "bench heist-tiny --set max_ticks=9 --batch 8 --seconds 0.01 --repeats 1 --json",
@@ -214,16 +251,16 @@ JOINED = [
 JOINING = "--coordinator {} --hosts 1 --rank 0"
 
 
-@pytest.mark.parametrize("name", FLAGS)
-def test_a_command_keeps_its_flags_and_each_is_used_below(name):
+@pytest.mark.parametrize(("name", "then"), pinned("flags"))
+def test_a_command_keeps_its_flags_and_each_is_used_below(name, then):
     command = typer.main.get_command(app).commands[name]
     now = {x.opts[0]: [x.required, x.multiple, x.nargs, x.default] for x in command.params}
-    assert {flag: now[flag] for flag in FLAGS[name]} == FLAGS[name]
-    assert not any(now[flag][0] for flag in now.keys() - FLAGS[name].keys())
+    assert {flag: now[flag] for flag in then} == then
+    assert not any(now[flag][0] for flag in now.keys() - then.keys())
     lines = [line for some in COMMANDS.values() for line in some]
     lines += [f"{line} {JOINING}" for line in JOINED]
     used = {word for line in lines if line.startswith(name) for word in line.split()}
-    assert {flag for flag in FLAGS[name] if flag.startswith("--")} <= used
+    assert {flag for flag in then if flag.startswith("--")} <= used
 
 
 def marks(group):

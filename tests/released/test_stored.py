@@ -172,9 +172,11 @@ def test_a_half_finished_sweep_resumes_to_the_same_rows(name, tmp_path):
     assert sum(a != b for a, b in pairs) <= (name == "trained")
 
 
-@pytest.mark.parametrize("game", sample("fingerprints"))
-def test_every_named_team_keeps_its_fingerprint(game):
-    expected = sample("fingerprints")[game]
+@pytest.mark.parametrize(
+    ("game", "expected"),
+    [*sample("fingerprints").items(), *sample("../e654a0c/fingerprints").items()],
+)
+def test_every_named_team_keeps_its_fingerprint(game, expected):
     assert {team: fingerprint(heistjax.make_team(game, team)) for team in expected} == expected
 
 
