@@ -1,6 +1,7 @@
 """How one seat plays, and a team of such policies."""
 
 import copy
+import inspect
 from typing import Any, Self
 
 import jax
@@ -93,7 +94,7 @@ class PythonPolicy(Policy):
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
-        inherits = not vars(cls).keys() & {"__init__", "__annotations__"}
+        inherits = "__init__" not in vars(cls) and not inspect.get_annotations(cls)
         super().__init_subclass__(**options)
         cls.__setattr__ = object.__setattr__  # type: ignore[method-assign]
         if inherits:

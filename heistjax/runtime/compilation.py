@@ -90,7 +90,7 @@ class Program:
             )
             if path not in self._loaded:
                 stored = _read_or_export(path, jitted, leaves, sharded)
-                self._loaded[path] = devices.jit(stored.call, devices.device_count())
+                self._loaded[path] = devices.jit(stored.call, devices.local_mesh())
             jitted = self._loaded[path]
         leaves = jax.device_put(leaves, devices.replicated(devices.local_mesh()))
         return Lowered(jitted.lower(leaves, sharded), leaves)

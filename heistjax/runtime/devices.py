@@ -114,15 +114,15 @@ def compiler_options() -> dict[str, Any]:
     return {"xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
 
 
-def jit(function: Callable[..., Any], busy: int, deterministic: bool = False) -> Any:
-    """`jax.jit` for a program that keeps `busy` of this host's devices at work."""
+def jit(function: Callable[..., Any], mesh: Mesh, deterministic: bool = False) -> Any:
+    """`jax.jit` for a program whose outputs are split among the devices of `mesh`."""
     options = compiler_options()
-    if on_cpu() and 1 < busy == device_count():
+    if on_cpu() and 1 < len(mesh.local_devices) == device_count():
         # With a device on each core, splitting single kernels among threads only adds hand-overs.
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     if deterministic:
         options["xla_gpu_deterministic_ops"] = True
-    return jax.jit(function, compiler_options=options)
+    return jax.jit(function, out_shardings=sharded(mesh), compiler_options=options)
 
 
 def sharded_jit(
@@ -137,4 +137,4 @@ def sharded_jit(
     mapped = jax.shard_map(
         usual_promotion(function), mesh=mesh, in_specs=specs, out_specs=split, check_vma=False
     )
-    return jit(mapped, len(mesh.local_devices), deterministic)
+    return jit(mapped, mesh, deterministic)

@@ -4,7 +4,6 @@ import functools
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
@@ -29,7 +28,7 @@ def _font(size: int) -> Any:
     """Pillow's own font has no accents."""
     import matplotlib  # it costs start-up time, and only pictures need it
 
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+    return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", size)
 
 
 def _is_unseen(char: str) -> bool:

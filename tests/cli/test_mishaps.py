@@ -78,6 +78,7 @@ def test_ctrl_c_ends_it_promptly_and_quietly(command, seconds, tmp_path):
 
 @pytest.mark.medium
 def test_a_damaged_entry_of_the_cache_is_made_again(tmp_path):
+    """We learn of one from the words of JAX's warning. This fails if they change."""
     command = ("sweep", "dice", "--seeds", "9")
     assert errors(start(*command, cache=tmp_path)) == ("", 0)
     entries = list(tmp_path.glob("heistjax/*-cache"))
@@ -87,6 +88,14 @@ def test_a_damaged_entry_of_the_cache_is_made_again(tmp_path):
     assert entries
     assert all(entry.stat().st_size > 40 for entry in tmp_path.glob("heistjax/*-cache"))
     assert any(entry.exists() for entry in entries)
+
+
+@pytest.mark.medium
+def test_a_kept_program_runs_on_several_devices_cold_and_warm(tmp_path):
+    command = ("sweep", "rendezvous", "--seeds", "99", "--chunk", "8")
+    for _ in range(2):
+        assert errors(start(*command, cache=tmp_path, JAX_NUM_CPU_DEVICES="2")) == ("", 0)
+        assert len(list(tmp_path.glob("heistjax/*.program"))) == 3
 
 
 @pytest.mark.medium

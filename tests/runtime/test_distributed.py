@@ -51,10 +51,10 @@ def test_two_hosts_go_on_from_a_full_disk_on_one_of_them(tmp_path):
     assert_every_seed_once(tmp_path, 1009)
 
 
-@pytest.mark.slow
+@pytest.mark.medium
 @pytest.mark.parametrize(
     ("lost", "how"),
-    [(0, "SIGKILL"), (1, "SIGKILL"), (1, "SIGSTOP")],
+    [(0, "SIGKILL"), (1, "SIGKILL"), pytest.param(1, "SIGSTOP", marks=pytest.mark.slow)],
 )
 def test_a_lost_host_is_a_clear_error_and_one_host_resumes(tmp_path, lost, how):
     fault = {("first", "second")[lost]: {"FAULT": f"{how} 3"}}
@@ -94,10 +94,11 @@ def test_hosts_with_different_sweeps_are_refused():
         assert_refused(outcome, "hosts 0 and 1 differ in their sweeps")
 
 
-@pytest.mark.slow
+@pytest.mark.medium
 def test_a_host_that_never_joins_is_not_waited_for():
+    """JAX aborts, and only its log says why. This fails if the words that we look for change."""
     flags = ("--coordinator", free_address(), "--hosts", 2, "--rank", 0, "--host-timeout", 2)
-    assert_refused(*finish(start(*SWEEP, *flags)), "host")
+    assert_refused(*finish(start(*SWEEP, *flags)), "(train needs --resume). JAX said: 'DEADLINE")
 
 
 @pytest.mark.slow
