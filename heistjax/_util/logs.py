@@ -6,18 +6,25 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def absl_quiet() -> Iterator[None]:
-    """Abseil, which Orbax logs through, calls `basicConfig` if the root logger has no handler.
+def absl_captured() -> Iterator[list[str]]:
+    """Yields a list that gathers the warnings and errors logged through Abseil, as Orbax's are.
 
-    Orbax also logs the traceback of an error that it then raises.
+    Abseil would call `basicConfig` if the root logger had no handler, and would print tracebacks.
     """
     from absl.logging import get_absl_logger
 
+    messages: list[str] = []
+
+    def capture(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            messages.append(record.getMessage())
+        return False
+
     absl, stand_in = get_absl_logger(), logging.NullHandler()
-    usual, absl.disabled = absl.disabled, True
+    absl.addFilter(capture)
     logging.root.addHandler(stand_in)
     try:
-        yield
+        yield messages
     finally:
         logging.root.removeHandler(stand_in)
-        absl.disabled = usual
+        absl.removeFilter(capture)

@@ -2,10 +2,15 @@
 
 import errno
 import hashlib
+import io
 import os
+import re
 import shutil
+import sys
+import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +18,7 @@ import jax
 import numpy as np
 
 from heistjax._util.files import describe, listed, write_file
-from heistjax._util.logs import absl_quiet
+from heistjax._util.logs import absl_captured
 from heistjax._xla.packing import Packed
 from heistjax.errors import InputError, quote
 from heistjax.learn.algorithm import TrainState
@@ -25,10 +30,11 @@ from heistjax.runtime.reset_pool import ResetPool
 from heistjax.runtime.rollouts import Episode
 from heistjax.sweeps.fingerprints import digest
 
-with absl_quiet():
+with absl_captured():
     import orbax.checkpoint as ocp
 
 MAKE_ROOM = "Make room, and go on with --resume"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 # Each record's fields, and the names that they are stored under. The stored names never change.
 _STORED_NAMES: dict[type, str] = {
@@ -43,75 +49,115 @@ _STORED_NAMES: dict[type, str] = {
 }
 _DIGEST = "digest"  # the file in a checkpoint that has one of all the others
 _REPLICATED = "learning-"  # arrays that are the same on every device, and are stored once
+_PLAIN_NAME = re.compile(r"(?!.*__lock)[\w .,+=~@&()'-]+")  # of a folder that Orbax can use
+_DRAFT = ".orbax-checkpoint-tmp"
+_SETTLING_SECONDS = 0.5  # after a failure, for the other writes under way to fail too
 
 
 class Checkpoints:
-    """A checkpoint gets its name only once it is whole, and the older one goes only after that."""
+    """A checkpoint gets its name only once it is whole, and the older one goes only once it opens.
 
-    @absl_quiet()
+    Call `close` when done.
+    """
+
     def __init__(self, run: Path) -> None:
-        self._run, folder = run, run.absolute() / "checkpoints"
-        self._folder = folder
-        folder.mkdir(exist_ok=True)
-        # Orbax could remove these, but in a thread that outlives `absl_quiet`.
-        for draft in listed(folder, "*.orbax-checkpoint-tmp*"):
-            shutil.rmtree(draft, ignore_errors=True)
-        # It waits for no other host. On a TPU pod, Orbax may know this one by another number.
-        own = ocp.multihost.process_index()
-        alone = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=1,
-            create=False,
-            enable_async_checkpointing=False,
-            multiprocessing_options=alone,
-        )
-        handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
+        self._run, self._held = run, ExitStack()
+        (folder := run.resolve() / "checkpoints").mkdir(exist_ok=True)
+        plain = all(map(_PLAIN_NAME.fullmatch, folder.parts[1:]))
+        self._folder = folder if plain else self._link_to(folder)
+        self._remove_drafts()
+        self.reports_done = max(self._saved(), default=0)
         with self._damage_named():
             # Before Orbax reads them, since it misses some damage and prints tracebacks for more.
-            latest = max(folder.glob("[0-9]*"), key=lambda x: (len(x.name), x.name), default=folder)
+            latest = folder / str(self.reports_done)
             if (latest / _DIGEST).exists() and (latest / _DIGEST).read_bytes() != _digest(latest):
                 raise ValueError("its digest differs")
-            self.manager = ocp.CheckpointManager(folder, options=options, item_handlers=handler)
 
-    @absl_quiet()
     def close(self) -> None:
-        self.manager.close()
+        self._held.close()
 
-    @property
-    @absl_quiet()
-    def reports_done(self) -> int:
-        return self.manager.latest_step() or 0
+    def require_usable(self) -> None:
+        """Save and open a trial, so that a folder that cannot hold one fails before training."""
+        with self._failure_named("Choose another folder"):
+            (trial := self._folder / f"trial{_DRAFT}").mkdir()
+            _write(trial, 1, {"trial": np.ones(1)}, {})
 
-    @absl_quiet()
     def save(self, reports: int, state: RunnerState) -> None:
-        arrays, full = _arrays(state), os.strerror(errno.ENOSPC)
-        try:
-            # Asked first, because Orbax's threads print tracebacks of their own when a write fails.
+        arrays, older = _arrays(state), self._saved()
+        with self._failure_named("Mend that, and go on with --resume"):
             disk = shutil.disk_usage(self._run)
             if disk.total and disk.free < 2**20 + sum(x.nbytes + 2**12 for x in arrays.values()):
-                raise OSError(full)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             about = {"packing": packing_digest(state.env_state.episodes.state)}
-            self.manager.save(reports, args=ocp.args.StandardSave(arrays), custom_metadata=about)
-            self.manager.wait_until_finished()
-            saved = self._folder / str(reports)
-            write_file(saved / _DIGEST, _digest(saved), overwrite=True)
-        except (OSError, ValueError) as error:
-            cause = full if full in str(error) else quote(error, 200)
-            raise InputError(
-                f"cannot save a checkpoint in {describe(self._run)}: {cause}. {MAKE_ROOM}"
-            ) from error
+            _write(self._folder, reports, arrays, about)
+            self.reports_done = reports
+            for number in older:
+                shutil.rmtree(self._folder / str(number))
 
-    @absl_quiet()
     def restore(self, fresh: RunnerState) -> RunnerState:
         """The saved train state. Episodes and buffers come back too, if they fit `fresh`."""
         own, packing = _arrays(fresh), packing_digest(fresh.env_state.episodes.state)
         with self._damage_named():
-            found = self.manager.restore(self.reports_done, args=ocp.args.StandardRestore())
-            about = self.manager.metadata(self.reports_done).custom_metadata or {}
+            found, about = _read(self._merged(), self.reports_done)
             if _types(found) == _types(own) and about.get("packing", packing) == packing:
                 own = found
             own |= {name: found[name] for name in own if name.startswith(_REPLICATED)}
-            return jax.tree.map(lambda k, x: np.broadcast_to(own[k], x.shape), names(fresh), fresh)
+
+            def restored(name: str, like: Any) -> Any:
+                return np.broadcast_to(own[name], like.shape) if like.size else like
+
+            return jax.tree.map(restored, names(fresh), fresh)
+
+    def _saved(self) -> list[int]:
+        return [int(x.name) for x in listed(self._folder, "[0-9]*") if x.name.isdecimal()]
+
+    def _remove_drafts(self) -> None:
+        for draft in listed(self._folder, f"*{_DRAFT}*"):
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def _scratch(self) -> Path:
+        return Path(self._held.enter_context(tempfile.TemporaryDirectory()))
+
+    def _link_to(self, folder: Path) -> Path:
+        """Orbax reads a path as a pattern and as a URL, so it is given a plain one."""
+        (link := self._scratch() / "checkpoints").symlink_to(folder, target_is_directory=True)
+        return link
+
+    def _merged(self) -> Path:
+        """The folder, or a mended copy if version 0.1 saved under a name with brackets.
+
+        Orbax then left the arrays in its one process's database, with no index above it.
+        """
+        latest = Path(str(self.reports_done))
+        arrays = latest / "default"
+        if (self._folder / arrays / "manifest.ocdbt").exists():
+            return self._folder
+        copy = self._scratch()
+        shutil.copytree(self._folder / latest, copy / latest)
+        shutil.copytree(copy / arrays / "ocdbt.process_0", copy / arrays, dirs_exist_ok=True)
+        return copy
+
+    @contextmanager
+    def _failure_named(self, remedy: str) -> Iterator[None]:
+        """One line with the cause, and with whatever Orbax logged on the way."""
+        # Each write that ends after a failure prints a traceback, from a thread of its own.
+        with absl_captured() as logged, redirect_stderr(io.StringIO()) as printed:
+            try:
+                yield
+            except Exception as error:  # Orbax raises many kinds
+                time.sleep(_SETTLING_SECONDS)
+                said = " ".join([str(error), *logged])
+                if system := _system_error(said):
+                    cause = os.strerror(system)
+                    remedy = MAKE_ROOM if system in _NO_ROOM else remedy
+                else:
+                    cause = quote(said, 300)
+                raise InputError(
+                    f"cannot save a checkpoint in {describe(self._run)}: {cause}. {remedy}"
+                ) from error
+            finally:
+                self._remove_drafts()
+        sys.stderr.write(printed.getvalue())
 
     @contextmanager
     def _damage_named(self) -> Iterator[None]:
@@ -122,6 +168,42 @@ class Checkpoints:
                 f"the checkpoint in {describe(self._run)} is damaged: "
                 "copy it again, or train in another folder"
             ) from error
+
+
+def _system_error(text: str) -> int | None:
+    """Orbax's storage gives the system's error only as words, in a long message."""
+    named = (*_NO_ROOM, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENAMETOOLONG, errno.EIO)
+    return next((number for number in named if os.strerror(number) in text), None)
+
+
+def _manager(folder: Path) -> Any:
+    alone = ocp.options.MultiprocessingOptions(active_processes={0})  # it waits for no other host
+    options = ocp.CheckpointManagerOptions(
+        create=False, enable_async_checkpointing=False, multiprocessing_options=alone
+    )
+    handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
+    return ocp.CheckpointManager(folder, options=options, item_handlers=handler)
+
+
+def _write(folder: Path, number: int, arrays: dict[str, np.ndarray], about: Any) -> None:
+    """Save a checkpoint, and leave it there only if it opens."""
+    saved = folder / str(number)
+    try:
+        with _manager(folder) as manager:
+            manager.save(number, args=ocp.args.StandardSave(arrays), custom_metadata=about)
+        if _types(_read(folder, number)[0]) != _types(arrays):
+            raise ValueError("it does not give back the arrays that were saved")
+        write_file(saved / _DIGEST, _digest(saved), overwrite=True)
+    except Exception:
+        shutil.rmtree(saved, ignore_errors=True)
+        raise
+
+
+def _read(folder: Path, number: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the metadata. Orbax warns that it was told no shapes, which is as intended."""
+    with absl_captured(), _manager(folder) as manager:
+        arrays = manager.restore(number, args=ocp.args.StandardRestore())
+        return arrays, manager.metadata(number).custom_metadata or {}
 
 
 def names(tree: Any, prefix: tuple[Any, ...] = ()) -> Any:
@@ -141,8 +223,9 @@ def packing_digest(packed: Packed) -> str:
 
 
 def _arrays(state: RunnerState) -> dict[str, np.ndarray]:
+    """By name, less the empty ones, which Orbax refuses. A game with no guards has some."""
     named = zip(jax.tree.leaves(names(state)), map(np.asarray, jax.tree.leaves(state)), strict=True)
-    return {name: x[0] if name.startswith(_REPLICATED) else x for name, x in named}
+    return {name: x[0] if name.startswith(_REPLICATED) else x for name, x in named if x.size}
 
 
 def _digest(checkpoint: Path) -> bytes:

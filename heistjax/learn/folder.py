@@ -75,6 +75,8 @@ class RunFolder:
                 f"{describe(path)} has results but no checkpoint to go on from: "
                 "put that back, or choose another folder"
             )
+        if not (path / "evaluation.json").exists():
+            self.checkpoints.require_usable()
 
     def read_metrics(self, reports: int) -> list[dict[str, Any]]:
         """The reports up to a checkpoint. Later ones will be made again."""

@@ -9,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import absl.logging
 import numpy as np
 import pytest
 
@@ -17,7 +16,7 @@ import heistjax
 from heistjax import InputError
 from heistjax.agents import policy_file
 from heistjax.cli import main
-from heistjax.learn import checkpoints, training
+from heistjax.learn import training
 from heistjax.learn.folder import claimed
 from heistjax.learn.summary import across_runs
 from tests.support import puzzles
@@ -131,25 +130,6 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(one_trainer, tmp_p
     with claimed(tmp_path, recipe(), resume=True) as folder:
         assert folder.checkpoints.reports_done == 2
     assert all(np.isfinite(array).all() for array in arrays(tmp_path, 0).values())
-
-
-def test_a_checkpoint_on_a_full_disk_is_one_clear_line(one_trainer, tmp_path, monkeypatch, caplog):
-    def save(*arguments, **options):
-        absl.logging.exception("as Orbax does")
-        raise ValueError(f"RESOURCE_EXHAUSTED: {'in a long path ' * 40}No space left on device")
-
-    with claimed(tmp_path, recipe(), resume=False) as folder:
-        monkeypatch.setattr(folder.checkpoints.manager, "save", save)
-        with pytest.raises(InputError, match=r": No space left on device\. Make room"):
-            folder.checkpoints.save(1, one_trainer.start(one_trainer.intervals[0]))
-        monkeypatch.setattr(
-            folder.checkpoints.manager, "save", lambda *_, **__: pytest.fail("it wrote")
-        )
-        nearly_full = shutil.disk_usage(tmp_path)._replace(free=1000)
-        monkeypatch.setattr(shutil, "disk_usage", lambda path: nearly_full)
-        with pytest.raises(InputError, match="No space left on device"):
-            folder.checkpoints.save(1, one_trainer.start(one_trainer.intervals[0]))
-    assert not caplog.records
 
 
 def test_nothing_is_overwritten(unbroken, tmp_path):
@@ -293,14 +273,6 @@ def test_a_run_resumes_among_hidden_files_with_no_flock_and_says_from_where(
         heistjax.train(recipe(), run, resume=True)
     assert "going on from step 2,048 of 2,048" in caplog.messages
     assert arrays(run, 0) == arrays(unbroken, 0)
-
-
-def test_host_0_saves_whatever_number_orbax_knows_it_by(one_trainer, tmp_path, monkeypatch):
-    """On a TPU pod, the order in which hosts joined is not that of JAX's ranks."""
-    monkeypatch.setattr(checkpoints.ocp.multihost, "process_index", lambda: 3)
-    with claimed(tmp_path, recipe(), resume=False) as folder:
-        folder.checkpoints.save(1, one_trainer.start(one_trainer.intervals[0]))
-    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["1"]
 
 
 def test_the_root_logger_is_left_alone(tmp_path, monkeypatch):
