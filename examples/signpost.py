@@ -57,7 +57,7 @@ class Signpost(heistjax.Game):
     def _step(self, state: State, actions: dict[str, Any], rules: Rules) -> tuple[State, Outcome]:
         show, move = actions["guide"][0]["show"], actions["walker"][0]["move"]
         place = state.place + jnp.array(STEPS, "int32")[move]
-        left, late = abs(place).max() == self.reach, state.tick + 1 >= rules.max_ticks
+        left, late = (abs(place) == self.reach).any(), state.tick + 1 >= rules.max_ticks
         after = state._replace(tick=state.tick + 1, done=left | late, sign=show, place=place)
         reward = self.metrics(after, rules)["success"] - rules.step_cost
         return after, Outcome({"guide": reward, "walker": reward}, left, late & ~left)

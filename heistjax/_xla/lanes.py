@@ -17,6 +17,8 @@ from heistjax._xla.bitboards import any_of, nth_bit, words_of
 from heistjax._xla.hints import Tree, materialize
 from heistjax._xla.loops import counted
 
+_ACCELERATOR_SHARE = 16  # one turn of costly work there serves this fraction of the items
+
 
 def lanewise(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)`, which holds no traced value. Outside `vmap` there is one lane."""
@@ -98,14 +100,19 @@ class _Working(NamedTuple):
     served: Array
 
 
-def where_needed(work: Callable[[Items], Array], needed: Sequence[Array], width: int) -> Array:
-    """int32[n, lanes]: the result of costly `work` where it is needed, and 0 elsewhere.
+def where_needed(
+    work: Callable[[Items], Array], needed: Sequence[Array], width: int, costly: bool = False
+) -> Array:
+    """int32[n, lanes]: the result of `work` where it is needed, and 0 elsewhere.
 
     A CPU does it for those items alone, `width` at a time. An accelerator does it for all, and so
-    reads no flag. `needed` has a bool[n, lanes] for each grade of items that take about as long.
+    reads no flag, unless it is `costly`. `needed` has a bool[n, lanes] for each grade of items that
+    take about as long.
     """
     shape, total = needed[0].shape, needed[0].size
-    if counted() or total <= width:
+    if counted():
+        width = max(width, total // _ACCELERATOR_SHARE) if costly else total
+    if total <= width:
         wanted = any_of(needed).ravel()
         found = work(Items(*divmod(jnp.arange(total, dtype=jnp.int32), shape[1]), wanted))
         return jnp.where(wanted, found, 0).reshape(shape)

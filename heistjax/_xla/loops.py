@@ -64,7 +64,8 @@ def while_any(
 ) -> Tree:
     """Repeat `step` while `unfinished`. Once finished, a further `step` must not matter.
 
-    `most` steps always suffice. With None, the loop is never counted.
+    `most` steps always suffice. With None the loop is never counted, which suits one that seldom
+    comes near its bound, and whose steps cost more than a flag.
     """
     if most is not None and counted():
         return repeat(most, step, tree)

@@ -21,6 +21,7 @@ from heistjax.sweeps.api import sweep
 
 # By game: the ticks that its first team plays on seeds 1 to `SEEDS`, as a CPU counts them.
 TICKS = {"lighthouse-v0": 341_516, "heist32-v0": 733_586, "heist-small-v0": 761_965}
+TICKS |= {"heist-alarm-medium-v0": 504_667, "rendezvous-v0": 30_000}
 SEEDS = 10_000
 PARITY_SEEDS = 100
 RECIPE, STEPS = "heist-tiny-mappo", 2_000_000

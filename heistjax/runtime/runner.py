@@ -24,6 +24,7 @@ from heistjax.runtime.tally import Tally, tally
 CPU_LANES = 2048  # on one device. More would fall out of a core's cache.
 _CPU_BUSY_BYTES = 2**22  # so fewer, if the policies of that many would rewrite more than this
 ACCELERATOR_LANES = 65_536
+_LONG_JOB_LANES = 262_144  # there, for a job that fills a chunk of them. They hide the launches.
 MOST_LANES = 2**20
 
 _DRAW = Program(lambda game, shard: draw_boards(game, shard[0], shard[1][0]), name="draw")
@@ -73,6 +74,9 @@ class EpisodeRunner:
         self, chunk: int | None = None, progress: Progress = None, total: int = 0, thinning: int = 1
     ) -> None:
         self.lanes = (CPU_LANES if devices.on_cpu() else ACCELERATOR_LANES) // thinning
+        long = total >= _LONG_JOB_LANES * Job.episodes_per_lane * devices.device_count()
+        if long and thinning == 1 and not devices.on_cpu():
+            self.lanes = _LONG_JOB_LANES
         if chunk is not None:
             self.lanes = -(-whole_number("chunk", chunk, 1, MOST_LANES) // devices.device_count())
         self._chosen, self._progress = chunk is not None, checked_progress(progress)

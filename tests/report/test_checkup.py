@@ -32,5 +32,5 @@ def test_the_best_count_of_lanes_leads_and_one_that_does_not_fit_is_left_out():
 @pytest.mark.optimised
 def test_a_cpu_passes(capsys):
     code, report = main(["checkup", "--json"]), json.loads(capsys.readouterr().out)
-    assert [x["passed"] for x in report["checks"]] == [True, True, None, None] * 3 + [True, None]
+    assert [x["passed"] for x in report["checks"]] == [True, True, None, None] * 5 + [True, None]
     assert code == 0

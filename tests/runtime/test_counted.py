@@ -13,7 +13,7 @@ from heistjax.runtime.jobs import Job, draw_boards, play_out
 from heistjax.runtime.runner import EpisodeRunner
 from tests.support import puzzles
 from tests.support.dice import DICE, expected
-from tests.support.flags import flags
+from tests.support.flags import assert_few_flags, flags
 
 TEAMS = [
     ("lighthouse", "lantern"),
@@ -51,7 +51,7 @@ def test_a_sweep_has_the_same_totals(seeds):
 @pytest.mark.slow
 @pytest.mark.optimised
 @pytest.mark.parametrize(("game", "team"), TEAMS)
-def test_a_real_game_has_the_same_rows_and_one_flag(game, team):
+def test_a_real_game_has_the_same_rows_and_few_flags(game, team):
     game = heistjax.make(game)
     job = Job(game, heistjax.make_team(game, team))
     chex.assert_trees_all_equal(*both_ways(lambda: EpisodeRunner(256).play_one(job, range(3000))))
@@ -59,9 +59,7 @@ def test_a_real_game_has_the_same_rows_and_one_flag(game, team):
         for rows in (1, 16):
             drawing = jax.jit(draw_boards).trace(game, np.zeros((rows, 8), "u4"), 8)
             assert flags(drawing.jaxpr) == []
-            assert flags(jax.jit(Job.play).trace(job, drawing.out_info, (), 8).jaxpr) == [
-                ("while",)
-            ]
+            assert_few_flags(job, jax.jit(Job.play).trace(job, drawing.out_info, (), 8).jaxpr)
 
 
 def test_auto_reset_takes_the_same_seeds_even_if_all_lanes_end_on_every_tick():

@@ -5,6 +5,7 @@ import re
 import jax
 import jax.numpy as jnp
 import pytest
+from jax.extend.core import Var, jaxprs_in_params
 
 import heistjax
 from heistjax._xla.loops import counting
@@ -13,7 +14,7 @@ from heistjax.runtime.jobs import Job, draw_boards
 from heistjax.runtime.tally import tally
 from heistjax.runtime.teams import team_names
 from tests.support import puzzles
-from tests.support.flags import flags
+from tests.support.flags import assert_few_flags
 
 GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist32-static", "heist-small", "rendezvous")
 GAMES += ("heist-alarm-medium",)
@@ -39,6 +40,25 @@ def lowered(traced, wide="tensor<[^>]*[if]64>"):
     return text
 
 
+def maxima_of_magnitudes(jaxpr):
+    """How often the `abs` of whole numbers goes into a `max`, which ptxas can assemble wrongly."""
+    magnitudes, count = set(), 0
+    for equation in jaxpr.eqns:
+        name = equation.primitive.name
+        given = any(isinstance(x, Var) and x in magnitudes for x in equation.invars)
+        count += given and name in ("max", "reduce_max")
+        whole = name == "abs" and equation.outvars[0].aval.dtype.kind == "i"
+        if whole or (given and name in ("slice", "squeeze", "reshape", "broadcast_in_dim")):
+            magnitudes.update(equation.outvars)
+        count += sum(map(maxima_of_magnitudes, jaxprs_in_params(equation.params)))
+    return count
+
+
+def test_a_maximum_of_magnitudes_is_caught():
+    found = jax.make_jaxpr(lambda x: abs(x).max() + jnp.maximum(abs(x)[0], 1) + abs(x).sum())
+    assert maxima_of_magnitudes(found(jnp.arange(2))) == 2
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "team"), [(game, team) for game in GAMES for team in team_names(heistjax.make(game))]
@@ -48,7 +68,8 @@ def test_every_teams_sweep_lowers(game, team):
     job = Job(game, heistjax.make_team(game, team))
     traced = jax.jit(sweep).trace(job, SEEDS)
     assert "while" in lowered(traced)
-    assert flags(traced.jaxpr) == [("while",)]
+    assert_few_flags(job, traced.jaxpr)
+    assert not maxima_of_magnitudes(traced.jaxpr)
 
 
 @pytest.mark.slow

@@ -17,3 +17,10 @@ def flags(jaxpr, within=()):
         for part in jaxprs_in_params(equation.params):
             found += flags(part, inner)
     return found
+
+
+def assert_few_flags(job, jaxpr):
+    """One for a block of ticks. The alarm game's floods and `pilot`'s rehearsals are worth more."""
+    found = flags(jaxpr)
+    costly = "alarm" in job.game.id or job.team.name == "pilot"
+    assert (found[:1] if costly else found) == [("while",)]

@@ -31,15 +31,6 @@ class Board(NamedTuple):
         return jnp.concatenate([self.things, self.cameras, self.doors])
 
 
-def longest_walk(side: int) -> int:
-    """No shortest way on any board has more steps.
-
-    Such a way crosses each room and each leg of a corridor once, and fills no 2x2 block.
-    """
-    by_parts = _MOST_ROOMS * (2 * _WIDEST - 1) + 2 * (_MOST_ROOMS - 1) * (side - 7)
-    return min(by_parts, 3 * ((side - 1) // 2) ** 2)
-
-
 def make_board(seed: Array, side: int, guards: int, cameras: int, doors: int) -> Board:
     def pick(stream: int, counter: ArrayLike, count: ArrayLike) -> Array:
         return rng.below(rng.draw(seed, stream, counter), count)

@@ -82,5 +82,5 @@ class Careful(Sprint):
         door = r.FLOOR if self.seat == HACKER else r.WALL
         sight = charts.look(jnp.where(middle == r.DOOR, door, middle))
         is_exit = bearing.marked & (finished | (self.seat not in (HACKER, EXTRACTOR)))
-        near = is_exit & (abs(bearing.mark).max() <= SIGHT)
+        near = is_exit & (abs(bearing.mark) <= SIGHT).all()
         return sight._replace(exit=jnp.where(near, 1 << cell(*bearing.mark), sight.exit))

@@ -13,7 +13,6 @@ from heistjax._xla.lanes import Items, gathered, where_needed
 from heistjax._xla.loops import repeat, while_any
 from heistjax.games.heist import grids, routes
 from heistjax.games.heist.rules import STEPS, STRIDE
-from heistjax.games.heist_alarm.boards import longest_walk
 
 _WAVES = grids.MARGIN  # between two looks at whether it is over. Each uses up a row of margin
 _GRADES = (8, 20)  # distances that part floods into those of like length
@@ -49,7 +48,8 @@ def nearer_ways(grid: Array, tiles: Array, ways: Array, goals: Sequence[Array]) 
         given = jnp.moveaxis(floor, 0, -1), walkers.of(tiles), list(map(walkers.of, goals))
         return _flood(*gathered(given), walkers.needed)
 
-    return close | where_needed(flood, [far & (grade == x) for x in range(len(_GRADES) + 1)], 32)
+    by_grade = [far & (grade == x) for x in range(len(_GRADES) + 1)]
+    return close | where_needed(flood, by_grade, width=32, costly=True)
 
 
 def _bits(by_move: list[Array]) -> Array:
@@ -82,6 +82,5 @@ def _flood(floor: Array, tiles: Array, goals: list[Array], needed: Array) -> Arr
 
     seeds = (grids.only(goal + grids.MARGIN * STRIDE, (rows, words)) for goal in goals)
     start = _Flood(functools.reduce(jnp.bitwise_or, seeds), jnp.bool(True))
-    most = longest_walk(rows - 2 * grids.MARGIN) // _WAVES
-    reached = while_any(lambda now: now.going, further, start, most).reached
+    reached = while_any(lambda now: now.going, further, start, most=None).reached
     return repeat(_WAVES, last_wave, (reached, jnp.zeros_like(tiles)))[1]

@@ -78,7 +78,7 @@ def _markers(state: State) -> Array:
     x, y = _offsets(
         state.agents, jnp.where(state.secured, way_out, jnp.where(hacks, terminal, loot))
     )
-    shown = (state.secured | hacks | fetches) & (jnp.maximum(abs(x), abs(y)) > SIGHT)
+    shown = (state.secured | hacks | fetches) & ((abs(x) > SIGHT) | (abs(y) > SIGHT))
     return jnp.where(shown, y.clip(-SIGHT, SIGHT) * STRIDE + x.clip(-SIGHT, SIGHT), _NOWHERE)
 
 

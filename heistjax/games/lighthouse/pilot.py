@@ -138,7 +138,7 @@ class Pilot(Habits):
         parts = (*jax.tree.leaves(self), plans.leash, plans.errands[0], play.now.clock)
         zeros = jnp.zeros(jnp.broadcast_shapes(*map(jnp.shape, parts)), jnp.int32)
         copies = jax.tree.map(zeros.__add__, play)
-        end = while_any(lambda play: running(play).any(), tick, copies, r.MOST_TICKS)
+        end = while_any(lambda play: running(play).any(), tick, copies, most=None)
         keys = chart.key_count - jnp.bitwise_count(end.now.keys_left).astype(jnp.int32)
         escaped = (end.now.status == r.ESCAPED).sum(0)
         return deals.points(chart, keys, escaped, end.now.clock) - end.messages / 2**10
