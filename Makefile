@@ -1,23 +1,46 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# JaxMARL and the other peers get an environment of their own, so that they hold back no version.
+PEERS := $(VENV)/peers
+# For `make test-wheel`. uv fetches one that the machine lacks.
+NEWEST_PYTHON ?= 3.15
+OLDEST_PYTHON ?= 3.11
 # Without bytecode, importing JAX takes seconds on every run where Python may not write its own.
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
-PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
+PYTEST := -m pytest -n 2 --dist loadgroup
 
-.PHONY: sweep test test-medium test-all lint docs benchmark
+.PHONY: sweep test test-medium test-jaxmarl test-wheel test-table test-all lint docs benchmark
 
 sweep: $(VENV)/installed
 	$(BIN)/heistjax sweep lighthouse --team lantern --seeds 1000000
 
 test: $(VENV)/installed-dev
-	$(PYTEST) -m 'not medium and not slow'
+	$(BIN)/python $(PYTEST) -m 'not (medium or slow or jaxmarl)'
 
 test-medium: $(VENV)/installed-dev
-	$(PYTEST) -m 'medium and not slow'
+	$(BIN)/python $(PYTEST) -m 'medium and not (slow or jaxmarl)'
 
-test-all: $(VENV)/installed-libraries $(VENV)/installed-small-model $(VENV)/llama
-	PATH="$$PATH:$(abspath $(VENV))/llama/bin" $(PYTEST)
+test-jaxmarl: $(PEERS)/installed
+	$(PEERS)/bin/python $(PYTEST) -m 'jaxmarl and not slow'
+
+test-wheel: test-wheel-highest test-wheel-lowest-direct
+
+test-wheel-highest: WHEEL_PYTHON = $(NEWEST_PYTHON)
+test-wheel-lowest-direct: WHEEL_PYTHON = $(OLDEST_PYTHON)
+test-wheel-%: | $(BIN)/uv
+	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && \
+	$(BIN)/uv build --quiet --out-dir "$$work" && \
+	$(BIN)/uv venv --quiet --python $(WHEEL_PYTHON) "$$work/env" && \
+	$(INSTALL) --python "$$work/env" --resolution $* --requirements pyproject.toml "$$work"/*.whl && \
+	"$$work/env/bin/python" -I tests/installed.py
+
+test-table: $(VENV)/installed-dev
+	$(BIN)/python $(PYTEST) tests/cli/test_every_id.py
+
+test-all: $(VENV)/installed-libraries $(VENV)/installed-small-model $(VENV)/llama $(PEERS)/installed
+	PATH="$$PATH:$(abspath $(VENV))/llama/bin" $(BIN)/python $(PYTEST) -m 'not (exhaustive or jaxmarl)'
+	$(PEERS)/bin/python $(PYTEST) -m jaxmarl
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -25,11 +48,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-docs: $(VENV)/installed-dev
-	$(BIN)/python docs/make_api.py
+docs: $(PEERS)/installed
+	$(PEERS)/bin/python docs/make_api.py
 
-benchmark: $(VENV)/installed-peers
-	$(BIN)/python benchmarks/run.py
+benchmark: $(PEERS)/installed
+	$(PEERS)/bin/python benchmarks/run.py
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
@@ -39,7 +62,12 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
 $(VENV)/installed: pyproject.toml | $(BIN)/uv
-	$(INSTALL) .
+	$(INSTALL) --python $(VENV) --editable .
+	@touch $@
+
+$(PEERS)/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(PEERS)
+	$(INSTALL) --python $(PEERS) --editable '.[dev,jaxmarl,peers]'
 	@touch $@
 
 # By pip, whose configuration is where people choose a PyTorch without CUDA's gigabytes.
@@ -53,5 +81,5 @@ $(VENV)/llama: | $(BIN)/uv
 	  --channel conda-forge 'llama.cpp=*=cpu*'
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/uv
-	$(INSTALL) '.[$*]'
+	$(INSTALL) --python $(VENV) --editable '.[$*]'
 	@touch $@

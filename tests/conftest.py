@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import tempfile
@@ -16,6 +17,10 @@ if _OWNS_CACHE:
 jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
 jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_num_cpu_devices", 1)  # or the first command to run would decide
+
+# JaxMARL has an environment of its own, so that it holds back no version that the rest run on.
+_HAS_JAXMARL = importlib.util.find_spec("jaxmarl") is not None
+collect_ignore = [] if _HAS_JAXMARL else ["adapters/test_jaxmarl.py"]
 
 # A group runs on one worker, which compiles its programs once. These folders and files play
 # Lighthouse throughout; other tests name their group themselves.
@@ -47,6 +52,8 @@ def pytest_unconfigure():
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.get_closest_marker("jaxmarl") and not _HAS_JAXMARL:
+            item.add_marker(pytest.mark.skip("needs JaxMARL: run make test-jaxmarl"))
         group = item.get_closest_marker("xdist_group")
         if not group and item.nodeid.removeprefix("tests/").startswith(_ON_LIGHTHOUSE):
             item.add_marker(pytest.mark.xdist_group("lighthouse-v0"))

@@ -12,7 +12,6 @@ import sys
 from pathlib import Path
 
 import jax
-import jaxmarl
 import numpy as np
 import pytest
 from pettingzoo import test as official
@@ -21,7 +20,6 @@ from PIL import Image
 import heistjax
 from heistjax import InputError, registry, replay
 from heistjax._util import importing
-from heistjax.adapters import jaxmarl as for_jaxmarl
 from heistjax.adapters import pettingzoo
 from heistjax.cli import main
 from tests.support import signposts
@@ -199,8 +197,10 @@ def test_pettingzoo_takes_it(game, world, flat):
 
 
 @EACH
-@pytest.mark.medium
+@pytest.mark.jaxmarl
 def test_jaxmarl_takes_it(game, world):
+    from heistjax.adapters import jaxmarl as for_jaxmarl
+
     env, key = for_jaxmarl.make(game), jax.random.key(0)
     obs, state = env.reset(key)
     assert obs["world_state"].shape == (env.state_size,) == ({4: 11, 3: 3, 0: 0}[world],)
@@ -212,7 +212,12 @@ def test_jaxmarl_takes_it(game, world):
     assert np.shape(obs["walker"]) == env.observation_space("walker").shape
 
 
+@pytest.mark.jaxmarl
 def test_jaxmarls_make_finds_it(monkeypatch):
+    import jaxmarl
+
+    from heistjax.adapters import jaxmarl as for_jaxmarl
+
     monkeypatch.setattr(jaxmarl, "registered_envs", list(jaxmarl.registered_envs))
     for module in (jaxmarl, jaxmarl.registration):
         monkeypatch.setattr(module, "make", module.make)

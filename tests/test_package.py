@@ -18,6 +18,7 @@ from heistjax import learn, replay, rng, testing
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.jaxmarl
 def test_the_api_page_is_what_the_source_gives():
     page = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
     assert page == (ROOT / "docs" / "api.md").read_text("utf-8"), "run `make docs`"
@@ -38,6 +39,18 @@ def test_the_root_holds_few_modules_and_no_folder_hides_a_public_function():
     assert len(list(ROOT.glob("heistjax/*.py"))) <= 8
     public = {x for x in heistjax.__all__ if x not in ("learn", "rng", "testing")}
     assert not {path.stem for path in (ROOT / "heistjax").iterdir()} & public
+
+
+@pytest.mark.medium
+def test_importing_every_public_name_leaves_logging_for_the_program_to_set_up():
+    code = "import logging; from heistjax import *; assert not logging.root.handlers"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_citation_and_the_changelog_have_this_version():
+    version = heistjax.__version__
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.M)[0] == version
 
 
 @pytest.mark.medium

@@ -49,7 +49,7 @@ def test_every_record_of_the_package_is_marked():
     found = [
         cls
         for module in pkgutil.walk_packages(heistjax.__path__, "heistjax.")
-        if not module.name.endswith("__main__")
+        if not module.name.endswith(("__main__", "jaxmarl"))
         for _, cls in inspect.getmembers(import_module(module.name), inspect.isclass)
         if issubclass(cls, struct.PyTreeNode) and cls.__module__ == module.name
     ]

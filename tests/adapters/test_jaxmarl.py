@@ -17,7 +17,7 @@ from heistjax.agents import encoding
 from heistjax.core import Feature
 from tests.support import dice
 
-pytestmark = pytest.mark.xdist_group("jaxmarl")
+pytestmark = pytest.mark.jaxmarl
 
 KEY = jax.random.key(0)
 LANES, TICKS = 4, 40

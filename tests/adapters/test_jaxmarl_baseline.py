@@ -22,7 +22,7 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 numpy.save("curve", plt.gca().lines[0].get_ydata())
 """
 
-pytestmark = pytest.mark.xdist_group("jaxmarl")
+pytestmark = pytest.mark.jaxmarl
 needs_checkout = pytest.mark.skipif(
     not CHECKOUT, reason="set JAXMARL_CHECKOUT to a clone of JaxMARL, and install jaxmarl[algs]"
 )

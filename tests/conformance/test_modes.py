@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax.adapters import jaxmarl
 from heistjax.runtime.teams import team_names
 from heistjax.testing.recording import idle_actions as idle
 from tests.conformance import episodes
@@ -56,18 +55,27 @@ def test_every_public_function_of_a_game_traces_to_its_usual_types(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", episodes.MAIN_IDS)
-def test_every_team_and_the_adapter_trace(name):
+def test_every_team_traces(name):
     game = heistjax.make(name)
-    env = jaxmarl.make(game)
+    with every_mode():
+        for team in team_names(game):
+            play = functools.partial(heistjax.rollout, game, heistjax.make_team(game, team))
+            assert jax.eval_shape(jax.vmap(play), SEEDS).live.shape == (3, game.rules.max_ticks)
+
+
+@pytest.mark.slow
+@pytest.mark.jaxmarl
+@pytest.mark.parametrize("name", episodes.MAIN_IDS)
+def test_the_adapter_traces(name):
+    from heistjax.adapters import jaxmarl
+
+    env = jaxmarl.make(name)
 
     def step(key):
         state = env.reset(key)[1]
         return env.step(key, state, dict.fromkeys(env.agents, 0)), env.get_avail_actions(state)
 
     with every_mode():
-        for team in team_names(game):
-            play = functools.partial(heistjax.rollout, game, heistjax.make_team(game, team))
-            assert jax.eval_shape(jax.vmap(play), SEEDS).live.shape == (3, game.rules.max_ticks)
         assert jax.eval_shape(jax.vmap(step), jax.random.split(jax.random.key(0)))
 
 
@@ -91,8 +99,12 @@ def test_training_gives_the_same_team(tmp_path, learner):
         chex.assert_trees_all_equal(train("modes"), usual)
 
 
-def buffers(tree):
-    return [leaf.unsafe_buffer_pointer() for leaf in jax.tree.leaves(tree)]
+def assert_can_be_donated(states):
+    donating = jax.jit(lambda tree: jax.tree.map(jnp.flip, tree), donate_argnums=0)
+    for state in states:
+        buffers = [leaf.unsafe_buffer_pointer() for leaf in jax.tree.leaves(state)]
+        assert len(set(buffers)) == len(buffers)
+        donating(state)
 
 
 @pytest.mark.parametrize(
@@ -106,10 +118,13 @@ def test_any_state_can_be_donated(game):
     states = [game.step(jax.tree.map(jnp.copy, first), idle(game), game.rules)[0], first]
     env = heistjax.AutoReset(game, 3)
     states += [env.reset()[0], jax.jit(env.step)(env.reset()[0], idle(game, 3))[0]]
-    if game.id == "heist-tiny-v0":
-        adapted = jaxmarl.make(game)
-        states += [adapted.reset_to(1)[1], adapted.reset(jax.random.key(0))[1]]
-    donating = jax.jit(lambda tree: jax.tree.map(jnp.flip, tree), donate_argnums=0)
-    for state in states:
-        assert len(set(buffers(state))) == len(buffers(state))
-        donating(state)
+    assert_can_be_donated(states)
+
+
+@pytest.mark.slow
+@pytest.mark.jaxmarl
+def test_so_can_the_adapters():
+    from heistjax.adapters import jaxmarl
+
+    adapted = jaxmarl.make("heist-tiny")
+    assert_can_be_donated([adapted.reset_to(1)[1], adapted.reset(jax.random.key(0))[1]])
