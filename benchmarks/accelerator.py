@@ -24,9 +24,9 @@ from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
 from heistjax.runtime import benchmark, devices
-from heistjax.runtime.jobs import Job, draw_boards
+from heistjax.runtime.jobs import EPISODES_PER_LANE, Job, draw_boards
 from heistjax.runtime.runner import ACCELERATOR_LANES
-from heistjax.runtime.teams import configure_both
+from heistjax.teams import configure_both
 
 TEAMS = {"lighthouse": "lantern", "heist32": "planner", "heist": "crew"}
 RECIPES = ("heist-tiny-mappo", "dilution-qmix")
@@ -145,7 +145,7 @@ def _sweep(game: str) -> list[str]:
     def chunk(job: Job, seeds: Any, count: Any) -> Any:
         return job.play(draw_boards(job.game, seeds, count), (), count)
 
-    seeds = jax.ShapeDtypeStruct((Job.episodes_per_lane, ACCELERATOR_LANES), np.uint32)
+    seeds = jax.ShapeDtypeStruct((EPISODES_PER_LANE, ACCELERATOR_LANES), np.uint32)
     counts = _compiled(chunk, Job(*configure_both(game, TEAMS[game])), seeds, np.uint32(0))
     whole, name = counts.block, f"`sweep {game} --team {TEAMS[game]}`"
     return _row(name, counts, whole.flagged[0], TICKS_PER_FLAG, _flags(whole), whole.launches)

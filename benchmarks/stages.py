@@ -18,9 +18,9 @@ from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
 from heistjax.runtime import benchmark, devices
 from heistjax.runtime.benchmark import Workload
-from heistjax.runtime.jobs import Job, draw_boards, play_out
+from heistjax.runtime.jobs import EPISODES_PER_LANE, Job, draw_boards, play_out
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import configure_both
+from heistjax.teams import configure_both
 
 BATCHES = {"lighthouse": 4096, "heist32": 4096, "heist-tiny": 1024, "heist": 1024}
 TEAMS = {"lighthouse": "lantern", "heist32": "planner", "heist-small": "crew"}
@@ -59,9 +59,7 @@ def _step(name: str, batch: int) -> list[str]:
 def _lanes(name: str, team: str) -> list[str]:
     """The same seeds in the same lanes: a lane's worth at a time, and then refilled."""
     setup, lanes, shares = configure_both(name, team), EpisodeRunner().lanes, []
-    seeds = np.arange(
-        1, 1 + Job.episodes_per_lane * lanes * devices.device_count(), dtype=np.uint32
-    )
+    seeds = np.arange(1, 1 + EPISODES_PER_LANE * lanes * devices.device_count(), dtype=np.uint32)
 
     def share(setup: Any, seeds: Any) -> Any:
         boards = draw_boards(setup.game, seeds.reshape(-1, lanes), len(seeds))
@@ -72,7 +70,7 @@ def _lanes(name: str, team: str) -> list[str]:
         program = devices.sharded_jit(share)
         return lambda: [program(setup, some) for some in np.split(seeds, calls)]
 
-    works = work(Job.episodes_per_lane), work(1)
+    works = work(EPISODES_PER_LANE), work(1)
     plain, refilled = _best_seconds(*works, repeats=3)
     for played in (jax.device_get(work()) for work in works):
         ticks, stepped = np.sum(

@@ -81,4 +81,4 @@ def clone(folder: str, steps: int = 3000) -> dict[str, Clone]:
 
 
 if __name__ == "__main__":
-    print(heistjax.sweep("heist-tiny", clone(sys.argv[1]), seeds=2000, first_seed=1_000_000))
+    print(heistjax.sweep("heist-tiny", clone(sys.argv[1]), seeds=2000))

@@ -23,6 +23,7 @@ class State(NamedTuple):
     seed: Array
     tick: Array
     done: Array
+    truncated: Array  # which the base class fills in
     safe: Array  # the move that leads to the safe side
     sign: Array  # what the guide showed last
     place: Array  # the walker's x and y, from the middle
@@ -45,7 +46,8 @@ class Signpost(heistjax.Game):
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         safe = 1 + rng.below(rng.draw(seed, stream=0, counter=0), 4)
-        return State(seed, jnp.int32(0), jnp.bool(False), safe, jnp.int32(0), jnp.zeros(2, "int32"))
+        zero, no = jnp.int32(0), jnp.bool(False)
+        return State(seed, zero, no, no, safe, zero, jnp.zeros(2, "int32"))
 
     def _observe(self, state: State, rules: Rules) -> dict[str, Any]:
         every, active = jnp.ones(5, bool), ~state.done

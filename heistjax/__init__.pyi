@@ -5,7 +5,6 @@ from . import rng as rng
 from . import testing as testing
 from ._util.settings import setting as setting
 from ._xla.nodes import Node as Node
-from .agents.language_model import LanguageModel as LanguageModel
 from .analysis.credit import credit as credit
 from .analysis.crossplay import crossplay as crossplay
 from .analysis.evaluation import evaluate as evaluate
@@ -24,15 +23,16 @@ from .core import View as View
 from .core import Wording as Wording
 from .datasets.exporting import export as export
 from .errors import InputError as InputError
+from .hosted.language_model import LanguageModel as LanguageModel
 from .learn.api import train as train
 from .registry import game_ids as game_ids
 from .registry import make as make
 from .registry import register as register
 from .runtime.autoreset import AutoReset as AutoReset
 from .runtime.rollouts import rollout as rollout
-from .runtime.teams import make_team as make_team
 from .sweeps.api import compare as compare
 from .sweeps.api import sweep as sweep
+from .teams import make_team as make_team
 from .viewer.watching import watch as watch
 
 __version__: str

@@ -114,7 +114,7 @@ def make(game: str | Game, /, **settings: Any) -> Game:
     """
     game = find(game)
     if not game._referees_itself:
-        from heistjax.core.refereeing import check_declarations
+        from heistjax.core.validation import check_declarations
 
         with located(f"game {game.id}"):
             check_declarations(game)
@@ -132,7 +132,7 @@ def find(game: str | Game) -> Game:
 
 def make_stored(game_id: str, code: Any = None) -> Game:
     """The game that a file names, along with its `code`. No name in a file is imported."""
-    if is_name(game_id):
+    if is_name(game_id) and not (code and game_id in GAMES):  # a changed game may keep our id
         return make(game_id)
     for name, found in reversed(importing.named.items()):
         if hasattr(found, "metric_names") and getattr(found, "id", None) == game_id:
@@ -152,8 +152,19 @@ def code_name(game: Game) -> str:
     return min(alike, key=lambda name: alike[name].id != game.id, default=f"{module}:GAME")
 
 
+def is_stock(game: Game) -> bool:
+    """Returns whether it is the game of ours that its id names, with no change but to settings."""
+    if game.id not in GAMES:
+        return False
+    ours = _by_id(game.id)
+    return type(game) is type(ours) and type(game.rules) is type(ours.rules)
+
+
 def reference_of(game: Game) -> Any:
-    """The module with the plain Python `Engine` and `POLICIES` of one of our games, or None."""
+    """Returns the module with the plain Python `Engine` and `POLICIES` for its id, or None.
+
+    That plays the stock rules, so for a changed game it serves only to show where they differ.
+    """
     if game.id in GAMES and not game.reference_engine:
         return import_module(f"heistjax.reference.{GAMES[game.id].package}")
     return None

@@ -5,7 +5,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +14,7 @@ from heistjax.errors import InputError, quote
 
 PACKAGE = Path(str(resources.files("heistjax")))
 
+LOCK = ".lock"
 _OWN_FILES = Path("/proc/self/fd")
 
 
@@ -67,12 +68,19 @@ def refuse_existing(path: Path) -> None:
 
 def require_writable(folder: Path) -> None:
     refuse_url(folder)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+    if not _can_write(folder):
         raise InputError(
-            f"cannot write to {describe(folder)}: {describe(nearest)} is not a folder that you "
-            "can write to. Choose another place"
+            f"cannot write to {describe(folder)}: {describe(_nearest(folder))} is not a folder "
+            "that you can write to. Choose another place"
         )
+
+
+def _nearest(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+
+
+def _can_write(folder: Path) -> bool:
+    return _nearest(folder).is_dir() and os.access(_nearest(folder), os.W_OK | os.X_OK)
 
 
 @contextmanager
@@ -116,29 +124,31 @@ def write_file(path: Path, data: bytes, **options: Any) -> None:
 
 
 @contextmanager
-def locked(folder: Path, rival: str, lock_file: str = "") -> Iterator[None]:
-    """Keep `folder` from others, where the system can.
+def locked(folder: Path, rival: str) -> Iterator[None]:
+    """Keep `folder` from others. One that cannot be written to needs no lock, and gets none."""
+    import filelock  # which is slow to import
 
-    NFS can lock only a file, so name a `lock_file` if the folder may hold one. Without one, what is
-    wrong with the folder is left for the caller to find.
-    """
     refuse_url(folder)
-    with ExitStack() as stack:
-        if lock_file:
-            descriptor = stack.enter_context((folder / lock_file).open("ab")).fileno()
-        with suppress(ImportError, OSError):
-            import fcntl
-
-            if not lock_file:
-                folder.mkdir(parents=True, exist_ok=True)
-                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"{rival} is using {describe(folder)}: wait for it, or choose another folder"
-                ) from None
+    lock = filelock.FileLock(folder / LOCK, timeout=0)
+    try:
+        if writable := _can_write(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"{rival} is using {describe(folder)}: wait for it, or choose another folder"
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"cannot lock {describe(folder)}: {error.strerror or error}. Choose another folder"
+        ) from error
+    try:
         yield
+    finally:
+        if writable:
+            with suppress(OSError):  # Polars would take it for a part
+                (folder / LOCK).unlink()
+            lock.release()
 
 
 def remove_drafts(folder: Path) -> None:

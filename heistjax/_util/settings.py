@@ -74,17 +74,11 @@ class Setting:
         return float(number)
 
 
-class Usual(int):
-    """A default count of seeds, which gives way to a small one where each costs money."""
-
-
-USUAL_SEEDS, USUAL_EXPORT_SEEDS = Usual(10_000), Usual(1000)
+SEEDS, EXPORT_SEEDS = 10_000, 1000  # by default, unless a language model plays
 
 
 def parse_count(text: str | int) -> int:
     """A whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
-    if isinstance(text, Usual):
-        return text
     match = _COUNT.fullmatch(str(text).strip().lower().replace("_", ""))
     if match and (count := Fraction(match[1]) * _SUFFIXES[match[2]]).denominator == 1:
         return int(count)
@@ -177,7 +171,7 @@ def canonical(changes: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any
     for given, value in changes.items():
         name = given if given in names else spelling(given)
         if name not in names:
-            raise unknown("setting", given, names)
+            raise unknown("setting", given, [x for x in names if "." not in x or "." in name])
         if name in renamed:
             raise InputError(f"{name} is given twice: keep one")
         renamed[name] = value

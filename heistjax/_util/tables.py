@@ -50,9 +50,9 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def labelled(team: str, privileged: bool) -> str:
-    """A team's name as it is shown."""
-    return f"{team} (privileged)" if privileged else team
+def labelled(team: str, privileged: bool, runs: int = 1) -> str:
+    """Returns a team's name as it is shown."""
+    return team + f" (mean of {runs} runs)" * (runs > 1) + " (privileged)" * privileged
 
 
 def wrapped(text: str, indent: int = 2) -> list[str]:

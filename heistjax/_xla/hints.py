@@ -1,15 +1,17 @@
 """Hints to the compiler. None of them changes a result."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from heistjax._util.modes import usual_promotion
+from heistjax._xla.rounding import Tree, rounded
 
-Tree = TypeVar("Tree")
+# `with hinting(False):` turns them off. JAX's caches are keyed on it.
+hinting = jax.make_user_context(True)
 
 
 def materialize(tree: Tree) -> Tree:
@@ -18,29 +20,7 @@ def materialize(tree: Tree) -> Tree:
     XLA's CPU back end gives every output a kernel of its own, and repeats in each kernel all the
     cheap work that leads to it. Marking a value that is long to compute and widely used stops that.
     """
-    if not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree)):
-        return jax.tree.map(jnp.asarray, tree)
-    return jax.lax.platform_dependent(tree, cpu=_through_empty_loop, default=lambda same: same)
-
-
-class _Loop(NamedTuple):
-    tree: Any
-    going: Array
-
-
-def _changed(leaf: Array) -> Array:
-    return ~leaf if leaf.dtype.kind in "biu" else -leaf
-
-
-def _through_empty_loop(tree: Tree) -> Tree:
-    # JAX 0.10 drops an `optimization_barrier` before fusing, but nothing fuses across a loop. The
-    # barrier only hides from the simplifier that this loop never runs.
-    never = jax.lax.optimization_barrier(jnp.bool(False))
-
-    def scramble(now: _Loop) -> _Loop:
-        return _Loop(jax.tree.map(_changed, now.tree), ~now.going)
-
-    return jax.lax.while_loop(lambda now: now.going, scramble, _Loop(tree, never)).tree
+    return rounded(tree) if hinting.value else jax.tree.map(jnp.asarray, tree)
 
 
 def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
@@ -49,6 +29,8 @@ def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
     `vmap` puts lanes first, which leaves a picture's few columns as the axis that XLA vectorises.
     `function` must treat trailing axes alike, as broadcasting and slicing from the front do.
     """
+    if not hinting.value:
+        return function(*jax.tree.map(jnp.asarray, arguments))
     wrapped = jax.custom_batching.custom_vmap(function)
 
     @wrapped.def_vmap

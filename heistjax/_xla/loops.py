@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax._xla.hints import Tree
+from heistjax._xla.rounding import Tree
 
 TICKS_PER_FLAG = 16  # that an accelerator plays before the host may ask how it stands
 _WIDEST = 2**18  # about as many threads as a large GPU runs at once

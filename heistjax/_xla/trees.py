@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from heistjax._xla.hints import Tree, lanes_last
@@ -43,3 +44,8 @@ def tree_index(tree: Tree, index: Any) -> Tree:
 def tree_zeros(shapes: Tree, *leading: int) -> Tree:
     """Zeros like each leaf of `shapes`, with `leading` axes before its own."""
     return jax.tree.map(lambda x: jnp.zeros((*leading, *x.shape), x.dtype), shapes)
+
+
+def concatenate(trees: Sequence[Any]) -> Any:
+    """Returns one tree of NumPy arrays, joined along their first axis."""
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trees)

@@ -18,13 +18,16 @@ from heistjax._xla.trees import tree_where
 from heistjax.adapters.common import FlatSpaces, extra, named_by_role, world_features
 from heistjax.agents import encoding
 from heistjax.core import Game, State, View
+from heistjax.core.game import as_seed
+from heistjax.core.seating import seats
 from heistjax.errors import InputError, require_keys, whole_number
-from heistjax.runtime import rollouts
+from heistjax.runtime.seeds import training_seed
 
 with extra("jaxmarl"):
     import jaxmarl
     from jaxmarl.environments.multi_agent_env import MultiAgentEnv
     from jaxmarl.environments.spaces import Box, Discrete
+    from jaxmarl.wrappers.baselines import CTRolloutManager
 
 __all__ = ["make", "register"]
 
@@ -68,11 +71,33 @@ def register() -> None:
         vars(module)["make"] = either
 
 
+@functools.wraps(CTRolloutManager.__init__)
+def _manage(
+    manager: Any, env: Any, *given: Any, _usual: Any = CTRolloutManager.__init__, **options: Any
+) -> None:
+    """The manager picks its conventions by an environment's name, and none of them fits.
+
+    With masks and a world state it would take the first seat's reward for the team's.
+    """
+    _usual(manager, env, *given, **options)
+    if isinstance(getattr(env, "game", None), Game):
+        seats = manager.training_agents
+        manager.global_state = lambda obs, state: obs["world_state"]
+        manager.global_reward = lambda paid: jnp.stack([paid[x] for x in seats]).mean(0)
+        manager.get_valid_actions = jax.vmap(env.get_avail_actions)
+
+
+CTRolloutManager.__init__ = _manage  # type: ignore[method-assign,assignment,unused-ignore]
+
+
 class _Lane(Node):
-    """An episode, and a spare one that is ready to follow it if its seed is the next."""
+    """An episode, and a spare one that is ready to follow it if its number is the next."""
 
     current: Packed
     spare: Packed
+    number: Array  # uint32[]
+    spare_number: Array
+    training: Array  # bool[]: whether numbers stand for seeds to train on, or are seeds themselves
 
     @property
     def episode(self) -> State:
@@ -102,15 +127,13 @@ class _Env(MultiAgentEnv):
         self.observation_spaces = {agent: Box(0.0, 1.0, shape) for agent in self.agents}
         self.action_spaces = {agent: Discrete(self._actions) for agent in self.agents}
         self._world = world_features(game)
+        encoding.require_scalable([*self._world, *(x for r in game.roles for x in r.features)])
         # The names that JaxMARL's MAPPO reads to give its critic `obs["world_state"]`.
         self.state_size, self.num_allies = encoding.size(self._world), self.num_agents
 
     @property
     def name(self) -> str:
-        # Only for a name with "smax" in it does `CTRolloutManager` use legal actions and the world
-        # state. It then takes the first agent's reward for the team's, so that must be shared.
-        shared = self.game.settings.get("shared_reward", True)
-        return f"{self.game.id} (SMAX conventions)" if shared else self.game.id
+        return self.game.id
 
     @property
     def agent_classes(self) -> dict[str, list[str]]:
@@ -118,19 +141,25 @@ class _Env(MultiAgentEnv):
 
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: Array) -> tuple[ByAgent, _Lane]:
-        """Begin the episode of a seed drawn from `key`."""
-        return self.reset_to(jax.random.bits(key, dtype=jnp.uint32))
+        """Begin episodes to train on, drawn from `key`. `evaluate` plays none of them."""
+        return self._begin(jax.random.bits(key, dtype=jnp.uint32), jnp.bool(True))
 
     def reset_to(self, seed: Any) -> tuple[ByAgent, _Lane]:
-        """Begin the episode of game seed `seed`."""
-        first = self._reset_one(seed)
-        lane = _Lane(first, jax.tree.map(jnp.copy, first))  # so that it can be donated
+        """Begin the episode of game seed `seed`, which the next seeds' will follow."""
+        return self._begin(as_seed(seed), jnp.bool(False))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    @usual_promotion
+    def _begin(self, number: Array, training: Array) -> tuple[ByAgent, _Lane]:
+        first = self._reset_one(number, training)
+        # No two arrays share a buffer, so that it can be donated.
+        lane = jax.tree.map(jnp.copy, _Lane(first, first, number, number, training))
         return self.get_obs(lane), lane
 
     def step(  # type: ignore[override,unused-ignore]
         self, key: Array, state: _Lane, actions: ByAgent, reset_state: _Lane | None = None
     ) -> Step:
-        """Play one tick. An episode that ends gives way to `reset_state`, or the next seed's."""
+        """Play one tick. An episode that ends gives way to `reset_state`, or the next."""
         return self._step(state, self._admit(actions), reset_state)
 
     def step_env(  # type: ignore[override,unused-ignore]
@@ -195,23 +224,29 @@ class _Env(MultiAgentEnv):
         return obs, lane, rewards, dict.fromkeys([*self.agents, "__all__"], done), info
 
     def _renew(self, lane: _Lane, done: Array) -> _Lane:
-        """`lane`, with the next seed's episode if `done`.
+        """`lane`, with the next episode if `done`.
 
         Under `vmap`, boards are drawn only when a finished lane has no spare, and then for every
-        lane. A spare depends on its own lane's seed alone, so when it is drawn does not matter.
+        lane. A spare depends on its own lane's number alone, so when it is drawn does not matter.
         """
-        seed = lane.episode.seed + jnp.uint32(1)
-        lacking = done & (lane.spare.unpack().seed != seed)
-        # Not a loop that runs at most once: XLA would lift the drawing out of it.
-        spare = if_any(lacking, lambda _: self._reset_one(seed), lane.spare, costly=True)
-        return _Lane(tree_where(done, spare, lane.current), spare)
+        number = lane.number + jnp.uint32(1)
 
-    def _reset_one(self, seed: Any) -> Packed:
+        def draw(_: Any) -> tuple[Packed, Array]:
+            return self._reset_one(number, lane.training), number
+
+        # Not a loop that runs at most once: XLA would lift the drawing out of it.
+        lacking, held = done & (lane.spare_number != number), (lane.spare, lane.spare_number)
+        spare, spare_number = if_any(lacking, draw, held, costly=True)
+        current, number = tree_where(done, (spare, number), (lane.current, lane.number))
+        return _Lane(current, spare, number, spare_number, lane.training)
+
+    def _reset_one(self, number: Array, training: Array) -> Packed:
+        seed = training_seed(self.game, number, training)
         return pack(self.game.reset(seed, self.game.rules), self.game.field_bounds)
 
     def _views(self, episode: State) -> dict[str, View]:
         views = self.game.observe(episode, self.game.rules)
-        return {seat: view for _, seat, view in rollouts.seats(self.game, views)}
+        return {seat: view for _, seat, view in seats(self.game, views)}
 
     def _admit(self, actions: ByAgent) -> ByAgent:
         """Each action as a scalar, checked if it is known. Some baselines send shape (1,)."""

@@ -14,6 +14,7 @@ from heistjax.errors import LAST_SEED, InputError, quote, require_keys, unknown,
 from heistjax.reference import Engine, rng
 from heistjax.registry import make
 from heistjax.replay.engines import Engines
+from heistjax.runtime.seeds import FIRST_TRAINING_SEED, MOST_DRAWS
 from heistjax.viewer import glyphs
 
 with extra("pettingzoo"):
@@ -118,6 +119,7 @@ class _FlatAgent(_Agent):
 
     def __init__(self, game: Game, role: Role, index: int, shared: FlatSpaces) -> None:
         super().__init__(game, role, index, shared.vocabularies[role.name])
+        encoding.require_scalable(role.features)
         self._shared = shared
         self.action_space = spaces.Discrete(shared.actions)
         self.observation_space = spaces.Box(0, 1, (shared.size,), np.float32)
@@ -218,17 +220,16 @@ class _Parallel(ParallelEnv):
         return self._seat(agent).action_space
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Plain, Plain]:
-        """Begin game seed `seed`, or else the next of a sequence that the last given seed fixed."""
-        if seed is not None:
+        """Begin game seed `seed`, or else a seed for training, which `evaluate` never plays.
+
+        Those come in a sequence that the last given seed has fixed.
+        """
+        if seed is None:
+            self.game_seed, self._engine = self._training_episode()
+        else:
             seed = whole_number("the seed", seed, 0, LAST_SEED)
             self._first_seed, self._resets, self._generator = seed, 0, np.random.default_rng(seed)
-        elif self._first_seed is None:
-            seed = secrets.randbits(32)
-        else:
-            # Counting up would make workers seeded s, s + 1, ... play each other's episodes.
-            self._resets += 1
-            seed = rng.draw(self._first_seed, _RESET_STREAM, self._resets)
-        self.game_seed, self._engine = seed, self._engines(seed)
+            self.game_seed, self._engine = seed, self._engines(seed)
         self._board, self._latest = self._engine.board(), _tick(0, None, None)
         self.agents = list(self.possible_agents)
         self._no_metrics = {name: type(x)() for name, x in self._engine.metrics().items()}
@@ -285,6 +286,16 @@ class _Parallel(ParallelEnv):
         if self.render_mode == "rgb_array" and not scene.board:
             raise InputError(f"{self.game.id} has no board to paint: give it the hook draw")
         return _text(scene) if self.render_mode == "ansi" else glyphs.paint(self.game, scene.board)
+
+    def _training_episode(self) -> tuple[int, Engine]:
+        for _ in range(MOST_DRAWS):
+            # Counting up would make workers seeded s, s + 1, ... play each other's episodes.
+            self._resets += 1
+            first = secrets.randbits(32) if self._first_seed is None else self._first_seed
+            seed = rng.draw(first, _RESET_STREAM, self._resets) | FIRST_TRAINING_SEED
+            if not getattr(engine := self._engines(seed), "held_out", bool)():
+                return seed, engine
+        raise InputError(f"{self.game.id} holds out too many boards to train on: mend its held_out")
 
     def _seat(self, agent: str) -> _Agent:
         if agent not in self._seats:

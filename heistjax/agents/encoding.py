@@ -4,7 +4,9 @@
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import jax.numpy as jnp
@@ -12,9 +14,33 @@ import numpy as np
 from jax import Array
 
 from heistjax.core import Feature, Role, View
+from heistjax.errors import InputError
 
 ENCODED = "encoded."  # before a feature's name: floats that a learner puts in place of its own
 _WIDEST_LINEAR = 64  # the greatest span of a count that is only scaled
+_WIDEST_REAL = 10_000  # from this span on, bounds are taken for a stand-in for infinity
+
+_checking = ContextVar("checking", default=True)
+
+
+@contextmanager
+def any_bounds(allowed: bool = True) -> Iterator[None]:
+    """For a network that is trained already, whose inputs must stay as they were."""
+    usual = _checking.set(not allowed)
+    try:
+        yield
+    finally:
+        _checking.reset(usual)
+
+
+def require_scalable(features: Sequence[Feature]) -> None:
+    for x in features:
+        if _checking.get() and x.real and float(x.high) - float(x.low) >= _WIDEST_REAL:
+            raise InputError(
+                f"the feature {x.name} runs from {x.low:g} to {x.high:g}, so scaling it for a "
+                f"network would leave next to nothing: give it true bounds, less than "
+                f"{_WIDEST_REAL:,} apart, and clip it or change its unit to fit"
+            )
 
 
 def encode_view(role: Role, view: View, xp: Any = jnp) -> Array:
@@ -36,7 +62,10 @@ def encode(features: Sequence[Feature], values: Mapping[str, Any], xp: Any = jnp
         xp: `jax.numpy`, or NumPy.
     Returns:
         float32[..., size], in the order of `features`, with each number's floats side by side.
+    Raises:
+        InputError: For a real feature whose bounds are 10,000 or more apart.
     """
+    require_scalable(features)
     parts = [] if features else [xp.zeros(0, np.float32)]
     for feature in features:
         if ENCODED + feature.name in values:
@@ -69,7 +98,9 @@ def _width(feature: Feature) -> int:
 
 def _expand(feature: Feature, value: Array, xp: Any) -> Array:
     """`value` with a last axis of `_width(feature)` floats."""
-    offset, span = value[..., None] - feature.low, feature.high - feature.low
+    low = feature.low if feature.real else np.int64(feature.low).astype(np.int32)
+    offset, span = value[..., None] - low, feature.high - feature.low
+    offset = offset if feature.real or span < 2**31 else offset.astype(np.uint32)
     if feature.categorical:
         return (offset == np.arange(span + 1, dtype=np.int32)).astype(jnp.float32)
     if feature.real or span <= _WIDEST_LINEAR:
@@ -77,5 +108,5 @@ def _expand(feature: Feature, value: Array, xp: Any) -> Array:
     # A wide range is mostly unused, as by a budget of 32 out of 5,000, so scaling alone would
     # leave neighbouring values all but equal. The logarithm gives the size and the digits the rest.
     scale = (xp.log1p(offset.astype(jnp.float32)) / math.log1p(span)).clip(max=1)
-    digits = offset >> np.arange(span.bit_length(), dtype=np.int32) & 1
+    digits = offset >> np.arange(span.bit_length(), dtype=offset.dtype) & 1
     return xp.concatenate([scale, digits.astype(jnp.float32)], axis=-1)

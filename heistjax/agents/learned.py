@@ -10,6 +10,7 @@ from jax import Array
 
 from heistjax import rng
 from heistjax._util.settings import setting
+from heistjax.agents.encoding import any_bounds
 from heistjax.agents.networks import Actor, actor_inputs, gumbel, masked_logits
 from heistjax.core import Action, Policy, Role, Senses, View
 
@@ -32,7 +33,7 @@ class Learned(Policy):
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
         # Accelerators would otherwise multiply in fewer bits than a CPU does.
-        with jax.default_matmul_precision("highest"):
+        with jax.default_matmul_precision("highest"), any_bounds():
             hidden, joined = self._logits(memory[0], view, memory[1])
         action, by_head = {}, masked_logits(self.role.heads, joined, view)
         for index, (head, logits) in enumerate(by_head.items()):

@@ -1,7 +1,6 @@
 """A user's Flax module in a seat. `docs/own-learner.md` has what it is given, and must return."""
 
 import dataclasses
-import functools
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,9 +15,9 @@ from heistjax._util.modes import usual_promotion
 from heistjax._util.settings import Setting, Value
 from heistjax.agents.learned import Learned
 from heistjax.core import Action, Feature, Role, View
-from heistjax.core.digests import class_digest
 from heistjax.core.slips import slips_named
 from heistjax.errors import InputError, quote
+from heistjax.provenance.tracing import cache_scope, hash_of
 
 _PROBED_TICKS = 4
 
@@ -136,15 +135,21 @@ class OwnLearned(Learned):
         legal: Any = {h.name: np.ones((_PROBED_TICKS, len(h.choices)), bool) for h in role.heads}
         previous = {h.name: drawn(0, len(h.choices) - 1).astype(np.int32) for h in role.heads}
         views = View(obs, legal, jnp.ones(_PROBED_TICKS, bool))
-        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
-            return np.asarray(_probe(class_digest(self.shape.kind), self, views, previous)).ravel()
+        with (
+            jax.enable_x64(False),
+            jax.default_matmul_precision("highest"),
+            cache_scope(hash_of(_probe, self, views, previous)),
+        ):
+            return np.asarray(_jitted_probe(self, views, previous)).ravel()
 
 
-@functools.partial(jax.jit, static_argnums=0)  # so that an edit is traced again
 @usual_promotion
-def _probe(digest: str, policy: OwnLearned, views: View, previous: Action) -> Array:
+def _probe(policy: OwnLearned, views: View, previous: Action) -> Array:
     ticks = views, previous
     return jax.lax.scan(lambda x, tick: policy._logits(x, *tick), policy._initial_state(), ticks)[1]
+
+
+_jitted_probe = jax.jit(_probe)
 
 
 def _types(tree: Any) -> str:

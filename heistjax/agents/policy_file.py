@@ -4,6 +4,7 @@ import functools
 import io
 import json
 import logging
+import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,11 +22,11 @@ from heistjax.agents.learned import Learned, Sensing, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.own_networks import OwnLearned, OwnNetwork
 from heistjax.core import Game, Policy, Role, View
-from heistjax.core.digests import class_digest
 from heistjax.errors import InputError, quote
+from heistjax.provenance.fingerprints import class_digest
 
 FORMAT = StoredFormat("policy", 2)
-FIRST_RUN = "policy-0.npz"  # what a run's folder stands for
+FIRST_RUN = "policy-0.npz"
 
 # An installed package carries the recipes and their teams inside it. A checkout has them beside it.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent / "training"
@@ -36,6 +37,12 @@ _MOST_BYTES = 2**30
 def shipped_teams(game: Game) -> dict[str, Path]:
     """The trained teams that come with the package and fit `game`, named as their recipes are."""
     return {path.stem: path for path in listed(SHIPPED, "*.npz") if _fits(path, game.roles)}
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """Returns the policy file of each run in a training folder, in order."""
+    numbered = (re.fullmatch(r"policy-(\d{1,3})\.npz", x.name) for x in folder.glob("policy-*"))
+    return [folder / x[0] for x in sorted(filter(None, numbered), key=lambda x: int(x[1]))]
 
 
 @functools.cache
@@ -105,8 +112,11 @@ def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy |
         roles = _read(data)[0]["roles"].values()
         names = dict.fromkeys(stored["code"]["name"] for stored in roles if "code" in stored)
         own = tuple((name, *_named_again(name, code)) for name in names)
-        senses = tuple(game.senses.items())
-        return dict(_team(data, game.id, game.roles, path.parent != SHIPPED, own, senses))
+        # A user's network may have been edited, so it is checked on every call.
+        team = _team.__wrapped__ if own else _team
+        return dict(
+            team(data, game.id, game.roles, path.parent != SHIPPED, own, tuple(game.senses.items()))
+        )
     except InputError as error:
         raise InputError(f"{describe(path)}: {error}") from error
     except OSError as error:

@@ -10,18 +10,19 @@ import numpy as np
 from heistjax._util.settings import Value
 from heistjax._util.tables import assignments, labelled, seed_span, signed, table, wrapped
 from heistjax._version import __version__
-from heistjax.agents.basic import Noisy
-from heistjax.core import Duty, Game, Policy, Team
+from heistjax.analysis.hindering import Hindered
+from heistjax.core import Duty, Game
 from heistjax.errors import InputError, Progress, seed_range
+from heistjax.hosted.host import Host
 from heistjax.registry import GAMES, make
 from heistjax.runtime import devices
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import Changes, Setup, TeamSpec
 from heistjax.sweeps.results import Result
 from heistjax.sweeps.scheduler import PART_SEEDS
 from heistjax.sweeps.spec import make_spec
 from heistjax.sweeps.statistics import Moments, correlation, paired_difference, wilson
+from heistjax.teams import Changes, Setup, TeamSpec
 
 NOISE = 0.2
 _ROUNDING = 1e-9  # a return this near 0 is a sum that cancels, and not a loss
@@ -122,7 +123,7 @@ def credit(
         InputError: For bad input, or a game that declares no `duties`.
     """
     spec = make_spec(game, {"": (team, None)}, seed_range(first_seed, seeds), settings, None)
-    setup, duties = spec.rows[0][""], spec.game.duties
+    setup, duties = spec.first, spec.game.duties
     if not duties:
         others = ", ".join(name for name in GAMES if make(name).duties)
         raise InputError(
@@ -134,7 +135,7 @@ def credit(
     trials += [(role, True) for role, duty in duties.items() if duty.ability]
     jobs = [_hindered(setup), *(_hindered(setup, *trial) for trial in trials)]
     wins, played = 0, len(spec.seeds)
-    runner = EpisodeRunner(chunk, progress, len(jobs) * played)
+    runner = EpisodeRunner(chunk, progress, len(jobs) * played, host=Host())
     for start in range(0, played, PART_SEEDS):
         results = runner.play((job, spec.seeds[start : start + PART_SEEDS]) for job in jobs)
         plain = next(results)
@@ -159,18 +160,16 @@ def credit(
 
 
 def _hindered(setup: Setup, target: str | None = None, disabled: bool = False) -> Job:
-    """`setup` with one role noisy, or without its ability. Only traced values differ."""
-    policies: dict[str, Policy] = {}
+    """Returns `setup` with one role noisy, or without its ability. Only traced values differ."""
+    noise, barred = {}, {}
     for role in setup.game.roles:
-        duty, barred = setup.game.duties.get(role.name), {}
+        duty = setup.game.duties.get(role.name)
         if duty and duty.ability:
             (head,) = (head for head in role.heads if head.name == duty.ability[0])
             choice = head.choices.index(duty.ability[1]) if role.name == target and disabled else -1
-            barred = {head.name: (choice, head.idle)}
-        noise = NOISE if role.name == target and not disabled else 0.0
-        for seat in role.seats:
-            policies[seat] = Noisy(setup.team.policy(role, seat), noise, barred)
-    return Job(setup.game, Team(setup.team.name, policies))
+            barred[role.name] = {head.name: choice}
+        noise[role.name] = NOISE if role.name == target and not disabled else 0.0
+    return Hindered(*setup, noise, barred)
 
 
 class _Counts:

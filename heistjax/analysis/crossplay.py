@@ -7,20 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from heistjax._util.settings import USUAL_SEEDS, Value, canonical
+from heistjax._util.settings import Value, canonical
 from heistjax._util.tables import assignments, counted, labelled, panels, signed, table, wrapped
 from heistjax._version import __version__
-from heistjax.analysis.evaluation import MOST_SEEDS, crossed, unseen_seeds
+from heistjax.analysis.evaluation import MOST_SEEDS, crossed
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, Progress, quote, whole_number
+from heistjax.hosted.host import Host, added_metrics, padded
 from heistjax.registry import make
 from heistjax.runtime import devices
-from heistjax.runtime.host_seats import models, with_model_metrics
 from heistjax.runtime.jobs import Job
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import Changes, TeamSpec, affordable, configure_both, make_team
+from heistjax.runtime.seeds import unseen_seeds
 from heistjax.sweeps.results import Result, estimate_columns
-from heistjax.sweeps.statistics import Estimate, Totals
+from heistjax.sweeps.statistics import Estimate, Played, Totals, over_runs, weighted_sum
+from heistjax.teams import Changes, TeamSpec, configure_both, configure_runs, seed_count
 
 MOST_TEAMS = 32
 _BATCH = 2**15  # seeds that every pair plays before any plays more
@@ -43,6 +44,7 @@ class CrossPlay(Result):
     first_seat: str
     device: str
     heistjax: str
+    runs: list[int]  # of each team. Every pair of runs of two teams played every seed
 
     def plot(self) -> Any:
         """A Matplotlib figure: the heat map of the game's first metric."""
@@ -56,7 +58,7 @@ class CrossPlay(Result):
 
     @property
     def labels(self) -> list[str]:
-        return list(map(labelled, self.teams, self.privileged))
+        return list(map(labelled, self.teams, self.privileged, self.runs))
 
     def __repr__(self) -> str:
         metric, numbers = next(iter(self.gap)), [str(x + 1) for x in range(len(self.teams))]
@@ -80,7 +82,7 @@ class CrossPlay(Result):
 def crossplay(
     game: str | Game,
     teams: Sequence[TeamSpec],
-    seeds: int = USUAL_SEEDS,
+    seeds: int | None = None,
     *,
     settings: Changes = None,
     progress: Progress = None,
@@ -97,35 +99,48 @@ def crossplay(
     Raises:
         InputError: For bad input, two teams of one name, or a game of one seat.
     """
-    game, players = _configured(make(game), teams, settings)
-    seeds = whole_number("seeds", affordable(seeds, game, *players), 1, MOST_SEEDS)
-    places = range(len(players))
-    pairs = list(itertools.product(places, places))
-    jobs = [Job(game, crossed(game, players[row], players[column])) for row, column in pairs]
-    runner, totals = EpisodeRunner(None, progress, seeds * len(jobs)), Totals()
-    runner.hosting.allow((game, job.team, seeds) for job in jobs)
-    paid, unseen = any(map(models, players)), unseen_seeds(game, seeds)
+    game, runs = _configured(make(game), teams, settings)
+    players, places = [own[0] for own in runs], range(len(runs))
+    seeds = whole_number("seeds", seed_count(seeds, game, players), 1, MOST_SEEDS)
+    # By pair of teams, a job for each run of the first and each of the second. A run is its own.
+    jobs = {
+        (row, column): [
+            [
+                Job(game, crossed(game, first, rest))
+                for rest in ([first] if row == column else runs[column])
+            ]
+            for first in runs[row]
+        ]
+        for row, column in itertools.product(places, places)
+    }
+    plans = [(game, job.team, seeds) for cell in jobs.values() for own in cell for job in own]
+    runner, totals = (
+        EpisodeRunner(None, progress, seeds * len(plans), host=(host := Host())),
+        Totals(),
+    )
+    host.allow(plans)
+    added, unseen = added_metrics(players), unseen_seeds(game, seeds)
+
+    def played(row: int, column: int, seeds: np.ndarray) -> Played:
+        found = [
+            [padded(runner.play_one(x, seeds), added) for x in own] for own in jobs[row, column]
+        ]
+        return over_runs(str(row), [over_runs(str(column), own) for own in found])
+
     for start in range(0, seeds, _BATCH):
-        own: dict[str, Any] = {}  # each seed's sum over the diagonal
-        mixed: dict[str, Any] = {}
-        for (row, column), job in zip(pairs, jobs, strict=True):
-            metrics = runner.play_one(job, unseen[start : start + _BATCH])
-            metrics = with_model_metrics(metrics) if paid else metrics
-            totals.add(f"{row} {column}", metrics)
-            sums = own if row == column else mixed
-            sums |= {name: sums.get(name, 0.0) + values for name, values in metrics.items()}
-        own = {name: x / len(players) for name, x in own.items()}
-        mixed = {name: x / (len(pairs) - len(players)) for name, x in mixed.items()}
-        totals.add("self", own)
-        totals.add("cross", mixed)
-        totals.add("gap", own, minus=mixed)
+        means: dict[bool, Played] = {}  # of the diagonal, and of the other cells
+        for row, column in jobs:
+            totals.add(
+                f"{row} {column}", cell := played(row, column, unseen[start : start + _BATCH])
+            )
+            own = row == column
+            share = 1 / (len(runs) if own else len(jobs) - len(runs))
+            means[own] = weighted_sum([(share, cell), *([(1, means[own])] if own in means else [])])
+        totals.add("self", means[True])
+        totals.add("cross", means[False])
+        totals.add("gap", means[True], minus=means[False])
 
     matrix = [[totals.estimates(f"{row} {column}") for column in places] for row in places]
-
-    def summary(group: str, least: int) -> dict[str, Estimate]:
-        found = totals.estimates(group).items()
-        return {k: _as_rate(x, least) if matrix[0][0][k].rate else x for k, x in found}
-
     return CrossPlay(
         game=game.id,
         teams=[team.name for team in players],
@@ -134,38 +149,33 @@ def crossplay(
         team_settings=[team.settings for team in players],
         seeds=seeds,
         matrix=matrix,
-        self_play=summary("self", 0),
-        cross_play=summary("cross", 0),
-        gap=summary("gap", -1),
+        self_play=totals.estimates("self"),
+        cross_play=totals.estimates("cross"),
+        gap=totals.estimates("gap"),
         first_seat=game.roles[0].seats[0],
         device=devices.describe(),
         heistjax=__version__,
+        runs=list(map(len, runs)),
     )
 
 
-def _configured(game: Game, teams: Any, settings: Changes) -> tuple[Game, list[Team]]:
+def _configured(game: Game, teams: Any, settings: Changes) -> tuple[Game, list[list[Team]]]:
     if isinstance(teams, str) or not isinstance(teams, Sequence):
         raise InputError(f"teams must be a list of teams, not {quote(teams)}")
     if not 2 <= len(teams) <= MOST_TEAMS:
         raise InputError(f"cross-play needs from 2 to {MOST_TEAMS} teams, not {len(teams)}")
     if sum(len(role.seats) for role in game.roles) < 2:
         raise InputError(f"{game.id} has one seat, so its teams cannot be paired: use compare")
-    declared = [game.declared | make_team(game, team).declared for team in teams]
+    declared = [configure_both(game, team).declared for team in teams]
     changes = canonical(settings or {}, {k: x for own in declared for k, x in own.items()})
     setups = [
-        configure_both(game, team, {k: x for k, x in changes.items() if k in own})
+        configure_runs(game, team, {k: x for k, x in changes.items() if k in own})
         for team, own in zip(teams, declared, strict=True)
     ]
-    labels = [setup.team.label for setup in setups]
+    labels = [own[0].team.label for own in setups]
     if twice := [label for label in labels if labels.count(label) > 1]:
         raise InputError(
             f"two teams are named {quote(twice[0])}: give each once, or in Python rename one with "
             "team.replace(name=...)"
         )
-    return setups[0].game, [setup.team for setup in setups]
-
-
-def _as_rate(x: Estimate, least: int) -> Estimate:
-    """A mean of rates, with its interval kept to what is possible."""
-    low, high = (end if end is None else float(np.clip(end, least, 1)) for end in (x.low, x.high))
-    return Estimate(x.mean, x.se, low, high, rate=True)
+    return setups[0][0].game, [[setup.team for setup in own] for own in setups]

@@ -1,46 +1,30 @@
-"""Judging a team on boards that training never draws, and testing whether its talk is real.
-
-A message is changed on its way to the listener. The sender still pays for it, so a loss is what the
-message told, and not what it cost.
-"""
+"""Judging a team on boards that training never draws, and testing whether its talk is real."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-import jax
 import numpy as np
-from jax import Array
 
-from heistjax._util.settings import USUAL_SEEDS, Value, canonical
+from heistjax._util.settings import Value, canonical
 from heistjax._util.tables import assignments, labelled, signed, table, wrapped
 from heistjax._version import __version__
-from heistjax._xla.trees import tree_index, tree_where, tree_zeros
 from heistjax.analysis import information
-from heistjax.analysis.information import Notes, Sample, Talk
-from heistjax.core import Game, State, Team
+from heistjax.analysis.information import Sample, Talk
+from heistjax.analysis.interception import RING, Interceptor
+from heistjax.core import Game, Team
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
-from heistjax.runtime import devices, rollouts
-from heistjax.runtime.host_seats import Said, models, with_model_metrics
-from heistjax.runtime.jobs import Job, MappedJob, Metrics
-from heistjax.runtime.rollouts import Episode
+from heistjax.hosted.host import Host, added_metrics, padded
+from heistjax.provenance.fingerprints import weights_digest
+from heistjax.runtime import devices
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import (
-    Changes,
-    TeamSpec,
-    affordable,
-    configure_both,
-    make_team,
-)
+from heistjax.runtime.seeds import unseen_seeds
 from heistjax.sweeps.results import Result, estimate_columns
-from heistjax.sweeps.statistics import Estimate, Totals
+from heistjax.sweeps.statistics import Estimate, Played, Totals, over_runs
+from heistjax.teams import Changes, TeamSpec, configure_both, configure_runs, seed_count
 
-RING = 512  # a shuffle hands each episode's messages to the next, round a ring of this many
 MOST_SEEDS = 10**7
-
-_SENT, _DELAYED, _GIVEN = range(3)  # where a listener's message comes from
-
-Tape = dict[str, dict[str, Any]]  # an episode's messages, by role and feature: [ticks, seats, ...]
+AMONG_RUNS = "cross-play"  # the check that pairs a team's runs with each other
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,11 +47,11 @@ class Evaluation(Result):
     device: str
     heistjax: str
     talk: dict[str, Talk] = dataclasses.field(default_factory=dict)  # by role that listens
+    runs: int = 1  # of a trained team, each of which played every seed
 
     def __repr__(self) -> str:
-        lines = wrapped(
-            f"{self.game}, team {labelled(self.team, self.privileged)}, {self.seeds:,} unseen seeds"
-        )
+        team = labelled(self.team, self.privileged, self.runs)
+        lines = wrapped(f"{self.game}, team {team}, {self.seeds:,} unseen seeds")
         lines += [*wrapped(assignments(self.settings)), ""]
         lines += table([["metric", *self.metrics], *estimate_columns(self.metrics.values())])
         if self.checks:
@@ -83,7 +67,7 @@ class Evaluation(Result):
 def evaluate(
     game: str | Game,
     team: TeamSpec = None,
-    seeds: int = USUAL_SEEDS,
+    seeds: int | None = None,
     *,
     settings: Changes = None,
     partners: Sequence[TeamSpec] = (),
@@ -102,179 +86,122 @@ def evaluate(
     Raises:
         InputError: For bad input, or two partners of one name.
     """
-    game, players = configure_both(game, team, settings)
-    seeds = affordable(seeds, game, players, *partners)
-    seeds, report = whole_number("seeds", seeds, 1, MOST_SEEDS), checked_progress(progress)
-    changed = canonical(settings or {}, game.declared | players.declared)
-    own = {name: value for name, value in changed.items() if name in players.declared}
-    others = [make_team(game, partner) for partner in partners]
-    others = [make_team(game, x, **{k: own[k] for k in own.keys() & x.declared}) for x in others]
-    mixed = {f"with {other.label}": crossed(game, players, other) for other in others}
-    if len(mixed) < len(others):
+    setups = configure_runs(game, team, settings)
+    game, runs = setups[0].game, [setup.team for setup in setups]
+    seeds = whole_number("seeds", seed_count(seeds, game, [runs[0], *partners]), 1, MOST_SEEDS)
+    changed = canonical(settings or {}, setups[0].declared)
+    others: dict[str, list[Team]] = {}
+    for partner in partners:
+        known = configure_both(game, partner).declared.keys() - game.declared.keys()
+        own = configure_runs(game, partner, {k: x for k, x in changed.items() if k in known})
+        others[f"with {own[0].team.label}"] = [setup.team for setup in own]
+    if len(others) < len(partners):
         raise InputError("two partners have one name: rename one with team.replace(name=...)")
-
-    teams, totals = {"": crossed(game, players, players)} | mixed, Totals()
-    paid = any(map(models, teams.values()))
-    ring = max(seeds, 2) if paid else RING  # a model plays no seed that is not asked for
-    unseen = unseen_seeds(game, -(-seeds // ring) * ring if game.silence else seeds)
-    total = len(unseen) * (len(teams) + 3 * bool(game.silence))
-    runner = EpisodeRunner(None, lambda done, _: report(done * seeds // total, seeds), thinning=4)
-    plays = [*teams.values(), *[players] * 3 * bool(game.silence)]
-    runner.hosting.allow((game, team, len(unseen)) for team in plays)
-    size = -(-runner.capacity(_Intercepted(game, players, _SENT)) // ring) * ring
-    samples = {"": Sample(), "shuffled": Sample()}
-    for start in range(0, seeds, size):
-        played = {}
-        for check, found in _checks(runner, game, teams, unseen[start : start + size], ring):
-            played[check] = {name: x[: seeds - start] for name, x in found.metrics.items()}
-            if check in samples:
-                samples[check].add(found.notes, found.ticks[: seeds - start])
-        played = {k: with_model_metrics(x) if paid else x for k, x in played.items()}
-        for check, metrics in played.items():
-            totals.add(check, metrics)
-            totals.add(f"loss {check}", played[""], minus=metrics)
-
-    checks = {k: Check(totals.estimates(k), totals.estimates(f"loss {k}")) for k in played if k}
-    about = (game.id, players.name, players.privileged, game.settings | players.settings, seeds)
-    talk = information.measure(game, *samples.values())
-    return Evaluation(*about, totals.estimates(""), checks, devices.describe(), __version__, talk)
+    return Trial(game, runs, seeds, others, progress=progress).result()
 
 
-def unseen_seeds(game: Game, count: int) -> np.ndarray:
-    """The first `count` from 1 up: of every seed, or where boards are held out, of theirs."""
-    if type(game).held_out is Game.held_out:
-        return np.arange(1, count + 1, dtype=np.uint32)
-    runner, job, found = EpisodeRunner(), _HeldOut(game, Team("", {})), []
-    for start in range(1, 2**31, size := runner.capacity(job)):
-        found.append(start + np.flatnonzero(runner.play_one(job, range(start, start + size))))
-        if sum(map(len, found)) >= count:
-            break
-    return np.concatenate(found)[:count].astype(np.uint32)
+class Trial:
+    """A team's runs on unseen seeds, under every check. Making one plays them.
 
-
-class _HeldOut(MappedJob):
-    def output(self, state: State) -> Array:
-        return self.game.held_out(state)
-
-
-class _Played(NamedTuple):
-    metrics: Metrics
-    sent: Tape
-    notes: dict[str, Notes]  # [ticks, seats]
-    ticks: Any
-
-
-class _Intercepted(Job):
-    """An episode is given a tape. A tick at a time, it records over that, and takes notes."""
-
-    source: Any  # traced, so that every check shares one program
-
-    episodes_per_lane = 2  # since a call holds a tape for each
-
-    def begin(self, state: State, extra: Tape) -> Episode:
-        game, ticks = self.game, max(map(len, jax.tree.leaves(extra)), default=0)
-
-        def notes() -> dict[str, Notes]:
-            idle: Any = {
-                role.name: {x.name: np.full(len(role.seats), x.idle) for x in role.heads}
-                for role in game.roles
-            }
-            views = game.observe(state, game.rules)
-            return information.take_notes(game, state, views, idle, _silence(game))
-
-        blank = tree_zeros(jax.eval_shape(notes), ticks) if ticks else {}
-        return super().begin(state, (extra, blank))
-
-    def advance(self, episode: Episode) -> Episode:
-        game, (tape, notes), tick = self.game, episode.extra, episode.state.tick
-        views = game.observe(episode.state, game.rules)
-        sent = {role: {name: views[role].obs[name] for name in tape[role]} for role in tape}
-        delayed = self.source == _DELAYED
-        taped = tree_where(delayed & (tick == 0), _silence(game), tree_index(tape, tick - delayed))
-        heard = tree_where(self.source == _SENT, sent, taped)
-        views |= {role: views[role]._replace(obs=views[role].obs | heard[role]) for role in heard}
-        after, played = rollouts.advance(game, self.team, episode, views)
-        given = episode.state, views, played.actions, _silence(game)
-        latest = sent, information.take_notes(game, *given) if notes else {}
-        extra = jax.tree.map(lambda x, y: x.at[tick].set(y, mode="drop"), episode.extra, latest)
-        return after._replace(extra=extra)
-
-    def finish(self, episode: Episode) -> tuple[Any, ...]:
-        """The fields of `_Played`, in plain tuples, since a kept program may give no record."""
-        sent, notes = episode.extra
-        plain = {role: tuple(own) for role, own in notes.items()}
-        return super().finish(episode), sent, plain, episode.state.tick
-
-    def with_metrics(self, outputs: Any, more: Metrics) -> Any:
-        return outputs[0] | more, *outputs[1:]
-
-    def on_host(self, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        metrics, sent, notes, ticks = outputs
-        return super().on_host(metrics), sent, {k: Notes(*x) for k, x in notes.items()}, ticks
-
-
-def _shuffled(lengths: np.ndarray, ticks: int, size: int = RING) -> tuple[np.ndarray, np.ndarray]:
-    """For each episode and tick: the other episode whose message it hears, and of which tick.
-
-    That is the nearest before it in its ring that lasted so long. Once none did, they begin again.
+    Every run plays every seed, alone and with each run of each partner. With `among_runs`, it also
+    plays them once more, shared evenly among the team's other runs as its partners.
     """
-    ring, tick = np.arange(size)[:, None], np.arange(ticks)
-    live = tick < lengths.reshape(-1, size, 1)
-    latest = np.maximum.accumulate(
-        np.where(np.tile(live, (1, 2, 1)), np.r_[ring, size + ring], -1), 1
-    )
-    nearest = latest[:, size - 1 : -1]
-    lasting = (nearest > ring).sum(2, keepdims=True)
-    # Not from tick 0, on which nothing has been said yet.
-    again = np.minimum(1 + (tick - 1) % np.maximum(lasting - 1, 1), lasting - 1)
-    when = np.where(tick < lasting, tick, again)
-    donors = (
-        np.take_along_axis(nearest, when, 2) % size + size * np.arange(len(live))[:, None, None]
-    )
-    return donors.reshape(-1, ticks), when.reshape(-1, ticks)
 
+    def __init__(
+        self,
+        game: Game,
+        runs: Sequence[Team],
+        seeds: int,
+        partners: Mapping[str, Sequence[Team]],
+        among_runs: bool = False,
+        progress: Progress = None,
+    ) -> None:
+        self._game, self._runs, self._seeds, self._partners = game, runs, seeds, partners
+        self._among_runs = among_runs and len(runs) > 1
+        self._added = added_metrics([*runs, *(team for x in partners.values() for team in x)])
+        self._totals, self._checks = Totals(), list[str]()
+        self._samples = [{"": Sample(), "shuffled": Sample()} for _ in runs]
 
-def _checks(
-    runner: EpisodeRunner, game: Game, teams: dict[str, Team], seeds: np.ndarray, ring: int
-) -> Iterator[tuple[str, _Played]]:
-    """`seeds` under each check. The unchanged team, named "", comes first."""
-    shape = (len(seeds), int(game.rules.max_ticks))
-    silent = jax.tree.map(lambda x: np.broadcast_to(x, shape + x.shape), _silence(game))
-    hosting, usual, said = runner.hosting, runner.hosting.overhear, dict[int, Said]()
-    for check, team in teams.items():
-        hosting.on_episode = lambda episode: said.setdefault(episode.seed, episode.said)
-        played = _Played(*runner.play_one(_Intercepted(game, team, _SENT), seeds, silent))
-        yield check, played
-        if not game.silence or check:
-            continue
-        donors, when = _shuffled(played.ticks, shape[1], ring)
+        ring = max(seeds, 2) if self._added else RING  # a model plays no seed that is not asked for
+        unseen = unseen_seeds(game, -(-seeds // ring) * ring if game.silence else seeds)
+        plays = [*runs] * (1 + 3 * bool(game.silence) + self._among_runs)
+        plays += [crossed(game, run, x) for run in runs for own in partners.values() for x in own]
+        report, total, host = checked_progress(progress), len(unseen) * len(plays), Host()
+        runner = EpisodeRunner(
+            None, lambda done, _: report(done * seeds // total, seeds), thinning=4, host=host
+        )
+        host.allow((game, team, len(unseen)) for team in plays)
+        self._interceptor = Interceptor(game, runner, host, ring)
+        size = -(-8 * runner.lanes * devices.device_count() // ring) * ring
+        for start in range(0, seeds, size):
+            self._play(unseen[start : start + size], seeds - start)
 
-        def anothers(seed: int, own: Said, donors: Any = donors, when: Any = when) -> Said:
-            place = np.searchsorted(seeds, seed), len(own)
-            return said[int(seeds[donors[place]])][: when[place]]
-
-        # A model's free text goes beside the game's own channel, and is changed as that is.
-        changes: dict[str, Any] = {
-            "muted": (_GIVEN, silent, lambda seed, own: []),
-            "delayed": (_DELAYED, silent, lambda seed, own: own[:-1]),
-            "shuffled": (_GIVEN, tree_index(played.sent, (donors, when)), anothers),
+    def result(self, run: int | None = None) -> Evaluation:
+        """Returns that of one run, or of their mean."""
+        runs = range(len(self._runs)) if run is None else [run]
+        game, team, label = self._game, self._runs[runs[0]], "" if run is None else f"{run} "
+        estimates = self._totals.estimates
+        checks = {
+            k: Check(estimates(f"{label}of {k}"), estimates(f"{label}loss {k}"))
+            for k in self._checks
         }
-        for name, (source, given, hosting.overhear) in changes.items():
-            yield name, _Played(*runner.play_one(_Intercepted(game, team, source), seeds, given))
-        hosting.overhear = usual
+        talk = information.mean(
+            [information.measure(game, *self._samples[x].values()) for x in runs]
+        )
+        about = game.id, team.name, team.privileged, game.settings | team.settings, self._seeds
+        return Evaluation(
+            *about,
+            estimates(f"{label}of "),
+            checks,
+            devices.describe(),
+            __version__,
+            talk,
+            len(runs),
+        )
+
+    def interquartile_means(self) -> tuple[dict[str, Estimate], dict[str, dict[str, Estimate]]]:
+        """Returns those of the metrics over the runs, and of each check's losses."""
+        losses = {k: self._totals.estimates(f"loss {k}", trimmed=True) for k in self._checks}
+        return self._totals.estimates("of ", trimmed=True), losses
+
+    def _play(self, seeds: np.ndarray, wanted: int) -> None:
+        """Of `seeds`, only so many are `wanted`. The rest fill the ring of a shuffle."""
+        runs = [dict(self._checked(run, seeds, wanted)) for run in range(len(self._runs))]
+        self._checks, name = [check for check in runs[0] if check], weights_digest(self._runs[0])
+        mean = {check: over_runs(name, [run[check] for run in runs]) for check in runs[0]}
+        for label, played in [("", mean), *((f"{number} ", x) for number, x in enumerate(runs))]:
+            for check, metrics in played.items():
+                self._totals.add(f"{label}of {check}", metrics)
+                self._totals.add(f"{label}loss {check}", played[""], minus=metrics)
+
+    def _checked(self, run: int, seeds: np.ndarray, wanted: int) -> Iterator[tuple[str, Played]]:
+        game, team, interceptor = self._game, self._runs[run], self._interceptor
+
+        def beside(partner: Team, seeds: np.ndarray) -> Any:
+            return padded(
+                interceptor.play(crossed(game, team, partner), seeds).metrics, self._added
+            )
+
+        for check, found in interceptor.checks(crossed(game, team, team), seeds):
+            yield check, padded({k: x[:wanted] for k, x in found.metrics.items()}, self._added)
+            if check in self._samples[run]:
+                self._samples[run][check].add(found.notes, found.ticks[:wanted])
+        seeds = seeds[:wanted]
+        for check, others in self._partners.items():
+            yield check, over_runs(check, [beside(partner, seeds) for partner in others])
+        if self._among_runs:
+            others = [*self._runs[run + 1 :], *self._runs[:run]][: len(seeds)]
+            shares = [
+                beside(x, own)
+                for x, own in zip(others, np.array_split(seeds, len(others)), strict=True)
+            ]
+            yield (
+                AMONG_RUNS,
+                {name: np.concatenate([x[name] for x in shares]) for name in shares[0]},
+            )
 
 
 def crossed(game: Game, first: Team, rest: Team) -> Team:
     """By seat and with no name, so that like teams share one compiled program."""
     seats = [(role, seat) for role in game.roles for seat in role.seats]
     return Team("", {s: (rest if i else first).policy(r, s) for i, (r, s) in enumerate(seats)})
-
-
-def _silence(game: Game) -> Tape:
-    """One tick of a tape on which nothing is said."""
-    tape: Tape = {role: {} for role in game.silence}
-    for role in game.roles:
-        for f in role.features:
-            if (value := game.silence.get(role.name, {}).get(f.name)) is not None:
-                tape[role.name][f.name] = np.full((len(role.seats), *f.shape), value, f.dtype)
-    return tape

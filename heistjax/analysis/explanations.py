@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import jax
@@ -12,12 +13,16 @@ from jax import Array
 
 from heistjax._util.headers import StoredFormat
 from heistjax._xla.trees import tree_index
-from heistjax.core import Explainer, Game, State
-from heistjax.errors import InputError, Progress, seed_range
-from heistjax.runtime import devices, rollouts
-from heistjax.runtime.jobs import MappedJob
+from heistjax.core import Explainer, Game, Role
+from heistjax.core.seating import seats
+from heistjax.errors import InputError, Progress, quote, seed_range
+from heistjax.hosted.host import Host
+from heistjax.provenance.tracing import all_ours, unknown_hash
+from heistjax.runtime import devices
+from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.rollouts import Episode, Tick
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import Changes, TeamSpec, configure_both
+from heistjax.teams import Changes, TeamSpec, configure_both
 
 FORMAT = StoredFormat("explanation", 1)
 _BATCH = 256  # seeds in one batch of rows
@@ -42,25 +47,41 @@ def explain(
         InputError: For bad input, or a game that has no explanations.
     """
     game, players = configure_both(game, team, settings)
-    explainer, asked = explainer_of(game), seed_range(first_seed, seeds)
-    role = next(role for role in game.roles if role.name == explainer.role)
-    columns = {"seed": None, "tick": None, "seat": role.seats, **explainer.columns}
+    asked = seed_range(first_seed, seeds)
     about = FORMAT.header() | {"game": game.id, "team": players.label}
     about |= {"settings": game.settings | players.settings, "device": devices.describe()}
-    kinds = {name: pa.string() if words else pa.int64() for name, words in columns.items()}
-    schema = pa.schema(kinds, {"heistjax": json.dumps(about)})
-    job, runner = _Explained(game, players), EpisodeRunner(None, progress, len(asked), thinning=16)
+    schema = _schema(game).with_metadata({"heistjax": json.dumps(about)})
+    job = Explained(game, players)
+    runner = job.runner(None, progress, len(asked), thinning=16, host=Host())
 
     def batches() -> Iterator[pa.RecordBatch]:
-        starts = range(0, len(asked), _BATCH)
-        played = runner.play((job, asked[start : start + _BATCH]) for start in starts)
-        for start, (rows, present) in zip(starts, played, strict=True):
-            episode, tick, seat = np.nonzero(present)
-            values = {"seed": asked[start] + episode, "tick": tick, "seat": seat}
-            values |= tree_index(rows, present)
-            yield pa.record_batch([_column(values[k], v) for k, v in columns.items()], schema)
+        parts = [asked[start : start + _BATCH] for start in range(0, len(asked), _BATCH)]
+        for part, played in zip(parts, runner.play((job, part) for part in parts), strict=True):
+            yield as_batch(game, part, played).replace_schema_metadata(schema.metadata)
 
     return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def as_batch(game: Game, seeds: range, played: Any) -> pa.RecordBatch:
+    """Returns the rows for `seeds`, from what `Explained` gave for them."""
+    rows, present = played
+    episode, tick, seat = np.nonzero(present)
+    values = {"seed": seeds.start + episode, "tick": tick, "seat": seat} | tree_index(rows, present)
+    return pa.record_batch(
+        [_column(values[k], v) for k, v in _columns(game).items()], _schema(game)
+    )
+
+
+def _columns(game: Game) -> dict[str, tuple[str, ...] | None]:
+    explainer = explainer_of(game)
+    role = next(role for role in game.roles if role.name == explainer.role)
+    return {"seed": None, "tick": None, "seat": role.seats, **explainer.columns}
+
+
+def _schema(game: Game) -> pa.Schema:
+    return pa.schema(
+        {k: pa.string() if words else pa.int64() for k, words in _columns(game).items()}
+    )
 
 
 def explainer_of(game: Game) -> Explainer:
@@ -87,26 +108,80 @@ def _column(values: np.ndarray, words: tuple[str, ...] | None) -> pa.Array:
     return pa.array(words).take(numbers) if words else numbers
 
 
-class _Explained(MappedJob):
-    """Gives each column as int16[ticks, seats], and where there is a row.
+class Explained(Job):
+    """Gives each column as int16[ticks, seats], and where there is a row."""
 
-    Every lane plays the longest limit that the game allows, so that no limit compiles again.
-    """
+    wants_intents = True
 
-    def output(self, state: State) -> tuple[dict[str, Array], Array]:
-        game, team, explainer = self.game, self.team, explainer_of(self.game)
+    @property
+    def ticks(self) -> int:
+        """The longest limit that the game allows, so that no limit compiles again."""
+        return int(self.game.declared["max_ticks"].high)
 
-        def tick(episode: rollouts.Episode, _: None) -> tuple[rollouts.Episode, Any]:
-            episode, played = rollouts.advance(game, team, episode)
-            intents = {
-                seat: team.policy(role, seat).intent(episode.memories[seat], view)
-                for role, seat, view in rollouts.seats(game, played.views)
-            }
-            return episode, (played.views, intents, played.live)
+    def runner(self, *arguments: Any, **options: Any) -> EpisodeRunner:
+        """Returns one for this job. No trace hash covers a user's explainer, so none is kept."""
+        runner = EpisodeRunner(*arguments, **options)
+        if not all_ours(self.game):
+            runner.trace_hash = lambda *_, own=unknown_hash(): own  # noqa: B008
+        return runner
 
-        # One tick more than the episode can last, for the views that it ends on.
-        length = int(game.declared["max_ticks"].high) + 1
-        views, *rest = jax.lax.scan(tick, self.begin(state, ()), length=length)[1]
-        intents, live = tree_index(rest, slice(-1))
+    def output(self, before: Episode, after: Episode, tick: Tick) -> Any:
+        intents = {
+            seat: _as_arrays(seat, self.team.policy(role, seat).intent(after.memories[seat], view))
+            for role, seat, view in seats(self.game, tick.views)
+        }
+        return {"views": tick.views, "intents": intents}
+
+    def finish(self, episode: Episode, outputs: Any) -> Any:
+        game, explainer, intents = self.game, explainer_of(self.game), outputs["intents"]
+        live = jnp.arange(self.ticks + 1) < episode.state.tick
+
+        def ending_on(kept: Array, last: Array) -> Array:
+            """Returns a tick more than an episode can last, with its last view from its end on."""
+            return jax.vmap(jnp.where, (0, 0, None))(
+                live, jnp.concatenate([kept, last[None]]), last
+            )
+
+        views = jax.tree.map(ending_on, outputs["views"], self.views(episode))
+        misfits: dict[Any, Any] = {}
+        for role in game.roles if explainer.intents is not None else ():
+            for seat in role.seats:
+                misfits |= _out_of_range(explainer, role, seat, intents[seat], live[:-1])
         rows = jax.tree.map(lambda x: x.astype(jnp.int16), explainer.rows(views, intents))
-        return rows, live[:, None] & views[explainer.role].active[:-1]
+        return rows, live[:-1, None] & views[explainer.role].active[:-1], misfits
+
+    def on_host(self, outputs: Any) -> Any:
+        for fault, found in outputs[2].items():
+            if found.any():
+                raise InputError(fault)
+        return outputs[:2]
+
+    def with_metrics(self, outputs: Any, more: Metrics) -> Any:
+        return outputs
+
+
+def _as_arrays(seat: str, intent: Any) -> dict[str, Array]:
+    with suppress(TypeError, ValueError, AttributeError):
+        return {name: jnp.asarray(value) for name, value in intent.items()}
+    raise InputError(f"the intent of {seat} must be numbers by name, not {quote(intent)}")
+
+
+def _out_of_range(
+    explainer: Explainer, role: Role, seat: str, intent: Any, live: Array
+) -> dict[str, Array]:
+    """Returns, by message, whether a value is out of range. Any other misfit is refused at once."""
+    allowed = {x.name: x for x in (explainer.intents or {}).get(role.name, ())}
+    forms = {
+        k: f"{k}: whole numbers of shape {x.shape}, from {x.low} to {x.high}"
+        for k, x in allowed.items()
+    }
+    found = {}
+    for name, values in intent.items():
+        fault = f"the intent of {seat} has a {quote(name)} that does not fit. It may hold "
+        fault += "; ".join(forms.values()) or "nothing"
+        feature = allowed.get(name)
+        if not feature or values.shape[1:] != feature.shape or values.dtype.kind not in "biu":
+            raise InputError(fault)
+        outside = (values < feature.low) | (values > feature.high)
+        found[fault] = (outside.reshape(len(live), -1).any(1) & live).any()
+    return found

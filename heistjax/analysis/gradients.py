@@ -13,8 +13,8 @@ from heistjax._xla.trees import stack
 from heistjax.agents.encoding import encode_view
 from heistjax.core import Game, Role
 from heistjax.runtime.rollouts import Tick, rollout
-from heistjax.runtime.teams import make_team
 from heistjax.sweeps.statistics import Estimate
+from heistjax.teams import make_team
 
 BLOCKS = 20  # of seeds, for the jackknife
 _CHUNK = 256

@@ -6,7 +6,7 @@ So a code that only tells the time, or who is listening, has no bits.
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -17,7 +17,7 @@ from jax import Array
 from heistjax import rng
 from heistjax._util.tables import counted, table, wrapped
 from heistjax._xla.trees import tree_index
-from heistjax.core import Action, Game, State, View, refereeing
+from heistjax.core import Action, Game, State, View, validation
 from heistjax.sweeps.statistics import Estimate, Moments
 
 MOST_EPISODES = 10_000  # the first so many are measured, so that memory does not grow with seeds
@@ -60,7 +60,7 @@ def take_notes(
     game: Game, state: State, views: dict[str, View], actions: dict[str, Action], silence: Heard
 ) -> dict[str, Notes]:
     """On the device, from the views that the seats were shown and what they then chose."""
-    known, notes = refereeing.knowledge(game, state, views), {}
+    known, notes = validation.knowledge(game, state, views), {}
     playing = sum(view.active.sum(dtype=jnp.int32) for view in views.values())
     for role in (role for role in game.roles if silence.get(role.name)):
         obs, _, active = views[role.name]
@@ -136,6 +136,36 @@ def measure(game: Game, played: Sample, shuffled: Sample) -> dict[str, Talk]:
         about = played.episodes, decisions, heard / decisions
         talks[role.name] = Talk(*about, signalling, listening, influence)
     return talks
+
+
+def mean(runs: Sequence[dict[str, Talk]]) -> dict[str, Talk]:
+    """Returns the mean of runs that were each measured alone, since each has a code of its own."""
+
+    def averaged(found: list[Information]) -> Information:
+        over_runs = Moments.of(np.array([x.excess.mean for x in found])).estimate()
+        # The runs share their seeds, so that noise does not average out.
+        seeds = np.mean(
+            [(x.excess.se or 0, (x.excess.high or x.excess.mean) - x.excess.mean) for x in found], 0
+        )
+        se, margin = np.hypot(
+            seeds, [over_runs.se or 0, (over_runs.high or over_runs.mean) - over_runs.mean]
+        ).tolist()
+        excess = Estimate(over_runs.mean, se, over_runs.mean - margin, over_runs.mean + margin)
+        bits, baseline = np.mean([(x.bits, x.baseline) for x in found], 0).tolist()
+        return Information(bits, baseline, excess)
+
+    def of_role(talks: list[Talk]) -> Talk:
+        decisions = sum(x.decisions for x in talks)
+        kinds = (
+            [getattr(x, kind) for x in talks] for kind in ("signalling", "listening", "influence")
+        )
+        means = ({k: averaged([x[k] for x in own if k in x]) for k in own[0]} for own in kinds)
+        heard = sum(x.heard * x.decisions for x in talks) / decisions
+        return Talk(sum(x.episodes for x in talks), decisions, heard, *means)
+
+    if len(runs) == 1:
+        return runs[0]
+    return {role: of_role([run[role] for run in runs if role in run]) for role in runs[0]}
 
 
 def _informations(sample: Sample, role: str, about: str) -> dict[str, Information]:

@@ -23,6 +23,7 @@ from heistjax.cli import (
     datasets,
     games,
     interrupts,
+    journals,
     machine,
     play,
     replay,
@@ -82,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _answer(arguments: list[str]) -> int:
     try:
-        with common.notices():
+        with common.notices(), journals.in_cache(arguments):
             code = _run(arguments)
         sys.stdout.flush()
     except InputError as error:

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 
 import heistjax
 from heistjax._util.files import atomic_write, describe
-from heistjax._util.settings import USUAL_SEEDS
 from heistjax._util.tables import seed_span, table, wrapped
-from heistjax.cli import options
+from heistjax.cli import journals, options
 from heistjax.cli.common import about, print_device, print_json, print_result, progress, start_jax
 from heistjax.errors import InputError
 
@@ -17,7 +16,7 @@ from heistjax.errors import InputError
 def evaluate(
     game: options.GameName,
     team: options.TeamName = None,
-    seeds: options.Seeds = USUAL_SEEDS,
+    seeds: options.UsualSeeds = None,
     changes: options.Set = None,
     partners: Annotated[
         list[str] | None, options.team("--partner", "Cross-play with it. Repeat for more.")
@@ -37,7 +36,7 @@ def evaluate(
 def crossplay(
     game: options.GameName,
     teams: Annotated[list[str], options.team("--team", f"Give two or more: {options.TEAM_FORMS}.")],
-    seeds: options.Seeds = USUAL_SEEDS,
+    seeds: options.UsualSeeds = None,
     changes: options.Set = None,
     out: Annotated[Path | None, options.out("FILE.png", "Save a heat map.")] = None,
     overwrite: options.Overwrite = False,
@@ -46,6 +45,7 @@ def crossplay(
     """Pair every team with every other, on unseen boards."""
     settings = options.parse_set(changes)
     _check_plot(out, overwrite)
+    journals.beside(out)
     start_jax()
     with progress("Pairing") as update:
         result = heistjax.crossplay(game, teams, seeds, settings=settings, progress=update)
@@ -107,9 +107,9 @@ def explain(
     import pyarrow.parquet
 
     from heistjax.analysis import explanations
-    from heistjax.runtime.teams import configure_both
     from heistjax.sweeps.results import estimate_columns
     from heistjax.sweeps.statistics import Totals
+    from heistjax.teams import configure_both
 
     played, players = configure_both(game, team, settings)
     with ExitStack() as stack:

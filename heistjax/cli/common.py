@@ -139,14 +139,18 @@ def start_jax(join: Callable[[], None] = lambda: None) -> None:
         )
 
 
+def cache_path() -> Path | None:
+    with suppress(RuntimeError):  # a user may have no home
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "heistjax"
+    return None
+
+
 def _cache_folder() -> Path | None:
-    try:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        folder = home / "heistjax"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
+    if not (folder := cache_path()):
         return None
-    return folder if os.access(folder, os.R_OK | os.W_OK | os.X_OK) else None
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder if folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK) else None
 
 
 def _usable_cores() -> int:

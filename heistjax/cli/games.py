@@ -29,7 +29,7 @@ def games(
 
 
 def _entry(game: Game) -> dict[str, Any]:
-    from heistjax.runtime.teams import make_team, team_names
+    from heistjax.teams import make_team, team_names
 
     teams = {
         name: {

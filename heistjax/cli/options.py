@@ -14,7 +14,7 @@ from heistjax._util.files import (
     refuse_url,
     require_writable,
 )
-from heistjax._util.settings import parse_count
+from heistjax._util.settings import SEEDS, parse_count
 from heistjax.errors import InputError, quote
 
 
@@ -53,8 +53,10 @@ GameName = Annotated[
 ]
 TeamName = Annotated[str | None, team("--team", f"Who plays: {TEAM_FORMS}. Default: the first.")]
 Set = Annotated[list[str] | None, assignments("--set", "Change a game or team setting.")]
-Seeds = Annotated[
-    int, count("--seeds", help="How many seeds: 5000, 10k, 1M. With a model, 5 by default.")
+Seeds = Annotated[int, count("--seeds", help="How many seeds: 5000, 10k, 1M.")]
+UsualSeeds = Annotated[
+    int | None,
+    count("--seeds", help=f"How many seeds: 5000, 10k, 1M. Default: {SEEDS}, or 5 with a model."),
 ]
 FirstSeed = Annotated[int, count("--first-seed", help="The seed to start from.")]
 Axes = Annotated[

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from heistjax._util.files import describe
-from heistjax.cli import options
+from heistjax.cli import journals, options
 from heistjax.cli.common import start_jax
 from heistjax.errors import LAST_SEED, InputError, whole_number
 
@@ -36,14 +36,14 @@ def play(
     settings = options.parse_set(changes)
     options.check_out(out, overwrite)
     start_jax()
-    from heistjax.runtime.teams import configure_both, journal_beside
+    from heistjax.teams import configure_both
     from heistjax.viewer.play import keyboard, window
     from heistjax.viewer.play.controls import Controls
     from heistjax.viewer.play.table import Table
     from heistjax.viewer.watching import Episodes, check_name
 
     played, players = configure_both(game, team or "random", settings)
-    players = players.configure(**journal_beside(players, out))
+    journals.beside(out)
     if out is not None:
         check_name(played, out, None, gridded=False)
     table, pygame = Table(played, seed, players if team else None), None

@@ -32,7 +32,7 @@ def parity(
     last_seed = seed_range(first_seed, seeds)[-1]
     start_jax()
     from heistjax.replay import check_parity
-    from heistjax.runtime.teams import configure_both
+    from heistjax.teams import configure_both
 
     played, players = configure_both(game, team, options.parse_set(changes))
     with progress(f"parity of {played.id}") as update:

@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import heistjax
-from heistjax._util.settings import USUAL_SEEDS
 from heistjax.cli import cluster, options
 from heistjax.cli.common import print_result, progress
 
@@ -12,7 +11,7 @@ def compare(
     game: options.GameName,
     a: Annotated[str, options.team("--a", f"One team: {options.TEAM_FORMS}.")],
     b: Annotated[str, options.team("--b", "The other team, or the same.")],
-    seeds: options.Seeds = USUAL_SEEDS,
+    seeds: options.UsualSeeds = None,
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,
     changes_a: Annotated[
@@ -45,7 +44,7 @@ def compare(
 def sweep(
     game: options.GameName,
     team: options.TeamName = None,
-    seeds: options.Seeds = USUAL_SEEDS,
+    seeds: options.UsualSeeds = None,
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,
     grid: options.Axes = None,

@@ -8,7 +8,7 @@ import typer
 
 from heistjax._util.files import describe
 from heistjax._util.tables import assignments, printable
-from heistjax.cli import options
+from heistjax.cli import journals, options
 from heistjax.cli.common import start_jax
 from heistjax.errors import LAST_SEED, InputError, unknown, whole_number
 
@@ -64,9 +64,9 @@ def watch(
         raise InputError("--format and --grid are about the saved file: add --out FILE")
     options.check_out(out, overwrite)
     start_jax()
-    from heistjax.agents.transcripts import TEXT_SETTINGS, readers
+    from heistjax.hosted.transcripts import TEXT_SETTINGS, readers
     from heistjax.replay import terminal
-    from heistjax.runtime.teams import journal_beside, less_unused_text
+    from heistjax.teams import less_unused_text
     from heistjax.viewer import watching
 
     texts, players = settings, None
@@ -75,11 +75,8 @@ def watch(
     elif out is not None or prompts:
         settings = less_unused_text(game, team, settings) if prompts else settings
         specs, _ = watching.plan(game, team, range(1), settings, axes, against, theirs)
-        setups = [spec.rows[0][""] for spec in specs]
-        played, players = setups[0]
-        settings |= journal_beside(players, out)
-        if paired:
-            theirs |= journal_beside(setups[1].team, out)
+        played, players = specs[0].first
+        journals.beside(out)
         if prompts:
             _seat(played, prompts)
         if out is not None:

@@ -13,14 +13,14 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from heistjax._util import settings
+from heistjax._util import forks, settings
 from heistjax._util.modes import is_ours, promote_usually, usual_promotion
 from heistjax._util.settings import Setting, Value
 from heistjax._xla.hints import materialize
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack, unstack
-from heistjax.core import refereeing
+from heistjax.core import returns, validation
 from heistjax.core.hooks import (
     Channel,
     Duty,
@@ -36,7 +36,7 @@ from heistjax.core.hooks import (
 from heistjax.core.policy import Team
 from heistjax.core.senses import Senses
 from heistjax.core.slips import slips_named
-from heistjax.core.specs import Action, Actions, Feature, Head, Outcome, Role, Rules, State, View
+from heistjax.core.specs import Action, Actions, Feature, Outcome, Role, Rules, State, View
 from heistjax.core.wording import Wording
 from heistjax.errors import LAST_SEED, InputError, located, require_keys, whole_number
 
@@ -61,12 +61,21 @@ class Game(Node, abc.ABC):
 
     # Whether `_step` keeps every promise of `step` unaided, where that is quicker.
     _referees_itself: ClassVar[bool] = False
+    # Whether it has metrics for `core.returns` to keep true, and whether a subclass needs that.
+    _reports_returns: ClassVar[bool] = False
+    _sums_rewards: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         promote_usually(cls, "metrics", "describe_board", "snapshot", "held_out", "knowledge")
-        if not is_ours(cls) and vars(cls).keys() & {"_reset", "_observe", "_step"}:
+        # A mixin's hooks count as the class's own.
+        own = {name for x in cls.__mro__ if not is_ours(x) for name in vars(x)}
+        if own & {"_reset", "_observe", "_step"}:
             cls._referees_itself = False
+        if own & {"_step", "step"} and cls._reports_returns:
+            cls._referees_itself, cls._sums_rewards = False, True
+            if "step" in own:
+                cls.step = _summing(cls.step)  # type: ignore[method-assign]
 
     def reset(self, seed: Any, rules: Rules) -> State:
         """Begin an episode.
@@ -79,6 +88,7 @@ class Game(Node, abc.ABC):
         Raises:
             InputError: If the seed is not one whole number from 0 to 2**32 - 1.
         """
+        forks.refuse_if_forked()
         return _reset(self, as_seed(seed), rules)
 
     def observe(self, state: State, rules: Rules) -> dict[str, View]:
@@ -148,7 +158,11 @@ class Game(Node, abc.ABC):
 
     @abc.abstractmethod
     def _reset(self, seed: Array, rules: Rules) -> State:
-        """Returns the state before the first tick, with this `seed`, `tick` 0 and `done` false."""
+        """Returns the state before the first tick, with this `seed`, `tick` 0 and `done` false.
+
+        If the rules can end an episode on its last tick, give it `truncated` too, false at first.
+        The base class fills that in, and so knows how a finished state ended.
+        """
 
     @abc.abstractmethod
     def _observe(self, state: State, rules: Rules) -> dict[str, Sequence[View]]:
@@ -360,9 +374,16 @@ def _admit(role: Role, given: Mapping[str, Any]) -> Action:
     return admitted
 
 
-def _in_range(head: Head, choice: Array) -> Array:
-    wide = choice if choice.dtype.itemsize >= 4 else choice.astype(jnp.int32)
-    return jnp.where((wide >= 0) & (wide < len(head.choices)), wide, head.idle).astype(jnp.int32)
+def _summing(step: Any) -> Any:
+    """For a subclass that changes rewards in `step` itself."""
+
+    @functools.wraps(step)
+    def summing(game: Game, state: State, actions: Actions, rules: Rules) -> Any:
+        after, outcome = step(game, state, actions, rules)
+        after = returns.added(game, state, after, outcome.reward)
+        return after, outcome._replace(metrics=outcome.metrics | returns.metrics(game, after))
+
+    return summing
 
 
 def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -384,13 +405,13 @@ def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
 @_jitted_if_ours
 def _reset(game: Game, seed: Array, rules: Rules) -> State:
     state = game._reset(seed, rules)
-    return state if game._referees_itself else refereeing.first_state(state)
+    return state if game._referees_itself else validation.first_state(returns.begun(game, state))
 
 
 @_jitted_if_ours
 def _observe(game: Game, state: State, rules: Rules) -> dict[str, View]:
     views = game._observe(state, rules)
-    views = views if game._referees_itself else refereeing.views(game, views)
+    views = views if game._referees_itself else validation.views(game, views)
     return {role: stack(own) for role, own in views.items()}
 
 
@@ -399,14 +420,14 @@ def _step(
     game: Game, state: State, actions: dict[str, Action], rules: Rules
 ) -> tuple[State, Outcome]:
     result = game._step(state, materialize(by_seat(game, actions)), rules)
-    return result if game._referees_itself else refereeing.ticked(game, state, result, rules)
+    return result if game._referees_itself else validation.ticked(game, state, result, rules)
 
 
 def by_seat(game: Game, actions: dict[str, Action]) -> dict[str, Sequence[Action]]:
     """As a game's `_step` takes them."""
     return {
         role.name: [
-            {head.name: _in_range(head, action[head.name]) for head in role.heads}
+            {head.name: head._in_range(action[head.name]) for head in role.heads}
             for action in unstack(actions[role.name], len(role.seats))
         ]
         for role in game.roles

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
-from heistjax.core.specs import View
+from heistjax.core.specs import Feature, View
 
 Word = dict[str, int]  # a choice for some of a role's heads; the others idle
 Plain = dict[str, Any]  # JSON-like data: nested lists and Python numbers
@@ -103,3 +103,4 @@ class Explainer(NamedTuple):
     columns: dict[str, tuple[str, ...] | None]  # each one's words, if it is no number; has "cause"
     # From every tick's views and the last, and each seat's intents: [tick, seat], or -1 for none.
     rows: Callable[[dict[str, View], dict[str, dict[str, Array]]], dict[str, Array]]
+    intents: dict[str, tuple[Feature, ...]] | None = None  # by role: all that a policy's may hold

@@ -2,9 +2,10 @@
 
 import copy
 import inspect
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
-import jax
+import numpy as np
 from flax import struct
 from jax import Array
 
@@ -63,7 +64,15 @@ class Policy(Node):
         return memory
 
     def intent(self, memory: Memory, view: View) -> dict[str, Array]:
-        """Returns what it means to do, for `explain`, given the `memory` that `act` returned."""
+        """Say what it means to do, for `explain`.
+
+        Args:
+            memory, view: What `act` has just returned, and the view that it was given.
+        Returns:
+            Arrays by name, of the same shapes on every tick, or {}. Lighthouse reads a keeper's
+            `target`, int32[3]: each runner's key from 0, or the number of keys for the exit. It
+            reads a runner's `obeying`, bool[]: whether it takes its order to be in force.
+        """
         return {}
 
 
@@ -93,6 +102,9 @@ class PythonPolicy(Policy):
     subclass may have an `__init__` of its own.
     """
 
+    _metrics: ClassVar[dict[str, type]] = {}  # those that it adds to an episode's, with their types
+    _default_seeds: ClassVar[int | None] = None  # if few, because each episode costs money
+
     def __init_subclass__(cls, **options: Any) -> None:
         inherits = "__init__" not in vars(cls) and not inspect.get_annotations(cls)
         super().__init_subclass__(**options)
@@ -118,6 +130,8 @@ class Team(Node):
 
     name: str = struct.field(pytree_node=False)
     policies: dict[str, Policy]
+    # Settings that are reported for each entry, as `keeper.name`, even where the entries agree.
+    _by_place: frozenset[str] = struct.field(pytree_node=False, default=frozenset(), repr=False)
 
     def policy(self, role: Role, seat: str) -> Policy:
         return self.policies[seat if seat in self.policies else role.name]
@@ -128,8 +142,8 @@ class Team(Node):
 
     @property
     def _hosted(self) -> list[PythonPolicy]:
-        """Its policies that play on the host, even inside others."""
-        return list(filter(is_hosted, jax.tree.leaves(self.policies, is_leaf=is_hosted)))
+        """Its policies that play on the host."""
+        return list(filter(is_hosted, self.policies.values()))  # type: ignore[arg-type]
 
     @property
     def label(self) -> str:
@@ -137,14 +151,32 @@ class Team(Node):
 
     @property
     def declared(self) -> dict[str, Setting]:
-        return {k: v for p in self.policies.values() for k, v in settings.declared(p).items()}
+        return self._reported(settings.declared)
 
     @property
     def settings(self) -> dict[str, Value]:
-        return {k: v for p in self.policies.values() for k, v in settings.values(p).items()}
+        """By name, or as `place.name` for each role or seat where they do not all agree."""
+        return self._reported(settings.values)
 
     def configure(self, **changes: Any) -> Self:
-        """This team with settings changed in every policy that has them."""
-        changes = settings.canonical(changes, self.declared)
-        policies = {key: settings.changed(p, changes) for key, p in self.policies.items()}
-        return self.replace(policies=policies)
+        """Returns this team with each setting changed in every policy, or `place.name` in one."""
+        known = {place: settings.declared(x) for place, x in self.policies.items()}
+        names = [x for place in known for name in known[place] for x in (name, f"{place}.{name}")]
+        changes, policies = settings.canonical(changes, dict.fromkeys(names)), {}
+        for place, policy in self.policies.items():
+            own = {k: changes[f"{place}.{k}"] for k in known[place] if f"{place}.{k}" in changes}
+            policies[place] = settings.changed(policy, changes | own)
+        placed = {name.rpartition(".")[2] for name in changes if "." in name}
+        return self.replace(policies=policies, _by_place=self._by_place | placed)
+
+    def _reported(self, read: Callable[[Policy], dict[str, Any]]) -> dict[str, Any]:
+        apart, first = set(self._by_place), dict[str, Any]()
+        for policy in self.policies.values():
+            for name, value in settings.values(policy).items():
+                if first.setdefault(name, value) is not value and np.any(first[name] != value):
+                    apart.add(name)
+        return {
+            f"{place}.{name}" if name in apart else name: found
+            for place, policy in self.policies.items()
+            for name, found in read(policy).items()
+        }

@@ -1,14 +1,30 @@
 """Calling a policy for its seat, with the slips that a first one makes put into words."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from heistjax._util.modes import is_ours, usual_promotion
+from heistjax._xla.trees import unstack
 from heistjax.core.policy import Memory, Policy, PrivilegedPolicy, is_hosted
 from heistjax.core.slips import slips_named
-from heistjax.core.specs import Action, Rules, State, View
+from heistjax.core.specs import Action, Role, Rules, State, View
 from heistjax.errors import InputError, quote
+
+if TYPE_CHECKING:
+    from heistjax.core.game import Game
+
+
+def seats(game: "Game", by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, Any]]:
+    """Each seat of the roles in `by_role`, with its role and its own view or action."""
+    for role in game.roles:
+        if role.name in by_role:
+            own = unstack(by_role[role.name], len(role.seats))
+            yield from ((role, *pair) for pair in zip(role.seats, own, strict=True))
 
 
 def culprit(policy: Policy) -> str:
@@ -57,6 +73,28 @@ def act_seat(
             f"types as {name} does"
         )
     return jax.tree.map(_typed_like, after, memory), result[1]
+
+
+def act_checked(policy: Policy, role: Role, *given: Any) -> tuple[Memory, Action]:
+    """As `act_seat`, with a choice for each of the role's heads. One out of range becomes idle."""
+    memory, action = act_seat(policy, *given)
+    heads = [head.name for head in role.heads]
+    if isinstance(action, Mapping) and set(action) == set(heads):
+        if named := next((h for h in role.heads if isinstance(action[h.name], str)), None):
+            raise InputError(
+                f"{culprit(policy)} chose {quote(action[named.name])} for {named.name}: return its "
+                f"number, counting from 0 in {quote(named.choices, 100)}"
+            )
+        with suppress(TypeError, ValueError):
+            choices = {head: jnp.asarray(action[head]) for head in heads}
+            if all(x.shape == () and x.dtype.kind in "biu" for x in choices.values()):
+                return memory, {
+                    head.name: head._in_range(choices[head.name]) for head in role.heads
+                }
+    raise InputError(
+        f"{culprit(policy)}, as {role.name}, must return one whole number for each of "
+        f"{', '.join(heads)}, in a dictionary, not {quote(action)}"
+    )
 
 
 def _as_arrays(policy: Policy, memory: Memory) -> Memory:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -20,6 +21,12 @@ class Head:
     name: str
     choices: tuple[str, ...]
     idle: int  # the choice that does nothing; it is always legal, and stands in for an illegal one
+
+    def _in_range(self, choice: Array) -> Array:
+        """Returns int32[]: `choice`, or the idle one if there is no such choice."""
+        wide = choice if choice.dtype.itemsize >= 4 else choice.astype(jnp.int32)
+        valid = (wide >= 0) & (wide < len(self.choices))
+        return jnp.where(valid, wide, self.idle).astype(jnp.int32)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,24 +5,28 @@ import functools
 import logging
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from heistjax._util import tables
 from heistjax._util.files import describe, locked
-from heistjax._util.settings import USUAL_EXPORT_SEEDS, Value
+from heistjax._util.settings import EXPORT_SEEDS, Value
 from heistjax._version import __version__
-from heistjax.agents import journal, transcripts
 from heistjax.core import Game
 from heistjax.datasets import chats, rows
 from heistjax.datasets.folder import ExportFolder
+from heistjax.datasets.seeds import Seeds
 from heistjax.datasets.ticks import Recorder, batch_seeds
-from heistjax.errors import Progress, seed_range, unknown
+from heistjax.errors import Progress, unknown
+from heistjax.hosted import transcripts
+from heistjax.hosted.host import Host
 from heistjax.runtime import devices
-from heistjax.runtime.teams import Changes, TeamSpec, affordable, less_unused_text
-from heistjax.sweeps import provenance
+from heistjax.runtime.runner import CPU_LANES, EpisodeRunner
 from heistjax.sweeps.results import Result
 from heistjax.sweeps.scheduler import as_folder
-from heistjax.sweeps.spec import Part, SweepSpec, make_spec
+from heistjax.sweeps.spec import make_spec
+from heistjax.teams import Changes, TeamSpec, less_unused_text, seed_count
 
 _LOG = logging.getLogger("heistjax")
 
@@ -44,11 +48,15 @@ class Export(Result):
     run_seconds: float
     device: str
     heistjax: str
+    skips_held_out: bool = False  # whether it passed over the boards that `evaluate` plays
 
     def __repr__(self) -> str:
         team = tables.labelled(self.team, self.privileged)
         total = tables.counted(self.rows_found + self.rows_written, "row")
-        lines = [f"{self.game}, team {team}, {tables.seed_span(self.first_seed, self.seeds)}"]
+        span = tables.seed_span(self.first_seed, self.seeds)
+        if self.skips_held_out:
+            span = f"{self.seeds:,} seeds from {self.first_seed:,} that are not held out"
+        lines = [f"{self.game}, team {team}, {span}"]
         lines += [
             tables.assignments(self.settings),
             "",
@@ -67,11 +75,11 @@ class Export(Result):
 def export(
     game: str | Game,
     team: TeamSpec = None,
-    seeds: int = USUAL_EXPORT_SEEDS,
+    seeds: int | None = None,
     *,
     out: str | os.PathLike[str],
     format: str = "parquet",
-    first_seed: int = 1,
+    first_seed: int | None = None,
     settings: Changes = None,
     chunk: int | None = None,
     progress: Progress = None,
@@ -79,7 +87,10 @@ def export(
     """Save each seat's view, action and reward on every tick, as Parquet that reads as one table.
 
     Args:
-        game, team, seeds, first_seed, settings, chunk, progress: As for `sweep`.
+        game, team, settings, chunk, progress: As for `sweep`.
+        seeds: How many episodes: by default 1,000, or 5 with a language model.
+        first_seed: To play exactly the seeds from it. By default they start at 2**31, and pass over
+            held-out boards, so that `evaluate` plays none. A folder that is begun keeps its own.
         out: The folder. Only what it lacks is played.
         format: Or "chat", for each decision as a model's texts and reply. `settings` may then
             have a `strategy` and a `wording`, whatever the team.
@@ -90,25 +101,30 @@ def export(
     """
     if format not in ("parquet", "chat"):
         raise unknown("format", format, ("parquet", "chat"))
-    asked = seed_range(first_seed, affordable(seeds, game, team))
+    count, path = seed_count(seeds, game, [team], EXPORT_SEEDS), as_folder(out)
     own = less_unused_text(game, team, settings) if format == "chat" else settings
-    spec = make_spec(game, {"": (team, None)}, asked, own, None)
-    setup, path = spec.rows[0][""], as_folder(out)
-    recorder = Recorder(setup, chunk, progress, spec.episodes)
+    spec = make_spec(game, {"": (team, None)}, range(1), own, None)
+    setup, host = spec.first, Host()
+    stored = (chats.stored_identity if format == "chat" else ExportFolder.stored_identity)(path)
+    asked = Seeds.choose(setup.game, count, first_seed, stored)
+    spec = dataclasses.replace(spec, seeds=asked.span)
+    thinning = CPU_LANES // (size := batch_seeds(setup.game))
+    recorder = Recorder(setup, EpisodeRunner(chunk, progress, asked.size, thinning, host))
     readers = transcripts.readers(*setup, settings or {}) if format == "chat" else {}
     with locked(path, "another export"):
         began = time.perf_counter()
         if readers:
-            written, found = chats.save(path, spec, recorder, readers)
+            written, found = chats.ChatFolder(path, spec, asked, readers).save(recorder, host)
         else:
-            written, found = _save_rows(path, spec, recorder, chunk)
+            folder = ExportFolder(path, spec, asked, size)
+            written, found = _save_rows(folder, asked, recorder, host)
     return Export(
         game=setup.game.id,
         team=setup.team.name,
         privileged=setup.team.privileged,
         settings=setup.settings,
         first_seed=spec.seeds.start,
-        seeds=len(spec.seeds),
+        seeds=asked.size,
         out=str(path),
         rows_written=written,
         rows_found=found,
@@ -116,56 +132,47 @@ def export(
         run_seconds=max(time.perf_counter() - began - recorder.runner.compile_seconds, 0.0),
         device=devices.describe(),
         heistjax=__version__,
+        skips_held_out=asked.skips,
     )
 
 
 def _save_rows(
-    path: Path, spec: SweepSpec, recorder: Recorder, chunk: int | None
+    folder: ExportFolder, seeds: Seeds, recorder: Recorder, host: Host
 ) -> tuple[int, int]:
     """Returns how many it has written, and how many it found."""
-    setup = spec.rows[0][""]
-    stamp = provenance.stamp(recorder.runner.edition(*setup), *setup)
-    folder = ExportFolder(path, spec, batch_seeds(setup.game))
-    if saved := [*folder.finished, *folder.begun]:
-        replay = functools.partial(_replays_alike, folder, Recorder(setup, chunk))
-        folder.require_same_code(saved, stamp, replay)
-        found = sum(len(part.seeds) for part in saved)
-        found -= sum(len(folder.unplayed(part)) for part in folder.begun)
-        left = spec.episodes - found
-        _LOG.info(f"found {found:,} of {spec.episodes:,} episodes saved; {left:,} are left")
+    game, team = folder.spec.first
+    folder.require_same_code(recorder.runner.lanes)
+    if folder.finished or folder.begun:
+        left = sum(len(folder.unplayed(part)) for part in folder.missing())
+        found = seeds.size - left
+        _LOG.info(f"found {found:,} of {seeds.size:,} episodes saved; {left:,} are left")
         recorder.runner.count_done(found)
-    recorder.runner.hosting.allow(spec.plans(), path / journal.NAME)
-    ticks = (_grow if setup.team._hosted else _fill)(folder, recorder, stamp)
+    host.allow([(game, team, seeds.size)], folder.folder)
+    ticks = (_grow if team._hosted else _fill)(folder, recorder)
     folder.tidy()
-    return ticks * sum(len(role.seats) for role in setup.game.roles), folder.rows_found
+    return ticks * sum(len(role.seats) for role in game.roles), folder.rows_found
 
 
-def _grow(folder: ExportFolder, recorder: Recorder, stamp: dict[str, str]) -> int:
+def _grow(folder: ExportFolder, recorder: Recorder) -> int:
     """As `_fill`, with episodes saved as they finish."""
-    count = 0
-    for part in folder.missing():
-        left = len(seeds := folder.unplayed(part))
+    counts = []
+
+    def play(seeds: Any) -> Iterator[tuple[int, Any]]:
         for episodes, ticks in recorder.hosted(seeds):
-            left, count = left - episodes, count + len(ticks.seed)
-            folder.grow(part, rows.table(folder.spec.game.roles, ticks), not left, stamp)
-    return count
+            counts.append(len(ticks.seed))
+            yield episodes, rows.table(folder.spec.game.roles, ticks)
+
+    for part in folder.missing():
+        folder.grow(part, play)
+    return sum(counts)
 
 
-def _fill(folder: ExportFolder, recorder: Recorder, stamp: dict[str, str]) -> int:
+def _fill(folder: ExportFolder, recorder: Recorder) -> int:
     """Play and save the parts that are missing. Returns how many ticks they have."""
     roles, count = folder.spec.game.roles, 0
-    played = recorder.play(part.seeds for part in folder.missing())
+    played = recorder.play(map(folder.seeds_of, folder.missing()))
     with folder.writing():
         for part, ticks in zip(folder.missing(), played, strict=True):
-            folder.save(part, functools.partial(rows.table, roles, ticks), stamp)
+            folder.save(part, functools.partial(rows.table, roles, ticks))
             count += len(ticks.seed)
     return count
-
-
-def _replays_alike(folder: ExportFolder, recorder: Recorder, part: Part) -> bool:
-    (game, team), seeds = folder.setup, part.seeds[: provenance.REPLAYED_SEEDS]
-    (ticks,) = recorder.play([seeds])
-    saved, again = (
-        rows.checksums(x, seeds) for x in (folder.read(part), rows.table(game.roles, ticks))
-    )
-    return saved.keys() == again.keys() and provenance.same_episodes(saved, again, team)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from heistjax.core import Role, View
 from heistjax.datasets.ticks import Ticks
@@ -61,10 +60,10 @@ def table(roles: tuple[Role, ...], ticks: Ticks) -> pa.Table:
     )
 
 
-def checksums(rows: pa.Table, seeds: range) -> dict[str, np.ndarray]:
+def checksums(rows: pa.Table, seeds: np.ndarray) -> dict[str, np.ndarray]:
     """By column of numbers: a sum for each of `seeds`, which changes with their values or order."""
-    rows = rows.filter(pc.field("seed") < seeds.stop).drop_columns(["seat", "role"])
-    episodes, sums = rows["seed"].to_numpy() - seeds.start, {}
+    rows = rows.drop_columns(["seat", "role"])
+    episodes, sums = np.searchsorted(seeds, rows["seed"].to_numpy()), {}
     for name in rows.column_names:
         column, owners = rows[name].combine_chunks(), episodes
         if pa.types.is_list(column.type):

@@ -8,16 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from jax import Array
 
-from heistjax._xla.trees import tree_index, tree_zeros
-from heistjax.core import Game, State, View
-from heistjax.errors import Progress
-from heistjax.runtime import rollouts
-from heistjax.runtime.jobs import Boards, MappedJob
-from heistjax.runtime.rollouts import Episode
+from heistjax._xla.trees import tree_index
+from heistjax.core import Game, View
+from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.rollouts import Episode, Tick
 from heistjax.runtime.runner import CPU_LANES, EpisodeRunner
-from heistjax.runtime.teams import Setup
+from heistjax.teams import Setup
 
 _BATCH_BYTES = 2**25
 
@@ -45,16 +42,14 @@ def batch_seeds(game: Game) -> int:
 
 
 class Recorder:
-    """Plays one setup on the devices. `chunk`, `progress` and `total` are as for the runner."""
+    """Plays one setup with a runner."""
 
-    def __init__(
-        self, setup: Setup, chunk: int | None = None, progress: Progress = None, total: int = 0
-    ) -> None:
-        self.runner = EpisodeRunner(chunk, progress, total, CPU_LANES // batch_seeds(setup.game))
+    def __init__(self, setup: Setup, runner: EpisodeRunner) -> None:
+        self.runner = runner
         self._job = _Recorded(*setup, limit=int(setup.game.rules.max_ticks))
 
-    def play(self, batches: Iterable[range]) -> Iterator[Ticks]:
-        """The ticks of each batch of seeds in turn."""
+    def play(self, batches: Iterable[Any]) -> Iterator[Ticks]:
+        """Yields the ticks of each batch of seeds in turn."""
         batches, ahead = itertools.tee(batches)
         played = self.runner.play((self._job, seeds) for seeds in ahead)
         return map(_unpadded, batches, played)
@@ -75,35 +70,25 @@ def _unpadded(seeds: Any, played: tuple[Any, ...]) -> Ticks:
     )
 
 
-class _Recorded(MappedJob):
+class _Recorded(Job):
     """Gives every tick as [episodes, limit, ...], and the last views."""
 
     limit: int = struct.field(pytree_node=False)
 
-    def output(self, state: State) -> Episode:
-        return self.begin(state, ()).packed(self.game)
+    @property
+    def ticks(self) -> int:
+        return self.limit
 
-    def play(self, boards: Boards, extra: Any, count: Array) -> Any:
-        # One loop for all lanes, so that it stops with the longest episode, not at the limit.
-        game, episodes = self.game, super().play(boards, extra, count)
-        wanted = jnp.arange(boards[0].shape[1], dtype=jnp.uint32) < count
+    def output(self, before: Episode, after: Episode, tick: Tick) -> Any:
+        reward, terminated, truncated, _ = tick.outcome
+        return tick.live, (tick.views, tick.actions, reward, terminated, truncated)
 
-        @jax.vmap
-        def advance(episode: Episode) -> tuple[Episode, Any]:
-            after, x = rollouts.advance(game, self.team, episode.unpacked())
-            kept = x.views, x.actions, x.outcome.reward, x.outcome.terminated, x.outcome.truncated
-            return after.packed(game), (x.live, kept)
+    def finish(self, episode: Episode, outputs: Any) -> Any:
+        live, kept = outputs
+        return (live & (jnp.arange(self.limit) < episode.state.tick), kept), self.views(episode)
 
-        def tick(now: tuple[Array, Episode, Any]) -> tuple[Array, Episode, Any]:
-            index, episodes, record = now
-            episodes, new = advance(episodes)
-            return index + 1, episodes, jax.tree.map(lambda x, y: x.at[index].set(y), record, new)
+    def on_host(self, outputs: Any) -> Any:
+        return outputs
 
-        def unfinished(now: tuple[Array, Episode, Any]) -> Array:
-            return (now[0] < self.limit) & (wanted & ~now[1].state.unpack().done).any()
-
-        blank = tree_zeros(jax.eval_shape(advance, episodes)[1], self.limit)
-        _, episodes, record = jax.lax.while_loop(unfinished, tick, (jnp.int32(0), episodes, blank))
-        states = episodes.state.unpack()
-        last_views = jax.vmap(lambda state: game.observe(state, game.rules))(states)
-        return jax.tree.map(lambda x: x.swapaxes(0, 1), record), last_views
+    def with_metrics(self, outputs: Any, more: Metrics) -> Any:
+        return outputs

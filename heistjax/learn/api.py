@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import jax
 
 from heistjax._util.files import refuse_url
+from heistjax.agents.encoding import any_bounds
 from heistjax.errors import InputError, checked_progress, quote
-from heistjax.learn import events, grids, recipes, training
+from heistjax.learn import events, folder, grids, recipes, training
 from heistjax.learn.events import Rows
 from heistjax.learn.recipes import Recipe, Source
+from heistjax.learn.trainer import refuse_unread
 from heistjax.runtime import distributed
 from heistjax.sweeps.spec import Grid
 
@@ -45,13 +48,15 @@ def train(
         What is also saved as `evaluation.json`, or for a grid as `grid.json`: `rows`, each with
         its `settings`, `folder` and `metrics`.
     Raises:
-        InputError: For a bad recipe, a folder in use or of another run, a full disk or a NaN loss.
+        InputError: For a bad recipe, a folder in use or of another run, a full disk, a NaN loss,
+            an option that the learner has no use for, or lanes that do not fit in memory.
     """
     # In 32 bits whatever the caller's mode, so that a run and its checkpoints are the same.
-    with distributed.together(), jax.enable_x64(False):
+    with distributed.together(), jax.enable_x64(False), ExitStack() as stack:
         if not isinstance(out, str | os.PathLike):
             raise InputError(f"out must name a folder, not {quote(out)}")
         refuse_url(Path(out))
+        stack.enter_context(any_bounds(resume and distributed.gather(folder.has_begun(out))[0]))
         tell = checked_progress(on_report, "on_report")
         if tensorboard:
             events.writer_class()
@@ -61,6 +66,5 @@ def train(
             return search.run(Path(out), resume, tensorboard, tell)
         recipe = recipe if isinstance(recipe, Recipe) else recipes.load(recipe, settings)
         trainer = training.Trainer(recipe, deterministic)
-        if recipe.own_code:
-            trainer.rehearse()
+        refuse_unread([trainer])
         return training.run(trainer, Path(out), resume, tensorboard, tell)[0]

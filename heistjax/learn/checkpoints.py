@@ -26,9 +26,9 @@ from heistjax.learn.buffers import ReplayBuffer
 from heistjax.learn.role_networks import ActorInput
 from heistjax.learn.trainer import RunnerState
 from heistjax.learn.trajectories import EnvState, Trajectory
+from heistjax.provenance.fingerprints import digest
 from heistjax.runtime.reset_pool import ResetPool
 from heistjax.runtime.rollouts import Episode
-from heistjax.sweeps.fingerprints import digest
 
 with absl_captured():
     import orbax.checkpoint as ocp

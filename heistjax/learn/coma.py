@@ -1,4 +1,4 @@
-"""COMA (Foerster et al., 2018): a learned counterfactual baseline, under PPO's clipped step."""
+"""PPO with the counterfactual baseline of COMA (Foerster et al., 2018), and a critic of our own."""
 
 from typing import Any
 

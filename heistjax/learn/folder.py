@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -16,20 +17,22 @@ from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, unsensed
 from heistjax.core import Game
 from heistjax.errors import InputError, quote
-from heistjax.learn import companions
+from heistjax.learn import resuming
 from heistjax.learn.checkpoints import MAKE_ROOM, Checkpoints
+from heistjax.learn.options import OF_LEARNERS
 from heistjax.learn.recipes import Recipe, parse
+from heistjax.learn.trainer import Trainer
 from heistjax.registry import GAMES, make
 
 FORMAT = StoredFormat("run", 1)
 
 
 @contextmanager
-def claimed(out: str | os.PathLike[str], recipe: Recipe, resume: bool) -> Iterator["RunFolder"]:
+def claimed(out: str | os.PathLike[str], trainer: Trainer, resume: bool) -> Iterator["RunFolder"]:
     """An empty folder, or with `resume` one that holds the same recipe, kept from others."""
     with ExitStack() as held:
         with unusable_named(Path(out)):
-            folder = RunFolder(Path(out), recipe, resume, held)
+            folder = RunFolder(Path(out), trainer, resume, held)
         yield folder
 
 
@@ -43,6 +46,10 @@ def unusable_named(path: Path) -> Iterator[None]:
         ) from error
 
 
+def has_begun(out: str | os.PathLike[str]) -> bool:
+    return any(os.path.lexists(Path(out, name)) for name in ("run.json", "grid.json"))
+
+
 def take(path: Path, mark: str, resume: bool, held: ExitStack) -> bool:
     """Lock a folder that is empty, or with `resume` has the file `mark`. Says whether it has."""
     begun = (path / mark).exists()
@@ -51,19 +58,20 @@ def take(path: Path, mark: str, resume: bool, held: ExitStack) -> bool:
     if not begun and (path.is_file() or any(path.glob("[!.]*"))):
         raise InputError(f"{describe(path)} is not an empty folder: choose another")
     path.mkdir(parents=True, exist_ok=True)
-    held.enter_context(locked(path, "another process", ".lock"))
+    held.enter_context(locked(path, "another process"))
     return begun
 
 
 class RunFolder:
-    def __init__(self, path: Path, recipe: Recipe, resume: bool, held: ExitStack) -> None:
-        self.path, begun = path, take(path, "run.json", resume, held)
-        if begun:
-            self._require_same(recipe)
+    def __init__(self, path: Path, trainer: Trainer, resume: bool, held: ExitStack) -> None:
+        self.path, recipe, self._appends = path, trainer.recipe, False
+        self._begun = take(path, "run.json", resume, held)
+        if self._begun:
+            self._require_same(trainer)
         else:
             about = {"recipe": recipe.to_dict(), "weights": borrowed_weights(recipe)}
             about |= {"code": recipe.own_code} if recipe.own_code else {}
-            about |= companions.record(recipe)
+            about |= resuming.record(trainer)
             self.write_json("run.json", FORMAT.header() | about)
         remove_drafts(path)
         self.checkpoints = Checkpoints(path)
@@ -82,22 +90,44 @@ class RunFolder:
         """The reports up to a checkpoint. Later ones will be made again."""
         path = self.path / "metrics.jsonl"
         try:
-            rows = (
-                list(map(json.loads, read_text(path, 2**30).splitlines())) if path.exists() else []
-            )
+            lines = read_text(path, 2**30).splitlines(keepends=True) if path.exists() else []
+            rows = map(json.loads, lines[:-1] if lines[1:] and _is_cut(lines[-1]) else lines)
             return [row for row in rows if row["report"] <= reports]
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{describe(path)} is damaged: remove it, and resume") from error
 
     def read_evaluation(self) -> dict[str, Any] | None:
         """That of a finished run, unless it is damaged, and must be made again."""
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(ValueError, LookupError, TypeError):
             result = json.loads(read_text(self.path / "evaluation.json", 2**30))
-            return result if result["runs"] and result["metrics"] else None
+            # Version 0.1 had no count of runs in each, and too narrow an interval over several.
+            current = len(result["runs"]) == 1 or "runs" in result["runs"][0]
+            return result if current and result["metrics"] else None
         return None
 
-    def write_metrics(self, rows: list[dict[str, Any]]) -> None:
-        self._write("metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    def add_metrics(self, rows: list[dict[str, Any]], new: int) -> None:
+        """Add the last `new` of `rows`. The first time, all replace what the file held."""
+        if not self._appends:
+            self._write("metrics.jsonl", _lines(rows))
+            self._appends = True
+            return
+        path = self.path / "metrics.jsonl"
+        try:
+            with path.open("ab") as file:
+                file.write(_lines(rows[-new:]).encode())
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise InputError(
+                f"cannot write {describe(path)}: {error.strerror}. {MAKE_ROOM}"
+            ) from error
+
+    def abandon(self) -> None:
+        """Empty a new folder in which nothing was trained, so that it can take another recipe."""
+        if not self._begun and not self._appends:
+            (self.path / "run.json").unlink(missing_ok=True)
+            for name in ("checkpoints", "tensorboard"):
+                shutil.rmtree(self.path / name, ignore_errors=True)
 
     def write_json(self, name: str, data: Any) -> None:
         self._write(name, json.dumps(data, indent=1) + "\n")
@@ -105,8 +135,8 @@ class RunFolder:
     def _write(self, name: str, text: str) -> None:
         write_file(self.path / name, text.encode(), overwrite=True, remedy=MAKE_ROOM)
 
-    def _require_same(self, recipe: Recipe) -> None:
-        path = self.path / "run.json"
+    def _require_same(self, trainer: Trainer) -> None:
+        path, recipe = self.path / "run.json", trainer.recipe
         try:
             header = json.loads(read_text(path))
             version, stored = header["version"], dict(header["recipe"])
@@ -127,7 +157,7 @@ class RunFolder:
         with suppress(InputError), importing.barred():
             stored = parse(stored, find_game=find_game).to_dict()
         for key, value in recipe.to_dict().items():
-            if stored.get(key) != value:
+            if stored.get(key) != value and not _is_idle(key, trainer):
                 raise InputError(
                     f"{describe(self.path)} holds another recipe ({key} is "
                     f"{quote(stored.get(key))} there and {quote(value)} here): "
@@ -144,11 +174,27 @@ class RunFolder:
                 f"a trained team that {describe(self.path)} learns beside has changed: "
                 "put the old one back, or choose another folder"
             )
-        if not companions.unchanged(header, recipe):
+        if why := resuming.why_different(header, trainer):
             raise InputError(
-                f"the game of {describe(self.path)}, or a policy that it learns beside, has "
-                "changed: put the old one back, or choose another folder"
+                f"the code that {describe(self.path)} trains with has changed ({why}): "
+                "put the old code back, or choose another folder"
             )
+
+
+def _is_idle(option: str, trainer: Trainer) -> bool:
+    """Version 0.1 stored options that had no effect, which can no longer be given."""
+    if option == "entropy" and all(option in x.schedules for x in trainer.recipe.stages):
+        return True
+    return option in OF_LEARNERS and option in trainer.unread()
+
+
+def _lines(rows: list[dict[str, Any]]) -> str:
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def _is_cut(line: str) -> bool:
+    """A kill may leave part of a last line."""
+    return not line.endswith("\n") and line.count("{") != line.count("}")
 
 
 def borrowed_weights(recipe: Recipe) -> dict[str, str]:

@@ -17,7 +17,7 @@ from heistjax._util.tables import assignments, spelled
 from heistjax.errors import InputError, quote
 from heistjax.learn import folder, recipes, summary, training
 from heistjax.learn.events import Rows
-from heistjax.learn.trainer import Trainer
+from heistjax.learn.trainer import Trainer, refuse_unread
 from heistjax.runtime import devices, distributed, headroom
 from heistjax.sweeps.spec import listed_values
 
@@ -52,8 +52,8 @@ class Search:
     def run(
         self, out: Path, resume: bool, tensorboard: bool, tell: Callable[[Rows, int], object]
     ) -> dict[str, Any]:
-        for recipe in {tuple(x.own_code): x for x in self._recipes if x.own_code}.values():
-            self._trainer(recipe).rehearse()
+        kinds = {(x.learner.name, *x.own_code): x for x in self._recipes}
+        refuse_unread(list(map(self._trainer, kinds.values())))
         first, curves = self._recipes[0], {}
         result = FORMAT.header() | {"game": first.game.id, "grid": self._grid}
         rows: list[dict[str, Any]] = []

@@ -36,3 +36,11 @@ class Options:
     exploration_share: float = setting(0.3, low=1e-6, high=1)
     reports: int = setting(100, low=1, high=10**4)
     eval_seeds: int = setting(10_000, low=1, high=10**7)
+
+
+# Those that only some learners read. Setting one that has no effect is refused.
+OF_LEARNERS = (
+    *("optimiser", "learning_rate", "max_grad_norm", "discount", "trace_decay", "reward_scale"),
+    *("epochs", "critic", "clip", "entropy", "value_weight"),
+    *("buffer", "target_rate", "exploration", "exploration_share"),
+)

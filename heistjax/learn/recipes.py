@@ -15,17 +15,17 @@ from heistjax.agents.learned import Learned, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
-from heistjax.core.digests import class_digest
 from heistjax.errors import InputError, quote, unknown
 from heistjax.learn import choices, talk
-from heistjax.learn.options import Options
+from heistjax.learn.options import OF_LEARNERS, Options
 from heistjax.learn.seating import Seating
 from heistjax.learn.sensed import Sensed
 from heistjax.learn.stages import STAGE_KEYS, Stage, parse_stage, rescaled
 from heistjax.learn.toml_tables import check_keys, typed
 from heistjax.learn.wrappers import Mixed
+from heistjax.provenance.fingerprints import class_digest
 from heistjax.registry import make
-from heistjax.runtime.teams import make_team
+from heistjax.teams import make_team
 
 FORMAT = StoredFormat("recipe", 1)
 MOST_BYTES, LONGEST_LINE = 2**16, 1000  # of a file
@@ -46,6 +46,8 @@ class Recipe:
     teacher: dict[str, Any]  # "team" and its settings, or nothing
     stages: tuple[Stage, ...]
     own_code: dict[str, str]  # by name: digests of the user's learner and networks, before any use
+    # Those of `OF_LEARNERS` that the user has set for this learner.
+    chosen: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
 
     @property
     def seating(self) -> Seating:
@@ -155,6 +157,7 @@ def parse(
     if not isinstance(changes := changes or {}, Mapping):
         raise InputError(f"settings are a dictionary by name, not {quote(changes)}")
     learner = choices.learner({**table, **changes}.get("learner", "ppo"))
+    chosen = _written_options(table) if "learner" not in changes else set()
     table = {**table, "learner": learner.name}
     networks = typed(table, "networks", dict, {})
     named = [table, changes, *(typed(networks, role, dict) for role in networks)]
@@ -193,9 +196,10 @@ def parse(
     check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
     fixed = {place: os.fspath(typed(fixed, place, (str, os.PathLike))) for place in fixed}
     shapes = _networks(game, table, changes)
-    chosen: list[Any] = [learner, *(shapes[x.name] for x in Seating.of(game.roles, fixed).learning)]
-    code = {x.name: class_digest(x.kind) for x in chosen if ":" in getattr(x, "name", "")}
-    recipe = Recipe(game, options, learner, shapes, fixed, teacher, stages, code)
+    parts: list[Any] = [learner, *(shapes[x.name] for x in Seating.of(game.roles, fixed).learning)]
+    code = {x.name: class_digest(x.kind) for x in parts if ":" in getattr(x, "name", "")}
+    chosen = (chosen | changes.keys()) & set(OF_LEARNERS) - learner.declared.keys()
+    recipe = Recipe(game, options, learner, shapes, fixed, teacher, stages, code, frozenset(chosen))
     used = {name for network in recipe.shapes.values() for name in choices.declared(network)}
     for name in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
         raise InputError(f"no network of this recipe has {name}: leave it out")
@@ -208,6 +212,15 @@ def parse(
         talk.check_channels(recipe.played(stages[0], 0))
     recipe.first_weights()
     return recipe
+
+
+def _written_options(table: Mapping[str, Any]) -> set[str]:
+    """Returns those off their defaults, or none for a stored recipe, which spells out all."""
+    if set(OF_LEARNERS) <= table.keys():
+        return set()
+    stages = [x for x in typed(table, "stages", list, []) if isinstance(x, Mapping)]
+    staged = {"entropy" for stage in stages if "entropy" in stage}
+    return staged | {x for x in OF_LEARNERS if x in table and table[x] != getattr(Options, x)}
 
 
 def _networks(

@@ -10,8 +10,8 @@ from jax import Array
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack
 from heistjax.core import Action, Channel, Outcome, Role, Senses, View
+from heistjax.core.seating import seats
 from heistjax.learn.wrappers import Wrapper
-from heistjax.runtime.rollouts import seats
 
 
 class SensedState(NamedTuple):

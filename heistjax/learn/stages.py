@@ -39,9 +39,10 @@ class Stage:
         )
 
     def holding(self, names: Collection[str]) -> "Stage":
-        """With those neither annealed nor mixed."""
-        anneal, mix = ({k: x[k] for k in x if k not in names} for x in (self.anneal, self.mix))
-        return dataclasses.replace(self, anneal=anneal, mix=mix)
+        """Returns it with those neither annealed, scheduled nor mixed."""
+        tables = {"anneal": self.anneal, "schedules": self.schedules, "mix": self.mix}
+        kept: Any = {part: {k: x[k] for k in x if k not in names} for part, x in tables.items()}
+        return dataclasses.replace(self, **kept)
 
     def options_at(self, progress: float) -> dict[str, float]:
         return {k: v for k, v in self._annealed(progress).items() if k not in self.game.declared}

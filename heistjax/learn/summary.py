@@ -1,7 +1,6 @@
 """Summing up trained teams over their runs, and drawing how they got there."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,44 +8,33 @@ from typing import Any
 import numpy as np
 
 from heistjax._util.files import atomic_write
-from heistjax.analysis.evaluation import evaluate
+from heistjax.analysis.evaluation import Trial
 from heistjax.core import Team
 from heistjax.learn.recipes import Recipe
-from heistjax.sweeps.statistics import interquartile_mean
+from heistjax.sweeps.statistics import Estimate
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_TITLES = {"ppo": "PPO", "qmix": "QMIX", "coma": "PPO + COMA baseline"}
 _LOOKS = list(itertools.product(("-", "--", "-."), _COLOURS))
 
 
-def across_runs(
-    means: Sequence[float], least: float = -math.inf, most: float = math.inf
-) -> dict[str, float | None]:
-    """The interquartile mean. Several runs give a 95% interval, kept to what is possible."""
-    x = interquartile_mean(means)
-    low, high = (end if end is None else min(max(end, least), most) for end in (x.low, x.high))
-    return {"iqm": x.mean, "low": low, "high": high}
-
-
 def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
-    """Each run under the game's standard rules, and in cross-play with the next."""
-    game, seeds, runs = recipe.game, recipe.options.eval_seeds, []
+    """Judge each run under the game's standard rules, and in cross-play with all the others."""
+    game, seeds = recipe.game, recipe.options.eval_seeds
     teams = [team.replace(name=f"run {number}") for number, team in enumerate(teams)]
-    for number, team in enumerate(teams):
-        partners = [teams[(number + 1) % len(teams)]] if len(teams) > 1 else []
-        run = evaluate(game, team, seeds, partners=partners).to_dict()
-        checks = {"cross-play" if k.startswith("with ") else k: v for k, v in run["checks"].items()}
-        runs.append(run | {"checks": checks})
+    trial = Trial(game, teams, seeds, {}, among_runs=True)
 
-    def summed(parts: list[Any], least_rate: int) -> dict[str, Any]:
-        ends = {name: (least_rate, 1) if parts[0][name]["rate"] else () for name in parts[0]}
-        return {name: across_runs([p[name]["mean"] for p in parts], *ends[name]) for name in ends}
+    def plain(estimates: dict[str, Estimate]) -> dict[str, Any]:
+        ends = {k: (x.low, x.high) if teams[1:] else (None, None) for k, x in estimates.items()}
+        return {k: {"iqm": estimates[k].mean, "low": x[0], "high": x[1]} for k, x in ends.items()}
 
+    metrics, losses = trial.interquartile_means()
     return {
         "game": game.id,
         "seeds": seeds,
-        "metrics": summed([run["metrics"] for run in runs], 0),
-        "losses": {k: summed([run["checks"][k]["loss"] for run in runs], -1) for k in checks},
-        "runs": runs,
+        "metrics": plain(metrics),
+        "losses": {check: plain(x) for check, x in losses.items()},
+        "runs": [trial.result(run).to_dict() for run in range(len(teams))],
     }
 
 
@@ -91,7 +79,7 @@ def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, An
         figure.legend(loc="outside right upper", fontsize="small", frameon=False)
     for start in np.cumsum([stage.steps for stage in recipe.stages])[:-1]:
         axes.axvline(start / 1e6, color="grey", linestyle=":")
-    learner = recipe.learner.name if ":" in recipe.learner.name else recipe.learner.name.upper()
+    learner = _TITLES.get(recipe.learner.name, recipe.learner.name)
     axes.set_title(recipe.game.id if labelled else f"{recipe.game.id}, {learner}", parse_math=False)
     label = "million steps" + (" (dotted lines part the stages)" if recipe.stages[1:] else "")
     axes.set(xlabel=label, ylabel=f"{metric}, in training episodes")

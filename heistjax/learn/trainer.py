@@ -3,32 +3,39 @@
 Each device, on any host, plays its own share of the lanes. They meet only to average gradients.
 """
 
-import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.extend.core import jaxpr_as_fun
 from jax.sharding import Mesh
 
 from heistjax._util import settings
+from heistjax._util.tables import listed
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.agents.learned import Sensing
 from heistjax.core.slips import slips_named
 from heistjax.errors import InputError, quote
+from heistjax.learn import usage
 from heistjax.learn.algorithm import Algorithm, TrainState
+from heistjax.learn.options import OF_LEARNERS
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.role_networks import RoleNetworks
 from heistjax.learn.trajectories import EnvState, StageConfig, collect_rollout, observe, reset_envs
-from heistjax.runtime import devices, distributed, editions
-from heistjax.runtime.compilation import Program
+from heistjax.provenance import tracing
+from heistjax.provenance.contents import contents_digest
+from heistjax.provenance.fingerprints import digest
+from heistjax.runtime import devices, distributed
+from heistjax.runtime.compilation import Program, memory_of
 
 _FEWEST_LANES = 8  # of a minibatch on one device. With fewer, the devices mostly wait.
 _ON_HOST = {"seed": 0, "reports": 1, "eval_seeds": 1, "entropy": 0.0}  # options that no program has
+_READ_BY_OURS = set(OF_LEARNERS[: OF_LEARNERS.index("critic")])  # so no trace need show it
 _REPORTED = ("report", "run", "stage", "steps", "seconds", "steps_per_s", "episodes", "metrics")
 
 
@@ -82,7 +89,10 @@ class Trainer:
         self.algorithm = learner.kind(self.networks, options, updates, **own)
         # Built now, so that a frozen policy stays as it is if its file changes.
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
-        self.edition = editions.edition(recipe.stages[0].game, self._scripted[0])
+        games = [recipe.game, *(stage.game for stage in recipe.stages)]
+        self.all_ours = not recipe.own_code and tracing.all_ours((games, self._scripted))
+        self._scope = "" if self.all_ours else tracing.unknown_hash()
+        self._read, self._fits = set[str](), False
         self._deterministic = deterministic
         self.mesh = _mesh(options.lanes, options.minibatches)
 
@@ -96,12 +106,12 @@ class Trainer:
         host = {name: x for name, x in _ON_HOST.items() if name not in own}
         constant = self._algorithm(host | dict.fromkeys(self._varied, 0))
         programs = {} if programs is None else programs
-        if (key := (type(constant), repr(constant), self.edition)) not in programs:
+        if (key := (type(constant), repr(constant))) not in programs:
             reset, train = self._program(self._reset_one), self._program(self._train_one)
             # A batch of the QR factorisations that make orthogonal weights waits for threads of
             # the CPU's, and for ever if a device holds each.
-            programs[key] = reset, self._program(self._init_one, in_turn=True), train
-        self._reset, self._init, self._train = programs[key]
+            programs[key] = reset, self._program(self._init_one, in_turn=True), train, self._read
+        self._reset, self._init, self._train, self._read = programs[key]
 
     def state_shapes(self) -> RunnerState:
         """Which takes tracing, but no compiling."""
@@ -111,9 +121,25 @@ class Trainer:
         train_state, buffer = jax.eval_shape(self._init, config, (env_state, keys))
         return RunnerState(train_state, buffer, env_state, keys)
 
-    def rehearse(self) -> None:
-        """Trace an update, so that a slip in a user's code shows before anything is written."""
-        self._train.trace((self.config(self.intervals[0]), 0, 1), self.state_shapes())
+    def unread(self) -> set[str]:
+        """Returns the options that make no difference to this learner."""
+        self._traced()
+        return set(OF_LEARNERS) - self._read
+
+    def _traced(self) -> Any:
+        return self._train.trace((self.config(self.intervals[0]), 0, 1), self.state_shapes()).jaxpr
+
+    def provenance(self) -> dict[str, str]:
+        """Returns digests of the traced update, with all that it captures, and of the tools."""
+        update, values = self._traced(), jax.tree.leaves(self.config(self.intervals[0]))
+        types = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in update.in_avals]
+        hashes = [tracing.hash_of(jaxpr_as_fun(update), *types), contents_digest(values)]
+        games = [self.recipe.game, *(stage.game for stage in self.recipe.stages[1:])]
+        hashes += map(tracing.TraceHashes(), games, map(self.recipe.scripted, games))
+        if not all(map(tracing.is_known, hashes)):
+            return {}
+        tools = tracing.toolchain_hash(self.mesh.size, sorted(self._varied))
+        return {"tools": tools, "program": digest(hashes)}
 
     def start(self, interval: LogInterval, reports_done: int = 0) -> RunnerState:
         """New networks. Their episodes depend on `reports_done`, so a restart repeats none."""
@@ -150,7 +176,13 @@ class Trainer:
 
     def train(self, state: RunnerState, interval: LogInterval) -> tuple[RunnerState, Any]:
         """Through `interval`. The totals and the mean losses have one entry for each run."""
-        state, sums = self._train((self.config(interval), interval.start, interval.stop), state)
+        shared = self.config(interval), interval.start, interval.stop
+        if not self._fits:  # a system may kill a process that takes too much, and raise nothing
+            needed, memory = memory_of(self._train.lower(shared, state).compile()), devices.memory()
+            if memory and needed > memory:
+                raise MemoryError
+            self._fits = True
+        state, sums = self._train(shared, state)
         return state, jax.tree.map(lambda x: x.sum(0, np.float64), self.all_gather(sums))
 
     def all_gather(self, tree: Any) -> Any:
@@ -181,7 +213,7 @@ class Trainer:
         usual = self.algorithm
         general = {k: values[k] for k in values.keys() & vars(usual.options).keys()}
         own = {k: values[k] for k in values.keys() & vars(usual).keys()}
-        return usual.replace(options=dataclasses.replace(usual.options, **general), **own)
+        return usual.replace(options=usage.WatchedOptions(**vars(usual.options) | general), **own)
 
     @property
     def _culprit(self) -> str:
@@ -195,7 +227,11 @@ class Trainer:
 
         def as_it_is(shared: Any, own: Any) -> Any:
             remedy = ". An option that sets a shape or a branch needs static=True"
-            with editions.playing(self.edition), slips_named(self._culprit, remedy):
+            with (
+                tracing.cache_scope(self._scope),
+                slips_named(self._culprit, remedy),
+                usage.noted_in(self._read),
+            ):
                 return runs(shared, own)
 
         def one_by_one(shared: Any, own: Any) -> Any:
@@ -237,7 +273,8 @@ class Trainer:
             env_state, rollout, totals = collect_rollout(
                 *acting, state.env_state, keys[1:], limit_ends
             )
-            result = algorithm.update(state.train_state, state.buffer, keys[0], rollout, config)
+            watched = usage.WatchedConfig(*config)
+            result = algorithm.update(state.train_state, state.buffer, keys[0], rollout, watched)
             train_state, buffer, losses = self._checked(result)
             count = (stop - start) * self.mesh.size
             losses = {name: jnp.mean(values) / count for name, values in losses.items()}
@@ -284,3 +321,19 @@ def _next_key(data: Array) -> tuple[Array, Array]:
     """Key data to keep, and a key to use."""
     kept, used = jax.random.split(jax.random.wrap_key_data(data))
     return jax.random.key_data(kept), used
+
+
+def refuse_unread(trainers: Sequence[Trainer]) -> None:
+    """Refuse an option that a user has set, and that none of these trainers' learners reads.
+
+    A user's own code is traced in any case, so that a slip in it shows before anything is written.
+    """
+    learners = dict.fromkeys(x.recipe.learner.name for x in trainers)
+    chosen = {name for x in trainers for name in x.recipe.chosen}
+    for trainer in trainers:
+        chosen &= trainer.unread() if not trainer.all_ours or chosen - _READ_BY_OURS else set()
+    if chosen:
+        raise InputError(
+            f"the learner {' or '.join(learners)} has no use for {listed(sorted(chosen))}: "
+            "leave that out"
+        )

@@ -1,6 +1,7 @@
 """One recipe's training, from its first report to a folder with judged teams in it."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -9,6 +10,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.errors import JaxRuntimeError
 
 from heistjax._util.headers import StoredFormat
 from heistjax.agents import policy_file
@@ -18,12 +20,14 @@ from heistjax.learn import events, summary
 from heistjax.learn.events import Rows
 from heistjax.learn.folder import RunFolder, borrowed_weights, claimed
 from heistjax.learn.trainer import LogInterval, RunnerState, Trainer
+from heistjax.provenance.fingerprints import digest
 from heistjax.runtime import devices, distributed
-from heistjax.runtime.teams import make_team
-from heistjax.sweeps.fingerprints import digest
+from heistjax.teams import make_team
 
 EVALUATION = StoredFormat("run.evaluation", 1)
 CHECKPOINT_SECONDS = 60.0
+
+_OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory")
 
 
 class Diverged(InputError):
@@ -45,7 +49,7 @@ def run(
     training, add_events, saved = _Training(trainer), None, None
     with ExitStack() as stack:
         if distributed.rank() == 0:
-            training.folder = folder = stack.enter_context(claimed(out, recipe, resume))
+            training.folder = folder = stack.enter_context(claimed(out, trainer, resume))
             training.rows = folder.read_metrics(folder.checkpoints.reports_done)
             saved = None if judge_again else folder.read_evaluation()
             if tensorboard:
@@ -53,7 +57,7 @@ def run(
                 add_events = stack.enter_context(board)
         if not judge_again and (saved := distributed.gather(saved)[0]):
             return saved, training.rows
-        for report in training.reports():
+        for report in _explained(training):
             if add_events:
                 add_events(report)
             tell(report, trainer.intervals[-1].stop * options.lanes * options.horizon)
@@ -68,6 +72,25 @@ def run(
             summary.plot_curves(out / "curves.png", recipe, {"": training.rows})
             training.folder.write_json("evaluation.json", result)
     return result, training.rows
+
+
+def _explained(training: "_Training") -> Iterator[Rows]:
+    """Yields its reports. A recipe that fails before the first leaves its folder empty."""
+    try:
+        try:
+            yield from training.reports()
+        except (MemoryError, JaxRuntimeError, ValueError) as error:
+            if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
+                raise
+            options = training.trainer.recipe.options
+            raise InputError(
+                f"{options.lanes:,} lanes of {options.horizon:,} ticks do not fit in memory: lower "
+                "lanes, horizon or runs, or raise minibatches"
+            ) from error
+    except InputError as error:
+        if training.folder and not isinstance(error, Diverged):
+            training.folder.abandon()
+        raise
 
 
 class _Training:
@@ -107,7 +130,7 @@ class _Training:
             began = now
             self.rows += report
             if folder:
-                folder.write_metrics(self.rows)
+                folder.add_metrics(self.rows, len(report))
             due = distributed.gather(now - saved_at >= CHECKPOINT_SECONDS)[0]
             if due or index in (0, len(intervals) - 1):
                 self._save(index + 1, state)

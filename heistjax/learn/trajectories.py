@@ -22,8 +22,7 @@ from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNe
 from heistjax.runtime import rollouts
 from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill, stocked, take
 from heistjax.runtime.rollouts import Episode
-
-FIRST_SEED = 2**31  # training draws no seed below this, and evaluation none from it on
+from heistjax.runtime.seeds import FIRST_TRAINING_SEED
 
 # From a key and one tick: actions by role, and anything else that the algorithm wants kept.
 # All have a time axis of length 1.
@@ -41,7 +40,7 @@ class StageConfig(NamedTuple):
     varied: dict[str, float]  # the options that a grid traces. `Algorithm` has them in place.
 
     def reset(self, number: Array) -> Episode:
-        seed = number | jnp.uint32(FIRST_SEED)
+        seed = number | jnp.uint32(FIRST_TRAINING_SEED)
         return rollouts.begin(self.game, self.scripted, seed).packed(self.game)
 
 

@@ -115,7 +115,7 @@ class RecordedAlarm:
         return _Batch(group)
 
     def check(
-        self, board: Plain, before: Plain | None, frame: Plain
+        self, board: Plain, before: Plain | None, frame: Plain, summed: float
     ) -> tuple[int, Mismatch] | None:
         played, file = frame["tick"], self._file
         expected = _state(frame, len(self.board.sites), len(self.board.doors))

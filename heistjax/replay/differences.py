@@ -44,12 +44,18 @@ def _shown(value: Any) -> str:
     return (text if len(text) <= 120 else text[:117] + "...").replace("\x7f", "\\u007f")
 
 
+def rewards_size(outcome: Any) -> float:
+    """Returns the size of the largest reward in a plain outcome."""
+    return max((abs(x) for own in outcome["reward"].values() for x in own), default=0.0)
+
+
 def mismatch(
-    found: Any, expected: Any, field: str = "", *, partial: bool = False
+    found: Any, expected: Any, field: str = "", *, partial: bool = False, summed: float = 0.0
 ) -> Mismatch | None:
     """The first disagreement, if any. With `partial`, `found` may leave out keys, but not add any.
 
     Values must be equal, except where `expected` is a float. True and false equal 1 and 0.
+    An outcome's floats may be what is left of a sum of larger terms, whose sizes are `summed`.
     """
     if found == expected:
         return None
@@ -60,9 +66,10 @@ def mismatch(
     elif isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
         parts = [(f"{field}[{i}]", item, expected[i]) for i, item in enumerate(found)]
     else:
-        return None if _close(found, expected) else Mismatch(field, found, expected)
+        size = summed if field.startswith("outcome.") else 0.0
+        return None if _close(found, expected, size) else Mismatch(field, found, expected)
     for path, one, other in parts:
-        if wrong := mismatch(one, other, path, partial=partial):
+        if wrong := mismatch(one, other, path, partial=partial, summed=summed):
             return wrong
     return None
 
@@ -73,7 +80,8 @@ def _path(field: str, key: str) -> str:
     return f"{field}.{key}" if field else key
 
 
-def _close(found: Any, expected: Any) -> bool:
+def _close(found: Any, expected: Any, summed: float) -> bool:
     if not (isinstance(expected, float) and isinstance(found, int | float) and abs(found) < 1e300):
         return False
-    return math.isclose(found, expected, rel_tol=_FLOAT32_ROUNDING, abs_tol=TOLERANCE)
+    least = max(TOLERANCE, summed * _FLOAT32_ROUNDING)
+    return math.isclose(found, expected, rel_tol=_FLOAT32_ROUNDING, abs_tol=least)

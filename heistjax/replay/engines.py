@@ -8,11 +8,12 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry
+from heistjax._util import forks
 from heistjax._util.modes import usual_promotion
 from heistjax.core import Game, Plain, State
-from heistjax.core.refereeing import metrics
+from heistjax.core.validation import metrics
+from heistjax.provenance.tracing import cache_scope, trace_hash
 from heistjax.reference import Engine
-from heistjax.runtime import editions
 
 
 class Engines:
@@ -20,21 +21,24 @@ class Engines:
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        self._edition = None if registry.reference_of(game) else editions.edition(game)
+        self._hash = None if registry.is_stock(game) else trace_hash(game)
 
     def __call__(self, seed: int) -> Engine:
-        if self._edition is None:
+        if self._hash is None:
             return registry.make_reference(self.game, seed)
-        return _Compiled(self.game, self._edition, seed)
+        return _Compiled(self.game, self._hash, seed)
 
 
 class _Compiled:
-    def __init__(self, game: Game, edition: str, seed: int) -> None:
-        self._game, self._edition = game, edition
-        self._state, self._board, self._seen = self._call(_reset, np.uint32(seed))
+    def __init__(self, game: Game, hashed: str, seed: int) -> None:
+        self._game, self._hash = game, hashed
+        self._state, self._board, self._held_out, self._seen = self._call(_reset, np.uint32(seed))
 
     def board(self) -> Plain:
         return _plain(self._board)
+
+    def held_out(self) -> bool:
+        return bool(self._held_out)
 
     def snapshot(self) -> Plain:
         return _plain(self._seen["state"])
@@ -51,7 +55,8 @@ class _Compiled:
         return _plain(outcome._asdict()) | {"metrics": self.metrics()}
 
     def _call(self, function: Any, *arguments: Any) -> Any:
-        with editions.playing(self._edition):
+        forks.refuse_if_forked()
+        with cache_scope(self._hash):
             return jax.device_get(function(self._game, *arguments))
 
 
@@ -67,7 +72,7 @@ def _seen(game: Game, state: State) -> dict[str, Any]:
 @jax.jit
 def _reset(game: Game, seed: Array) -> Any:
     state = game.reset(seed, game.rules)
-    return state, game.describe_board(state), _seen(game, state)
+    return state, game.describe_board(state), game.held_out(state), _seen(game, state)
 
 
 @jax.jit

@@ -30,9 +30,12 @@ class Recorded(Protocol):
     left_out: set[str]  # fields that `check` has found the file not to hold
 
     def check(
-        self, board: Plain, before: Plain | None, frame: Plain
+        self, board: Plain, before: Plain | None, frame: Plain, summed: float
     ) -> tuple[int, Mismatch] | None:
-        """The tick and place where the file disagrees with an engine's next frame, if it does."""
+        """Returns the tick and place where the file disagrees with an engine's next frame, if any.
+
+        `summed` is as for `mismatch`.
+        """
 
 
 @runtime_checkable
@@ -54,7 +57,7 @@ class Format(NamedTuple):
     write: Callable[[traces.Trace], str]
 
     def holds(self, game: Game) -> bool:
-        if self.game is None or not registry.reference_of(game):
+        if self.game is None or not registry.is_stock(game):
             return self.game is None
         if game.settings.get("board"):  # such a format has only the seed to name its board
             return False

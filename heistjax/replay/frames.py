@@ -13,10 +13,14 @@ from jax import Array
 from heistjax import registry
 from heistjax._util.modes import usual_promotion
 from heistjax.core import Action, Game, Plain, State, Team, View
+from heistjax.hosted import seats
+from heistjax.hosted.host import Host
+from heistjax.hosted.language_model import models
+from heistjax.provenance.tracing import TraceHashes, cache_scope
 from heistjax.reference import Engine
+from heistjax.replay.differences import rewards_size
 from heistjax.replay.traces import as_played
-from heistjax.runtime import editions, headroom, rollouts, stand_ins
-from heistjax.runtime.host_seats import HostedEpisode, Hosting, models
+from heistjax.runtime import headroom, rollouts
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -27,14 +31,14 @@ JAX, REFERENCE = "the JAX engine", "the reference engine"
 class JaxEpisodes:
     """Up to `LANES` episodes in the JAX engine. Only the current tick is kept."""
 
-    def __init__(self, game: Game, seeds: Sequence[int], hosting: Hosting | None = None) -> None:
+    def __init__(self, game: Game, seeds: Sequence[int], host: Host | None = None) -> None:
         headroom.make_room()
-        self._hosting, self._count = hosting or Hosting(), len(seeds)
-        self.hosted: list[HostedEpisode] = []  # by lane, for a team with seats on the host
+        self._host, self._count = host or Host(), len(seeds)
+        self.hosted: list[seats.HostedEpisode] = []  # by lane, for a team with seats on the host
         self._asked: list[int] = []
         self.game, self.tick = game, 0
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
-        self._edition = editions.Editions()
+        self._trace_hash = TraceHashes()
         with self._as_it_is():
             self.state, boards = reset_all(game, self.seeds)
             self.snapshot, self.views = observe_all(game, self.state)
@@ -59,7 +63,7 @@ class JaxEpisodes:
 
     def overrule(self, team: Team, actions: Any) -> None:
         """Tell the seats that have just decided what will be played instead."""
-        team = stand_ins.puppets(self.game, team)
+        team = seats.with_fallbacks(self.game, team)
         with self._as_it_is(team):
             self._memories = _overrule(self.game, team, self._memories, actions)
 
@@ -67,8 +71,7 @@ class JaxEpisodes:
         """Play one tick. `actions` holds int32[LANES, seats] by role and head."""
         played = by_lane(actions, self._asked) if self._asked else []
         for lane, by_role in zip(self._asked, played, strict=True):
-            episode, by_seat = self.hosted[lane], _by_seat(self.game, as_played(self.game, by_role))
-            episode.settle({seat: by_seat[seat] for seat in episode.chosen[-1]})
+            self.hosted[lane].settle(_by_seat(self.game, as_played(self.game, by_role)))
         with self._as_it_is():
             self.state, outcome = step_all(self.game, self.state, actions)
             self.snapshot, self.views = observe_all(self.game, self.state)
@@ -77,23 +80,22 @@ class JaxEpisodes:
         self.tick += 1
 
     def _decide_on_host(self, team: Team, taken: Collection[str]) -> dict[str, Action]:
-        game, seats = self.game, list(stand_ins.hosted_seats(self.game, team))
-        seeds = self.seeds[: self._count].tolist()
-        self.hosted = self.hosted or [HostedEpisode(game, team, x, self._hosting) for x in seeds]
-        actions: Any = jax.tree.map(np.array, self.decide(stand_ins.puppets(game, team)))
-        shown = jax.device_get({seat: self._memories[seat] for _, seat, _ in seats})
+        game, seeds = self.game, self.seeds[: self._count].tolist()
+        self.hosted = self.hosted or [self._host.episode(game, team, seed) for seed in seeds]
+        actions: Any = jax.tree.map(np.array, self.decide(seats.with_fallbacks(game, team)))
+        shown = jax.device_get(_shown(game, self.state, self.views, actions))
         self._asked = np.flatnonzero(~np.asarray(self.state.done)[: self._count]).tolist()
         with ThreadPoolExecutor(min((x.requests for x in models(team)), default=1)) as threads:
             for lane in self._asked:
                 self.hosted[lane].ask(shown, lane, threads, taken)
                 answers = self.hosted[lane].answers()
-                for role, seat, _ in seats:
+                for role, seat, _ in seats.hosted_seats(game, team):
                     for head, choice in answers[seat].items():
                         actions[role.name][head][lane, role.seats.index(seat)] = choice
         return actions
 
     def _as_it_is(self, team: Team | None = None) -> Any:
-        return editions.playing(self._edition(self.game, team))
+        return cache_scope(self._trace_hash(self.game, team))
 
     def frames(self, lanes: Sequence[int]) -> list[Plain]:
         parts = {
@@ -118,10 +120,12 @@ class ReferenceEpisode:
         self._game, self.spared = game, not registry.reference_of(game)
         self.board: Plain = getattr(self._engine, "board", dict)()
         self.frame = self._frame(0, None, None)
+        self.summed = 0.0  # the sizes of the rewards so far, which set how far float32 may round
 
     def step(self, actions: Plain) -> None:
         outcome = self._engine.step(as_played(self._game, actions) if self.spared else actions)
         self.frame = self._frame(self.frame["tick"] + 1, actions, outcome)
+        self.summed += rewards_size(outcome)
 
     def _frame(self, tick: int, actions: Plain | None, outcome: Plain | None) -> Plain:
         return {
@@ -196,3 +200,4 @@ def _over_lanes(function: Callable[..., Any]) -> Any:
 
 _start, _decide = _over_lanes(rollouts.first_memories), _over_lanes(rollouts.decide)
 _overrule = _over_lanes(rollouts.overruled)
+_shown = jax.jit(jax.vmap(usual_promotion(seats.shown), (None, 0, 0, 0)))

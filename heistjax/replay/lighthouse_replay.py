@@ -107,7 +107,7 @@ class RecordedReplay:
         return {name: items for name, items in notes.items() if items}
 
     def check(
-        self, board: Plain, before: Plain | None, frame: Plain
+        self, board: Plain, before: Plain | None, frame: Plain, summed: float
     ) -> tuple[int, Mismatch] | None:
         played, replay = frame["tick"], self._replay
         if before is None:

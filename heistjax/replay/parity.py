@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax import reference, registry, rng
+from heistjax import reference, registry, rng, teams
 from heistjax._util import settings
 from heistjax._util.modes import usual_promotion
 from heistjax.core import Action, Game, Head, Plain, Role, Team
@@ -17,7 +17,6 @@ from heistjax.errors import InputError, Progress, checked_progress, seed_range, 
 from heistjax.replay import frames
 from heistjax.replay.differences import Difference, Mismatch, mismatch
 from heistjax.replay.frames import JAX, LANES, REFERENCE, JaxEpisodes, ReferenceEpisode
-from heistjax.runtime import teams
 
 # For each kind of play, the chances that a seat strays on a tick. An episode's seed picks one.
 PLAYS = {"scripted": (0.0,), "random": (1.0,), "mixed": (0.02, 0.1, 0.35, 0.6)}
@@ -115,7 +114,7 @@ def _compare(
             if not over and (wrong := _ask(seats[lane], engine.frame["views"], chosen, counts)):
                 return named(lane, batch.tick - 1, wrong)
             engine.step(frame["actions"])
-            if wrong := mismatch(frame, engine.frame):
+            if wrong := mismatch(frame, engine.frame, summed=engine.summed):
                 return named(lane, batch.tick, wrong)
             counts.ticks += 1
             if over or (engine.spared and frames.ended(frame)):

@@ -2,70 +2,76 @@
 
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 from flax import struct
-from jax import Array
 
 from heistjax import registry
 from heistjax._util.files import describe
-from heistjax._xla.loops import while_any
-from heistjax._xla.trees import tree_index, tree_zeros
-from heistjax.core import Game, Outcome, State, Team, View
+from heistjax._xla.trees import tree_index
+from heistjax.core import Game, Outcome, Team, View
 from heistjax.errors import LAST_SEED, InputError, whole_number
+from heistjax.hosted.host import Host
+from heistjax.hosted.seats import HostedEpisode
 from heistjax.replay import formats
 from heistjax.replay.differences import Difference, Mismatch
 from heistjax.replay.engines import Engines
 from heistjax.replay.frames import ReferenceEpisode, by_lane, ended
 from heistjax.replay.traces import Trace, add_remarks, as_played
-from heistjax.runtime import rollouts, stand_ins, teams
-from heistjax.runtime.host_seats import HostedEpisode, Hosting
-from heistjax.runtime.jobs import MappedJob
-from heistjax.runtime.rollouts import Episode
+from heistjax.runtime.jobs import Job, Metrics
+from heistjax.runtime.rollouts import Episode, Tick
 from heistjax.runtime.runner import EpisodeRunner
+from heistjax.teams import TeamSpec, make_team
 
 _LONGEST_NAME = 200
 _MOST_SPARE_TICKS = 10_000
 
 
-class _Recording(NamedTuple):
-    episode: Episode
-    frames: Any  # [ticks + 1, ...]
-    tick: Array
+class _Recorded(Job):
+    """Gives the board, the ticks played, room for the longest episode's frames, and the last frame.
 
+    Beside them it gives what the job `also` would, so that no episode is played twice.
+    """
 
-class _Recorded(MappedJob):
-    """Gives the board, room for the longest episode's frames, and the ticks that were played."""
+    room: int = struct.field(pytree_node=False)
+    also: type[Job] | None = struct.field(pytree_node=False)
 
-    longest: int = struct.field(pytree_node=False)
+    @property
+    def ticks(self) -> int:
+        return self.also(self.game, self.team).ticks if self.also else self.room
 
-    def output(self, state: State) -> tuple[Any, Any, Array]:
-        game = self.game
+    @property
+    def wants_intents(self) -> bool:  # type: ignore[override]
+        return bool(self.also and self.also.wants_intents)
 
-        @jax.jit  # traced once, though it is asked for its shapes first
-        def play(episode: Episode) -> tuple[Episode, Any]:
-            after, tick = rollouts.advance(game, self.team, episode)
-            views = {role: view._asdict() for role, view in tick.views.items()}
-            frame = {"state": game.snapshot(episode.state, game.rules), "views": views}
-            return after, frame | {"actions": tick.actions, "outcome": tick.outcome._asdict()}
+    def output(self, before: Episode, after: Episode, tick: Tick) -> Any:
+        frame = self._frame(before, tick.views) | {
+            "actions": tick.actions,
+            "outcome": tick.outcome._asdict(),
+        }
+        return {"frames": frame} | (
+            self.also(self.game, self.team).output(before, after, tick) if self.also else {}
+        )
 
-        def record_tick(now: _Recording) -> _Recording:
-            episode, frame = play(now.episode)
-            frames = jax.tree.map(lambda x, y: x.at[now.tick].set(y), now.frames, frame)
-            return _Recording(episode, frames, now.tick + 1)
+    def finish(self, episode: Episode, outputs: Any) -> Any:
+        more = self.also(self.game, self.team).finish(episode, outputs) if self.also else ()
+        frames = outputs["frames"], self._frame(episode, self.views(episode))
+        return self.game.describe_board(episode.state), episode.state.tick, *frames, more
 
-        # One tick past the end, for the views that the episode ends on.
-        episode = self.begin(state, ())
-        blank = tree_zeros(jax.eval_shape(play, episode)[1], self.longest + 1)
-        start = _Recording(episode, blank, jnp.int32(0))
-        end = while_any(lambda now: now.tick <= now.episode.state.tick, record_tick, start, None)
-        return game.describe_board(state), end.frames, end.episode.state.tick
+    def on_host(self, outputs: Any) -> Any:
+        more = self.also(self.game, self.team).on_host(outputs[-1]) if self.also else ()
+        return *outputs[:-1], more
+
+    def with_metrics(self, outputs: Any, more: Metrics) -> Any:
+        return outputs
+
+    def _frame(self, episode: Episode, views: dict[str, View]) -> dict[str, Any]:
+        plain = {role: view._asdict() for role, view in views.items()}
+        return {"state": self.game.snapshot(episode.state, self.game.rules), "views": plain}
 
 
 def record(
-    game: str | Game, team: teams.TeamSpec = None, seed: int = 1, *, explain: bool = False
+    game: str | Game, team: TeamSpec = None, seed: int = 1, *, explain: bool = False
 ) -> Trace:
     """Play one episode in the JAX engine, as a sweep does, and keep every frame.
 
@@ -78,32 +84,37 @@ def record(
         InputError: For an unknown game or team, or a seed out of range.
     """
     game = registry.make(game)
-    players, hosting = teams.make_team(game, team), Hosting()
+    players, host = make_team(game, team), Host()
     seed = whole_number("a seed", seed, 0, LAST_SEED)
-    hosting.allow([(game, players, 1)])
-    return record_setup(game, players, seed, explain, hosting)
+    host.allow([(game, players, 1)])
+    return record_setup(game, players, seed, explain, host)
 
 
-def record_setup(game: Game, players: Team, seed: int, explain: bool, hosting: Hosting) -> Trace:
-    rows, runner, hosted = [], EpisodeRunner(chunk=1), list[HostedEpisode]()
+def record_setup(game: Game, players: Team, seed: int, explain: bool, host: Host) -> Trace:
+    seeds, hosted, rows = range(seed, seed + 1), list[HostedEpisode](), []
+    host.on_episode = hosted.append
     if explain:
         from heistjax.analysis import explanations  # pyarrow costs start-up time
 
         explanations.explainer_of(game)
-    runner.hosting, hosting.on_episode = hosting, hosted.append
-    played = runner.play_one(_Recorded(game, players, _room(game)), range(seed, seed + 1))
-    if explain:
-        again = stand_ins.taped(game, players, hosted, 1) if hosted else players
-        rows = explanations.explain(game, again, 1, first_seed=seed).read_all().to_pylist()
-    kept, ticks = tree_index(played[1:], 0)
-    kept = tree_index(kept, slice(ticks + 1))
+        runner = explanations.Explained(game, players).runner(chunk=1, host=host)
+        *played, more = runner.play_one(_Recorded(game, players, 0, explanations.Explained), seeds)
+        rows = explanations.as_batch(game, seeds, more).to_pylist()
+    else:
+        job = _Recorded(game, players, _room(game), None)
+        *played, _ = EpisodeRunner(chunk=1, host=host).play_one(job, seeds)
+    ticks, kept = tree_index(played[1:3], 0)
+    kept = tree_index(kept, slice(ticks))
     kept["outcome"]["metrics"] = game.refine(kept["outcome"]["metrics"])
+    kept["outcome"] = Outcome(**kept["outcome"])
     # A frame holds the action that led to it, and that action's outcome.
     frames, last = [], {"actions": None, "outcome": None}
-    for tick, row in enumerate(by_lane(_in_order(kept), range(ticks + 1))):
+    for tick, row in enumerate(
+        [*by_lane(_in_order(kept), range(ticks)), *by_lane(_in_order(played[3]), [0])]
+    ):
         frames.append({"tick": tick, "actions": last["actions"], "state": row["state"]})
         frames[-1] |= {"views": row["views"], "outcome": last["outcome"]}
-        last = row | {"actions": as_played(game, row["actions"])}
+        last = row | ({"actions": as_played(game, row["actions"])} if tick < ticks else {})
     for frame, remarks in zip(frames[1:], hosted[0].remarks if hosted else (), strict=False):
         add_remarks(frame, remarks)
     for row in rows:
@@ -121,8 +132,7 @@ def _room(game: Game) -> int:
 
 def _in_order(kept: dict[str, Any]) -> dict[str, Any]:
     """With its records back, since JAX has sorted the keys that stood for their fields."""
-    views = {role: View(**view) for role, view in kept["views"].items()}
-    return kept | {"views": views, "outcome": Outcome(**kept["outcome"])}
+    return kept | {"views": {role: View(**view) for role, view in kept["views"].items()}}
 
 
 def load(path: str | Path, seed: int | None = None) -> Trace:
@@ -144,12 +154,12 @@ def load(path: str | Path, seed: int | None = None) -> Trace:
     engine = ReferenceEpisode(
         episode.game, episode.seed, unseeded or Engines(episode.game)(episode.seed)
     )
-    frames, fault = [engine.frame], episode.check(engine.board, None, engine.frame)
+    frames, fault = [engine.frame], episode.check(engine.board, None, engine.frame, 0)
     for actions in episode.actions:
         if fault or ended(frames[-1]):
             break
         engine.step(actions)
-        fault = episode.check(engine.board, frames[-1], engine.frame)
+        fault = episode.check(engine.board, frames[-1], engine.frame, engine.summed)
         frames.append(engine.frame)
     if len(frames) <= len(episode.actions) and not fault:
         fault = len(frames) - 1, Mismatch("ticks", len(episode.actions), len(frames) - 1)

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.text import Text
 
 from heistjax._util.tables import isolated, printable, table
-from heistjax.agents.language_model import LanguageModel
-from heistjax.agents.transcripts import Played, exchanges
 from heistjax.core import Game, Plain, Scene, View
+from heistjax.hosted.language_model import LanguageModel
+from heistjax.hosted.transcripts import Played, exchanges
 from heistjax.replay import story
 from heistjax.replay.traces import Trace, as_played
 

@@ -12,8 +12,8 @@ from heistjax import registry
 from heistjax._util.headers import StoredFormat
 from heistjax._util.modes import is_ours
 from heistjax.core import Game, Plain, Scene
-from heistjax.core.digests import class_digest
 from heistjax.errors import LAST_SEED, InputError, located, quote, unknown, whole_number
+from heistjax.provenance.fingerprints import class_digest
 from heistjax.replay.differences import Mismatch, mismatch
 from heistjax.replay.reading import JsonObject, require, require_list
 
@@ -71,7 +71,7 @@ def write(trace: Trace) -> str:
     if not is_ours(type(trace.game)):
         name = registry.code_name(trace.game)
         header |= {"code": {"name": name, "digest": class_digest(type(trace.game))}}
-    elif trace.game.id not in registry.GAMES:  # one of ours, registered under another id
+    elif not registry.is_stock(trace.game):  # one of ours, registered under another id
         header |= {"code": {"name": registry.code_name(trace.game)}}
     header |= {"heistjax": header.pop("heistjax"), "board": trace.board}
     lines = (header, *trace.frames, {"end": FORMAT.mark, "frames": len(trace.frames)})
@@ -154,7 +154,7 @@ class RecordedTrace:
             raise InputError("the trace has nothing to check: record at least one tick")
 
     def check(
-        self, board: Plain, before: Plain | None, frame: Plain
+        self, board: Plain, before: Plain | None, frame: Plain, summed: float
     ) -> tuple[int, Mismatch] | None:
         found = self._frames[frame["tick"]]
         if before is None:
@@ -162,7 +162,7 @@ class RecordedTrace:
         if found == frame:
             return None
         self.left_out.update(_left_out(found, frame))
-        wrong = mismatch(found, frame, partial=True)
+        wrong = mismatch(found, frame, partial=True, summed=summed)
         return (frame["tick"], wrong) if wrong else None
 
 

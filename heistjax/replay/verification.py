@@ -77,7 +77,9 @@ def _replay(group: list[Recorded], name: str, verdict: Verdict) -> Iterator[tupl
             boards = {REFERENCE: reference.board, JAX: batch.boards[lane]}
             latest = {REFERENCE: reference.frame, JAX: frame}
             source = f"{name}, episode on line {episode.line}"
-            if difference := _compare(episode, source, boards, before.pop(lane), latest):
+            if difference := _compare(
+                episode, source, boards, before.pop(lane), latest, reference.summed
+            ):
                 yield episode.line, difference
             elif batch.tick < len(episode.actions):
                 before[lane] = latest
@@ -116,11 +118,13 @@ def _compare(
     boards: dict[str, Plain],
     before: dict[str, Plain],
     latest: dict[str, Plain],
+    summed: float,
 ) -> Difference | None:
     for engine, frame in latest.items():
-        if fault := episode.check(boards[engine], before.get(engine), frame):
+        if fault := episode.check(boards[engine], before.get(engine), frame, summed):
             tick, (field, found, expected) = fault
-            split = mismatch([boards[JAX], latest[JAX]], [boards[REFERENCE], latest[REFERENCE]])
+            split = mismatch(boards[JAX], boards[REFERENCE])
+            split = split or mismatch(latest[JAX], latest[REFERENCE], summed=summed)
             who = engine if split else "both engines"
             return Difference(episode.seed, tick, field, {"the file": found, who: expected}, source)
     tick, recorded = latest[JAX]["tick"], len(episode.actions)

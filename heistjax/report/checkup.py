@@ -15,7 +15,7 @@ from heistjax.learn.api import train
 from heistjax.learn.trainer import Trainer
 from heistjax.replay.parity import check_parity
 from heistjax.runtime import benchmark, devices
-from heistjax.runtime.jobs import Job
+from heistjax.runtime.jobs import EPISODES_PER_LANE
 from heistjax.runtime.runner import MOST_LANES
 from heistjax.sweeps.api import sweep
 
@@ -96,7 +96,7 @@ def _speed(game: str) -> Finding:
 
 def _sweep_speed(game: str) -> Finding:
     def rate(lanes: int) -> float:
-        result = sweep(game, seeds=2 * Job.episodes_per_lane * lanes, chunk=lanes)
+        result = sweep(game, seeds=2 * EPISODES_PER_LANE * lanes, chunk=lanes)
         return result.episodes_played / result.run_seconds
 
     return Finding("sweep speed", game, _best(rate, "episodes/s", PLAYING_LANES), None)

@@ -96,7 +96,7 @@ def _verdicts(arms: Mapping[str, Response]) -> dict[str, str]:
     found = {f"It slows; it stops {k}": f"{x.slows}; {x.stops}" for k, x in arms.items()}
     return found | {
         "Sharing the reward is the cause": compared("IPPO", CONTROL),
-        "COMA is a cure": compared("MAPPO", "COMA"),
+        "PPO + COMA baseline is a cure": compared("MAPPO", "PPO + COMA baseline"),
         "Counterfactual credit is a cure": compared("MAPPO", "counterfactual"),
     }
 

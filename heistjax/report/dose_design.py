@@ -17,7 +17,7 @@ ARMS = {
     "IPPO": "dose-ippo",
     "MAPPO": "dose-mappo",
     "QMIX": "dose-qmix",
-    "COMA": "dose-coma",
+    "PPO + COMA baseline": "dose-coma",
     "counterfactual": "dose-counterfactual",
     "IPPO, own rewards": "dose-control",
 }

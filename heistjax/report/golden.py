@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from heistjax.agents.policy_file import SHIPPED
+from heistjax.provenance.fingerprints import fingerprint
 from heistjax.report.measuring import PairedSeeds
-from heistjax.runtime.teams import configure_both
-from heistjax.sweeps.fingerprints import fingerprint
+from heistjax.teams import configure_both
 
 SEEDS = 64
 

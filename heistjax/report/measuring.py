@@ -9,8 +9,8 @@ from heistjax.analysis.evaluation import unseen_seeds
 from heistjax.registry import make
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import configure_both
 from heistjax.sweeps.statistics import Estimate, Moments, paired_difference
+from heistjax.teams import configure_both
 
 CHUNK = 1024
 

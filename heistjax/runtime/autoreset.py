@@ -1,11 +1,13 @@
 """A batch of episodes that never stops, for training and for timing."""
 
+import functools
 from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from flax import struct
 
+from heistjax import rng
 from heistjax._util.modes import usual_promotion
 from heistjax._xla.hints import materialize
 from heistjax._xla.loops import TICKS_PER_FLAG, counted
@@ -16,11 +18,16 @@ from heistjax.core import Actions, Game, Outcome, State, View
 from heistjax.core.game import as_seed
 from heistjax.errors import whole_number
 from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill, stocked, take, top_up
+from heistjax.runtime.seeds import training_seed
+
+_RUN_STREAM = 2002
 
 
 class AutoResetState(NamedTuple):
     packed: Packed
     pool: ResetPool
+    # Whether the pool counts game seeds, and not episodes to train on. It is static, as () or None.
+    exact: tuple[()] | None = ()
 
     @property
     def states(self) -> State:
@@ -37,7 +44,7 @@ class Transition(NamedTuple):
 
 
 class AutoReset(Node):
-    """`lanes` episodes side by side. One that ends is replaced at once by the next seed's."""
+    """`lanes` episodes side by side. One that ends is replaced at once by the next."""
 
     game: Game
     lanes: int = struct.field(pytree_node=False)
@@ -48,23 +55,29 @@ class AutoReset(Node):
         whole_number("lanes", self.lanes, 1, 2**24)
 
     @usual_promotion
-    def reset(self, first_seed: Any = 1) -> tuple[AutoResetState, dict[str, View]]:
-        """Begin an episode in every lane.
+    def reset(
+        self, first_seed: Any = None, *, run: Any = 0
+    ) -> tuple[AutoResetState, dict[str, View]]:
+        """Begin an episode in every lane. By default, none is one that `evaluate` plays.
 
         Args:
-            first_seed: uint32[]. Seeds count up from it, and wrap round after 2**32 - 1.
+            first_seed: uint32[], to play exactly the game seeds that count up from it, held out or
+                not. They wrap round after 2**32 - 1.
+            run: uint32[]. Without `first_seed`, each number gives other episodes to train on.
         Returns:
             The batch, and a `View` by role with every array [lanes, seats, ...].
         Raises:
             InputError: For a seed out of range.
         """
-        first, lanes = as_seed(first_seed), self.lanes
+        exact, lanes = None if first_seed is None else (), self.lanes
+        first = rng.draw(as_seed(run), _RUN_STREAM, 0) if exact is None else as_seed(first_seed)
+        reset = functools.partial(self._reset_one, exact)
         if counted():
-            stock = stocked(self._reset_one, first, 2 * self._reserve * lanes).episodes
+            stock = stocked(reset, first, 2 * self._reserve * lanes).episodes
             pool = ResetPool(stock, jnp.int32(lanes), first + jnp.uint32(lanes))
-            batch = AutoResetState(tree_index(stock, slice(lanes)), pool)
+            batch = AutoResetState(tree_index(stock, slice(lanes)), pool, exact)
         else:
-            batch = AutoResetState(*open_lanes(self._reset_one, first, lanes))
+            batch = AutoResetState(*open_lanes(reset, first, lanes), exact)
         # No two arrays may share a buffer, or the batch could not be donated.
         return jax.tree.map(jnp.copy, batch), self._observe(batch.states)
 
@@ -83,15 +96,16 @@ class AutoReset(Node):
         game = self.game
         stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
         packed = materialize(pack(stepped, game.field_bounds))
-        done, reset = packed.unpack().done, self._reset_one
+        done, reset = packed.unpack().done, functools.partial(self._reset_one, batch.exact)
         if counted():
             pool = top_up(reset, batch.pool) if self._reserve == 1 else batch.pool
-            batch = AutoResetState(*take(packed, done, pool))
+            batch = AutoResetState(*take(packed, done, pool), batch.exact)
         else:
-            batch = AutoResetState(*refill(reset, packed, done, batch.pool))
+            batch = AutoResetState(*refill(reset, packed, done, batch.pool), batch.exact)
         return batch, Transition(outcome, self._observe(stepped), self._observe(batch.states))
 
-    def _reset_one(self, seed: jax.Array) -> Packed:
+    def _reset_one(self, exact: tuple[()] | None, number: jax.Array) -> Packed:
+        seed = training_seed(self.game, number) if exact is None else number
         return pack(self.game.reset(seed, self.game.rules), self.game.field_bounds)
 
     def _observe(self, states: State) -> dict[str, View]:
@@ -104,4 +118,5 @@ class BulkReset(AutoReset):
     _reserve = TICKS_PER_FLAG
 
     def prepare(self, batch: AutoResetState) -> AutoResetState:
-        return batch._replace(pool=top_up(self._reset_one, batch.pool)) if counted() else batch
+        reset = functools.partial(self._reset_one, batch.exact)
+        return batch._replace(pool=top_up(reset, batch.pool)) if counted() else batch

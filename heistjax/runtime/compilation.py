@@ -17,11 +17,11 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh
 
-from heistjax._util.files import PACKAGE, listed, write_file
-from heistjax._util.modes import is_ours
+from heistjax._util.files import write_file
 from heistjax._xla.loops import counted
 from heistjax.core import View
 from heistjax.errors import InputError
+from heistjax.provenance.tracing import all_ours, source_digest
 from heistjax.runtime import devices, headroom
 
 cache_folder: Path | None = None  # the command line sets this; the library alone keeps nothing
@@ -49,9 +49,13 @@ class Lowered(NamedTuple):
 
     def compile(self) -> Compiled:
         compiled = self.lowered.compile()
-        needs, kinds = compiled.memory_analysis(), ("argument", "output", "temp")
-        memory = sum(getattr(needs, f"{kind}_size_in_bytes", 0) for kind in kinds)
-        return Compiled(functools.partial(compiled, self.shared), memory)
+        return Compiled(functools.partial(compiled, self.shared), memory_of(compiled))
+
+
+def memory_of(compiled: Any) -> int:
+    """Returns the bytes that one call needs on one device."""
+    needs, kinds = compiled.memory_analysis(), ("argument", "output", "temp")
+    return sum(getattr(needs, f"{kind}_size_in_bytes", 0) for kind in kinds)
 
 
 class Program:
@@ -98,24 +102,6 @@ class Program:
     def _flattened(self, structure: Any) -> Any:
         """Of leaves: an export cannot hold our classes, and lowering fills a user's with stubs."""
         return devices.sharded_jit(lambda leaves, x: self._function(structure.unflatten(leaves), x))
-
-
-def all_ours(tree: Any) -> bool:
-    """Whether `tree` holds no class of a user's."""
-
-    def ours(structure: Any) -> bool:
-        kind = (structure.node_data() or [tuple])[0]
-        plain = kind in (tuple, list, dict, type(None))
-        mine = is_ours(kind) and not getattr(kind, "_runs_users_code", False)
-        return (plain or mine) and all(map(ours, structure.children()))
-
-    return ours(jax.tree.structure(tree))
-
-
-@functools.cache
-def source_digest() -> bytes:
-    """Of the whole package's code."""
-    return hashlib.sha256(b"".join(map(Path.read_bytes, listed(PACKAGE, "**/*.py")))).digest()
 
 
 def _read_or_export(path: Path, jitted: Any, *arguments: Any) -> jax.export.Exported:

@@ -4,6 +4,7 @@ Those are two programs, so that every team shares the first and both compile at 
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -15,48 +16,65 @@ from heistjax._xla.loops import TICKS_PER_FLAG, counted, in_bulk, repeat
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_index, tree_zeros
-from heistjax.core import Game, State, Team
+from heistjax.core import Game, State, Team, View
 from heistjax.errors import InputError
 from heistjax.runtime import rollouts
 from heistjax.runtime.reset_pool import ResetPool, refill, stocked, take
-from heistjax.runtime.rollouts import Episode
+from heistjax.runtime.rollouts import Episode, Overrule, Tick
 
 Metrics = dict[str, np.ndarray]  # by name: bool, int64 or float64 [episodes]
 Boards = tuple[Array, ...]  # the words of packed first states: [rows, lanes, ...]
 
+EPISODES_PER_LANE = 16  # in one call to the device
 _REFILL_TICKS = 4  # between two refills on an accelerator, where one costs about as much as a tick
 
 
 class Job(Node):
-    """Plays each episode to its end, and gives its metrics. A subclass changes any step of that."""
+    """Plays each episode to its end, and gives its metrics. A subclass changes any step of that.
+
+    Every job that plays a team has this one form, written for one episode: `begin`, then `advance`
+    until it is done, with an `output` for each tick if it wants one, and then `finish`.
+    """
 
     game: Game
     team: Team
 
-    episodes_per_lane: ClassVar[int] = 16  # in one call to the device
+    wants_intents: ClassVar[bool] = False  # whether `output` has an entry "intents", by seat
+
+    @property
+    def ticks(self) -> int:
+        """The room for ticks' outputs: no less than the longest episode, or 0 to keep none."""
+        return 0
+
+    @property
+    def episodes_per_lane(self) -> int:
+        return 1 if self.ticks else EPISODES_PER_LANE
 
     def begin(self, state: State, extra: Any) -> Episode:
-        return rollouts.take_seats(self.game, self.team, state)._replace(extra=extra)
+        episode = Episode(state, {}, extra)
+        first = rollouts.first_memories(self.game, self.team, state, self.views(episode))
+        return episode._replace(memories=first)
 
-    def advance(self, episode: Episode) -> Episode:
-        return rollouts.advance(self.game, self.team, episode)[0]
+    def views(self, episode: Episode) -> dict[str, View]:
+        """Returns what the seats are shown."""
+        return self.game.observe(episode.state, self.game.rules)
 
-    def finish(self, episode: Episode) -> Any:
+    def advance(self, episode: Episode, overrule: Overrule | None = None) -> tuple[Episode, Tick]:
+        """Play a tick. Seats on the host give their actions through `overrule`."""
+        return rollouts.advance(self.game, self.team, episode, self.views(episode), overrule)
+
+    def output(self, before: Episode, after: Episode, tick: Tick) -> Any:
+        return ()
+
+    def finish(self, episode: Episode, outputs: Any) -> Any:
+        """Returns an episode's result. `outputs` are [ticks, ...], and anything past its end."""
         return self.game.metrics(episode.state, self.game.rules)
 
     def play(self, boards: Boards, extra: Any, count: Array) -> Any:
-        """From `extra` [episodes, ...] to outputs likewise, of which the first `count` are read."""
+        """From `extra` [episodes, ...] to results likewise, of which the first `count` are read."""
         if len(boards[0]) > 1:
             return play_out(self, boards, extra, count)[0]
-        # With a lane for each episode nothing is refilled, which is most of a program's kernels.
-        places = jnp.arange(boards[0].shape[1], dtype=jnp.uint32)
-        lanes = jax.vmap(lambda *row: _begin(self, *row))(places, tree_index(boards, 0), extra)
-        ticks = TICKS_PER_FLAG if counted() else 1
-        return jax.lax.while_loop(
-            lambda lanes: lanes.live(count).any(),
-            lambda lanes: repeat(ticks, lambda x: x.advance(self), lanes),
-            lanes,
-        ).finish(self)
+        return _play_side_by_side(self, tree_index(boards, 0), extra, count)
 
     def with_metrics(self, outputs: Any, more: Metrics) -> Any:
         """What `on_host` gave, with `more` among its metrics."""
@@ -75,26 +93,6 @@ class Job(Node):
         return metrics
 
 
-class MappedJob(Job):
-    """Any function of a first state, with a lane for each and no refilling."""
-
-    episodes_per_lane = 1
-
-    def output(self, state: State) -> Any:
-        raise NotImplementedError
-
-    def play(self, boards: Boards, extra: Any, count: Array) -> Any:
-        def output(words: Boards) -> Any:
-            return self.output(_packed(self.game, words).unpack())
-
-        if boards[0].shape[1] == 1:  # `vmap` would double the time to trace it
-            return tree_index(output(tree_index(boards, (0, 0))), None)
-        return jax.vmap(output)(tree_index(boards, 0))
-
-    def on_host(self, outputs: Any) -> Any:
-        return outputs
-
-
 class _Lanes(NamedTuple):
     place: Array  # uint32[lanes]: of each episode among the boards
     episode: Episode  # packed
@@ -103,11 +101,11 @@ class _Lanes(NamedTuple):
         return (self.place < count) & ~self.episode.state.unpack().done
 
     def advance(self, job: Job) -> "_Lanes":
-        step = jax.vmap(lambda episode: job.advance(episode.unpacked()).packed(job.game))
+        step = jax.vmap(lambda episode: job.advance(episode.unpacked())[0].packed(job.game))
         return _Lanes(self.place, step(self.episode))
 
     def finish(self, job: Job) -> Any:
-        return jax.vmap(job.finish)(self.episode.unpacked())
+        return jax.vmap(job.finish)(self.episode.unpacked(), ())
 
 
 class _Playing(NamedTuple):
@@ -140,14 +138,47 @@ def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
     return jax.lax.fori_loop(jnp.int32(0), needed, draw_row, blank)
 
 
-def _packed(game: Game, words: Boards) -> Packed:
+def packed_state(game: Game, words: Boards) -> Packed:
     layout = jax.eval_shape(lambda: pack(game.reset(0, game.rules), game.field_bounds))
     return layout.replace(words=words)
 
 
 def _begin(job: Job, place: Array, words: Boards, extra: Any) -> _Lanes:
-    state = _packed(job.game, words)
+    state = packed_state(job.game, words)
     return _Lanes(place, job.begin(state.unpack(), extra)._replace(state=state))
+
+
+def _play_side_by_side(job: Job, words: Boards, extra: Any, count: Array) -> Any:
+    """With a lane for each episode nothing is refilled, which is most of a program's kernels."""
+    width = len(words[0])
+
+    def each(function: Callable[..., Any]) -> Callable[..., Any]:
+        if width > 1:
+            return jax.vmap(function)
+        # `vmap` would double the time to trace it.
+        return lambda *lanes: tree_index(function(*tree_index(lanes, 0)), None)
+
+    @jax.jit  # traced once, though it is asked for its shapes first
+    @each
+    def advance(episode: Episode) -> tuple[Episode, Any]:
+        after, tick = job.advance(before := episode.unpacked())
+        return after.packed(job.game), job.output(before, after, tick) if job.ticks else ()
+
+    def tick(now: tuple[Array, _Lanes, Any]) -> tuple[Array, _Lanes, Any]:
+        index, lanes, outputs = now
+        episodes, new = advance(lanes.episode)
+        outputs = jax.tree.map(lambda x, y: x.at[index].set(y, mode="drop"), outputs, new)
+        return index + 1, _Lanes(lanes.place, episodes), outputs
+
+    first = each(functools.partial(_begin, job))(jnp.arange(width, dtype=jnp.uint32), words, extra)
+    blank = tree_zeros(jax.eval_shape(advance, first.episode)[1], job.ticks) if job.ticks else ()
+    _, lanes, outputs = jax.lax.while_loop(
+        lambda now: now[1].live(count).any(),
+        functools.partial(repeat, TICKS_PER_FLAG if counted() else 1, tick),
+        (jnp.int32(0), first, blank),
+    )
+    outputs = jax.tree.map(lambda x: x.swapaxes(0, 1), outputs)
+    return each(job.finish)(lanes.episode.unpacked(), outputs)
 
 
 def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Array]:
@@ -186,7 +217,7 @@ def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Arr
 
     one = jax.eval_shape(reset, jnp.uint32(0))
     outputs = tree_zeros(
-        jax.eval_shape(lambda x: job.finish(x.unpacked()), one.episode), rows * width
+        jax.eval_shape(lambda x: job.finish(x.unpacked(), ()), one.episode), rows * width
     )
     empty = tree_zeros(one, width)._replace(place=jnp.full(width, rows * width, jnp.uint32))
     if counted():

@@ -1,20 +1,17 @@
 """The tick loop: teams playing episodes on the device."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from heistjax import rng
 from heistjax._util.modes import usual_promotion
 from heistjax._xla.packing import pack
-from heistjax._xla.trees import stack, unstack
-from heistjax.core import Action, Game, Memory, Outcome, Policy, Role, State, Team, View
-from heistjax.core.seating import act_seat, culprit, start_seat
-from heistjax.errors import InputError, quote
+from heistjax._xla.trees import stack
+from heistjax.core import Action, Game, Memory, Outcome, State, Team, View
+from heistjax.core.seating import act_checked, seats, start_seat
 
 
 class Episode(NamedTuple):
@@ -41,20 +38,17 @@ class Tick(NamedTuple):
     live: Array  # bool[]: false for the padding after the episode's end
 
 
-def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, Any]]:
-    """Each seat of the roles in `by_role`, with its role and its own view or action."""
-    for role in game.roles:
-        if role.name in by_role:
-            own = unstack(by_role[role.name], len(role.seats))
-            yield from ((role, *pair) for pair in zip(role.seats, own, strict=True))
+Overrule = Callable[[dict[str, Action]], dict[str, Action]]
 
 
 def begin(game: Game, team: Team, seed: Any) -> Episode:
-    return take_seats(game, team, game.reset(seed, game.rules))
-
-
-def take_seats(game: Game, team: Team, state: State) -> Episode:
+    state = game.reset(seed, game.rules)
     return Episode(state, first_memories(game, team, state, game.observe(state, game.rules)))
+
+
+def random_word(state: State, seat: int) -> Array:
+    """Returns the `random` that the seat of that number is given on this tick."""
+    return rng.draw(state.seed, rng.POLICY_STREAMS + seat, state.tick)
 
 
 def first_memories(
@@ -71,7 +65,7 @@ def advance(
     team: Team,
     episode: Episode,
     views: dict[str, View] | None = None,
-    overrule: Callable[[dict[str, Action]], dict[str, Action]] | None = None,
+    overrule: Overrule | None = None,
 ) -> tuple[Episode, Tick]:
     """Observe, decide and step once.
 
@@ -93,31 +87,11 @@ def decide(
     memories = {}
     chosen: dict[str, list[Action]] = {role.name: [] for role in game.roles}
     for index, (role, seat, view) in enumerate(seats(game, views)):
-        random = rng.draw(episode.state.seed, rng.POLICY_STREAMS + index, episode.state.tick)
+        random = random_word(episode.state, index)
         given = episode.memories[seat], view, random, episode.state, game.rules
         memories[seat], action = act_checked(team.policy(role, seat), role, *given)
         chosen[role.name].append(action)
     return memories, {role: stack(actions) for role, actions in chosen.items()}
-
-
-def act_checked(policy: Policy, role: Role, *given: Any) -> tuple[Memory, Action]:
-    """`act_seat`, with a choice for each of the role's heads."""
-    memory, action = act_seat(policy, *given)
-    heads = [head.name for head in role.heads]
-    if isinstance(action, Mapping) and set(action) == set(heads):
-        if named := next((h for h in role.heads if isinstance(action[h.name], str)), None):
-            raise InputError(
-                f"{culprit(policy)} chose {quote(action[named.name])} for {named.name}: return its "
-                f"number, counting from 0 in {quote(named.choices, 100)}"
-            )
-        with suppress(TypeError, ValueError):
-            choices = {head: jnp.asarray(action[head]) for head in heads}
-            if all(x.shape == () and x.dtype.kind in "biu" for x in choices.values()):
-                return memory, {head: choice.astype(jnp.int32) for head, choice in choices.items()}
-    raise InputError(
-        f"{culprit(policy)}, as {role.name}, must return one whole number for each of "
-        f"{', '.join(heads)}, in a dictionary, not {quote(action)}"
-    )
 
 
 def overruled(

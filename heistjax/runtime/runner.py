@@ -3,22 +3,21 @@
 import functools
 import itertools
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
 from jax.errors import JaxRuntimeError
 
-from heistjax._xla.trees import tree_index
+from heistjax._xla.trees import concatenate, tree_index
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
-from heistjax.runtime import devices, editions, host_loop
+from heistjax.provenance.tracing import TraceHashes, cache_scope
+from heistjax.runtime import devices
 from heistjax.runtime.compilation import Program
-from heistjax.runtime.host_loop import Batch, HostLoop, concatenate
-from heistjax.runtime.host_seats import Hosting, models
-from heistjax.runtime.jobs import Job, Metrics, draw_boards
+from heistjax.runtime.jobs import EPISODES_PER_LANE, Job, Metrics, draw_boards
 from heistjax.runtime.tally import Tally, tally
 
 CPU_LANES = 2048  # on one device. More would fall out of a core's cache.
@@ -38,6 +37,20 @@ class Weighted(NamedTuple):
     metrics: list[Metrics]  # for each job
     weights: np.ndarray | None  # the episodes that each row stands for, unless it is always one
     seeds: np.ndarray  # the lowest of those
+
+
+class Finished(NamedTuple):
+    """Some episodes that the host has played."""
+
+    places: np.ndarray  # among the seeds, in no order
+    results: Any  # as `Job.on_host` gives them
+
+
+class Host(Protocol):
+    """What plays a job whose team has seats in Python."""
+
+    def play(self, job: Job, seeds: np.ndarray, extra: Any, most_lanes: int) -> Iterator[Finished]:
+        """Yields its episodes as they finish, a few at a time."""
 
 
 class _Inputs(NamedTuple):
@@ -67,21 +80,27 @@ class EpisodeRunner:
     """Chunks come in two sizes, one episode to a lane or many, so few counts of seeds compile.
 
     `thinning` divides the usual lanes, for jobs whose episodes hold much. `progress` is told how
-    many of `total` episodes are done.
+    many of `total` episodes are done. A team with seats in Python needs a `host`.
     """
 
     def __init__(
-        self, chunk: int | None = None, progress: Progress = None, total: int = 0, thinning: int = 1
+        self,
+        chunk: int | None = None,
+        progress: Progress = None,
+        total: int = 0,
+        thinning: int = 1,
+        host: Host | None = None,
     ) -> None:
         self.lanes = (CPU_LANES if devices.on_cpu() else ACCELERATOR_LANES) // thinning
-        long = total >= _LONG_JOB_LANES * Job.episodes_per_lane * devices.device_count()
+        long = total >= _LONG_JOB_LANES * EPISODES_PER_LANE * devices.device_count()
         if long and thinning == 1 and not devices.on_cpu():
             self.lanes = _LONG_JOB_LANES
         if chunk is not None:
             self.lanes = -(-whole_number("chunk", chunk, 1, MOST_LANES) // devices.device_count())
         self._chosen, self._progress = chunk is not None, checked_progress(progress)
         self._refills = False  # it stays true, so that a last, short request compiles nothing
-        self.edition, self.hosting = editions.Editions(), Hosting()
+        self.trace_hash: Callable[..., str] = TraceHashes()
+        self._host = host
         self.done, self.total, self.compile_seconds = 0, total, 0.0
 
     def capacity(self, job: Job) -> int:
@@ -106,22 +125,18 @@ class EpisodeRunner:
             )
             yield from play(group)
 
-    def hosted(self, job: Job, seeds: Any, extra: Any = ()) -> Iterator[Batch]:
+    def hosted(self, job: Job, seeds: Any, extra: Any = ()) -> Iterator[Finished]:
         """For a team with seats on the host: its episodes as they finish, a few at a time."""
-        lanes = max([host_loop.LANES, *(model.requests for model in models(job.team))])
-        lanes = min(lanes, self.lanes * devices.device_count())
-        replayer, edition = EpisodeRunner(lanes), self.edition(job.game, job.team)
-        replayer.edition = self.edition
-        loop = HostLoop(job, self.hosting, lanes, edition, replayer.play_one)
-        for batch in loop.play(np.asarray(seeds, np.uint32), extra):
-            yield batch
-            self.count_done(len(batch.places))
+        assert self._host, "the caller must hand the runner a host"
+        most = self.lanes * devices.device_count()
+        for finished in self._host.play(job, np.asarray(seeds, np.uint32), extra, most):
+            yield finished
+            self.count_done(len(finished.places))
 
     def _in_order(self, *request: Any) -> Any:
         batches = list(self.hosted(*request))
-        places, outputs = concatenate(batches)
-        outputs = tree_index(outputs, np.argsort(places))
-        return _keyed_like(batches[0].outputs, outputs)
+        places, results = concatenate(batches)
+        return _keyed_like(batches[0].results, tree_index(results, np.argsort(places)))
 
     def _compiled(self, requests: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         held = []
@@ -197,10 +212,10 @@ class EpisodeRunner:
             with _threads() as meanwhile:
                 compiling, outputs = [], []
                 for job in jobs:
-                    with editions.playing(self.edition(job.game)):
+                    with cache_scope(self.trace_hash(job.game)):
                         drawing = _DRAW.lower(job.game, (seeds.reshape(rows), counts))
                     drawn = meanwhile.submit(drawing.compile)
-                    with editions.playing(self.edition(job.game, job.team)):
+                    with cache_scope(self.trace_hash(job.game, job.team)):
                         playing = _PLAY.lower(job, (drawing.outputs, extra, counts))
                     compiling.append((drawn, meanwhile.submit(playing.compile)))
                     outputs.append(playing.outputs)

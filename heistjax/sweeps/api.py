@@ -2,21 +2,20 @@
 
 from typing import Any
 
-from heistjax._util.settings import USUAL_SEEDS
 from heistjax.core import Game
 from heistjax.errors import Progress, seed_range
 from heistjax.runtime import distributed
-from heistjax.runtime.teams import Changes, TeamSpec, affordable
 from heistjax.sweeps.commands import watch_command
 from heistjax.sweeps.results import Comparison, Highlight, PairedRow, Sweep
 from heistjax.sweeps.scheduler import OutFolder, Scheduler
 from heistjax.sweeps.spec import Grid, make_spec
+from heistjax.teams import Changes, TeamSpec, seed_count
 
 
 def sweep(
     game: str | Game,
     team: TeamSpec = None,
-    seeds: int = USUAL_SEEDS,
+    seeds: int | None = None,
     *,
     first_seed: int = 1,
     settings: Changes = None,
@@ -30,7 +29,8 @@ def sweep(
     After `jax.distributed.initialize`, every host must make the same call, and gets the result.
 
     Args:
-        game, team: As `make` and `make_team` take them.
+        game, team: As `make` and `make_team` take them. With a folder of several runs, every run
+            plays every seed, and the figures are their means.
         seeds, first_seed: How many to play, and from which. By default 10,000, or 5 with a model.
         settings: Changes to the game or the team, by name.
         grid: Lists of values, by setting. Each combination gets a row.
@@ -44,13 +44,15 @@ def sweep(
         InputError: For bad input, a folder that holds something else, a full disk or a lost host.
     """
     with distributed.together():
-        seeds = affordable(seeds, game, team)
-        spec = make_spec(game, {"": (team, None)}, seed_range(first_seed, seeds), settings, grid)
+        seeds = seed_count(seeds, game, [team])
+        spec = make_spec(
+            game, {"": (team, None)}, seed_range(first_seed, seeds), settings, grid, every_run=True
+        )
         scheduler = Scheduler(spec, chunk, progress)
         facts = scheduler.run(out)
     rows = [scheduler.row(index, "") for index in range(len(spec.rows))]
     facts["highlights"] = _highlights(scheduler, game, {"": (team, None)}, settings, spec, out)
-    players = spec.rows[0][""].team
+    players = spec.first.team
     return Sweep(team=players.name, privileged=players.privileged, rows=rows, **facts)
 
 
@@ -58,7 +60,7 @@ def compare(
     game: str | Game,
     a: TeamSpec,
     b: TeamSpec,
-    seeds: int = USUAL_SEEDS,
+    seeds: int | None = None,
     *,
     first_seed: int = 1,
     settings: Changes = None,
@@ -82,17 +84,17 @@ def compare(
     """
     sides = {"a": (a, settings_a), "b": (b, settings_b)}
     with distributed.together():
-        seeds = affordable(seeds, game, a, b)
-        spec = make_spec(game, sides, seed_range(first_seed, seeds), settings, grid)
+        seeds = seed_count(seeds, game, [a, b])
+        spec = make_spec(game, sides, seed_range(first_seed, seeds), settings, grid, every_run=True)
         scheduler = Scheduler(spec, chunk, progress)
         facts = scheduler.run(out)
     rows = [
         PairedRow(scheduler.row(i, "a"), scheduler.row(i, "b"), scheduler.estimates(i, "a - b"))
         for i in range(len(spec.rows))
     ]
-    facts |= {side: setup.team.name for side, setup in spec.rows[0].items()}
+    facts |= {x.side: setup.team.name for x, setup in spec.rows[0].items()}
     facts["highlights"] = _highlights(scheduler, game, sides, settings, spec, out)
-    privileged = {side: setup.team.privileged for side, setup in spec.rows[0].items()}
+    privileged = {x.side: setup.team.privileged for x, setup in spec.rows[0].items()}
     return Comparison(privileged=privileged, rows=rows, **facts)
 
 

@@ -8,13 +8,12 @@ from typing import Any
 
 from heistjax import registry
 from heistjax._util.files import FileText
-from heistjax._util.modes import is_ours
 from heistjax._util.settings import spelling
 from heistjax._util.tables import spelled
-from heistjax.agents import journal
 from heistjax.core import Game
-from heistjax.runtime.teams import Changes, TeamSpec
+from heistjax.hosted import journal
 from heistjax.sweeps.spec import SweepSpec
+from heistjax.teams import Changes, TeamSpec
 
 
 def watch_command(
@@ -27,21 +26,21 @@ def watch_command(
     seed: int,
 ) -> str | None:
     """None if the game or a team was an object, for which a command has no name."""
-    setups = list(spec.rows[row].values())
+    setups = [setup for player, setup in spec.rows[row].items() if not player.run]
     (_, own_a), *other = sides.values()
     teams = dict(zip(("--team", "--against"), (team for team, _ in sides.values()), strict=False))
     if not all(isinstance(team, str | os.PathLike | None) for team in teams.values()):
         return None
     changes: dict[str, Any] = {}
     if isinstance(game, Game):
-        if game.id not in registry.GAMES or not is_ours(type(game)):
+        if not registry.is_stock(game):
             return None
         usual = registry.make(game.id).settings
         changes = {k: v for k, v in game.settings.items() if usual.get(k) != v}
         game = game.id
-    if out is not None and spec.has_models:
+    if out is not None and spec.added_metrics:
         changes["journal"] = str(Path(out, journal.NAME))
-    changes |= _named(shared) | _named(own_a) | {k: setups[0].settings[k] for k in spec.grid}
+    changes |= _named(shared) | _named(own_a) | spec.point(row)
 
     words = ["heistjax", "watch", str(game), "--seed", str(seed)]
     for flag, team in teams.items():

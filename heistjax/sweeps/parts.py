@@ -3,13 +3,15 @@
 Every part says which work it belongs to, so the folder needs no index and is valid at any moment.
 """
 
+import functools
+import itertools
 import json
 import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,14 +19,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heistjax._util.files import describe, remove_drafts, require_writable, write_file
+from heistjax._util.files import describe, listed, remove_drafts, require_writable, write_file
 from heistjax._util.headers import StoredFormat
-from heistjax.agents import journal
 from heistjax.errors import InputError, quote
+from heistjax.hosted.host import Host
+from heistjax.provenance import resuming
+from heistjax.provenance.resuming import Episodes, Provenance
+from heistjax.provenance.tracing import TraceHashes
 from heistjax.runtime import devices
-from heistjax.runtime.teams import Setup
-from heistjax.sweeps import provenance
-from heistjax.sweeps.spec import Part, SweepSpec
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.sweeps.spec import Part, Player, SweepSpec
+from heistjax.teams import Setup, without_run
 
 _KEY = b"heistjax"
 _MOST_PART_SEEDS = 2**24
@@ -40,16 +45,18 @@ class PartFolder(ABC):
         self, folder: str | os.PathLike[str], spec: SweepSpec, identity: Any, part_seeds: int
     ) -> None:
         self.folder, self.spec, self.identity = Path(folder), spec, identity
+        self._trace_hash = TraceHashes()
+        self._provenances: dict[tuple[int, Player], Provenance] = {}
         self._writers = ThreadPoolExecutor(_WRITERS)
         self._writes: deque[Future] = deque()
         paths = self._listing()
         # A folder keeps the size of part that it began with.
         self.part_seeds = self._part_seeds(paths[0]) if paths else part_seeds
-        # With each, the `provenance.stamp` that it was saved under, if any.
+        # With each, the provenance that it was saved under, if any.
         self.finished: dict[Part, Any] = {}
         self.begun: dict[Part, Any] = {}  # likewise: parts that hold only some of their seeds
-        for part, stamp, whole in map(self._check, paths):
-            (self.finished if whole else self.begun)[part] = stamp
+        for part, played_by, whole in map(self._check, paths):
+            (self.finished if whole else self.begun)[part] = played_by
         if sum(len(part.seeds) for part in self.finished) < spec.episodes:
             require_writable(self.folder)
 
@@ -68,46 +75,94 @@ class PartFolder(ABC):
     def _adapt(self, stored: Any) -> None:
         """Make `identity` fit the one `stored` by an older release, where it means the same."""
 
-    def require_same_code(
-        self, parts: list[Part], stamp: dict[str, str], replays_alike: Callable[[Part], bool]
-    ) -> None:
-        """Of the saved `parts` of one setup, whose code now has `stamp`.
+    @abstractmethod
+    def _stored(self, part: Part) -> tuple[Any, Episodes]:
+        """Returns the seeds that it holds, and numbers that tell how each was played."""
 
-        Seats on the host are never asked twice, so their fingerprint alone speaks for them.
-        """
+    @abstractmethod
+    def _replayed(self, setup: Setup, seeds: Any, runner: EpisodeRunner) -> Episodes:
+        """Returns those numbers for `seeds`, as they are played now."""
+
+    def provenance(self, part: Part) -> Provenance:
+        """Returns that of the code which plays `part` now, as it was when first asked."""
+        if (key := (part.row, part.player)) not in self._provenances:
+            setup = self.spec.setup(part)
+            self._provenances[key] = resuming.identify(self._trace_hash(*setup), *setup)
+        return self._provenances[key]
+
+    def require_same_code(self, lanes: int) -> None:
+        """Refuse to go on with what other code has played. A replay has at most `lanes`."""
         saved = self.finished | self.begun
-        verdicts = {provenance.same_program(saved[part], stamp) for part in parts}
-        if False in verdicts:
-            raise self._different("the code or the constants of its team or game differ")
-        hosted = self.spec.setup(parts[0]).team._hosted
-        if True not in verdicts and not hosted and not replays_alike(parts[0]):
-            raise self._different("its team or game now plays saved seeds differently")
+        for row, setups in enumerate(self.spec.rows):  # before a replay can change an attribute
+            for player in (player for player, setup in setups.items() if setup.team._hosted):
+                self.provenance(Part(row, player, range(0)))
+        lanes = min(lanes, resuming.REPLAYED_SEEDS)
+        runner = EpisodeRunner(lanes, host=Host.replaying(self.folder))
+        ordered = sorted(saved, key=lambda part: (part.row, part.player, part.seeds.start))
+        for _, group in itertools.groupby(ordered, lambda part: (part.row, part.player)):
+            first, *_ = parts = list(group)
+            setup = self.spec.setup(first)
+            batches = (
+                x for part in parts for x in resuming.in_batches(*self._stored(part), setup.team)
+            )
+            play = functools.partial(self._replayed, setup, runner=runner)
+            stored, rounds = [saved[part] for part in parts], resuming.has_network(setup.team)
+            if why := resuming.why_different(stored, self.provenance(first), batches, play, rounds):
+                raise self._different(f"of its team or game, {why}")
 
-    def save(self, part: Part, table: Callable[[], pa.Table], stamp: Any) -> None:
+    def save(self, part: Part, table: Callable[[], pa.Table]) -> None:
         """Begin to, within `writing`. It waits while too many are unwritten."""
         while self._writes and (self._writes[0].done() or len(self._writes) > _WRITERS):
             self._writes.popleft().result()
         before = self._writes[-1] if self._writes else None
-        self._writes.append(self._writers.submit(self._write, part, table, stamp, before))
+        writing = self._writers.submit(self._write, part, table, self.provenance(part), before)
+        self._writes.append(writing)
+
+    @classmethod
+    def stored_identity(cls, folder: Path) -> Any:
+        """Returns that of the first part in `folder`, if it can be read. Opening says why not."""
+        with suppress(Exception), listed(folder, "part-*.parquet")[0].open("rb") as file:
+            return json.loads(pq.read_metadata(file).metadata[_KEY])[cls.format.name]
+        return None
+
+    def seeds_of(self, part: Part) -> np.ndarray:
+        return np.arange(part.seeds.start, part.seeds.stop)
 
     def unplayed(self, part: Part) -> np.ndarray:
-        seeds = np.arange(part.seeds.start, part.seeds.stop)
+        seeds = self.seeds_of(part)
         if part not in self.begun:
             return seeds
         with self.opened(self.path(part)) as file:
             return np.setdiff1d(seeds, file.read(columns=["seed"])["seed"])
 
-    def grow(self, part: Part, rows: pa.Table, whole: bool, stamp: Any) -> None:
-        """Add some episodes to a part at once, for a team whose every episode is dear."""
-        if part in self.begun:
-            with self.opened(self.path(part)) as file:
-                earlier = file.read()
-            rows = pa.concat_tables(
-                [earlier, rows.select(earlier.column_names).cast(earlier.schema)]
-            )
-        encoded = self._encoded(part, rows.sort_by("seed"), stamp, whole)
-        write_file(self.path(part), encoded, overwrite=part in self.begun, remedy=self._remedy)
-        self.begun[part] = stamp
+    def grow(
+        self, part: Part, play: Callable[[np.ndarray], Iterable[tuple[int, pa.Table]]]
+    ) -> None:
+        """Play what `part` lacks, and save its episodes as they finish, since each is dear.
+
+        `play` takes the seeds, and yields counts of episodes with their rows.
+        """
+        left = len(seeds := self.unplayed(part))
+        for episodes, rows in play(seeds):
+            left -= episodes
+            if part in self.begun:
+                with self.opened(self.path(part)) as file:
+                    earlier = file.read()
+                rows = pa.concat_tables(
+                    [earlier, rows.select(earlier.column_names).cast(earlier.schema)]
+                )
+            encoded = self._encoded(part, rows.sort_by("seed"), self.provenance(part), not left)
+            write_file(self.path(part), encoded, overwrite=part in self.begun, remedy=self._remedy)
+            self.begun[part] = self.provenance(part)
+
+    @property
+    def has_runs(self) -> bool:
+        return max(self.spec.runs.values()) > 1
+
+    @property
+    def version(self) -> int:
+        """The oldest that can hold this work, so that earlier releases read what they can."""
+        return self.format.version if self.has_runs else 1
 
     @property
     def _remedy(self) -> str:
@@ -139,20 +194,23 @@ class PartFolder(ABC):
             raise _damaged(path) from error
 
     def _write(
-        self, part: Part, table: Callable[[], pa.Table], stamp: Any, before: Future | None
+        self, part: Part, table: Callable[[], pa.Table], played_by: Any, before: Future | None
     ) -> None:
-        encoded = self._encoded(part, table(), stamp)  # first, so that a draft exists only briefly
+        # First, so that a draft exists only briefly.
+        encoded = self._encoded(part, table(), played_by)
         if before:
             before.result()
         write_file(self.path(part), encoded, remedy=self._remedy)
 
-    def _encoded(self, part: Part, table: pa.Table, stamp: Any, whole: bool = True) -> bytes:
+    def _encoded(self, part: Part, table: pa.Table, played_by: Any, whole: bool = True) -> bytes:
         header = self.format.header() | {
             "device": devices.describe(),
             self.format.name: self.identity,
-            "played_by": stamp,
+            "played_by": played_by,
             "part_seeds": self.part_seeds,
-            "part": {"row": part.row, "side": part.side, "first_seed": part.seeds.start},
+            "part": {"row": part.row, "side": part.player.side, "first_seed": part.seeds.start}
+            | ({"run": part.player.run} if self.has_runs else {}),
+            "version": self.version,
         }
         header |= {} if whole else {"unfinished": True}
         with pq.ParquetWriter(
@@ -173,7 +231,7 @@ class PartFolder(ABC):
             if not os.path.lexists(self.folder):
                 return []
             paths = sorted(path for path in self.folder.iterdir() if not path.name.startswith("."))
-            paths = [path for path in paths if not path.match(f"*{journal.NAME}")]
+            paths = [path for path in paths if not path.match("_*.jsonl")]  # models' journals
             for path in paths:
                 if not (path.match("part-*.parquet") and path.is_file()):
                     raise self._foreign(path)
@@ -198,8 +256,9 @@ class PartFolder(ABC):
             header = self._header(path, file)
             row, side, first = (header["part"][key] for key in ("row", "side", "first_seed"))
             start = self.spec.seeds.index(first)
-            part = Part(row, side, self.spec.seeds[start : start + self.part_seeds])
-            placed = row >= 0 and side in self.spec.rows[row] and start % self.part_seeds == 0
+            player = Player(side, header["part"].get("run", 0))
+            part = Part(row, player, self.spec.seeds[start : start + self.part_seeds])
+            placed = row >= 0 and player in self.spec.rows[row] and start % self.part_seeds == 0
             whole = not header.get("unfinished")
             sound = self._is_whole if whole else self._is_begun
             if not placed or path != self.path(part) or not sound(part, file):
@@ -236,12 +295,20 @@ class PartFolder(ABC):
         )
 
 
-def drop_newer_settings(settings: dict[str, Any], known: Iterable[str], setup: Setup) -> set[str]:
-    """Remove those that a folder has not `known`, if at their defaults. Returns their names."""
-    newer = {x for x in settings.keys() - known if settings[x] == setup.declared[x].default}
-    for name in newer:
-        del settings[name]
-    return newer
+def adapt_side(side: dict[str, Any], stored: Any, known: Iterable[str], setup: Setup) -> None:
+    """Make one side of an identity fit the `stored` one, where it means the same.
+
+    A setting that the folder has not `known` goes if it is at its default. Version 0.1 stored one
+    value of a setting for all seats, the last, and did not say which run of a folder had played.
+    """
+    settings, known = side["settings"], set(known)
+    for name in [name for name in settings if name not in known]:
+        if (plain := name.rpartition(".")[2]) in known:
+            settings[plain] = settings.pop(name)
+        elif settings[name] == setup.declared[name].default:
+            del settings[name]
+    if without_run(side["team"]) == stored["team"]:
+        side["team"] = stored["team"]
 
 
 def _difference(name: str, there: Any, here: Any) -> str | None:
@@ -250,6 +317,8 @@ def _difference(name: str, there: Any, here: Any) -> str | None:
         return None
     if name == "fingerprint":
         return "a team's code or parameters differ"
+    if name == "sides" and len(there) != len(here):
+        return "it has another number of runs; to go on with run 0 alone, give its policy-0.npz"
     if name == "sides":
         pairs = [("side", old, new) for old, new in zip(there, here, strict=True)]
     elif isinstance(there, dict) and isinstance(here, dict):

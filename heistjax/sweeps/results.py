@@ -18,6 +18,7 @@ class Row:
     settings: dict[str, Value]  # all of the game's and the team's
     episodes: int
     metrics: dict[str, Estimate]
+    runs: int = 1  # of a trained team, each of which played every seed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,7 +88,8 @@ class Sweep(_Swept):
 
     def __repr__(self) -> str:
         first, seeds = self.rows[0], seed_span(self.first_seed, self.seeds)
-        lines = wrapped(f"{self.game}, team {labelled(self.team, self.privileged)}, {seeds}")
+        team = labelled(self.team, self.privileged, first.runs)
+        lines = wrapped(f"{self.game}, team {team}, {seeds}")
         lines += [*wrapped(assignments(_fixed(self.rows, self.grid))), ""]
         if self.grid:
             keys = [
@@ -118,7 +120,7 @@ class Comparison(_Swept):
         seeds = seed_span(self.first_seed, self.seeds)
         lines = wrapped(f"{self.game}, {seeds}") + wrapped(assignments(shared))
         for side, team, own in (("a", self.a, a), ("b", self.b, b)):
-            label = labelled(team, self.privileged[side])
+            label = labelled(team, self.privileged[side], getattr(self.rows[0], side).runs)
             lines += wrapped(f"{side}: {label} {assignments(_without(own, shared))}")
         for row in self.rows:
             lines += ["", *wrapped(assignments({key: row.a.settings[key] for key in self.grid}))]
@@ -135,7 +137,7 @@ def estimate_columns(estimates: Collection[Estimate], heading: str = "mean") -> 
 def _fixed(rows: list[Row], grid: Collection[str]) -> dict[str, Value]:
     """The settings outside the grid, less those that vary with it, as a board's sizes do."""
     first = _without(rows[0].settings, grid)
-    return {k: v for k, v in first.items() if all(row.settings[k] == v for row in rows)}
+    return {k: v for k, v in first.items() if all(row.settings.get(k) == v for row in rows)}
 
 
 def _without(settings: Mapping[str, Value], names: Collection[str]) -> dict[str, Value]:

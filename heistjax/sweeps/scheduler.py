@@ -4,6 +4,7 @@ Hosts take whole parts in turn and play them on their own devices. They meet aft
 how far the others are and whether one has failed, and at the end to add up their totals.
 """
 
+import functools
 import itertools
 import logging
 import os
@@ -18,19 +19,16 @@ import numpy as np
 
 from heistjax._util.files import locked
 from heistjax._version import __version__
-from heistjax.agents import journal
 from heistjax.errors import InputError, Progress, quote
+from heistjax.hosted.host import Host, padded
+from heistjax.provenance.fingerprints import digest, weights_digest
 from heistjax.runtime import devices, distributed
-from heistjax.runtime.host_seats import with_model_metrics
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner, Weighted
-from heistjax.sweeps import provenance
-from heistjax.sweeps.fingerprints import digest
 from heistjax.sweeps.highlights import Highlights
-from heistjax.sweeps.provenance import REPLAYED_SEEDS
 from heistjax.sweeps.results import Row
-from heistjax.sweeps.spec import Part, SweepSpec
-from heistjax.sweeps.statistics import Estimate, Totals
+from heistjax.sweeps.spec import Part, Player, SweepSpec
+from heistjax.sweeps.statistics import Estimate, Totals, over_runs
 
 PART_SEEDS, FEWEST_PART_SEEDS = 2**18, 2**14  # episodes in one file
 
@@ -48,13 +46,16 @@ def as_folder(out: Any) -> Path:
 
 class Scheduler:
     def __init__(self, spec: SweepSpec, chunk: int | None, progress: Progress) -> None:
-        self._spec, self._runner = spec, EpisodeRunner(chunk, progress, spec.episodes)
+        self._spec, self._host = spec, Host()
+        self._runner = EpisodeRunner(chunk, progress, spec.episodes, host=self._host)
         # About 64 parts, so that a kill loses little and no host waits long for another.
         usual = max(FEWEST_PART_SEEDS, 1 << (spec.episodes // 64).bit_length())
         self._size = min(usual, PART_SEEDS, -(-len(spec.seeds) // distributed.count()))
         self._store: Any = None
         self._stored: set[Part] = set()
-        self._stamps: dict[tuple[int, str], dict[str, str]] = {}
+        # Both sides are one team's runs if their weights are the same, and are then paired.
+        first = {x.side: setup.team for x, setup in spec.rows[0].items() if x.run == 1}
+        self._teams = {side: weights_digest(team) for side, team in first.items()}
         self._totals, self._read = Totals(), 0
         self.highlights = Highlights(spec.game.metric_names[0])
 
@@ -69,8 +70,7 @@ class Scheduler:
                 distributed.require_same("their sweeps", identity)
             if out is not None:
                 self._open_store(out)
-            name = f"_{distributed.rank()}" * bool(distributed.rank()) + journal.NAME
-            self._runner.hosting.allow(spec.plans(), None if out is None else Path(out, name))
+            self._host.allow(spec.plans(), folder)
             began = time.perf_counter()
             with self._store.writing() if self._store else nullcontext():
                 self._run_tasks()
@@ -99,8 +99,10 @@ class Scheduler:
         }
 
     def row(self, index: int, side: str) -> Row:
-        settings = self._spec.rows[index][side].settings
-        return Row(settings, len(self._spec.seeds), self.estimates(index, side))
+        spec, runs = self._spec, self._spec.runs[side]
+        settings = spec.rows[index][Player(side)].settings
+        settings |= {k: x for k, x in spec.point(index).items() if k not in settings}
+        return Row(settings, len(spec.seeds) * runs, self.estimates(index, side), runs)
 
     def estimates(self, index: int, side: str) -> dict[str, Estimate]:
         """A comparison also has the side "a - b"."""
@@ -111,37 +113,16 @@ class Scheduler:
 
         self._store = store = Store(out, self._spec, self._size)
         self._stored = set(store.finished)
-        self._require_same_code()
+        store.require_same_code(self._runner.lanes)
         begun = distributed.gather(store.part_seeds if store.finished or store.begun else None)
         self._size = store.part_seeds = next(filter(None, begun), self._size)
         fits = begun[distributed.rank()] in (None, self._size)
         distributed.require_same("their folders", [fits, store.identity["metrics"]])
-        own = [[part.row, part.side, part.seeds.start, len(part.seeds)] for part in self._stored]
+        own = [[part.row, *part.player, part.seeds.start, len(part.seeds)] for part in self._stored]
         found = sum(part[-1] for part in set(map(tuple, itertools.chain(*distributed.gather(own)))))
         if found and not distributed.rank():
             total = self._spec.episodes
             _LOG.info(f"found {found:,} of {total:,} episodes saved; {total - found:,} are left")
-
-    def _stamp(self, part: Part) -> dict[str, str]:
-        if (key := (part.row, part.side)) not in self._stamps:
-            setup = self._spec.setup(part)
-            self._stamps[key] = provenance.stamp(self._runner.edition(*setup), *setup)
-        return self._stamps[key]
-
-    def _require_same_code(self) -> None:
-        store, replayer = self._store, EpisodeRunner(min(self._runner.lanes, REPLAYED_SEEDS))
-
-        def replays_alike(part: Part) -> bool:
-            job = Job(*self._spec.setup(part))
-            again = replayer.play_one(job, part.seeds[:REPLAYED_SEEDS])
-            return provenance.same_episodes(store.read(part), again, job.team)
-
-        ordered = sorted(
-            [*self._stored, *store.begun], key=lambda part: (part.row, part.side, part.seeds.start)
-        )
-        for _, group in itertools.groupby(ordered, lambda part: (part.row, part.side)):
-            first, *_ = parts = list(group)
-            store.require_same_code(parts, self._stamp(first), replays_alike)
 
     def _run_tasks(self) -> None:
         own, most = self._assign()
@@ -149,16 +130,23 @@ class Scheduler:
         results, done = self._kept(own) if self._store or hosted else self._tallied(own), 0
         for task, _ in itertools.zip_longest(own, range(most)):
             for played in next(results) if task else ():
-                metrics, weights, _ = played
-                self.highlights.add(task[0], played)
-                for side, x in zip(self._spec.rows[0], metrics, strict=True):
-                    self._totals.add(f"{task[0]} {side}", x, weights=weights)
-                if len(metrics) == 2:
-                    self._totals.add(f"{task[0]} a - b", metrics[0], metrics[1], weights)
+                self._add(task[0], played)
             if distributed.count() > 1:
                 latest = self._runner.done - done  # on this host, since they last met
                 self._runner.count_done(sum(distributed.gather(latest)) - latest)
                 done = self._runner.done
+
+    def _add(self, row: int, played: Weighted) -> None:
+        runs: dict[str, list[Metrics]] = {side: [] for side in self._spec.runs}
+        for player, metrics in zip(self._spec.rows[0], played.metrics, strict=True):
+            runs[player.side].append(metrics)
+        # Of the first run, which is the one that `watch` shows.
+        self.highlights.add(row, played._replace(metrics=[own[0] for own in runs.values()]))
+        means = {side: over_runs(self._teams.get(side, ""), own) for side, own in runs.items()}
+        for side, mean in means.items():
+            self._totals.add(f"{row} {side}", mean, weights=played.weights)
+        if len(means) == 2:
+            self._totals.add(f"{row} a - b", means["a"], means["b"], played.weights)
 
     def _assign(self) -> tuple[list[Task], int]:
         """This host's tasks, and the most that any has. A stored task goes to its holder."""
@@ -181,38 +169,33 @@ class Scheduler:
         return self._runner.tally((jobs[row], self._seeds(first)) for row, first in tasks)
 
     def _kept(self, tasks: list[Task]) -> Iterator[list[Weighted]]:
-        sides = [self._metrics(tasks, side) for side in self._spec.rows[0]]
-        for (_, first), *parts in zip(tasks, *sides, strict=True):
+        players = [self._metrics(tasks, player) for player in self._spec.rows[0]]
+        for (_, first), *parts in zip(tasks, *players, strict=True):
             yield [Weighted(parts, None, first + np.arange(len(self._seeds(first))))]
 
-    def _metrics(self, tasks: list[Task], side: str) -> Iterator[Metrics]:
-        """Of each task's part for one side: read if it is stored, and else played."""
-        jobs = [Job(*row[side]) for row in self._spec.rows]
-        parts = [Part(row, side, self._seeds(first)) for row, first in tasks]
+    def _metrics(self, tasks: list[Task], player: Player) -> Iterator[Metrics]:
+        """Yields those of one player's part of each task: read if stored, and else played."""
+        jobs, added = [Job(*row[player]) for row in self._spec.rows], self._spec.added_metrics
+        parts = [Part(row, player, self._seeds(first)) for row, first in tasks]
         played = self._runner.play((jobs[x.row], x.seeds) for x in parts if x not in self._stored)
         for part in parts:
             if part in self._stored:
-                self._read += len(part.seeds)
-                self._runner.count_done(len(part.seeds))
+                self._count_read(len(part.seeds))
                 yield self._store.read(part)
             elif not self._store:
-                yield self._padded(next(played))
+                yield padded(next(played), added)
             elif jobs[part.row].team._hosted:
-                yield self._grown(part, jobs[part.row])
+                self._store.grow(part, functools.partial(self._hosted_rows, part, jobs[part.row]))
+                yield self._store.read(part)
             else:
-                yield self._store.write(part, self._padded(next(played)), self._stamp(part))
+                yield self._store.write(part, padded(next(played), added))
 
-    def _grown(self, part: Part, job: Job) -> Metrics:
-        """Saved as its episodes finish."""
-        seeds, store = self._store.unplayed(part), self._store
-        left = len(seeds)
-        self._read += len(part.seeds) - left
-        self._runner.count_done(len(part.seeds) - left)
+    def _hosted_rows(self, part: Part, job: Job, seeds: np.ndarray) -> Iterator[tuple[int, Any]]:
+        self._count_read(len(part.seeds) - len(seeds))
         for places, metrics in self._runner.hosted(job, seeds):
-            left -= len(places)
-            rows = store.table(part, seeds[places], self._padded(metrics))
-            store.grow(part, rows, not left, self._stamp(part))
-        return store.read(part)
+            metrics = padded(metrics, self._spec.added_metrics)
+            yield len(places), self._store.table(part, seeds[places], metrics)
 
-    def _padded(self, metrics: Metrics) -> Metrics:
-        return with_model_metrics(metrics) if self._spec.has_models else metrics
+    def _count_read(self, episodes: int) -> None:
+        self._read += episodes
+        self._runner.count_done(episodes)

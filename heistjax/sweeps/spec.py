@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from heistjax._util.settings import Setting, Value, canonical
-from heistjax.agents.language_model import METRICS
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, located, quote
-from heistjax.runtime.host_seats import models
-from heistjax.runtime.teams import Changes, Setup, TeamSpec, configure_both
-from heistjax.sweeps.fingerprints import fingerprint
+from heistjax.hosted.host import added_metrics
+from heistjax.provenance.fingerprints import fingerprint
+from heistjax.teams import Changes, Setup, TeamSpec, configure_both, configure_runs
 
 MOST_ROWS = 10_000
 MOST_EPISODES = 10**12
@@ -21,41 +22,61 @@ MOST_EPISODES = 10**12
 Grid = Mapping[str, Iterable[Any]] | None
 
 
+class Player(NamedTuple):
+    """Who plays a setup: a side of a comparison, or "" in a sweep, and one run of its team."""
+
+    side: str = ""
+    run: int = 0
+
+
 class Part(NamedTuple):
-    """A run of seeds under one setup: the unit that is played, stored and added up."""
+    """A stretch of seeds under one setup: the unit that is played, stored and added up."""
 
     row: int
-    side: str
+    player: Player
     seeds: range
 
 
 @dataclasses.dataclass(frozen=True)
 class SweepSpec:
-    """Every side of every row plays every seed. A sweep has the one side, named ''."""
+    """Every run of every side plays every seed in every row."""
 
-    rows: list[dict[str, Setup]]  # for each point of the grid, by side
+    rows: list[dict[Player, Setup]]  # for each point of the grid
     grid: dict[str, list[Value]]
     seeds: range
 
     @property
+    def first(self) -> Setup:
+        return next(iter(self.rows[0].values()))
+
+    @property
     def game(self) -> Game:
-        return next(iter(self.rows[0].values())).game
+        return self.first.game
+
+    @property
+    def runs(self) -> dict[str, int]:
+        """By side."""
+        return {side: run + 1 for side, run in self.rows[0]}
 
     @property
     def episodes(self) -> int:
         return len(self.rows) * len(self.rows[0]) * len(self.seeds)
 
     @property
-    def has_models(self) -> bool:
-        return any(models(setup.team) for setup in self.rows[0].values())
+    def added_metrics(self) -> dict[str, type]:
+        return added_metrics(setup.team for setup in self.rows[0].values())
 
     def plans(self) -> list[tuple[Game, Team, int]]:
-        """For `Hosting.allow`."""
-        every = (setup for row in self.rows for setup in row.values())
-        return [(*setup, len(self.seeds)) for setup in every] if self.has_models else []
+        """Returns what `Host.allow` takes."""
+        return [(*setup, len(self.seeds)) for row in self.rows for setup in row.values()]
 
     def setup(self, part: Part) -> Setup:
-        return self.rows[part.row][part.side]
+        return self.rows[part.row][part.player]
+
+    def point(self, row: int) -> dict[str, Value]:
+        """Returns the grid's values in that row."""
+        places = np.unravel_index(row, tuple(map(len, self.grid.values())))
+        return {name: x[at] for (name, x), at in zip(self.grid.items(), places, strict=True)}
 
     def identity(self) -> dict[str, Any]:
         """Everything that decides the episodes. Chunks, devices and hosts do not."""
@@ -65,16 +86,17 @@ class SweepSpec:
                 "settings": {k: v for k, v in setup.settings.items() if k not in self.grid},
                 "fingerprint": fingerprint(setup.team),
             }
-            for setup in self.rows[0].values()
+            | ({"run": player.run} if self.runs[player.side] > 1 else {})
+            for player, setup in self.rows[0].items()
         ]
         return {
-            "command": "sweep" if len(sides) == 1 else "compare",
+            "command": "sweep" if len(self.runs) == 1 else "compare",
             "game": self.game.id,
             "first_seed": self.seeds.start,
             "seeds": len(self.seeds),
             "grid": [[name, values] for name, values in self.grid.items()],
             "sides": sides,
-            "metrics": [*self.game.metric_names, *(METRICS if self.has_models else ())],
+            "metrics": [*self.game.metric_names, *self.added_metrics],
         }
 
 
@@ -84,13 +106,23 @@ def make_spec(
     seeds: range,
     settings: Changes,
     grid: Grid,
+    every_run: bool = False,
 ) -> SweepSpec:
-    """`sides` holds each side's team and the settings that are for it alone."""
+    """`sides` holds each side's team and the settings that are for it alone.
+
+    A folder of several runs stands for its first, unless `every_run` is to play.
+    """
     game, _ = configure_both(game)
     columns = {}
     for side, (team, own) in sides.items():
         with located(f"side {side}") if side else nullcontext():
-            columns[side], axes = _expand(game, team, settings, own, grid)
+            points, axes = _expand(game, team, settings, own, grid)
+            runs = (
+                configure_runs(game, team, x) if every_run else [configure_both(game, team, x)]
+                for x in points
+            )
+            for run, column in enumerate(zip(*runs, strict=True)):
+                columns[Player(side, run)] = column
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     spec = SweepSpec(rows, axes, seeds)
     if spec.episodes > MOST_EPISODES:
@@ -100,8 +132,8 @@ def make_spec(
 
 def _expand(
     game: Game, team: TeamSpec, shared: Changes, own: Changes, grid: Grid
-) -> tuple[list[Setup], dict[str, list[Value]]]:
-    """One side's setup at each point of the grid, and the grid with its values checked."""
+) -> tuple[list[dict[str, Any]], dict[str, list[Value]]]:
+    """Returns one side's changes at each point of the grid, and the checked grid."""
     declared = configure_both(game, team).declared
     shared, own, grid = (_named(given, declared) for given in (shared, own, grid))
     fixed = {**shared, **own}
@@ -114,7 +146,7 @@ def _expand(
     if math.prod(map(len, axes.values())) > MOST_ROWS:
         raise _too_large()
     points = (dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values()))
-    return [configure_both(game, team, fixed | point) for point in points], axes
+    return [fixed | point for point in points], axes
 
 
 def _named(given: Changes, declared: Iterable[str]) -> dict[str, Any]:

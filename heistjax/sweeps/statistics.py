@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -16,6 +16,7 @@ _QUANTILE = 0.975  # the upper end of a two-sided 95% interval
 _LIMB_BITS = 18
 _BATCH = 2**20
 
+Metrics = Mapping[str, Any]  # by name, an array with a value for each seed
 Weights = np.ndarray | None  # how often each value occurs, unless that is once
 
 
@@ -39,6 +40,7 @@ class Moments:
     squares: Fraction = Fraction(0)
     rate: bool = False
     paired: bool = False  # the values are differences
+    averaged: bool = False  # the values are means over runs or teams
 
     @classmethod
     def of(cls, values: np.ndarray, weights: Weights = None) -> "Moments":
@@ -50,7 +52,10 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         sums = self.count + other.count, self.total + other.total, self.squares + other.squares
-        return Moments(*sums, other.rate, other.paired)
+        return Moments(*sums, other.rate, other.paired, other.averaged)
+
+    def as_kind(self, rate: bool, paired: bool, averaged: bool) -> "Moments":
+        return Moments(self.count, self.total, self.squares, rate, paired, averaged)
 
     def estimate(self) -> Estimate:
         """With Wilson's interval for a rate, Tango's for paired rates, and Student's otherwise."""
@@ -74,38 +79,155 @@ def paired_difference(a: np.ndarray, b: np.ndarray, weights: Weights = None) -> 
     return dataclasses.replace(moments, rate=a.dtype.kind == "b", paired=True)
 
 
+class OverRuns(NamedTuple):
+    """Metrics of the same seeds, as a mean over the runs of one or more trained teams."""
+
+    mean: Metrics
+    deviations: dict[str, list[Metrics]]  # by team: how far from that each of its runs lies
+    rates: frozenset[str]  # the metrics that are shares of episodes
+
+
+Played = Metrics | OverRuns
+
+
+def over_runs(team: str, runs: Sequence[Played]) -> Played:
+    """Returns the mean of `runs`, which are those of `team`. One run is returned as it is."""
+    if len(runs) == 1:
+        return runs[0]
+    mean = weighted_sum([(1 / len(runs), x) for x in runs])
+    own = [weighted_sum([(1, x), (-1, mean)]).mean for x in runs]
+    return mean._replace(deviations=mean.deviations | {team: own})
+
+
+def weighted_sum(terms: Sequence[tuple[float, Played]]) -> OverRuns:
+    """Returns the sum, seed by seed. The runs of one team stay paired from term to term."""
+
+    def summed(parts: list[tuple[float, Metrics]]) -> Metrics:
+        return {
+            name: sum(weight * x[name].astype(float) for weight, x in parts) for name in parts[0][1]
+        }
+
+    whole = [(weight, _as_over_runs(x)) for weight, x in terms]
+    deviations = {}
+    for team in dict.fromkeys(team for _, x in whole for team in x.deviations):
+        own = [
+            [(weight, run) for run in x.deviations[team]]
+            for weight, x in whole
+            if team in x.deviations
+        ]
+        deviations[team] = [summed(list(parts)) for parts in zip(*own, strict=True)]
+    return OverRuns(
+        summed([(weight, x.mean) for weight, x in whole]), deviations, whole[0][1].rates
+    )
+
+
+def _as_over_runs(played: Played) -> OverRuns:
+    if isinstance(played, OverRuns):
+        return played
+    return OverRuns(played, {}, frozenset(k for k, x in played.items() if x.dtype.kind == "b"))
+
+
 class Totals:
     """The moments of every metric, for any number of named groups of episodes."""
 
     def __init__(self) -> None:
-        self._groups: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
+        # By group, and for a run's deviations also by team and run.
+        self._groups: dict[tuple[Any, ...], dict[str, Moments]] = defaultdict(
+            lambda: defaultdict(Moments)
+        )
 
     def add(
-        self, group: str, metrics: Mapping[str, Any], minus: Any = None, weights: Weights = None
+        self, group: str, metrics: Played, minus: Played | None = None, weights: Weights = None
     ) -> None:
-        """`metrics`, or with `minus` their paired differences from those."""
-        for name, x in metrics.items():
-            self._groups[group][name] += (
-                paired_difference(x, minus[name], weights) if minus else Moments.of(x, weights)
-            )
+        """Add `metrics`, or with `minus` their paired differences from those."""
+        if not isinstance(metrics, OverRuns) and not isinstance(minus, OverRuns):
+            for name, x in metrics.items():
+                found = (
+                    paired_difference(x, minus[name], weights) if minus else Moments.of(x, weights)
+                )
+                self._groups[group,][name] += found
+            return
+        whole = weighted_sum([(1, metrics), *([(-1, minus)] if minus else [])])
+        for name, x in whole.mean.items():
+            kind = name in whole.rates, minus is not None, True
+            self._groups[group,][name] += Moments.of(x, weights).as_kind(*kind)
+            for team, runs in whole.deviations.items():
+                for run, deviation in enumerate(runs):
+                    self._groups[group, team, run][name] += Moments.of(deviation[name], weights)
 
-    def estimates(self, group: str) -> dict[str, Estimate]:
-        return {name: moments.estimate() for name, moments in self._groups[group].items()}
+    def estimates(self, group: str, trimmed: bool = False) -> dict[str, Estimate]:
+        """Returns one for each metric. Over runs, a `trimmed` one is the interquartile mean."""
+        teams: dict[str, list[dict[str, Moments]]] = defaultdict(list)
+        if any(x.averaged for x in self._groups[group,].values()):
+            for key in sorted(key for key in self._groups if key[0] == group and key[1:]):
+                teams[key[1]].append(self._groups[key])
+        return {
+            name: _across_runs(x, [[run[name] for run in runs] for runs in teams.values()], trimmed)
+            if x.averaged
+            else x.estimate()
+            for name, x in self._groups[group,].items()
+        }
 
     def to_plain(self) -> list[list[Any]]:
         """For JSON, with nothing rounded."""
         return [
-            [group, name, x.count, str(x.total), str(x.squares), x.rate, x.paired]
+            [group, name, x.count, str(x.total), str(x.squares), x.rate, x.paired, x.averaged]
             for group, metrics in self._groups.items()
             for name, x in metrics.items()
         ]
 
     def add_plain(self, plain: list[list[Any]]) -> None:
         for group, name, count, total, squares, *kind in plain:
-            self._groups[group][name] += Moments(count, Fraction(total), Fraction(squares), *kind)
+            found = Moments(count, Fraction(total), Fraction(squares), *kind)
+            self._groups[tuple(group)][name] += found
 
 
-def wilson(hits: int, count: int) -> tuple[float, float]:
+def _across_runs(mean: Moments, teams: list[list[Moments]], trimmed: bool) -> Estimate:
+    """Returns an estimate for runs and seeds that are both drawn at random.
+
+    The variance of the mean is that of the runs' own means, plus what the seeds share. Each gets
+    its own margin, and the two add as squares. The noise that is left within runs belongs to both.
+    How it is shared between them, and the fourth power for two runs, were set by simulation.
+    """
+    plain = mean.as_kind(False, False, False).estimate()
+    seeds, centre = (plain.se or 0) ** 2, plain.mean
+    shared, variance, margins, power = seeds, 0.0, [], 2
+    for runs in teams:
+        count, deviations = len(runs), [run.estimate() for run in runs]
+        means = [x.mean for x in deviations]
+        shift, spread, freedom = _trimmed_mean(means, count // 4 * trimmed)
+        within = sum((x.se or 0) ** 2 for x in deviations) / (count * (count - 1))
+        share, power = (0.2, 4) if freedom == 1 else (0.5, power)
+        centre, shared = centre + shift * trimmed, shared - (1 - share) * within
+        margins.append(
+            float(stdtrit(freedom, _QUANTILE)) * math.sqrt(max(spread - share * within, 0))
+        )
+        variance += max(spread - within, 0)
+    if plain.low is None:
+        return Estimate(centre, None, None, None, mean.rate)
+
+    def end(sign: int) -> float:
+        alone = _seed_margin(mean, plain, sign)
+        own = alone * math.sqrt(max(shared, 0) / seeds) if seeds else alone
+        found = centre + sign * max(sum(x**power for x in (own, *margins)) ** (1 / power), alone)
+        return min(max(found, -1.0 * mean.paired), 1.0) if mean.rate else found
+
+    return Estimate(centre, math.sqrt(seeds + variance), end(-1), end(1), mean.rate)
+
+
+def _seed_margin(moments: Moments, plain: Estimate, sign: int) -> float:
+    """Returns the margin on one side for the seeds alone. A rate's has Wilson's form."""
+    margin = (plain.high or 0) - plain.mean
+    if not moments.rate or (moments.paired and plain.se):
+        return margin
+    if moments.paired:
+        return wilson(0, moments.count)[1]
+    rate = min(max(plain.mean, 0), 1)
+    count = rate * (1 - rate) / plain.se**2 if plain.se else moments.count
+    return abs(wilson(rate * count, count)[sign > 0] - rate)
+
+
+def wilson(hits: float, count: float) -> tuple[float, float]:
     """Wilson's 95% score interval for a rate."""
     z = float(ndtri(_QUANTILE))
     centre = (hits + z * z / 2) / (count + z * z)
@@ -130,16 +252,12 @@ def _tango(gains: int, losses: int, count: int) -> float:
     return float(brentq(excess, (gains - losses + 1e-3) / count, 1, xtol=1e-15))
 
 
-def interquartile_mean(values: Sequence[float]) -> Estimate:
-    """With Yuen's t interval. Under four values none is trimmed, and that is Student's."""
-    ordered, cut = np.sort(values), len(values) // 4
+def _trimmed_mean(values: Sequence[float], cut: int) -> tuple[float, float, int]:
+    """Returns the mean less `cut` values at each end, its variance, and its degrees of freedom."""
+    ordered = np.sort(values)
     kept = ordered[cut : len(values) - cut]
-    mean, size = float(kept.mean()), len(kept)
-    if size < 2:
-        return Estimate(mean, None, None, None)
-    se = math.sqrt(len(values) * ordered.clip(kept[0], kept[-1]).var() / (size * (size - 1)))
-    margin = se * float(stdtrit(size - 1, _QUANTILE))
-    return Estimate(mean, se, mean - margin, mean + margin)
+    variance = len(values) * ordered.clip(kept[0], kept[-1]).var() / (len(kept) * (len(kept) - 1))
+    return float(kept.mean()), float(variance), len(kept) - 1
 
 
 def correlation(counts: Mapping[tuple[float, float], int]) -> tuple[float, float, float]:

@@ -12,7 +12,7 @@ from heistjax.core import Game, Outcome, State, View
 from heistjax.core.game import by_seat
 from heistjax.replay import frames
 from heistjax.replay.frames import LANES, JaxEpisodes
-from heistjax.runtime.teams import make_team
+from heistjax.teams import make_team
 
 SEEDS = np.arange(1, LANES + 1, dtype=np.uint32)
 MOST_TICKS = 1000

@@ -10,7 +10,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from heistjax import registry
 from heistjax.core import Game, Plain
 from heistjax.errors import LAST_SEED
 from heistjax.replay import check_parity, frames
@@ -116,8 +115,7 @@ def _close(one: np.ndarray, other: np.ndarray) -> Any:
 
 
 def parity(play: Recording) -> Iterator[str]:
-    has_two = play.game.reference_engine or registry.reference_of(play.game)
-    if has_two and (difference := check_parity(play.game, seeds=24).difference):
+    if difference := check_parity(play.game, seeds=24).difference:
         yield f"the engines differ in {difference}: mend the one that breaks the rules"
 
 

@@ -1,5 +1,6 @@
 """`check_game`, and the order of its checks. Each yields what is wrong, and the first stops it."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -7,7 +8,7 @@ from heistjax import registry
 from heistjax._util import settings
 from heistjax.core import Game
 from heistjax.errors import LAST_SEED, InputError, quote, unknown, whole_number
-from heistjax.runtime import editions
+from heistjax.provenance.tracing import cache_scope, trace_hash
 from heistjax.testing import seeds as seeding
 from heistjax.testing import ticks, tracing, views
 from heistjax.testing.recording import Recording
@@ -29,6 +30,7 @@ def check_game(
 ) -> None:
     """Run the [checks](own-game.md#checks) for faults that simulators often have.
 
+    It logs a warning that names those which it had to skip.
     The functions that you give are called with NumPy arrays, whose first axis is the episode.
 
     Args:
@@ -46,13 +48,19 @@ def check_game(
         skip, only: Names of checks to leave out, or the only ones to run.
     Raises:
         AssertionError: At the first fault, with where it shows and how to mend it.
-        InputError: For an unknown game or check.
+        InputError: For an unknown game or check, or one in `only` that lacks what it needs.
     """
     count = whole_number("the number of seeds", seeds, 1, LAST_SEED)
-    given = {"returns": returns, "disguise": disguise, "sound": sound, "reorder": reorder}
+    given: dict[str, Any] = {
+        "returns": returns,
+        "disguise": disguise,
+        "sound": sound,
+        "reorder": reorder,
+    }
     for name, function in given.items():
         if function is not None and not callable(function):
             raise InputError(f"{name} must be a function, not {quote(function)}")
+    given["digest"] = digest
     checks: dict[str, Check] = {
         "types": tracing.types,
         "randomness": tracing.randomness,
@@ -64,9 +72,9 @@ def check_game(
         "frozen": ticks.frozen,
         "ranges": views.ranges,
         "masks": ticks.masks,
-        "returns": _given(ticks.returns, returns),
-        "leaks": _given(views.leaks, disguise),
-        "order": _given(ticks.order, reorder),
+        "returns": lambda play: ticks.returns(play, given["returns"]),
+        "leaks": lambda play: views.leaks(play, given["disguise"]),
+        "order": lambda play: ticks.order(play, given["reorder"]),
         "state_features": views.state_features,
         "drawing": views.drawing,
         "packing": ticks.packing,
@@ -75,17 +83,32 @@ def check_game(
         "x64": seeding.x64,
         "sizes": _sizes,
         "parity": seeding.parity,
-        "digest": _given(seeding.digest, digest),
+        "digest": lambda play: seeding.digest(play, given["digest"]),
     }
     wanted = _names(checks if only is None else only, checks) - _names(skip, checks)
     game = registry.find(game)
-    chosen = {name: check for name, check in checks.items() if name in wanted}
+    lacking = {name: x for name, x in _lacking(game, given).items() if name in wanted}
+    if lacking and only is not None:
+        name, need = next(iter(lacking.items()))
+        raise InputError(f"the check {name} cannot run without {need}: add that")
+    chosen = {name: check for name, check in checks.items() if name in wanted - lacking.keys()}
     for name, fault in _faults(game, chosen):
         raise AssertionError(f"{game.id} fails the check {name}: {fault}")
+    if lacking:
+        skipped = ", ".join(f"{name} (it needs {need})" for name, need in lacking.items())
+        logging.getLogger("heistjax").warning(f"{game.id} passes, but check_game skipped {skipped}")
 
 
-def _given(check: Callable[..., Iterator[str]], knowledge: Any) -> Check:
-    return lambda play: iter(()) if knowledge is None else check(play, knowledge)
+def _lacking(game: Game, given: dict[str, Any]) -> dict[str, str]:
+    """Returns the checks that cannot run, each with what it needs."""
+    needs = {
+        "returns": ("returns=", given["returns"]),
+        "leaks": ("disguise=", given["disguise"]),
+        "order": ("reorder=", given["reorder"]),
+        "parity": ("a reference_engine", game.reference_engine or registry.reference_of(game)),
+        "digest": ("digest=", given["digest"]),
+    }
+    return {name: need for name, (need, found) in needs.items() if found is None}
 
 
 def _names(given: str | Iterable[str], known: dict[str, Check]) -> set[str]:
@@ -101,7 +124,7 @@ def _faults(game: Game, checks: dict[str, Check]) -> list[tuple[str, str]]:
     name = "types"  # what `make` and the base class refuse by themselves
     try:
         play = Recording(game := registry.make(game))
-        with editions.playing(editions.edition(game)):
+        with cache_scope(trace_hash(game)):
             for name, check in checks.items():
                 for fault in check(play):
                     return [(name, fault)]

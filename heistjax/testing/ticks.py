@@ -6,9 +6,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from heistjax._util.settings import Setting
 from heistjax._xla.packing import UNPACKED, pack
 from heistjax.core import Game, Head, Outcome, Role, State
-from heistjax.core.refereeing import with_fields
+from heistjax.core.validation import with_fields
 from heistjax.replay import frames
 from heistjax.testing.recording import (
     SEEDS,
@@ -59,8 +60,14 @@ def _ending(moment: Moment, after: State, outcome: Outcome, most: int) -> Iterat
 def limit(play: Recording) -> Iterator[str]:
     """Played again with the limit just after a tick, or further off if that was the last."""
     game, most = play.game, play.game.rules.max_ticks
-    for moment in (x for x in play.moments[:most] if x.tick in (0, 3, 15, most - 1)):
+    allowed = game.declared.get("max_ticks", Setting(1, low=1))
+    first = max(int(allowed.low), 1) - 1
+    for moment in play.moments[most - 1 : most]:
+        yield from _forgotten(moment, moment.outcome, most)
+    for moment in (x for x in play.moments[:most] if x.tick in (first, 3, 15, most - 1)):
         other = moment.tick + 1 if moment.tick + 1 < most else most + 1
+        if not allowed.low <= other <= allowed.high or (allowed.odd and other % 2 == 0):
+            continue
         moved = game.replace(rules=with_fields(game.rules, max_ticks=other))
         if jax.tree.all(jax.tree.map(np.array_equal, *map(jax.tree.leaves, (game, moved)))):
             return  # the limit is no traced rule, so the state may not fit another
@@ -75,6 +82,16 @@ def limit(play: Recording) -> Iterator[str]:
                 f"max_ticks={moment.tick + 1}: report it as truncated, so that learners bootstrap"
             )
         yield from _ending(moment, after, outcome, other)
+        yield from _forgotten(moment, outcome, other)
+
+
+def _forgotten(moment: Moment, outcome: Outcome, most: int) -> Iterator[str]:
+    if moment.tick + 1 == most and not hasattr(moment.state, "truncated"):
+        for (lane,) in where(outcome.terminated & ~moment.state.done):
+            yield (
+                f"the rules end an episode at max_ticks={most}, {moment.at(lane)}, and a step "
+                "later it reads as truncated: give the state a field truncated, false at first"
+            )
 
 
 def frozen(play: Recording) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Checks that read a game's traced programs. Nothing compiles."""
 
-import itertools
 import random
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,13 +12,11 @@ from jax.extend import core
 from heistjax._util import settings
 from heistjax.core import Game
 from heistjax.errors import InputError
-from heistjax.runtime import editions
-from heistjax.runtime.compilation import all_ours
+from heistjax.provenance.tracing import all_ours, cache_scope, unknown_hash
 from heistjax.testing.recording import Recording, idle_actions, named_leaves
 
 _TRACES = 12  # a coin that is tossed while tracing falls alike in all of them once in 2,048
 _USE_RNG = "draw from heistjax.rng, as in rng.below(rng.draw(seed, stream, tick), count)"
-_fresh = itertools.count()
 
 
 def _hooks(game: Game) -> dict[str, tuple[Any, ...]]:
@@ -68,7 +65,7 @@ def randomness(play: Recording) -> Iterator[str]:
         constants = []
         for _ in range(1 if ours else _TRACES):
             before = _generators()
-            with editions.playing("" if ours else f"check {next(_fresh)}"):
+            with cache_scope("" if ours else unknown_hash()):
                 traced = _trace(function, game, *arguments)
             for name in (name for name, now in _generators().items() if now != before[name]):
                 yield f"{hook} uses {name}, which runs only once under jit: {_USE_RNG}"

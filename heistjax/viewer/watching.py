@@ -14,11 +14,11 @@ from heistjax._util.files import describe, write_file
 from heistjax._util.settings import Value, canonical
 from heistjax.core import Game
 from heistjax.errors import InputError, located, quote, seed_range, whole_number
+from heistjax.hosted.host import Host
 from heistjax.replay import Trace, formats, load
 from heistjax.replay.recording import record_setup
-from heistjax.runtime.host_seats import Hosting
-from heistjax.runtime.teams import Changes, TeamSpec, configure_both
-from heistjax.sweeps.spec import Grid, SweepSpec, listed_values, make_spec
+from heistjax.sweeps.spec import Grid, Player, SweepSpec, listed_values, make_spec
+from heistjax.teams import Changes, TeamSpec, configure_both
 from heistjax.viewer import animation, page
 
 MOST_EPISODES = 100
@@ -109,12 +109,12 @@ def watch(
     seeds = seed_range(1 if seed is None else seed, 1)
     named = game if isinstance(game, Game) else str(game)
     specs, axes = plan(named, team, seeds, settings, grid, against, settings_against)
-    hosting = Hosting()
-    hosting.allow([x for spec in specs for x in spec.plans()])
+    host = Host()
+    host.allow([x for spec in specs for x in spec.plans()])
     sides = []
     for spec in specs:
         # A side plays once for all the values of an axis that is not its own.
-        traces = [record_setup(*row[""], seeds[0], explain, hosting) for row in spec.rows]
+        traces = [record_setup(*row[Player()], seeds[0], explain, host) for row in spec.rows]
         played = dict(zip(_points(spec.grid, spec.grid), traces, strict=True))
         sides.append([played[point] for point in _points(axes, spec.grid)])
     return Episodes(sides[0], axes, *sides[1:])

@@ -44,9 +44,8 @@ def test_a_place_that_cannot_be_written_is_bad_input(tmp_path):
         write(tmp_path / "file" / "below")
 
 
-@pytest.mark.parametrize("lock_file", ["", ".lock"])
-def test_a_folder_has_one_user_at_a_time(tmp_path, lock_file):
+def test_a_folder_has_one_user_at_a_time(tmp_path):
     for _ in range(2):
-        with locked(tmp_path, "one", lock_file), pytest.raises(InputError, match="one is using"):
-            locked(tmp_path, "one", lock_file).__enter__()
-    assert [path.name for path in tmp_path.iterdir()] == [lock_file] * bool(lock_file)
+        with locked(tmp_path, "one"), pytest.raises(InputError, match="one is using"):
+            locked(tmp_path, "one").__enter__()
+    assert not list(tmp_path.iterdir())

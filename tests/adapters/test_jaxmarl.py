@@ -35,9 +35,9 @@ def played(env):
     draws = []
     fresh = env._reset_one
 
-    def counted(seed):
+    def counted(seed, training):
         jax.debug.callback(lambda seed: draws.append(int(seed)), seed)
-        return fresh(seed)
+        return fresh(seed, training)
 
     def tick(state, numbers):
         legal = env.get_avail_actions(state)
@@ -146,9 +146,9 @@ def test_ippo_can_map_runs_over_lanes_and_log_each_episode():
     inner = make("heist-tiny", max_ticks=limit)
     env, fresh = MPELogWrapper(inner), inner._reset_one
 
-    def counted(seed):
+    def counted(seed, training):
         jax.debug.callback(lambda seed: draws.append(int(seed)), seed)
-        return fresh(seed)
+        return fresh(seed, training)
 
     def run(key):
         keys = jax.random.split(key, LANES)
@@ -182,12 +182,12 @@ def test_a_short_vocabulary_repeats_and_a_number_out_of_range_idles():
     assert chosen["keeper"]["transmit"].tolist() == [0]
 
 
-@pytest.mark.parametrize(("shared", "reward"), [(True, 1), (False, 4)])
-def test_qmix_gets_the_teams_reward_and_a_state(shared, reward):
+@pytest.mark.parametrize("shared", [True, False])
+def test_qmix_gets_every_seats_reward_and_a_state(shared):
     manager = CTRolloutManager(LogWrapper(make("heist-tiny", shared_reward=shared)), 2)
-    assert manager.global_reward(dict.fromkeys(manager.agents, 1)) == reward
+    assert manager.global_reward(dict(zip(manager.agents, [0, 1, 2, 5], strict=True))) == 2
     obs = dict.fromkeys(manager.agents, np.zeros(1)) | {"world_state": np.ones(1)}
-    assert manager.global_state(obs, None).tolist() == ([1] if shared else [0] * 4)
+    assert manager.global_state(obs, None).tolist() == [1]
 
 
 class OpenDice(dice.Dice):

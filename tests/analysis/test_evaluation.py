@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax import Policy, registry
-from heistjax.analysis import evaluation
+from heistjax import Policy, registry, teams
+from heistjax.analysis import evaluation, interception
 from heistjax.cli import main
 from heistjax.registry import make_reference
-from heistjax.runtime import teams
 from tests.support.dice import DICE
 from tests.support.puzzles import MASKS, MESSAGE, PUZZLES, Puzzles
 
@@ -57,7 +56,7 @@ def test_lighthouse_holds_out_whole_mazes():
 @pytest.mark.parametrize("name", ["lighthouse", "heist32"])
 def test_silence_is_what_a_listener_hears_first(name):
     game = heistjax.make(name)
-    views, silence = make_reference(game, 1).observe(), evaluation._silence(game)
+    views, silence = make_reference(game, 1).observe(), interception._silence(game)
     assert jax.tree.leaves(silence)
     for role, features in silence.items():
         assert all(np.array_equal(views[role]["obs"][k], x) for k, x in features.items())
@@ -66,21 +65,21 @@ def test_silence_is_what_a_listener_hears_first(name):
 def test_progress_moves_before_the_end_and_stops_at_the_seeds():
     calls = []
     heistjax.evaluate(PUZZLES, "honest", 2000, progress=lambda *call: calls.append(call))
-    assert (len(calls), calls[-1]) == (8, (2000, 2000))
+    assert (len(calls), calls[-1]) == (16, (2000, 2000))
     assert calls == sorted(set(calls))
 
 
 def test_a_shuffled_listener_hears_another_live_episode_for_as_long_as_its_own_lasts():
-    lengths = np.random.default_rng(0).integers(2, 9, 2 * evaluation.RING)
+    lengths = np.random.default_rng(0).integers(2, 9, 2 * interception.RING)
     lengths[5] = 11
-    donors, when = evaluation._shuffled(lengths, 30)
+    donors, when = interception._shuffled(lengths, 30)
     own, neighbour = (
         np.arange(len(lengths)),
         np.roll(np.arange(len(lengths)).reshape(2, -1), 1, 1).ravel(),
     )
     assert (when < lengths[donors]).all()
     assert (donors != own[:, None]).all()
-    assert (donors // evaluation.RING == own[:, None] // evaluation.RING).all()
+    assert (donors // interception.RING == own[:, None] // interception.RING).all()
     assert (when[:, :8] == np.arange(8)).all()
     assert (when[:, 1:] > 0).all()  # where nothing has been said yet
     lasting = np.arange(30) < lengths[neighbour][:, None]

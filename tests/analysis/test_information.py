@@ -14,12 +14,12 @@ from examples.signpost import Rules
 from heistjax import InputError
 from heistjax.analysis import evaluation, information
 from heistjax.analysis.information import Notes, Sample
-from heistjax.core import refereeing
+from heistjax.core import validation
 from heistjax.games.heist32 import rules as heist32
 from heistjax.games.lighthouse import rules as lighthouse
+from heistjax.provenance.tracing import trace_hash
 from heistjax.reference.lighthouse.tiles import moved
 from heistjax.registry import make_reference
-from heistjax.runtime import editions
 from tests.support.signposts import PLAIN, TALKING, Talking
 
 pytestmark = pytest.mark.xdist_group("talk")
@@ -188,8 +188,8 @@ def test_an_edit_to_the_hook_is_another_edition():
             return {"walker": {"far": state.safe[None] > limit}}
 
     game, limit = Edited("edited-v0", Rules()), 1
-    before, limit = editions.edition(game), 2
-    assert editions.edition(game) != before
+    before, limit = trace_hash(game), 2
+    assert trace_hash(game) != before
 
 
 def test_by_default_a_seat_could_be_told_what_the_others_see():
@@ -205,7 +205,7 @@ def test_a_thief_could_be_told_what_its_partner_sees():
     window[1, 3, 3], window[1, 6, 6] = heist32.GLYPHS.index("k"), heist32.PATROL
     obs = {"window": window, "has_card": np.int8([1, 0]), "timelock": np.int8([-1, 2])}
     game = heistjax.make("heist32-timelock")
-    known = refereeing.knowledge(game, None, {"thief": heistjax.View(obs, {}, True)})["thief"]
+    known = validation.knowledge(game, None, {"thief": heistjax.View(obs, {}, True)})["thief"]
     assert {name: x.tolist() for name, x in known.items()} == {
         "places_in_sight": [0b100, 0b1000010],
         "on_switch": [False, True],

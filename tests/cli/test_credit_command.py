@@ -3,10 +3,9 @@ import json
 import pytest
 from matplotlib.image import imread
 
-from heistjax import credit, registry
+from heistjax import credit, registry, teams
 from heistjax.analysis.credit_plot import plot
 from heistjax.cli import main
-from heistjax.runtime import teams
 from tests.support.errand import ERRAND
 
 

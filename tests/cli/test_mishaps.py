@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 import heistjax
+from heistjax import teams
 from heistjax.agents import policy_file
 from heistjax.cli import common, main, train
 from heistjax.learn import recipes
-from heistjax.runtime import devices, teams
+from heistjax.runtime import devices
 from heistjax.sweeps import scheduler
 from tests.support import puzzles
 from tests.support.dice import DICE

@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from heistjax import game_ids, registry, sweep
+from heistjax import game_ids, registry, sweep, teams
 from heistjax.cli import main
-from heistjax.runtime import teams
 from tests.support.dice import DICE
 
 
@@ -22,7 +21,7 @@ def test_sweep_prints_json_with_the_promised_keys(run):
     result = sweep(DICE, "choosy", 1000, first_seed=0, grid={"target": [8, 9]})
     assert (code, err) == (0, "")
     assert printed["rows"] == result.to_dict()["rows"]
-    assert printed["rows"][1].keys() == {"settings", "episodes", "metrics"}
+    assert printed["rows"][1].keys() == {"settings", "episodes", "metrics", "runs"}
     assert printed["rows"][1]["metrics"]["score"].keys() >= {"mean", "se"}
     assert printed.keys() >= {"compile_seconds", "run_seconds", "device"}
 

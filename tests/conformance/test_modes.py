@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax.runtime.teams import team_names
+from heistjax.teams import team_names
 from heistjax.testing.recording import idle_actions as idle
 from tests.conformance import episodes
 from tests.support import puzzles

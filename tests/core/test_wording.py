@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax.agents.conversation import Conversation
-from heistjax.agents.transcripts import Played, exchanges, readers
 from heistjax.cli import main
 from heistjax.core import Decision, View
+from heistjax.hosted.conversation import Conversation
+from heistjax.hosted.transcripts import Played, exchanges, readers
 from heistjax.registry import GAMES
 from heistjax.replay.frames import ReferenceEpisode, ended
 from tests.conformance import episodes
@@ -165,7 +165,7 @@ def test_numbers_come_from_the_settings(name, seat, changes, phrases):
             ("runner_1", x, None)
             for x in ('{"move":"N E"}', '{"move":0}', "{}", "", "}{", "{" * 10**5)
         ),
-        *(("keeper", x, None) for x in ('{"move":"N"}', '{"notes":"a"} {"notes":"b"}')),
+        *(("keeper", x, None) for x in ('{"move":"N"}', '{"message":"a"} {"message":"b"}')),
         ("keeper", '{"transmit":true,"message":" "}', ({}, "", "")),
         ("keeper", '{"transmit":"no","message":"Bolt N"}', ({}, "", "")),
         ("keeper", '{"transmit":0,"message":"Bolt N"}', ({}, "", "")),
@@ -203,6 +203,8 @@ def test_chats_are_split_by_whole_episodes_and_hold_what_watch_prints(tmp_path, 
         "chat",
         "--seeds",
         "10",
+        "--first-seed",
+        "1",
         "--out",
         str(tmp_path),
     ]
@@ -223,7 +225,7 @@ def test_chats_are_split_by_whole_episodes_and_hold_what_watch_prints(tmp_path, 
     )
     frames = heistjax.watch(PUZZLES, "honest", 5).traces[0].frames[1:]
     for line, frame in zip(own, frames, strict=True):
-        system, user, reply = (x["content"] for x in line["messages"])
+        system, user, reply = (x["content"] for x in line["prompt"] + line["completion"])
         assert ("Be bold" in system, system in printed, user in printed) == (True,) * 3
         assert json.loads(reply) == {"pick": str(frame["actions"]["doer"]["pick"][0])}
 

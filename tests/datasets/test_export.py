@@ -18,7 +18,7 @@ from heistjax import InputError, registry
 from heistjax._util.files import locked
 from heistjax.cli import main
 from heistjax.datasets import exporting
-from heistjax.runtime import editions
+from heistjax.provenance import tracing
 from tests.support.dice import DICE
 from tests.support.market import MARKET, Haggler
 
@@ -32,6 +32,7 @@ def export(tmp_path, monkeypatch):
     """Into `tmp_path`, in small parts."""
     monkeypatch.setattr(exporting, "batch_seeds", lambda game: PART)
     usual = {"game": MARKET, "team": Haggler(), "seeds": SEEDS, "out": tmp_path, "chunk": 5}
+    usual["first_seed"] = 1
     return lambda **changes: heistjax.export(**usual | changes)
 
 
@@ -107,7 +108,7 @@ def test_rows_are_those_of_rollouts(export, tmp_path, game, team, first):
 )
 def test_the_reference_engine_gives_the_same_rows_for_the_saved_actions(tmp_path, name):
     game = heistjax.make(name, max_ticks=40)
-    heistjax.export(game, seeds=6, out=tmp_path, chunk=4)
+    heistjax.export(game, seeds=6, first_seed=1, out=tmp_path, chunk=4)
     found, rows = saved(tmp_path), []
     by_place = {(*x["seed"], *x["tick"], *x["seat"]): x for x in found}
     for seed in range(1, 7):
@@ -173,6 +174,7 @@ sys.exit(main(sys.argv[3:]))
 def test_an_export_cut_short_and_resumed_equals_an_unbroken_one(export, tmp_path, fault, code):
     game, broken = "tests.support.market:MARKET", tmp_path / "broken"
     command = ["export", game, "--team", "random", "--seeds", str(SEEDS), "--out", broken]
+    command += ["--first-seed", "1"]
     ended = subprocess.run(
         [sys.executable, "-c", KILLED, fault, "3", *command], cwd=ROOT, capture_output=True
     )
@@ -223,8 +225,8 @@ def test_an_edited_game_is_refused(export, monkeypatch, upgraded, edit):
 
     monkeypatch.setattr(type(MARKET), edit, {"_observe": observe, "_step": step}[edit])
     if upgraded:
-        monkeypatch.setattr(editions, "tools", lambda: "newer")
-    with pytest.raises(InputError, match="saved seeds differently" if upgraded else "the code or"):
+        monkeypatch.setattr(tracing, "toolchain_hash", lambda *_: "newer")
+    with pytest.raises(InputError, match="stored seeds differently" if upgraded else "its code or"):
         export()
 
 
@@ -308,3 +310,16 @@ def test_the_clone_of_crew_does_far_better_than_random(tmp_path, monkeypatch):
     cloned, random = (x.rows[0].metrics["success"].mean for x in results)
     assert cloned > 0.5
     assert random < 0.02
+
+
+@pytest.mark.parametrize("wrong", [-1, 2, 2**31 - 1])
+def test_a_choice_out_of_range_is_exported_as_the_idle_one_that_was_played(tmp_path, wrong):
+    class Wild(heistjax.Policy):
+        def act(self, memory, view, random):
+            return memory, {"take": np.int32(wrong)}
+
+    heistjax.export(DICE, Wild(), 3, out=tmp_path / "rows")
+    assert set(pq.read_table(tmp_path / "rows")["action_take"].to_pylist()) == {0}
+    heistjax.export(DICE, Wild(), 3, out=tmp_path / "chats", format="chat")
+    lines = map(json.loads, (tmp_path / "chats" / "train.jsonl").read_text().splitlines())
+    assert {x["completion"][0]["content"] for x in lines} == {'{"take": "no"}'}

@@ -43,7 +43,7 @@ def filled(value):
 
 
 def opened(folder):
-    return claimed(folder, recipes.load(RECIPE), resume=True)
+    return claimed(folder, Trainer(recipes.load(RECIPE)), resume=True)
 
 
 def kept(folder):

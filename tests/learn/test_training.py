@@ -18,7 +18,7 @@ from heistjax.agents import policy_file
 from heistjax.cli import main
 from heistjax.learn import training
 from heistjax.learn.folder import claimed
-from heistjax.learn.summary import across_runs
+from heistjax.learn.trainer import Trainer
 from tests.support import puzzles
 from tests.support.dice import DICE
 
@@ -96,7 +96,7 @@ def test_annealing_reaches_both_ends(one_trainer):
 def test_a_folder_is_the_team_that_was_judged(unbroken):
     judged = json.loads((unbroken / "evaluation.json").read_text())["runs"]
     assert list(judged[0]["checks"]) == ["muted", "delayed", "shuffled", "cross-play"]
-    for run, team in enumerate([unbroken, unbroken / "policy-1.npz"]):
+    for run, team in enumerate(sorted(unbroken.glob("policy-*.npz"))):
         result = heistjax.sweep(puzzles.PUZZLES, str(team), 64, chunk=64)
         assert result.to_dict()["rows"][0]["metrics"] == judged[run]["metrics"]
     mixed = heistjax.make_team(puzzles.PUZZLES, f"doer={unbroken}")
@@ -127,7 +127,7 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(one_trainer, tmp_p
     monkeypatch.setattr(one_trainer, "config", config)
     with pytest.raises(InputError, match="NaN after 1,024 steps"):
         heistjax.train(recipe(), tmp_path)
-    with claimed(tmp_path, recipe(), resume=True) as folder:
+    with claimed(tmp_path, Trainer(recipe()), resume=True) as folder:
         assert folder.checkpoints.reports_done == 2
     assert all(np.isfinite(array).all() for array in arrays(tmp_path, 0).values())
 
@@ -146,7 +146,10 @@ def test_nothing_is_overwritten(unbroken, tmp_path):
 
 def test_a_folder_that_is_busy_emptied_or_impossible_is_refused(unbroken, tmp_path):
     folder = shutil.copytree(unbroken, tmp_path / "run")
-    with claimed(folder, recipe(), resume=True), pytest.raises(InputError, match="another process"):
+    with (
+        claimed(folder, Trainer(recipe()), resume=True),
+        pytest.raises(InputError, match="another process"),
+    ):
         heistjax.train(recipe(), folder, resume=True)
     shutil.rmtree(folder / "checkpoints")
     with pytest.raises(InputError, match="no checkpoint to go on from"):
@@ -161,11 +164,11 @@ def test_a_frozen_partner_may_not_change(unbroken, tmp_path):
     partner = shutil.copy(unbroken / "policy-0.npz", tmp_path / "partner.npz")
     beside = recipe(fixed={"teller": str(partner)})
     for _ in range(2):
-        with claimed(tmp_path / "run", beside, resume=True):
+        with claimed(tmp_path / "run", Trainer(beside), resume=True):
             pass
     shutil.copy(unbroken / "policy-1.npz", partner)
     with pytest.raises(InputError, match="learns beside has changed"):
-        claimed(tmp_path / "run", beside, resume=True).__enter__()
+        claimed(tmp_path / "run", Trainer(beside), resume=True).__enter__()
 
 
 def test_the_command_prints_its_figures_and_a_team_that_is_its_own(
@@ -218,7 +221,7 @@ from heistjax.learn import training
 from tests.learn.test_training import recipe
 
 trainer = training.Trainer(recipe())
-with training.claimed(sys.argv[1], recipe(), resume=True) as folder:
+with training.claimed(sys.argv[1], training.Trainer(recipe()), resume=True) as folder:
     state = folder.checkpoints.restore(trainer.all_gather(trainer.start(trainer.intervals[1])))
 state = training.devices.shard(state, trainer.mesh)
 for run in (0, 1):
@@ -238,12 +241,6 @@ def test_a_checkpoint_opens_on_two_devices_which_then_keep_the_same_parameters(t
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-c", ON_TWO_DEVICES, folder], env=flags, cwd=root, check=True)
     assert [arrays(folder, run) for run in (0, 1)] == [arrays(SAMPLE, run) for run in (0, 1)]
-
-
-def test_the_interquartile_mean_ignores_the_extremes():
-    summary = across_runs([-100, 1, 3, 100])
-    assert summary["low"] < summary["iqm"] == 2 < summary["high"]
-    assert across_runs([5]) == {"iqm": 5, "low": None, "high": None}
 
 
 def test_a_damaged_byte_anywhere_in_a_checkpoint_is_refused(unbroken, tmp_path, capfd):

@@ -72,7 +72,22 @@ def test_an_export_gets_its_missing_part(call, out):
 def test_a_chat_export_ends_with_the_same_chats(call, out, server):
     call(out)
     for split in ("train.jsonl", "validation.jsonl"):
-        assert lines(out / split) == lines(FINISHED / "chats" / split)
+        found = [
+            {"messages": x.pop("prompt") + x.pop("completion")} | x for x in lines(out / split)
+        ]
+        assert found == lines(FINISHED / "chats" / split)
+
+
+def test_finished_chats_stay_as_they_are_until_they_are_upgraded(tmp_path, server):
+    out = shutil.copytree(FINISHED / "chats", tmp_path / "out")
+    old = lines(out / "train.jsonl")
+    assert work.chats(out).rows_found > len(old) > 0
+    assert lines(out / "train.jsonl") == old
+    (out / "train.jsonl").unlink()
+    work.chats(out)
+    new = lines(out / "train.jsonl")
+    assert [x["prompt"] + x["completion"] for x in new] == [x["messages"] for x in old]
+    assert not server.requests
 
 
 @pytest.mark.medium

@@ -27,6 +27,10 @@ from tests.support.processes import finish, free_address, start
 
 SAMPLES = Path(__file__).parent / "samples"
 RELEASES = {"b17fc75": SAMPLES, "e654a0c": SAMPLES.with_name("e654a0c")}
+# A count of None means the same as it did. The changelog has the step for the first seeds.
+NOW_NONE = {(f"heistjax:{x}", "seeds=10000") for x in ("sweep", "compare", "evaluate", "crossplay")}
+NOW_NONE |= {("heistjax:export", "seeds=1000"), ("heistjax:export", "first_seed=1")}
+NOW_NONE |= {("heistjax:AutoReset.reset", "first_seed=1")}
 
 
 def pinned(kind):
@@ -53,6 +57,7 @@ def test_a_signature_only_gains_optional_parameters(name, then):
     bare = [x.replace(annotation=x.empty) for x in parameters if x.name[0] != "_"]
     now = [[re.sub(" from '.*'", "", str(x)), x.kind.name] for x in bare]
     now = [[x.split("=")[0], k] if [x.split("=")[0], k] in then else [x, k] for x, k in now]
+    then = [[f"{x.split('=')[0]}=None" if (name, x) in NOW_NONE else x, k] for x, k in then]
     assert [x for x in now if x in then] == then
     assert all("=" in text for text, kind in now if [text, kind] not in then)
     positional = [x for x in then if x[1].startswith("POSITIONAL")]
@@ -225,7 +230,8 @@ COMMANDS = {
         " --overwrite --json",
         f"export rendezvous --team optimal {SEEDS} --set budget=1 --format chat --chunk 16"
         " --out chats --json",
-        "watch rendezvous --against silent --set-against budget=0 --prompts --out a.html",
+        "watch rendezvous --against silent --set-against budget=0 --out a.html",
+        "watch rendezvous --prompts spy",
     ],
     "heist-tiny-v0": [
         f"credit heist-tiny --team crew {SEEDS} --set pause=2 --out a.png --overwrite --chunk 64"
@@ -255,6 +261,9 @@ JOINING = "--coordinator {} --hosts 1 --rank 0"
 def test_a_command_keeps_its_flags_and_each_is_used_below(name, then):
     command = typer.main.get_command(app).commands[name]
     now = {x.opts[0]: [x.required, x.multiple, x.nargs, x.default] for x in command.params}
+    for flag in then:
+        if (f"heistjax:{name}", f"{flag[2:].replace('-', '_')}={then[flag][3]}") in NOW_NONE:
+            then[flag][3] = None
     assert {flag: now[flag] for flag in then} == then
     assert not any(now[flag][0] for flag in now.keys() - then.keys())
     lines = [line for some in COMMANDS.values() for line in some]

@@ -22,7 +22,7 @@ from heistjax import replay
 from heistjax._xla.packing import Packed, pack
 from heistjax.learn import checkpoints, folder, recipes
 from heistjax.learn.trainer import Trainer
-from heistjax.sweeps.fingerprints import fingerprint
+from heistjax.provenance.fingerprints import fingerprint
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -77,7 +77,7 @@ def assert_close(found, expected, place=""):
 def restore(learner, run, change=lambda state: state):
     """Restores into ones, changed by `change`, and saves what came back as the next checkpoint."""
     recipe = recipes.load(SAMPLES / f"{learner}.toml")
-    with folder.claimed(run, recipe, resume=True) as opened:
+    with folder.claimed(run, Trainer(recipe), resume=True) as opened:
         ones = jax.tree.map(lambda x: np.ones(x.shape, x.dtype), shapes(learner))
         restored = opened.checkpoints.restore(change(ones))
         opened.checkpoints.save(opened.checkpoints.reports_done + 1, restored)

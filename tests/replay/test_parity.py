@@ -5,6 +5,7 @@ import pytest
 import heistjax
 from heistjax.errors import InputError
 from heistjax.games.lighthouse.game import Lighthouse
+from heistjax.reference import heist_alarm
 from heistjax.reference.lighthouse import POLICIES, Engine, engine
 from heistjax.replay import check_parity, record
 from heistjax.replay.frames import LANES
@@ -103,3 +104,18 @@ def test_a_policy_that_differs_from_its_reference_is_named(monkeypatch):
 def test_a_run_that_would_compare_nothing_is_refused(seeds, plays):
     with pytest.raises(InputError):
         check_parity("lighthouse", seeds=seeds, plays=plays)
+
+
+@pytest.mark.xdist_group("heist-alarm-medium-v0")
+def test_large_rewards_may_round_but_a_small_bug_in_them_is_caught(monkeypatch):
+    large = {"task_reward": 100, "time_cost": 200, "homing_reward": 20, "alarm_cost": 1}
+    game = heistjax.make("heist-alarm-medium", **large)
+    assert check_parity(game, "compass", 6, plays=["scripted"]).difference is None
+
+    def planted(seed, usual=heist_alarm.Engine, **settings):
+        return usual(seed, **settings | {"homing_reward": 20.002})
+
+    monkeypatch.setattr(heist_alarm, "Engine", planted)
+    assert check_parity(game, "compass", 6, plays=["scripted"]).difference.field.startswith(
+        "outcome"
+    )

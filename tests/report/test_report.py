@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
+from heistjax import teams
 from heistjax._util.tables import markdown
 from heistjax.cli import main
 from heistjax.report import sections
 from heistjax.report.manual import LEDGER, Findings, Manual
 from heistjax.report.measuring import PairedSeeds
-from heistjax.runtime import teams
 from tests.support.dice import DICE, expected
 
 ROOT = Path(__file__).parents[2]

@@ -12,7 +12,7 @@ from heistjax._xla.loops import counting
 from heistjax.learn.trainer import Trainer
 from heistjax.runtime.jobs import Job, draw_boards
 from heistjax.runtime.tally import tally
-from heistjax.runtime.teams import team_names
+from heistjax.teams import team_names
 from tests.support import puzzles
 from tests.support.flags import assert_few_flags
 

@@ -15,7 +15,8 @@ from heistjax.cli import cluster, main
 
 def start_with_toys(*arguments, start=cluster.start_jax):
     start(*arguments)
-    from heistjax.runtime import compilation, teams
+    from heistjax import teams
+    from heistjax.runtime import compilation
     from heistjax.sweeps import scheduler
     from tests.support.dice import DICE
 

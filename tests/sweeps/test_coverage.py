@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from heistjax.learn.summary import across_runs
-from heistjax.sweeps.statistics import Moments, paired_difference, wilson
+from heistjax.sweeps.statistics import Moments, Totals, over_runs, paired_difference, wilson
 
 TRIALS = 2000  # so that a coverage has a standard error of 0.005
 
@@ -62,10 +61,36 @@ def test_a_mean_of_skewed_counts(paired):
     assert 0.93 < coverage(intervals, 10 - 2 * paired) < 0.97
 
 
-@pytest.mark.parametrize("runs", [2, 3, 4, 5, 8, 20])
-@pytest.mark.parametrize("spread", [stats.norm(), stats.beta(2, 5)], ids=["normal", "skewed"])
-def test_the_interquartile_mean_of_few_runs(runs, spread):
-    draws = spread.rvs((TRIALS, runs), random_state=0)
-    truth = stats.trim_mean(draws, 0.25, axis=1).mean()
-    intervals = ((x["low"], x["high"]) for x in map(across_runs, draws))
-    assert 0.905 < coverage(intervals, truth) < 0.975
+def estimate(runs, trimmed=False):
+    """From [runs, seeds]."""
+    totals = Totals()
+    totals.add("", over_runs("team", [{"x": x} for x in runs]))
+    return totals.estimates("", trimmed)["x"]
+
+
+def test_the_interquartile_mean_ignores_the_extremes():
+    x = estimate(np.repeat([[-100.0], [1], [3], [100]], 5, 1), trimmed=True)
+    assert x.low < x.mean == 2 < x.high
+
+
+def test_runs_that_play_alike_have_the_interval_of_their_seeds():
+    wins = np.arange(300) < 210
+    x = estimate([wins, wins])
+    assert (x.low, x.high) == pytest.approx(wilson(210, 300), abs=2e-4)
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize("runs", [2, 3, 10])
+@pytest.mark.parametrize(
+    ("between", "shared", "within", "rate"),
+    [(0.5, 1, 1, False), (0.03, 1, 0.5, False), (0.15, 1, 1, False), (0.3, 1, 1, True)],
+    ids=["runs differ", "seeds differ", "both", "a rate"],
+)
+def test_the_mean_over_runs_and_their_shared_seeds(runs, between, shared, within, rate):
+    random, seeds, intervals = np.random.default_rng(runs), 100, []
+    for _ in range(1500):
+        x = random.normal(0, between, (runs, 1)) + random.normal(0, shared, seeds)
+        x += random.normal(0, within, x.shape)
+        found = estimate(x > 0 if rate else x, trimmed=True)
+        intervals.append((found.low, found.high))
+    assert 0.93 <= coverage(intervals, rate / 2) <= 0.98

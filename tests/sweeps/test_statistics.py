@@ -67,5 +67,5 @@ def test_totals_do_not_drift_over_a_trillion_episodes():
     totals.add("group", {"score": values})
     for _ in range(38):
         totals.add_plain(totals.to_plain())
-    assert totals.to_plain()[0][:3] == ["group", "score", 2**40]
+    assert totals.to_plain()[0][:3] == [("group",), "score", 2**40]
     assert totals.estimates("group")["score"].mean == moments(values).estimate().mean

@@ -135,7 +135,7 @@ def flip_a_value(path):
         (lambda path: rewrite(path, lambda table: table.sort_by("score")), "is damaged"),
         (lambda path: rewrite(path, lambda table: table.drop_columns("ticks")), "is damaged"),
         (lambda path: rewrite(path, part=[]), "is damaged"),
-        (lambda path: rewrite(path, version=2), "version 2 of the sweep format, .* upgrade"),
+        (lambda path: rewrite(path, version=3), "version 3 of the sweep format, .* upgrade"),
         (lambda path: pq.write_table(pa.table({"seed": [1]}), path), "not part of a heistjax"),
         (lambda path: path.with_name("notes.txt").write_text("mine"), "not part of a heistjax"),
     ],
@@ -184,7 +184,7 @@ def test_a_folder_outlives_a_new_setting_of_its_team(tmp_path, monkeypatch):
 
     sweep(DICE, team(), 100, out=tmp_path)
     (tmp_path / "part-0000-0000000041.parquet").unlink()
-    monkeypatch.setattr("heistjax.runtime.editions.tools", lambda: "a later heistjax")
+    monkeypatch.setattr("heistjax.provenance.tracing.toolchain_hash", lambda: "a later heistjax")
     assert sweep(DICE, team("newer"), 100, out=tmp_path).episodes_read == 60
     assert len({pq.read_schema(path).remove_metadata() for path in tmp_path.iterdir()}) == 1
     with pytest.raises(InputError, match="different sweep"):

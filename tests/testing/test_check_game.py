@@ -14,6 +14,7 @@ from examples.signpost import GAME, Rules, Signpost, State, disguise
 from heistjax import InputError, rng, setting
 from heistjax.core import Event, Piece
 from heistjax.testing import check_game
+from tests.support.dice import DICE
 from tests.support.signposts import (
     DRAWN,
     SCRAWLED,
@@ -213,7 +214,7 @@ PLAYED = [
     ("drawing", telling(Event(0, "loss", "", "nobody")), "whose seat is unknown"),
     ("drawing", telling(Event(0, "ending", "")), "give one, where the episode ends"),
     ("packing", {"field_bounds": 6}, "state.place is an array"),
-    ("packing", {"field_bounds": State(2**32, 12, 1, 4, 2, 2**32)}, f"changes state.sign, {AT}"),
+    ("packing", {"field_bounds": State(2**32, 12, 1, 1, 4, 2, 2**32)}, f"changes state.sign, {AT}"),
     ("neighbours", safe(lambda seed: 1 + seed % 4), "state.safe at tick 0 has a correlation"),
     ("neighbours", safe(lambda x: 1 + (x * np.uint32(2654435761) >> 30)), "safe at tick 0 has a"),
     ("neighbours", {"step": repeating}, r"sign at tick 2 .* 1.00 with that of seed \+ 1 at tick 1"),
@@ -259,6 +260,7 @@ def test_what_only_the_author_knows_is_checked():
     def mirrored(game, state, actions):
         return state._replace(place=-state.place), actions, lambda x: x._replace(place=-x.place)
 
+    checks = {"sound": "starts", "disguise": "leaks", "reorder": "order"}
     for told, said in [
         ({"sound": lambda game, state: state.safe != 3}, "a board that sound refuses"),
         ({"disguise": lambda game, seat, state, other: state}, "disguise changes nothing"),
@@ -266,7 +268,7 @@ def test_what_only_the_author_knows_is_checked():
         ({"returns": lambda *_: {"guide": 0, "walker": 0}}, "the rewards of guide"),
     ]:
         with pytest.raises(AssertionError, match=said):
-            check_game(GAME, only=["starts", "leaks", "order", "returns"], seeds=9, **told)
+            check_game(GAME, only=[checks.get(x, x) for x in told], seeds=9, **told)
     with pytest.raises(AssertionError, match="make it a Scene of text"):
         check_game(SCRAWLED, only="drawing")
 
@@ -309,3 +311,33 @@ def test_a_check_can_be_skipped_by_its_name():
 def test_it_is_reached_from_a_bare_import():
     code = "import heistjax; print(heistjax.testing.check_game.__name__)"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"check_game"
+
+
+@pytest.mark.parametrize("check", ["returns", "leaks", "order", "parity", "digest"])
+def test_a_check_that_is_named_and_cannot_run_is_an_error(check):
+    with pytest.raises(InputError, match=f"the check {check} cannot run without"):
+        check_game(GAME, only=["types", check])
+
+
+def test_a_full_run_names_what_it_skipped(caplog):
+    check_game(GAME, **TOLD, skip=["neighbours", "batches", "x64", "sizes", "order"])
+    assert re.findall(r"(\w+) \(it needs", caplog.text) == ["parity", "digest"]
+
+
+def test_a_game_that_forgets_how_it_ended_is_named():
+    with pytest.raises(AssertionError, match="give the state a field truncated"):
+        check_game(DICE, only="limit")
+
+
+def test_the_limit_is_never_moved_below_its_range():
+    class Long(Rules):
+        max_ticks: int = setting(12, "the tick limit", low=6, high=12)
+
+    class Spread(Signpost):
+        def _step(self, state, actions, rules):
+            after, outcome = super()._step(state, actions, rules)
+            return after._replace(
+                tick=after.tick + ((rules.max_ticks < 6) | (rules.max_ticks > 12))
+            ), outcome
+
+    check_game(Spread("spread-v0", Long()), only="limit")

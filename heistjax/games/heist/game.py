@@ -14,7 +14,7 @@ from heistjax._util.settings import Value, canonical, setting
 from heistjax._xla.bitboards import all_of, any_of, nth_bit, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import tree_where, unstack
-from heistjax.core import Action, Feature, Game, Outcome, Role, Senses, Team, View
+from heistjax.core import Action, Feature, Game, Outcome, Role, Senses, Team, View, returns
 from heistjax.core.hooks import Duty
 from heistjax.errors import InputError
 from heistjax.games.heist import drawing, fog, grids, narration, teams, views
@@ -41,7 +41,7 @@ class Heist(Game):
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
     wording = HeistWording()
-    _referees_itself = True
+    _referees_itself = _reports_returns = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     standing = staticmethod(drawing.standing)
@@ -150,10 +150,13 @@ class Heist(Game):
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
         events = _events(state)
-        returns = self._earnings(events, rules)
-        return events | {f"return_{agent}": returns[agent].astype(jnp.float32) for agent in AGENTS}
+        earned = self._earnings(events, rules)
+        own = {f"return_{agent}": earned[agent].astype(jnp.float32) for agent in AGENTS}
+        return events | own | returns.metrics(self, state)
 
     def refine(self, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if self._sums_rewards:
+            return metrics
         return metrics | {f"return_{k}": v for k, v in self._earnings(metrics, self.rules).items()}
 
     def describe_board(self, state: State) -> dict[str, Array]:

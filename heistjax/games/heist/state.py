@@ -42,10 +42,15 @@ class State(NamedTuple):
     knockouts: Array
     tick: Array
     ending: Array
+    returns: Any = None  # see `core.returns`
 
     @property
     def done(self) -> Array:
         return self.ending != r.RUNNING
+
+    @property
+    def truncated(self) -> Array:
+        return self.ending == r.TIMEOUT
 
     @property
     def disabled(self) -> Array:
@@ -99,6 +104,5 @@ def field_bounds(guards: int) -> Any:
     board = Board._make([UNPACKED, tile, tile, tile, tile, tile, 25])
     agents = (Agent._make([tile, 1, window, window]),) * len(r.AGENTS)
     patrol = (Guard._make([tile, r.STUN]),) * guards
-    return State._make(
-        [UNPACKED, board, UNPACKED, agents, patrol, 1, r.HACKS, 1, ticks, ticks, r.TIMEOUT]
-    )
+    progress = [1, r.HACKS, 1, ticks, ticks, r.TIMEOUT]
+    return State._make([UNPACKED, board, UNPACKED, agents, patrol, *progress, UNPACKED])

@@ -53,6 +53,10 @@ class State(NamedTuple):
         return self.ending != r.RUNNING
 
     @property
+    def truncated(self) -> Array:
+        return self.ending == r.TIMEOUT
+
+    @property
     def patrol_tiles(self) -> list[Array]:
         return [p.tile(s) for p, s in zip(self.board.patrols, self.patrol_steps, strict=True)]
 

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax import Feature, Game, Outcome, Role, Team, View, setting
-from heistjax._xla.hints import materialize
-from heistjax.core import Action, Duty, Plain, Senses, Standing
+from heistjax._xla.rounding import rounded
+from heistjax.core import Action, Duty, Plain, Senses, Standing, returns
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE
 from heistjax.games.heist_alarm import drawing, narration, teams, ticks, views
@@ -31,6 +31,7 @@ class HeistAlarm(Game):
     summary = "Four specialists race an alarm meter, past cameras, doors and hunting guards"
     legend, view_legend = drawing.LEGEND, drawing.VIEW_LEGEND
     wording = AlarmWording()
+    _reports_returns = True
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     draw_pieces, narrate = staticmethod(drawing.pieces), staticmethod(narration.narrate)
     metric_names = (
@@ -85,7 +86,8 @@ class HeistAlarm(Game):
         return after, Outcome(reward, terminated, after.ending == r.TIMEOUT)
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
-        returns = _earnings(state.ledger, state.tick, state.ending, rules)
+        earned = _earnings(state.ledger, state.tick, state.ending, rules)
+        own = {f"return_{agent}": earned[seat] for seat, agent in enumerate(AGENTS)}
         return {
             "success": state.ending == r.WON,
             "alarm": state.ending == r.ALARM,
@@ -97,7 +99,8 @@ class HeistAlarm(Game):
             "doors_opened": (~state.shut & (state.board.doors != r.ABSENT)).sum(dtype=jnp.int32),
             "meter": state.alarm,
             "ticks": state.tick,
-        } | {f"return_{agent}": returns[seat] for seat, agent in enumerate(AGENTS)}
+            **(own | returns.metrics(self, state)),
+        }
 
     def describe_board(self, state: State) -> dict[str, Array]:
         board = state.board
@@ -136,6 +139,5 @@ def _earnings(ledger: Ledger, ticks: Any, ending: Array, rules: Rules) -> Array:
     time = (ticks - (won | lost).astype(jnp.int32)) * rules.time_cost / rules.max_ticks
     final = jnp.where(won, rules.win_reward, jnp.where(lost, -rules.alarm_penalty, 0))
     own = ledger.work * rules.task_reward / 2, ledger.homing * rules.homing_reward
-    # Stored before they are added, or only some processors would fuse the two and round otherwise.
-    work, homing, time, alarm = materialize((*own, time, ledger.alarm * rules.alarm_cost))
+    work, homing, time, alarm = rounded((*own, time, ledger.alarm * rules.alarm_cost))
     return (work + homing + (final - time - alarm)).astype(jnp.float32)

@@ -63,10 +63,15 @@ class State(NamedTuple):
     shut: Array  # bool[doors]
     ledger: Ledger
     tape: Tape | None = None
+    returns: Any = None  # see `core.returns`
 
     @property
     def done(self) -> Array:
         return self.ending != r.RUNNING
+
+    @property
+    def truncated(self) -> Array:
+        return self.ending == r.TIMEOUT
 
     @property
     def disabled(self) -> Array:

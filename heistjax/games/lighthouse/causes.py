@@ -6,7 +6,7 @@ import numpy as np
 from jax import Array
 
 from heistjax._xla.bitboards import select
-from heistjax.core import Explainer, View
+from heistjax.core import Explainer, Feature, View
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.chart import Chart, Obs, survey, tiles_of
 from heistjax.games.lighthouse.maze import offsets
@@ -28,7 +28,8 @@ def explainer(key_count: int) -> Explainer:
         "step": (*r.MOVES, "blocked"),
         "cause": CAUSES,
     }
-    return Explainer("runner", columns, _rows)
+    target, obeying = Feature("target", (r.RUNNERS,), 0, key_count), Feature("obeying", (), 0, 1)
+    return Explainer("runner", columns, _rows, {"keeper": (target,), "runner": (obeying,)})
 
 
 def _rows(views: dict[str, View], intents: dict[str, dict[str, Array]]) -> dict[str, Array]:
@@ -40,13 +41,13 @@ def _rows(views: dict[str, View], intents: dict[str, dict[str, Array]]) -> dict[
     age = jnp.broadcast_to(now["message_age"][:, None], orders.shape)
 
     known = "target" in intents["keeper"]
-    target = intents["keeper"].get("target", jnp.full_like(tiles, chart.key_count))
+    target = intents["keeper"].get("target", jnp.full_like(tiles, chart.key_count)).astype("i4")
     spot = chart.at(target, tiles)
     obeying = [
         intents[f"runner_{i + 1}"].get("obeying", orders[:, i] != r.NO_ORDER)
         for i in range(r.RUNNERS)
     ]
-    in_force = jnp.stack(obeying, 1)
+    in_force = jnp.stack(obeying, 1).astype(bool)
 
     ahead = tiles + select(orders - 1, offsets(chart.width))
     is_floor = (orders - 1 == r.WAIT) | (spot.sides >> (orders - 1 & 3) & 1 == 1)

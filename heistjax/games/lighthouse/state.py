@@ -39,6 +39,10 @@ class State(NamedTuple):
         return self.ending != RUNNING
 
     @property
+    def truncated(self) -> Array:
+        return self.ending == r.TIMEUP
+
+    @property
     def keys_taken(self) -> Array:
         return sum((runner.keys_held for runner in self.runners[1:]), self.runners[0].keys_held)
 

@@ -36,6 +36,10 @@ class State(NamedTuple):
     heard: Array  # its partner's, if that arrived
     went: Array  # as on the head `go`
 
+    @property
+    def truncated(self) -> Array:
+        return self.done & (self.tick <= LAST_TICK)
+
 
 ROLE = Role(
     "spy",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from heistjax.errors import InputError
-from heistjax.reference import Plain
+from heistjax.reference import Plain, rng
 from heistjax.reference.lighthouse import codes, notation
 from heistjax.reference.lighthouse.board import make_board
 from heistjax.reference.lighthouse.tiles import NOWHERE, moved
@@ -54,6 +54,7 @@ class Engine:
         self.max_ticks = _checked("max_ticks", max_ticks, range(4, 101))
         self.seed = _checked("seed", seed, range(2**32))
         sizes = self.width, self.height, self.key_count
+        self._written = bool(board)
         self.layout = notation.parse(board) if board else make_board(self.seed, *sizes)
 
         self.tick = 0
@@ -278,6 +279,15 @@ class Engine:
             "starts": [list(start) for start in self.layout.starts],
             "keys": [list(key) for key in self.layout.keys],
         }
+
+    def held_out(self) -> bool:
+        """Whether training must pass over this board."""
+        tiles = sum(1 << y * self.width + x for x, y in set(self.layout.floor) - {self.layout.exit})
+        words = [tiles >> at & 0xFFFFFFFF for at in range(0, self.width * self.height, 32)]
+        digest = 0
+        for word in [self.seed] if self._written else words:
+            digest = rng.draw(digest, 0, word)
+        return digest >> 29 == 0
 
     def snapshot(self) -> Plain:
         return {

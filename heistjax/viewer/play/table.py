@@ -4,10 +4,10 @@ import jax
 import numpy as np
 
 from heistjax.core import Game, Plain, Team, Word
+from heistjax.hosted.host import Host
 from heistjax.replay.engines import Engines
 from heistjax.replay.frames import JaxEpisodes, ReferenceEpisode, ended
 from heistjax.replay.traces import Trace, add_remarks, as_played
-from heistjax.runtime.host_seats import Hosting
 
 
 class Table:
@@ -19,9 +19,9 @@ class Table:
         self.seats = [(role, index) for role in game.roles for index in range(len(role.seats))]
         label, settings = (f"human with {team.label}", team.settings) if team else ("human", {})
         self.trace = Trace(game, seed, label, settings, self._engine.board, [self._engine.frame])
-        hosting = Hosting()
-        hosting.allow([(game, team, 1)] if team else [])
-        self._batch = JaxEpisodes(game, [seed], hosting) if team else None
+        host = Host()
+        host.allow([(game, team, 1)] if team else [])
+        self._batch = JaxEpisodes(game, [seed], host) if team else None
 
     @property
     def tick(self) -> int:

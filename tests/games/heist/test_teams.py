@@ -6,10 +6,11 @@ import pytest
 
 import heistjax
 from heistjax import registry
-from heistjax.agents.basic import Noisy
+from heistjax.analysis.hindering import Hindered
 from heistjax.games.heist import routes
 from heistjax.games.heist.rules import AGENTS, STRIDE
 from heistjax.replay.frames import JaxEpisodes
+from heistjax.runtime.runner import EpisodeRunner
 
 
 @pytest.mark.slow
@@ -19,12 +20,12 @@ def test_crew_wins_the_smallest_size_and_keeps_its_place_under_noise():
     assert (crew.name, crew.privileged) == ("crew", False)
 
     def run(noise, **settings):
-        team = {agent: Noisy(crew.policies[agent], noise) for agent in AGENTS}
-        return heistjax.sweep(game, team, 300, settings=settings, chunk=64).rows[0].metrics
+        job = Hindered(game.configure(**settings), crew, dict.fromkeys(AGENTS, noise), {})
+        return EpisodeRunner(64).play_one(job, range(1, 301))
 
-    assert run(0.0, max_ticks=100)["success"].mean >= 0.95
+    assert run(0.0, max_ticks=100)["success"].mean() >= 0.95
     # With no guards, noise can only cost time. An agent that lost its place would not recover.
-    assert run(0.2)["success"].mean >= 0.95
+    assert run(0.2)["success"].mean() >= 0.95
 
 
 @pytest.mark.parametrize(("team", "least"), [("crew", 0.6), ("oracle", 0.95)])

@@ -9,7 +9,7 @@ import pytest
 from heistjax.reference.heist32.codes import IDLE
 from heistjax.replay.differences import mismatch
 from heistjax.replay.frames import LANES, JaxEpisodes, ReferenceEpisode, ended
-from heistjax.runtime.teams import configure_both
+from heistjax.teams import configure_both
 
 STANDARD, TIMELOCK, STATIC = "heist32-v0", "heist32-timelock-v0", "heist32-static-v0"
 

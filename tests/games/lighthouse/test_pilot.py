@@ -13,7 +13,7 @@ from heistjax.games.lighthouse.wallhug import Wallhug
 from heistjax.registry import make_reference
 from heistjax.runtime.jobs import Job
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.runtime.teams import configure_both
+from heistjax.teams import configure_both
 
 pytestmark = [pytest.mark.xdist_group("pilot"), pytest.mark.optimised, pytest.mark.medium]
 
