@@ -51,7 +51,7 @@ def test_the_last_views_survive_a_reset(name):
     game = heistjax.make(name, max_ticks=ticks)
     env, random = heistjax.AutoReset(game, frames.LANES), np.random.default_rng(0)
     first, second = (frames.JaxEpisodes(game, range(s, s + env.lanes)) for s in (1, 1 + env.lanes))
-    batch, views = jax.jit(env.reset)()
+    batch, views = jax.jit(env.reset)(1)
     chex.assert_trees_all_equal(views, first.views)
 
     step = jax.jit(env.step)
