@@ -9,8 +9,8 @@ from heistjax.report import plots
 from heistjax.report.manual import Findings
 from heistjax.report.measuring import PairedSeeds, estimate, gap, mean
 
-GOALS = {"heist-small": 95, "heist-medium": 75, "heist-large": 50, "heist": 25}  # percent of wins
-TEAMS = {game: f"{game}-scratch" for game in GOALS}
+GAMES = ("heist-small", "heist-medium", "heist-large", "heist")
+TEAMS = {game: f"{game}-scratch" for game in GAMES}
 SCRIPTED = ("crew", "sprint")
 
 
@@ -23,15 +23,13 @@ def measure(seeds: int) -> Findings:
         own, crew, sprint = found = [played.wins(name) for name in (team, *SCRIPTED)]
         for curve, won in zip(wins.values(), found, strict=True):
             curve.append(won)
-        short = GOALS[game] - 100 * own.mean()
-        goal = f"{GOALS[game]}: " + (f"missed by {short:.1f}" if short > 0 else "met")
         figures = mean(own, 1), mean(crew, 1), mean(sprint, 1), gap(own, crew, places=1)
-        rows.append([f"`{team}`", *figures, goal])
+        rows.append([f"`{team}`", *figures])
         ends = (played.play(name)[x] for name in (team, "crew") for x in ("alarm", "timeout"))
         losses.append([f"`{game}`", *(mean(x, 1) for x in ends)])
         texts |= {game: f"{own.mean():.0%}", f"{game}.crew": f"{crew.mean():.0%}"}
 
-    texts["wins"] = markdown(["team", "learned", *SCRIPTED, "learned - crew", "goal"], rows)
+    texts["wins"] = markdown(["team", "learned", *SCRIPTED, "learned - crew"], rows)
     heads = [f"{team}: {x}" for team in ("learned", "crew") for x in ("alarms", "timeouts")]
     texts["losses"] = markdown(["game", *heads], losses)
     return Findings(texts, {"learners": _plot(wins)})
@@ -40,7 +38,7 @@ def measure(seeds: int) -> Findings:
 def _plot(wins: dict[str, list[np.ndarray]]) -> Figure:
     figure, axes = plots.panel("HEIST: teams with no teacher, and scripted ones", "", "wins")
     for style, (team, by_game) in enumerate(wins.items()):
-        plots.curve(axes, list(GOALS), list(map(estimate, by_game)), team, style)
+        plots.curve(axes, list(GAMES), list(map(estimate, by_game)), team, style)
     axes.set_ylim(-0.02, 1)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
