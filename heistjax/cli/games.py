@@ -16,16 +16,28 @@ if TYPE_CHECKING:
 
 
 def games(
-    game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="Show only this.")] = None,
+    game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="Show it in full.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the games, with their settings and teams."""
+    """List the games, or show one's settings and teams."""
     start_jax()
-    entries = [_entry(make(name)) for name in (game_ids() if game is None else [game])]
+    chosen = [make(name) for name in (game_ids() if game is None else [game])]
     if as_json:
-        print_json({"games": entries})
+        print_json({"games": list(map(_entry, chosen))})
     else:
-        print("\n\n".join("\n".join(_lines(entry)) for entry in entries))
+        print("\n".join(_listing(chosen) if game is None else _lines(_entry(chosen[0]))))
+
+
+def _listing(games: list[Game]) -> list[str]:
+    from heistjax.teams import named_teams
+
+    rows = [
+        (x.id, next(iter(named_teams(x))), sum(len(r.seats) for r in x.roles), x.rules.max_ticks)
+        for x in games
+    ]
+    columns = zip(("id", "default team", "seats", "tick limit"), *rows, strict=True)
+    lines = table([list(map(str, column)) for column in columns], left=2)
+    return [*lines, "", "`heistjax games ID` shows what a game is, with its settings and teams."]
 
 
 def _entry(game: Game) -> dict[str, Any]:

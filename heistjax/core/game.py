@@ -77,12 +77,12 @@ class Game(Node, abc.ABC):
             if "step" in own:
                 cls.step = _summing(cls.step)  # type: ignore[method-assign]
 
-    def reset(self, seed: Any, rules: Rules) -> State:
+    def reset(self, seed: Any, rules: Rules = None) -> State:
         """Begin an episode.
 
         Args:
             seed: uint32[]. It decides everything that is random in the episode.
-            rules: `game.rules`, or a copy with other values.
+            rules: By default `game.rules`. Give a copy with other values to vary them under `vmap`.
         Returns:
             The state before the first tick. It has `seed`, `tick` and `done`, each a scalar.
         Raises:
@@ -91,7 +91,7 @@ class Game(Node, abc.ABC):
         forks.refuse_if_forked()
         return _reset(self, as_seed(seed), rules)
 
-    def observe(self, state: State, rules: Rules) -> dict[str, View]:
+    def observe(self, state: State, rules: Rules = None) -> dict[str, View]:
         """What each seat may know.
 
         Args:
@@ -101,11 +101,11 @@ class Game(Node, abc.ABC):
         """
         return _observe(self, state, rules)
 
-    def step(self, state: State, actions: Actions, rules: Rules) -> tuple[State, Outcome]:
+    def step(self, state: State, actions: Actions, rules: Rules = None) -> tuple[State, Outcome]:
         """Play one tick. A finished state stays as it is and pays nothing.
 
         Args:
-            state, rules: From `reset` or `step`, and the rules to play by.
+            state, rules: From `reset` or `step`, and as for `reset`.
             actions: By role and head, int32[seats]. An illegal choice idles, unless an
                 earlier seat has just made it legal, as can happen in `heist-alarm`.
         Returns:
@@ -378,8 +378,8 @@ def _summing(step: Any) -> Any:
     """For a subclass that changes rewards in `step` itself."""
 
     @functools.wraps(step)
-    def summing(game: Game, state: State, actions: Actions, rules: Rules) -> Any:
-        after, outcome = step(game, state, actions, rules)
+    def summing(game: Game, state: State, actions: Actions, rules: Rules = None) -> Any:
+        after, outcome = step(game, state, actions, game.rules if rules is None else rules)
         after = returns.added(game, state, after, outcome.reward)
         return after, outcome._replace(metrics=outcome.metrics | returns.metrics(game, after))
 
@@ -393,6 +393,8 @@ def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call(game: Game, *arguments: Any) -> Any:
+        if arguments[-1] is None:  # the rules
+            arguments = *arguments[:-1], game.rules
         if is_ours(type(game)):
             return jitted(game, *arguments)
         with slips_named(f"game {game.id}", _STATIC), located(f"game {game.id}"):

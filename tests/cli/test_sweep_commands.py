@@ -101,4 +101,6 @@ def test_games_lists_settings_and_teams(run):
     assert "tide_period 5 1 to 12" in " ".join(out.split())
     assert "team lantern (default): keeper=lantern runner=wallhug" in out
     assert "lighthouse-v0" not in out
-    assert max(map(len, run("games")[1].splitlines())) <= 80
+    listing = run("games")[1].splitlines()
+    assert [line.split()[0] for line in listing[1:-2]] == game_ids()
+    assert max(map(len, [*listing, *out.splitlines()])) <= 80

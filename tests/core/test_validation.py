@@ -11,6 +11,7 @@ import heistjax
 from examples.signpost import GAME, Rules, Signpost
 from heistjax import Feature, Head, InputError
 from heistjax.testing.recording import idle_actions
+from tests.support.dice import DICE
 from tests.support.signposts import in_outcome, in_state, in_view, planted
 
 GUIDE, WALKER = GAME.roles
@@ -91,3 +92,11 @@ def test_a_game_that_never_ends_is_cut_off_and_then_frozen():
     chex.assert_trees_all_equal(third, second)
     assert (cut.reward["guide"][0], after.reward["guide"][0]) == (pytest.approx(-0.01), 0)
     assert (after.truncated, after.terminated) == (True, False)
+
+
+def test_the_rules_are_the_games_own_unless_others_are_given():
+    game, take = DICE.configure(target=1), {"thrower": {"take": [1]}}
+    state = game.reset(7)
+    assert game.observe(state)["thrower"].active.all()
+    assert game.step(state, take)[1].terminated
+    assert not game.step(state, take, DICE.rules)[1].terminated
