@@ -19,7 +19,7 @@ from jax.sharding import Mesh
 
 import heistjax
 from heistjax._util.tables import markdown
-from heistjax._xla.loops import TICKS_PER_FLAG, counting
+from heistjax._xla.loops import TICKS_PER_SYNC, fixed_trip_loops
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
@@ -57,7 +57,7 @@ _LAUNCH = re.compile(r" (?:fusion|copy|custom-call|sort|all-reduce-start)\(")
 
 
 class Block(NamedTuple):
-    """What runs between two flags, with counted loops multiplied out."""
+    """What runs between two flags, with fixed-trip loops multiplied out."""
 
     launches: int  # of kernels and copies
     flagged: list["Block"]  # the body of each loop or branch in it that the host decides
@@ -98,7 +98,7 @@ def read(hlo: str) -> Block:
         flagged: list[Block] = []
         for line in bodies[name]:
             launches += bool(_LAUNCH.search(line))
-            # A command buffer is a call. A counted loop never runs its condition.
+            # A command buffer is a call. A fixed-trip loop never runs its condition.
             inner = re.search(r" (?:while\(.*body|call\(.*to_apply)=(%[\w.-]+)", line)
             times = re.search(r'"known_trip_count":\{"n":"(\d+)', line)
             if inner and (times or " call(" in line):
@@ -148,7 +148,7 @@ def _sweep(game: str) -> list[str]:
     seeds = jax.ShapeDtypeStruct((EPISODES_PER_LANE, ACCELERATOR_LANES), np.uint32)
     counts = _compiled(chunk, Job(*configure_both(game, TEAMS[game])), seeds, np.uint32(0))
     whole, name = counts.block, f"`sweep {game} --team {TEAMS[game]}`"
-    return _row(name, counts, whole.flagged[0], TICKS_PER_FLAG, _flags(whole), whole.launches)
+    return _row(name, counts, whole.flagged[0], TICKS_PER_SYNC, _flags(whole), whole.launches)
 
 
 def _bench(game: str) -> list[str]:
@@ -176,7 +176,7 @@ def _rows(only: str) -> Iterator[list[str]]:
 
 def measure(args: argparse.Namespace) -> Findings:
     heads = ["program", "launches a tick", "launches for new boards", "flags", "GB", "compile s"]
-    with counting(True):
+    with fixed_trip_loops(True):
         return Findings({"table": markdown(heads, _rows(args.only)), "jax": jax.__version__})
 
 

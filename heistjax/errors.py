@@ -29,7 +29,7 @@ class PolicyError(InputError):
 
 
 @contextmanager
-def located(place: str) -> Iterator[None]:
+def error_context(place: str) -> Iterator[None]:
     """Put `place` before the message of an `InputError`."""
     try:
         yield

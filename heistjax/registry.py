@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from heistjax._util import importing
-from heistjax.errors import InputError, located, quote, unknown
+from heistjax.errors import InputError, error_context, quote, unknown
 
 if TYPE_CHECKING:
     from heistjax.core import Game
@@ -116,7 +116,7 @@ def make(game: str | Game, /, **settings: Any) -> Game:
     if not game._referees_itself:
         from heistjax.core.validation import check_declarations
 
-        with located(f"game {game.id}"):
+        with error_context(f"game {game.id}"):
             check_declarations(game)
     return game.configure(**settings)
 

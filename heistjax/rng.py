@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 
 __all__ = ["below", "chance", "draw", "split"]
 
@@ -22,7 +22,7 @@ def _word(value: ArrayLike) -> Array:
     return jnp.asarray(np.uint32(value) if isinstance(value, int) else value).astype(jnp.uint32)
 
 
-@usual_promotion
+@standard_promotion
 def draw(seed: ArrayLike, stream: ArrayLike, counter: ArrayLike) -> Array:
     """The games' hash. Like the other functions here, it broadcasts its arguments.
 
@@ -51,7 +51,7 @@ def split(random: Array, index: ArrayLike) -> Array:
     return draw(random, 0, index)
 
 
-@usual_promotion
+@standard_promotion
 def below(random: Array, count: ArrayLike) -> Array:
     """A whole number from 0 to `count` - 1.
 
@@ -64,7 +64,7 @@ def below(random: Array, count: ArrayLike) -> Array:
     return (((random >> 16) * n + (((random & 0xFFFF) * n) >> 16)) >> 16).astype(jnp.int32)
 
 
-@usual_promotion
+@standard_promotion
 def chance(random: Array, probability: ArrayLike) -> Array:
     """Whether a chance comes up, to 24 bits.
 

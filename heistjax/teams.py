@@ -43,7 +43,7 @@ class Setup(NamedTuple):
     @property
     def recorded(self) -> dict[str, Setting]:
         every = self.game.declared | self.team.declared
-        return {name: x for name, x in every.items() if not x.incidental}
+        return {name: x for name, x in every.items() if not x.unrecorded}
 
     @property
     def settings(self) -> dict[str, Value]:

@@ -7,7 +7,7 @@ import jax
 import pytest
 
 from heistjax.registry import GAMES
-from heistjax.runtime import headroom
+from heistjax.runtime import jit_cache
 
 # Compiling is most of the suite's time. One cache for the run lets its workers and the commands
 # that it starts share programs, and keeps the tests out of the user's own cache.
@@ -75,4 +75,4 @@ def _compile_quickly(request):
 @pytest.fixture(autouse=True)
 def _make_room():
     """Sooner than the package would, so that no test loses its programs halfway."""
-    headroom.make_room(share=0.4)
+    jit_cache.evict_if_full(share=0.4)

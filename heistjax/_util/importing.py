@@ -21,12 +21,12 @@ _NAME = r"[\w.]+:[\w.<>]+"
 
 named: dict[str, Any] = {}  # what the user has named in this process, in that order
 _given: dict[str, type] = {}  # classes that were passed as they are, and may have no name to import
-_barred = ContextVar("barred", default=False)
+_disabled = ContextVar("imports_disabled", default=False)
 
 
 def load(name: str, kind: str) -> Any:
     """Import `name`, looking in the working directory too, as `python -m` would."""
-    if _barred.get() and name not in named:
+    if _disabled.get() and name not in named:
         raise ask_again(f"the {kind} {quote(name)}", name)
     module, _, attribute = name.partition(":")
     here = str(Path.cwd())
@@ -53,13 +53,13 @@ def load(name: str, kind: str) -> Any:
 
 
 @contextmanager
-def barred() -> Iterator[None]:
+def imports_disabled() -> Iterator[None]:
     """Around names that come from a stored file."""
-    usual = _barred.set(True)
+    usual = _disabled.set(True)
     try:
         yield
     finally:
-        _barred.reset(usual)
+        _disabled.reset(usual)
 
 
 def load_class(given: Any, kind: str, base: type, wanted: str) -> tuple[str, Any]:

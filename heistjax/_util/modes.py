@@ -9,7 +9,7 @@ import jax
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def usual_promotion(function: Function) -> Function:
+def standard_promotion(function: Function) -> Function:
     """The games mix flags with counts and broadcast freely, which JAX's strict modes refuse."""
 
     @functools.wraps(function)
@@ -20,11 +20,11 @@ def usual_promotion(function: Function) -> Function:
     return cast(Function, promoting)
 
 
-def promote_usually(cls: type, *methods: str) -> None:
+def use_standard_promotion(cls: type, *methods: str) -> None:
     """In those of `methods` that `cls` defines, if it is one of ours."""
     for name in methods:
         if is_ours(cls) and name in vars(cls):
-            setattr(cls, name, usual_promotion(vars(cls)[name]))
+            setattr(cls, name, standard_promotion(vars(cls)[name]))
 
 
 def is_ours(cls: type) -> bool:

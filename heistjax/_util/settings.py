@@ -33,7 +33,7 @@ class Setting:
     static: bool = False  # a change compiles again
     tidy: Callable[[str], str] = str  # checks a text, and gives its standard form
     choices: tuple[str, ...] = ()  # the only texts that it takes, if there are any
-    incidental: bool = False  # it changes no result, so none records it
+    unrecorded: bool = False  # it changes no result, so none records it
 
     @property
     def kind(self) -> type:
@@ -123,9 +123,9 @@ def choice(meaning: str, *names: str) -> Any:
     return _field(Setting(names[0], meaning, static=True, choices=names))
 
 
-def incidental(default: Value, meaning: str, low: float = 0, high: float = 1e9) -> Any:
+def unrecorded(default: Value, meaning: str, low: float = 0, high: float = 1e9) -> Any:
     """A setting of how the work is done, which changes no result."""
-    return _field(Setting(default, meaning, low, high, static=True, incidental=True))
+    return _field(Setting(default, meaning, low, high, static=True, unrecorded=True))
 
 
 def _field(spec: Setting) -> Any:
@@ -157,7 +157,7 @@ def picked(specs: Mapping[str, Setting], given: Mapping[str, Any]) -> dict[str, 
 
 
 def values(holder: Any) -> dict[str, Value]:
-    return {name: getattr(holder, name) for name, x in declared(holder).items() if not x.incidental}
+    return {name: getattr(holder, name) for name, x in declared(holder).items() if not x.unrecorded}
 
 
 def spelling(name: object) -> str:

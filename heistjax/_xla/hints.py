@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax._xla.rounding import Tree, rounded
 
 # `with hinting(False):` turns them off. JAX's caches are keyed on it.
@@ -34,7 +34,7 @@ def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
     wrapped = jax.custom_batching.custom_vmap(function)
 
     @wrapped.def_vmap
-    @usual_promotion  # it runs when the caller's `vmap` does
+    @standard_promotion  # it runs when the caller's `vmap` does
     def across(size: int, batched: list[Any], *arguments: Any) -> tuple[Array, bool]:
         def last(array: Array, has_lanes: bool) -> Array:
             return jnp.moveaxis(array, 0, -1) if has_lanes else jnp.asarray(array)[..., None]

@@ -12,17 +12,17 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax._xla.bitboards import any_of, nth_bit, words_of
 from heistjax._xla.hints import Tree, materialize
-from heistjax._xla.loops import counted
+from heistjax._xla.loops import fixed_trip
 
 _ACCELERATOR_SHARE = 16  # one turn of costly work there serves this fraction of the items
 
 
 def lanewise(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function(*arguments)`, which holds no traced value. Outside `vmap` there is one lane."""
-    wrapped = jax.custom_batching.custom_vmap(usual_promotion(function))
+    wrapped = jax.custom_batching.custom_vmap(standard_promotion(function))
 
     @wrapped.def_vmap
     def across(size: int, batched: list[Any], *arguments: Any) -> tuple[Any, Any]:
@@ -110,7 +110,7 @@ def where_needed(
     take about as long.
     """
     shape, total = needed[0].shape, needed[0].size
-    if counted():
+    if fixed_trip():
         width = max(width, total // _ACCELERATOR_SHARE) if costly else total
     if total <= width:
         wanted = any_of(needed).ravel()

@@ -1,8 +1,8 @@
 """Loops whose length depends on data, in the form that suits the device. No form changes a result.
 
 A CPU stops such a loop as soon as it can. An accelerator has to send a flag to the host to learn
-that, which costs more than many kernels. So there the loop is *counted*: it always runs as often
-as it could need to.
+that, which costs more than many kernels. So there the loop has a fixed trip count: it always
+runs as often as it could need to.
 """
 
 from collections.abc import Callable
@@ -14,22 +14,24 @@ from jax import Array
 
 from heistjax._xla.rounding import Tree
 
-TICKS_PER_FLAG = 16  # that an accelerator plays before the host may ask how it stands
+TICKS_PER_SYNC = 16  # that an accelerator plays before the host may ask how it stands
 _WIDEST = 2**18  # about as many threads as a large GPU runs at once
 
-# `with counting(True):` gives any device an accelerator's loops. JAX's caches are keyed on it.
-counting = jax.make_user_context(None)
+# `with fixed_trip_loops(True):` gives any device an accelerator's loops. It keys JAX's caches.
+fixed_trip_loops = jax.make_user_context(None)
 
 
-def counted() -> bool:
-    return jax.default_backend() != "cpu" if counting.value is None else counting.value
+def fixed_trip() -> bool:
+    return (
+        jax.default_backend() != "cpu" if fixed_trip_loops.value is None else fixed_trip_loops.value
+    )
 
 
 def repeat(times: int, step: Callable[[Tree], Tree], tree: Tree) -> Tree:
     return step(tree) if times == 1 else jax.lax.fori_loop(0, times, lambda _, x: step(x), tree)
 
 
-def in_bulk(function: Callable[[Array], Tree], items: Array) -> Tree:
+def chunked_map(function: Callable[[Array], Tree], items: Array) -> Tree:
     """As `vmap`, in as few turns as keep an accelerator full. A wider one needs more memory."""
     return jax.lax.map(function, items, batch_size=_WIDEST)
 
@@ -54,7 +56,7 @@ def if_any(needed: Array, step: Callable[[Tree], Tree], tree: Tree, costly: bool
 
     An accelerator skips it only if it is `costly`: worth a flag.
     """
-    if counted() and not costly:
+    if fixed_trip() and not costly:
         return step(tree)
     return jax.lax.cond(_any_in_batch(needed), step, lambda same: same, tree)
 
@@ -64,10 +66,10 @@ def while_any(
 ) -> Tree:
     """Repeat `step` while `unfinished`. Once finished, a further `step` must not matter.
 
-    `most` steps always suffice. With None the loop is never counted, which suits one that seldom
-    comes near its bound, and whose steps cost more than a flag.
+    `most` steps always suffice. With None the loop has no fixed trip count, which suits one that
+    seldom comes near its bound, and whose steps cost more than a host sync.
     """
-    if most is not None and counted():
+    if most is not None and fixed_trip():
         return repeat(most, step, tree)
     return jax.lax.while_loop(lambda now: _any_in_batch(unfinished(now)), step, tree)
 

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax._xla.hints import materialize
 from heistjax._xla.loops import if_any
 from heistjax._xla.nodes import Node
@@ -149,7 +149,7 @@ class _Env(MultiAgentEnv):
         return self._begin(as_seed(seed), jnp.bool(False))
 
     @functools.partial(jax.jit, static_argnums=0)
-    @usual_promotion
+    @standard_promotion
     def _begin(self, number: Array, training: Array) -> tuple[ByAgent, _Lane]:
         first = self._reset_one(number, training)
         # No two arrays share a buffer, so that it can be donated.
@@ -169,7 +169,7 @@ class _Env(MultiAgentEnv):
         return self._play(state, self._admit(actions))
 
     @functools.partial(jax.jit, static_argnums=0)
-    @usual_promotion
+    @standard_promotion
     def get_obs(self, state: _Lane) -> ByAgent:
         episode, obs = state.episode, {}
         for agent, view in self._views(episode).items():
@@ -184,7 +184,7 @@ class _Env(MultiAgentEnv):
         return obs | {"world_state": world}
 
     @functools.partial(jax.jit, static_argnums=0)
-    @usual_promotion
+    @standard_promotion
     def get_avail_actions(self, state: _Lane) -> ByAgent:
         masks = {}
         for agent, view in self._views(state.episode).items():
@@ -193,7 +193,7 @@ class _Env(MultiAgentEnv):
         return masks
 
     @functools.partial(jax.jit, static_argnums=0)
-    @usual_promotion
+    @standard_promotion
     def _step(self, lane: _Lane, actions: ByAgent, reset_state: _Lane | None) -> Step:
         _, lane, rewards, dones, info = self._play(lane, actions)
         done = dones["__all__"]
@@ -203,7 +203,7 @@ class _Env(MultiAgentEnv):
         return self.get_obs(lane), lane, rewards, dones, info
 
     @functools.partial(jax.jit, static_argnums=0)
-    @usual_promotion
+    @standard_promotion
     def _play(self, lane: _Lane, actions: ByAgent) -> Step:
         game = self.game
         episode, outcome = game.step(lane.episode, self._decode(actions), game.rules)

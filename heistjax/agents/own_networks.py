@@ -11,11 +11,11 @@ from flax import linen as nn
 from jax import Array
 
 from heistjax._util import importing, settings
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax._util.settings import Setting, Value
 from heistjax.agents.learned import Learned
 from heistjax.core import Action, Feature, Role, View
-from heistjax.core.slips import slips_named
+from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
 from heistjax.provenance.tracing import cache_scope, hash_of
 
@@ -61,7 +61,7 @@ class OwnNetwork:
 
     def init(self, key: Array, role: Role, view: View, previous: Action) -> Any:
         try:
-            with slips_named(f"network {self.name}"):
+            with tracer_errors_explained(f"network {self.name}"):
                 variables = self._module(role).init(key, self.initial_state(role), view, previous)
         except (AttributeError, TypeError) as error:
             if "tuple" not in str(error) or hasattr(self.kind, "initial_state"):
@@ -78,7 +78,7 @@ class OwnNetwork:
         return variables["params"]
 
     def step(self, params: Any, role: Role, state: Any, view: View, previous: Action) -> Step:
-        with slips_named(f"network {self.name}"):
+        with tracer_errors_explained(f"network {self.name}"):
             result = self._module(role).apply({"params": params}, state, view, previous)
         if not isinstance(result, tuple) or len(result) not in (3, 4):
             raise self._slip("its state, logits by head, a value and perhaps extras", result)
@@ -143,7 +143,7 @@ class OwnLearned(Learned):
             return np.asarray(_jitted_probe(self, views, previous)).ravel()
 
 
-@usual_promotion
+@standard_promotion
 def _probe(policy: OwnLearned, views: View, previous: Action) -> Array:
     ticks = views, previous
     return jax.lax.scan(lambda x, tick: policy._logits(x, *tick), policy._initial_state(), ticks)[1]

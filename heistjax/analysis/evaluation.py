@@ -128,7 +128,7 @@ class Trial:
         plays += [crossed(game, run, x) for run in runs for own in partners.values() for x in own]
         report, total, host = checked_progress(progress), len(unseen) * len(plays), Host()
         runner = EpisodeRunner(
-            None, lambda done, _: report(done * seeds // total, seeds), thinning=4, host=host
+            None, lambda done, _: report(done * seeds // total, seeds), batch_divisor=4, host=host
         )
         host.allow((game, team, len(unseen)) for team in plays)
         self._interceptor = Interceptor(game, runner, host, ring)

@@ -52,7 +52,7 @@ def explain(
     about |= {"settings": game.settings | players.settings, "device": devices.describe()}
     schema = _schema(game).with_metadata({"heistjax": json.dumps(about)})
     job = Explained(game, players)
-    runner = job.runner(None, progress, len(asked), thinning=16, host=Host())
+    runner = job.runner(None, progress, len(asked), batch_divisor=16, host=Host())
 
     def batches() -> Iterator[pa.RecordBatch]:
         parts = [asked[start : start + _BATCH] for start in range(0, len(asked), _BATCH)]

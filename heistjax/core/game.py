@@ -14,7 +14,7 @@ from flax import struct
 from jax import Array
 
 from heistjax._util import forks, settings
-from heistjax._util.modes import is_ours, promote_usually, usual_promotion
+from heistjax._util.modes import is_ours, standard_promotion, use_standard_promotion
 from heistjax._util.settings import Setting, Value
 from heistjax._xla.hints import materialize
 from heistjax._xla.nodes import Node
@@ -35,10 +35,10 @@ from heistjax.core.hooks import (
 )
 from heistjax.core.policy import Team
 from heistjax.core.senses import Senses
-from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Actions, Feature, Outcome, Role, Rules, State, View
+from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.core.wording import Wording
-from heistjax.errors import LAST_SEED, InputError, located, require_keys, whole_number
+from heistjax.errors import LAST_SEED, InputError, error_context, require_keys, whole_number
 
 _STATIC = ". A setting that sets a shape needs static=True"
 
@@ -67,7 +67,9 @@ class Game(Node, abc.ABC):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        promote_usually(cls, "metrics", "describe_board", "snapshot", "held_out", "knowledge")
+        use_standard_promotion(
+            cls, "metrics", "describe_board", "snapshot", "held_out", "knowledge"
+        )
         # A mixin's hooks count as the class's own.
         own = {name for x in cls.__mro__ if not is_ours(x) for name in vars(x)}
         if own & {"_reset", "_observe", "_step"}:
@@ -388,7 +390,7 @@ def _summing(step: Any) -> Any:
 
 def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
     """`jit` would go on playing a user's game as it was when first called, whatever they edit."""
-    function = usual_promotion(function)
+    function = standard_promotion(function)
     jitted = jax.jit(function)
 
     @functools.wraps(function)
@@ -397,7 +399,7 @@ def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
             arguments = *arguments[:-1], game.rules
         if is_ours(type(game)):
             return jitted(game, *arguments)
-        with slips_named(f"game {game.id}", _STATIC), located(f"game {game.id}"):
+        with tracer_errors_explained(f"game {game.id}", _STATIC), error_context(f"game {game.id}"):
             # As from `jit`: arrays throughout, and no two that share a buffer.
             return jax.tree.map(jnp.copy, function(*jax.tree.map(jnp.asarray, (game, *arguments))))
 
@@ -422,7 +424,7 @@ def _step(
     game: Game, state: State, actions: dict[str, Action], rules: Rules
 ) -> tuple[State, Outcome]:
     result = game._step(state, materialize(by_seat(game, actions)), rules)
-    return result if game._referees_itself else validation.ticked(game, state, result, rules)
+    return result if game._referees_itself else validation.finalize_step(game, state, result, rules)
 
 
 def by_seat(game: Game, actions: dict[str, Action]) -> dict[str, Sequence[Action]]:

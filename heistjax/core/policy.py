@@ -10,7 +10,7 @@ from flax import struct
 from jax import Array
 
 from heistjax._util import settings
-from heistjax._util.modes import promote_usually
+from heistjax._util.modes import use_standard_promotion
 from heistjax._util.settings import Setting, Value
 from heistjax._util.tables import labelled
 from heistjax._xla.nodes import Node
@@ -28,7 +28,7 @@ class Policy(Node):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        promote_usually(cls, "start", "act", "start_with", "act_with", "overruled", "intent")
+        use_standard_promotion(cls, "start", "act", "start_with", "act_with", "overruled", "intent")
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
-"""Calling a policy for its seat, with the slips that a first one makes put into words."""
+"""Calling a policy for its seat, with clear errors for the usual mistakes."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax._util.modes import is_ours, usual_promotion
+from heistjax._util.modes import is_ours, standard_promotion
 from heistjax._xla.trees import unstack
 from heistjax.core.policy import Memory, Policy, PrivilegedPolicy, is_hosted
-from heistjax.core.slips import slips_named
 from heistjax.core.specs import Action, Role, Rules, State, View
+from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
 
 if TYPE_CHECKING:
@@ -27,10 +27,14 @@ def seats(game: "Game", by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str,
             yield from ((role, *pair) for pair in zip(role.seats, own, strict=True))
 
 
-def culprit(policy: Policy) -> str:
+def policy_label(policy: Policy) -> str:
     """For a message: the user's own policy, even inside one of ours."""
     inner = getattr(policy, "policy", None)
-    return culprit(inner) if is_ours(type(policy)) and inner else f"policy {type(policy).__name__}"
+    return (
+        policy_label(inner)
+        if is_ours(type(policy)) and inner
+        else f"policy {type(policy).__name__}"
+    )
 
 
 def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
@@ -40,7 +44,7 @@ def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory
             f"policy {policy.name} plays in Python, so it cannot be compiled into rollout or "
             "train: write it as a Policy, or export its play and clone that"
         )
-    with slips_named(culprit(policy)):
+    with tracer_errors_explained(policy_label(policy)):
         if isinstance(policy, PrivilegedPolicy):
             memory = policy.start_with(view, state, rules)
         else:
@@ -57,18 +61,18 @@ def act_seat(
     name = "act_with" if more else "act"
     if getattr(type(policy), name) is getattr(PrivilegedPolicy, name):
         arguments = ", ".join(["self, memory, view, random", *["state", "rules"][: len(more)]])
-        raise InputError(f"{culprit(policy)} has no {name} method: define {name}({arguments})")
-    with slips_named(culprit(policy)):
+        raise InputError(f"{policy_label(policy)} has no {name} method: define {name}({arguments})")
+    with tracer_errors_explained(policy_label(policy)):
         result = getattr(policy, name)(memory, view, random, *more)
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise InputError(
-            f"{culprit(policy)} must return its memory and then its action from {name}, "
+            f"{policy_label(policy)} must return its memory and then its action from {name}, "
             f"not {quote(result)}: write `return memory, {{head: choice}}`"
         )
     after = _as_arrays(policy, result[0])
     if not _fits(after, memory):
         raise InputError(
-            f"{culprit(policy)} was given the memory {_types(memory)} and returned "
+            f"{policy_label(policy)} was given the memory {_types(memory)} and returned "
             f"{_types(after)}: have {name.replace('act', 'start')} return the same shapes and "
             f"types as {name} does"
         )
@@ -82,8 +86,8 @@ def act_checked(policy: Policy, role: Role, *given: Any) -> tuple[Memory, Action
     if isinstance(action, Mapping) and set(action) == set(heads):
         if named := next((h for h in role.heads if isinstance(action[h.name], str)), None):
             raise InputError(
-                f"{culprit(policy)} chose {quote(action[named.name])} for {named.name}: return its "
-                f"number, counting from 0 in {quote(named.choices, 100)}"
+                f"{policy_label(policy)} chose {quote(action[named.name])} for {named.name}: "
+                f"return its number, counting from 0 in {quote(named.choices, 100)}"
             )
         with suppress(TypeError, ValueError):
             choices = {head: jnp.asarray(action[head]) for head in heads}
@@ -92,7 +96,7 @@ def act_checked(policy: Policy, role: Role, *given: Any) -> tuple[Memory, Action
                     head.name: head._in_range(choices[head.name]) for head in role.heads
                 }
     raise InputError(
-        f"{culprit(policy)}, as {role.name}, must return one whole number for each of "
+        f"{policy_label(policy)}, as {role.name}, must return one whole number for each of "
         f"{', '.join(heads)}, in a dictionary, not {quote(action)}"
     )
 
@@ -102,8 +106,8 @@ def _as_arrays(policy: Policy, memory: Memory) -> Memory:
         return jax.tree.map(jnp.asarray, memory)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{culprit(policy)} has the memory {quote(memory)}: keep only numbers and arrays in "
-            "it, in tuples or dictionaries"
+            f"{policy_label(policy)} has the memory {quote(memory)}: keep only numbers and arrays "
+            "in it, in tuples or dictionaries"
         ) from error
 
 
@@ -115,7 +119,7 @@ def _fits(new: Memory, old: Memory) -> bool:
     """A Python number takes the type of the array that it replaces, if that can hold it."""
 
     def like(a: Array, b: Array) -> bool:
-        weak = jax.typeof(a).weak_type and usual_promotion(jnp.result_type)(a, b) == b.dtype
+        weak = jax.typeof(a).weak_type and standard_promotion(jnp.result_type)(a, b) == b.dtype
         return a.shape == b.shape and (a.dtype == b.dtype or weak)
 
     same = jax.tree.structure(new) == jax.tree.structure(old)  # type: ignore[operator]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from jax import Array
 
-from heistjax._util.modes import promote_usually
+from heistjax._util.modes import use_standard_promotion
 from heistjax._xla.nodes import Node
 from heistjax.core.specs import Action, Feature, Role, View
 
@@ -20,7 +20,7 @@ class Senses(Node):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        promote_usually(cls, "sense")
+        use_standard_promotion(cls, "sense")
 
     def features(self, role: Role) -> tuple[Feature, ...]:
         """Returns what the network of `role` is given, in place of the role's own features."""

@@ -18,9 +18,9 @@ from jax import Array
 
 from heistjax._xla.trees import tree_where
 from heistjax.core import returns
-from heistjax.core.slips import slips_named
 from heistjax.core.specs import Feature, Head, Outcome, Role, Rules, State, View
-from heistjax.errors import InputError, located, quote
+from heistjax.core.tracer_errors import tracer_errors_explained
+from heistjax.errors import InputError, error_context, quote
 
 if TYPE_CHECKING:
     from heistjax.core.game import Game
@@ -142,7 +142,7 @@ def knowledge(game: Game, state: State, seen: dict[str, View]) -> dict[str, dict
     """What the hook of that name gives. A game with no messages is not asked."""
     if not game.silence:
         return {}
-    with slips_named(f"game {game.id}"), located(f"game {game.id}"):
+    with tracer_errors_explained(f"game {game.id}"), error_context(f"game {game.id}"):
         known = game.knowledge(state, seen)
         _keys("knowledge", known, list(game.silence))
         for role in (role for role in game.roles if role.name in known):
@@ -162,7 +162,7 @@ def knowledge(game: Game, state: State, seen: dict[str, View]) -> dict[str, dict
     return {role: {k: jnp.asarray(x) for k, x in own.items()} for role, own in known.items()}
 
 
-def ticked(game: Game, state: State, result: Any, rules: Rules) -> tuple[State, Outcome]:
+def finalize_step(game: Game, state: State, result: Any, rules: Rules) -> tuple[State, Outcome]:
     """What `_step` returned from `state`, or that state again if it was finished."""
     _need(
         isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Outcome),

@@ -108,8 +108,8 @@ def export(
     stored = (chats.stored_identity if format == "chat" else ExportFolder.stored_identity)(path)
     asked = Seeds.choose(setup.game, count, first_seed, stored)
     spec = dataclasses.replace(spec, seeds=asked.span)
-    thinning = CPU_LANES // (size := batch_seeds(setup.game))
-    recorder = Recorder(setup, EpisodeRunner(chunk, progress, asked.size, thinning, host))
+    batch_divisor = CPU_LANES // (size := batch_seeds(setup.game))
+    recorder = Recorder(setup, EpisodeRunner(chunk, progress, asked.size, batch_divisor, host))
     readers = transcripts.readers(*setup, settings or {}) if format == "chat" else {}
     with locked(path, "another export"):
         began = time.perf_counter()

@@ -7,14 +7,14 @@ import jax
 import numpy as np
 from jax import Array
 
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax._xla.trees import tree_index, tree_where
 from heistjax.core import Action
 from heistjax.core.seating import seats
 from heistjax.errors import InputError, quote
 from heistjax.hosted.seats import Choices, Shown, hosted_seats, shown, with_fallbacks
 from heistjax.provenance.tracing import TraceHashes, cache_scope
-from heistjax.runtime import headroom
+from heistjax.runtime import jit_cache
 from heistjax.runtime.jobs import Job
 from heistjax.runtime.rollouts import Episode
 
@@ -25,7 +25,7 @@ class Lanes:
     def __init__(
         self, job: Job, width: int, trace_hash: TraceHashes, seeds: np.ndarray, extra: Any
     ) -> None:
-        headroom.make_room()
+        jit_cache.evict_if_full()
         self._given = {
             seat: {head.name: np.zeros(width, np.int32) for head in role.heads}
             for role, seat, _ in hosted_seats(job.game, job.team)
@@ -126,7 +126,7 @@ class Lanes:
 
 
 @jax.jit
-@usual_promotion
+@standard_promotion
 def _begin(job: Job, seeds: Array, extra: Any) -> Episode:
     def begin(seed: Array, extra: Any) -> Episode:
         return job.begin(job.game.reset(seed, job.game.rules), extra)
@@ -135,13 +135,13 @@ def _begin(job: Job, seeds: Array, extra: Any) -> Episode:
 
 
 @jax.jit
-@usual_promotion
+@standard_promotion
 def _take(episodes: Episode, pool: Episode, source: Array) -> Episode:
     return jax.vmap(tree_where)(source >= 0, tree_index(pool, source), episodes)
 
 
 @jax.jit
-@usual_promotion
+@standard_promotion
 def _advance(job: Job, episodes: Episode, given: Any, moving: Array) -> Any:
     """One program both shows the seats their views and plays their actions.
 
@@ -175,6 +175,6 @@ def _advance(job: Job, episodes: Episode, given: Any, moving: Array) -> Any:
 
 
 @jax.jit
-@usual_promotion
+@standard_promotion
 def _finish(job: Job, episodes: Episode, outputs: Any) -> Any:
     return jax.vmap(job.finish)(episodes, outputs)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from flax import struct
 
 from heistjax._util import importing
-from heistjax._util.settings import choice, incidental, setting
+from heistjax._util.settings import choice, setting, unrecorded
 from heistjax.core import Game, PythonPolicy, Team, Wording
 from heistjax.errors import InputError, quote, unknown
 
@@ -37,10 +37,10 @@ class LanguageModel(PythonPolicy):
     fallback: str = choice("who plays when no reply can be read", "idle", "script")
     temperature: float = setting(-1.0, "or -1 for the server's own", low=-1, high=10, static=True)
     max_tokens: int = setting(900, "in a reply", low=1, high=10**6, static=True)
-    requests: int = incidental(8, "most at once", low=1, high=1024)
-    request_timeout: float = incidental(600.0, "in seconds", low=0.001, high=10**5)
-    max_retries: int = incidental(2, "of the client, after a server's failure", high=100)
-    journal: str = incidental("", "the file of requests and replies; --out gives it one")
+    requests: int = unrecorded(8, "most at once", low=1, high=1024)
+    request_timeout: float = unrecorded(600.0, "in seconds", low=0.001, high=10**5)
+    max_retries: int = unrecorded(2, "of the client, after a server's failure", high=100)
+    journal: str = unrecorded("", "the file of requests and replies; --out gives it one")
 
     _words: Any = struct.field(pytree_node=False, default=None, repr=False)  # the `Wording`
     _metrics: ClassVar = METRICS

@@ -154,7 +154,7 @@ class RunFolder:
             return make(name) if name in GAMES else games[name]
 
         # Parsing fills in the default of any option that is newer than the folder.
-        with suppress(InputError), importing.barred():
+        with suppress(InputError), importing.imports_disabled():
             stored = parse(stored, find_game=find_game).to_dict()
         for key, value in recipe.to_dict().items():
             if stored.get(key) != value and not _is_idle(key, trainer):

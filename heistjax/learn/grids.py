@@ -18,7 +18,7 @@ from heistjax.errors import InputError, quote
 from heistjax.learn import folder, recipes, summary, training
 from heistjax.learn.events import Rows
 from heistjax.learn.trainer import Trainer, refuse_unread
-from heistjax.runtime import devices, distributed, headroom
+from heistjax.runtime import devices, distributed, jit_cache
 from heistjax.sweeps.spec import listed_values
 
 FORMAT = StoredFormat("run.grid", 1)
@@ -83,7 +83,7 @@ class Search:
         return result
 
     def _trainer(self, recipe: recipes.Recipe) -> Trainer:
-        headroom.make_room()
+        jit_cache.evict_if_full()
         return Trainer(recipe, self._deterministic, self._grid, self._programs)
 
     def _name(self, index: int) -> str:

@@ -87,21 +87,21 @@ class Talk(PPO):
             ends = self._seat(channel.sender), self._seat(channel.listener)
             if ends[0] is None or ends[1] is None:
                 continue
-            (sender, mouth), (listener, ear) = ends[0], ends[1]
+            (sender, sender_seat), (listener, listener_seat) = ends[0], ends[1]
             feature = _feature(listener, channel.feature)
             obs = batch.inputs.views[listener.name].obs
-            chances = jax.nn.softmax(output.logits[sender.name][channel.head][:, :, mouth])
-            own = {head: x[:, :, mouth] for head, x in batch.actions[sender.name].items()}
-            sent, nudge = _last_sent(channel, own, chances, batch.inputs.episode_start)
+            chances = jax.nn.softmax(output.logits[sender.name][channel.head][:, :, sender_seat])
+            own = {head: x[:, :, sender_seat] for head, x in batch.actions[sender.name].items()}
+            sent, straight_through = _last_sent(channel, own, chances, batch.inputs.episode_start)
             arrived = obs[feature.name].reshape(*sent.shape, len(listener.seats), -1)
-            arrived = arrived[:, :, ear, channel.place] - feature.low == sent
+            arrived = arrived[:, :, listener_seat, channel.place] - feature.low == sent
 
             by_feature = encoded.setdefault(listener.name, {})
             floats = by_feature.get(feature.name, encode([feature], obs))
             start = channel.place * (feature.high - feature.low + 1)
-            by_feature[feature.name] = floats.at[:, :, ear, start : start + nudge.shape[-1]].add(
-                self.dial * arrived[..., None] * nudge
-            )
+            by_feature[feature.name] = floats.at[
+                :, :, listener_seat, start : start + straight_through.shape[-1]
+            ].add(self.dial * arrived[..., None] * straight_through)
         return encoded
 
     def _signalling(self, game: Game, output: ActorOutput, batch: Batch) -> tuple[Array, Array]:
@@ -118,10 +118,10 @@ class Talk(PPO):
             choices = view.legal[head][:, :, place].sum(-1)
             free = batch.live & view.active[:, :, place] & (choices > 1)
             usual = (jax.nn.softmax(logits) * free[..., None]).sum((0, 1)) / free.sum().clip(min=1)
-            variety, doubt = entropy(jnp.log(usual + 1e-8)) * free.any(), entropy(logits)
-            # Driving the doubt to 0 would end exploration, so it is held at half of its most.
-            loss += masked_mean((doubt - jnp.log(choices) / 2) ** 2, free) - variety / 3
-            nats += variety - masked_mean(doubt, free)
+            marginal, conditional = entropy(jnp.log(usual + 1e-8)) * free.any(), entropy(logits)
+            # A conditional entropy of 0 would end exploration, so it is held at half of its most.
+            loss += masked_mean((conditional - jnp.log(choices) / 2) ** 2, free) - marginal / 3
+            nats += marginal - masked_mean(conditional, free)
         return loss, nats
 
     def _listening(
@@ -212,9 +212,12 @@ def _last_sent(
     sends = actions[channel.gate] > 0 if channel.gate else jnp.ones_like(starts)
 
     def tick(before: tuple[Array, Array], now: tuple[Array, ...]) -> tuple[Any, Any]:
-        start, send, choice, nudge = now
+        start, send, choice, straight_through = now
         before = jnp.where(start, -1, before[0]), before[1]
-        after = jnp.where(send, choice, before[0]), jnp.where(send[:, None], nudge, before[1])
+        after = (
+            jnp.where(send, choice, before[0]),
+            jnp.where(send[:, None], straight_through, before[1]),
+        )
         return after, before
 
     nothing = jnp.full_like(chosen[0], -1), jnp.zeros_like(chances[0])

@@ -19,7 +19,7 @@ from heistjax._util import settings
 from heistjax._util.tables import listed
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.agents.learned import Sensing
-from heistjax.core.slips import slips_named
+from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
 from heistjax.learn import usage
 from heistjax.learn.algorithm import Algorithm, TrainState
@@ -216,7 +216,7 @@ class Trainer:
         return usual.replace(options=usage.WatchedOptions(**vars(usual.options) | general), **own)
 
     @property
-    def _culprit(self) -> str:
+    def _label(self) -> str:
         return f"learner {self.recipe.learner.name}"
 
     def _program(self, function: Callable[[Any, Any], Any], in_turn: bool = False) -> Any:
@@ -229,7 +229,7 @@ class Trainer:
             remedy = ". An option that sets a shape or a branch needs static=True"
             with (
                 tracing.cache_scope(self._scope),
-                slips_named(self._culprit, remedy),
+                tracer_errors_explained(self._label, remedy),
                 usage.noted_in(self._read),
             ):
                 return runs(shared, own)
@@ -253,7 +253,7 @@ class Trainer:
         state = made[0] if isinstance(made, tuple) and len(made) == 2 else None
         if not isinstance(state, TrainState) or "actors" not in state.params:
             raise InputError(
-                f'{self._culprit} must return from init a TrainState with params["actors"], '
+                f'{self._label} must return from init a TrainState with params["actors"], '
                 "and then its buffer or ()"
             )
         return made
@@ -293,11 +293,11 @@ class Trainer:
         kinds = (TrainState, object, Mapping)
         if not isinstance(result, tuple) or [*map(isinstance, result, kinds)] != [True] * 3:
             raise InputError(
-                f"{self._culprit} must return from update its TrainState, its buffer, "
+                f"{self._label} must return from update its TrainState, its buffer, "
                 "and a dictionary of numbers to report"
             )
         if taken := result[2].keys() & _REPORTED:
-            raise InputError(f"{self._culprit} reports {quote(min(taken))}, as we do: rename it")
+            raise InputError(f"{self._label} reports {quote(min(taken))}, as we do: rename it")
         return result
 
 

@@ -15,12 +15,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.hints import materialize
-from heistjax._xla.loops import counted
+from heistjax._xla.loops import fixed_trip
 from heistjax._xla.trees import tree_index, tree_where
 from heistjax.core import Action, Game, Team
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
 from heistjax.runtime import rollouts
-from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill, stocked, take
+from heistjax.runtime.reset_pool import ResetPool, fill_pool, init_envs, refill, take
 from heistjax.runtime.rollouts import Episode
 from heistjax.runtime.seeds import FIRST_TRAINING_SEED
 
@@ -77,7 +77,7 @@ class Rollout(NamedTuple):
 
 
 def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Array) -> EnvState:
-    episodes, pool = open_lanes(config.reset, jax.random.bits(key, dtype=jnp.uint32), lanes)
+    episodes, pool = init_envs(config.reset, jax.random.bits(key, dtype=jnp.uint32), lanes)
     previous = {
         role.name: {head.name: jnp.zeros((lanes, len(role.seats)), "i4") for head in role.heads}
         for role in networks.roles
@@ -112,12 +112,12 @@ def collect_rollout(
     game, seating, own_pool = config.game, networks._seating, start.pool
     lanes = len(jax.tree.leaves(start.previous_action)[0])
     renew: Any = functools.partial(refill, config.reset)
-    stocking = counted() and own_pool is not None
+    stocking = fixed_trip() and own_pool is not None
     if own_pool is None:
         renew = lambda episodes, ended, pool: (episodes, pool)  # noqa: E731
     elif stocking:  # enough for every lane to finish on every tick
         renew = take
-        start = start._replace(pool=stocked(config.reset, own_pool.next_seed, lanes * len(keys)))
+        start = start._replace(pool=fill_pool(config.reset, own_pool.next_seed, lanes * len(keys)))
 
     def step_lane(episode: Episode, views: Any, own: dict[str, Action], taken_over: Array) -> Any:
         teacher_actions: dict[str, Action] = {}

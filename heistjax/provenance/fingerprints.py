@@ -123,7 +123,7 @@ def _open(value: Any) -> Opened:
         # A setting at its default is left out, so that a later release may add one.
         for name, spec in settings.declared(value).items():
             usual = type(fields[name]) is spec.kind and fields[name] == spec.default
-            if usual or spec.incidental:
+            if usual or spec.unrecorded:
                 del fields[name]
         return "record", [type(value), fields]
     if is_users(type(value)):

@@ -22,7 +22,7 @@ from jax._src import dtypes
 
 from heistjax._util import forks
 from heistjax._util.files import PACKAGE, listed
-from heistjax._util.modes import is_ours, usual_promotion
+from heistjax._util.modes import is_ours, standard_promotion
 from heistjax.core import Game, Policy, Role, State, Team, View, validation
 from heistjax.core.policy import is_hosted
 from heistjax.core.seating import act_checked, seats, start_seat
@@ -47,7 +47,7 @@ def hash_of(function: Callable[..., Any], *arguments: Any) -> str:
     """Returns the trace hash of `function`, with its constants. Only the arguments' types count."""
     with cache_scope(unknown_hash()):  # so that the user's own jitted helpers are traced too
         # With every argument kept, or reading another of the same type would look alike.
-        jitted = jax.jit(usual_promotion(lambda *given: function(*given)), keep_unused=True)
+        jitted = jax.jit(standard_promotion(lambda *given: function(*given)), keep_unused=True)
         text = jitted.lower(*arguments).as_text()
     if "callback" in text:  # which runs Python that the trace does not show
         return unknown_hash()

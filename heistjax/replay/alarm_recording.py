@@ -11,7 +11,7 @@ import numpy as np
 
 from heistjax import registry
 from heistjax.core import Plain
-from heistjax.errors import InputError, located, quote, whole_number
+from heistjax.errors import InputError, error_context, quote, whole_number
 from heistjax.games.heist.rules import ACTIONS, AGENTS
 from heistjax.games.heist_alarm import rules
 from heistjax.games.heist_alarm.replays import Replayed, ReplayedEngine
@@ -42,7 +42,7 @@ class RecordedAlarm:
         self.team_settings: Plain = {}
         self.notes: dict[int, Any] = {}
         self.left_out: set[str] = set()
-        with located(f"line {self.line}"):
+        with error_context(f"line {self.line}"):
             self.seed = require(self._file, "seed", int)
             self._read_board()
             self._read_ticks()
@@ -91,7 +91,7 @@ class RecordedAlarm:
         self._ticks = require(self._file, "ticks", list)
         self.dice = np.zeros((len(self._ticks), len(self.board.posts), 2), np.uint32)
         for index, tick in enumerate(self._ticks):
-            with located(f"ticks[{index}]"):
+            with error_context(f"ticks[{index}]"):
                 if not isinstance(tick, dict):
                     raise InputError(f"a tick must be an object, not {quote(tick)}")
                 chosen = require_list(tick, "actions", int, len(AGENTS))

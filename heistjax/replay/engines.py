@@ -9,7 +9,7 @@ from jax import Array
 
 from heistjax import registry
 from heistjax._util import forks
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax.core import Game, Plain, State
 from heistjax.core.validation import metrics
 from heistjax.provenance.tracing import cache_scope, trace_hash
@@ -63,7 +63,7 @@ class _Compiled:
 _plain = functools.partial(jax.tree.map, lambda x: np.asarray(x).tolist())
 
 
-@usual_promotion
+@standard_promotion
 def _seen(game: Game, state: State) -> dict[str, Any]:
     seen = {"state": game.snapshot(state, game.rules), "views": game.observe(state, game.rules)}
     return seen | {"metrics": metrics(game, state, game.rules)}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from heistjax import registry
 from heistjax._util import files, importing
 from heistjax.core import Game, Plain
-from heistjax.errors import InputError, located, quote, unknown
+from heistjax.errors import InputError, error_context, quote, unknown
 from heistjax.reference import Engine
 from heistjax.replay import alarm_recording, lighthouse_replay, traces
 from heistjax.replay.differences import Mismatch
@@ -86,7 +86,7 @@ def read(path: Path) -> Iterator[Recorded]:
     """Every episode in a file, in any of the formats."""
     path = Path(importing.with_code(path)[0])
     entries, empty = read_objects(path), True
-    with located(files.describe(path)):
+    with error_context(files.describe(path)):
         for entry in entries:
             yield _episode(entry, entries)
             empty = False

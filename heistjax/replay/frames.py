@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax.core import Action, Game, Plain, State, Team, View
 from heistjax.hosted import seats
 from heistjax.hosted.host import Host
@@ -20,7 +20,7 @@ from heistjax.provenance.tracing import TraceHashes, cache_scope
 from heistjax.reference import Engine
 from heistjax.replay.differences import rewards_size
 from heistjax.replay.traces import as_played
-from heistjax.runtime import headroom, rollouts
+from heistjax.runtime import jit_cache, rollouts
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -32,7 +32,7 @@ class JaxEpisodes:
     """Up to `LANES` episodes in the JAX engine. Only the current tick is kept."""
 
     def __init__(self, game: Game, seeds: Sequence[int], host: Host | None = None) -> None:
-        headroom.make_room()
+        jit_cache.evict_if_full()
         self._host, self._count = host or Host(), len(seeds)
         self.hosted: list[seats.HostedEpisode] = []  # by lane, for a team with seats on the host
         self._asked: list[int] = []
@@ -195,9 +195,9 @@ def step_all(game: Game, states: State, actions: Any) -> tuple[State, Any]:
 
 
 def _over_lanes(function: Callable[..., Any]) -> Any:
-    return jax.jit(jax.vmap(usual_promotion(function), (None, None, 0, 0)))
+    return jax.jit(jax.vmap(standard_promotion(function), (None, None, 0, 0)))
 
 
 _start, _decide = _over_lanes(rollouts.first_memories), _over_lanes(rollouts.decide)
 _overrule = _over_lanes(rollouts.overruled)
-_shown = jax.jit(jax.vmap(usual_promotion(seats.shown), (None, 0, 0, 0)))
+_shown = jax.jit(jax.vmap(standard_promotion(seats.shown), (None, 0, 0, 0)))

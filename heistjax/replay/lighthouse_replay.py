@@ -9,7 +9,7 @@ from typing import Any
 
 from heistjax import registry
 from heistjax.core import Game, Plain
-from heistjax.errors import LAST_SEED, InputError, located, quote, whole_number
+from heistjax.errors import LAST_SEED, InputError, error_context, quote, whole_number
 from heistjax.games.lighthouse import rules
 from heistjax.reference.lighthouse import text as texts
 from heistjax.replay.differences import ABSENT, Mismatch, mismatch
@@ -67,7 +67,7 @@ class RecordedReplay:
         self.left_out: set[str] = set()
         self._texts: list[str] = []
         self._bounds = [1]  # tick t has the events from _bounds[t] up to _bounds[t + 1]
-        with located(f"line {self.line}"):
+        with error_context(f"line {self.line}"):
             self._read()
 
     def _read(self) -> None:
@@ -80,7 +80,7 @@ class RecordedReplay:
         self._events = require(self._replay, "events", list)
         (keeper, *aliases), text = texts.aliases(self.seed), ""
         for index, event in enumerate(self._events):
-            with located(f"events[{index}]"):
+            with error_context(f"events[{index}]"):
                 if not isinstance(event, dict):
                     raise InputError(f"an event must be an object, not {quote(event)}")
                 if require(event, "kind", str) == "say":

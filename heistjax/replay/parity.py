@@ -11,7 +11,7 @@ from jax import Array
 
 from heistjax import reference, registry, rng, teams
 from heistjax._util import settings
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax.core import Action, Game, Head, Plain, Role, Team
 from heistjax.errors import InputError, Progress, checked_progress, seed_range, unknown
 from heistjax.replay import frames
@@ -166,7 +166,7 @@ def _seat(arrays: Plain, index: int) -> Plain:
 
 
 @jax.jit
-@usual_promotion
+@standard_promotion
 def _disturb(
     game: Game, seeds: Array, tick: int, meant: dict[str, Action], noise: Array
 ) -> dict[str, Action]:

@@ -12,7 +12,7 @@ from heistjax import registry
 from heistjax._util.headers import StoredFormat
 from heistjax._util.modes import is_ours
 from heistjax.core import Game, Plain, Scene
-from heistjax.errors import LAST_SEED, InputError, located, quote, unknown, whole_number
+from heistjax.errors import LAST_SEED, InputError, error_context, quote, unknown, whole_number
 from heistjax.provenance.fingerprints import class_digest
 from heistjax.replay.differences import Mismatch, mismatch
 from heistjax.replay.reading import JsonObject, require, require_list
@@ -99,10 +99,10 @@ class RecordedTrace:
         self.notes: dict[int, Any] = {}
         self.left_out: set[str] = set()
         self._frames: list[Plain] = []
-        with located(f"line {header.line}"):
+        with error_context(f"line {header.line}"):
             self._read_header(header.fields)
         for entry in itertools.takewhile(lambda entry: "format" not in entry.fields, rest):
-            with located(f"line {entry.line}"):
+            with error_context(f"line {entry.line}"):
                 if "end" in entry.fields:
                     self._read_closing(entry.fields)
                     return

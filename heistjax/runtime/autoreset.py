@@ -8,16 +8,16 @@ import jax.numpy as jnp
 from flax import struct
 
 from heistjax import rng
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax._xla.hints import materialize
-from heistjax._xla.loops import TICKS_PER_FLAG, counted
+from heistjax._xla.loops import TICKS_PER_SYNC, fixed_trip
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_index
 from heistjax.core import Actions, Game, Outcome, State, View
 from heistjax.core.game import as_seed
 from heistjax.errors import whole_number
-from heistjax.runtime.reset_pool import ResetPool, open_lanes, refill, stocked, take, top_up
+from heistjax.runtime.reset_pool import ResetPool, fill_pool, init_envs, refill, take, top_up
 from heistjax.runtime.seeds import training_seed
 
 _RUN_STREAM = 2002
@@ -54,7 +54,7 @@ class AutoReset(Node):
     def __post_init__(self) -> None:
         whole_number("lanes", self.lanes, 1, 2**24)
 
-    @usual_promotion
+    @standard_promotion
     def reset(
         self, first_seed: Any = None, *, run: Any = 0
     ) -> tuple[AutoResetState, dict[str, View]]:
@@ -72,16 +72,16 @@ class AutoReset(Node):
         exact, lanes = None if first_seed is None else (), self.lanes
         first = rng.draw(as_seed(run), _RUN_STREAM, 0) if exact is None else as_seed(first_seed)
         reset = functools.partial(self._reset_one, exact)
-        if counted():
-            stock = stocked(reset, first, 2 * self._reserve * lanes).episodes
+        if fixed_trip():
+            stock = fill_pool(reset, first, 2 * self._reserve * lanes).episodes
             pool = ResetPool(stock, jnp.int32(lanes), first + jnp.uint32(lanes))
             batch = AutoResetState(tree_index(stock, slice(lanes)), pool, exact)
         else:
-            batch = AutoResetState(*open_lanes(reset, first, lanes), exact)
+            batch = AutoResetState(*init_envs(reset, first, lanes), exact)
         # No two arrays may share a buffer, or the batch could not be donated.
         return jax.tree.map(jnp.copy, batch), self._observe(batch.states)
 
-    @usual_promotion
+    @standard_promotion
     def step(self, batch: AutoResetState, actions: Actions) -> tuple[AutoResetState, Transition]:
         """Play one tick in every lane. Call it under `jit`.
 
@@ -97,7 +97,7 @@ class AutoReset(Node):
         stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
         packed = materialize(pack(stepped, game.field_bounds))
         done, reset = packed.unpack().done, functools.partial(self._reset_one, batch.exact)
-        if counted():
+        if fixed_trip():
             pool = top_up(reset, batch.pool) if self._reserve == 1 else batch.pool
             batch = AutoResetState(*take(packed, done, pool), batch.exact)
         else:
@@ -113,10 +113,10 @@ class AutoReset(Node):
 
 
 class BulkReset(AutoReset):
-    """The same episodes with no flag in a step. Call `prepare` every `TICKS_PER_FLAG` steps."""
+    """The same episodes with no flag in a step. Call `prepare` every `TICKS_PER_SYNC` steps."""
 
-    _reserve = TICKS_PER_FLAG
+    _reserve = TICKS_PER_SYNC
 
     def prepare(self, batch: AutoResetState) -> AutoResetState:
         reset = functools.partial(self._reset_one, batch.exact)
-        return batch._replace(pool=top_up(reset, batch.pool)) if counted() else batch
+        return batch._replace(pool=top_up(reset, batch.pool)) if fixed_trip() else batch

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from heistjax import rng
-from heistjax._xla.loops import TICKS_PER_FLAG, counted, repeat
+from heistjax._xla.loops import TICKS_PER_SYNC, fixed_trip, repeat
 from heistjax._xla.trees import stack, tree_index
 from heistjax.core import Game, Head, Role
 from heistjax.errors import InputError, whole_number
@@ -87,9 +87,11 @@ def scan(workload: Workload, carry: Carry) -> Carry:
         return Carry(state, carry.checksum + checksum(received))
 
     def several(carry: Carry) -> Carry:
-        return repeat(TICKS_PER_FLAG, one, carry._replace(state=workload.prepare(carry.state)))
+        return repeat(TICKS_PER_SYNC, one, carry._replace(state=workload.prepare(carry.state)))
 
-    return repeat(SCAN // TICKS_PER_FLAG, several, carry) if counted() else repeat(SCAN, one, carry)
+    return (
+        repeat(SCAN // TICKS_PER_SYNC, several, carry) if fixed_trip() else repeat(SCAN, one, carry)
+    )
 
 
 def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:

@@ -18,11 +18,11 @@ import jax.numpy as jnp
 from jax.sharding import Mesh
 
 from heistjax._util.files import write_file
-from heistjax._xla.loops import counted
+from heistjax._xla.loops import fixed_trip
 from heistjax.core import View
 from heistjax.errors import InputError
 from heistjax.provenance.tracing import all_ours, source_digest
-from heistjax.runtime import devices, headroom
+from heistjax.runtime import devices, jit_cache
 
 cache_folder: Path | None = None  # the command line sets this; the library alone keeps nothing
 
@@ -75,18 +75,18 @@ class Program:
     @functools.cached_property
     def jitted(self) -> Any:
         """It compiles when it is called."""
-        headroom.make_room()
+        jit_cache.evict_if_full()
         return devices.sharded_jit(self._function, self._mesh, self._deterministic)
 
     def lower(self, shared: Any, sharded: Any) -> Lowered:
         """For this host's devices."""
-        headroom.make_room()
+        jit_cache.evict_if_full()
         # A policy's arrays may be tied to one device.
         leaves, structure = jax.tree.flatten(jax.device_get(shared))
         jitted = self._flat(structure)
         if self._name and cache_folder and all_ours(shared):
             types = jax.tree.map(lambda x: str(jax.typeof(x)), (leaves, sharded))
-            modes = devices.describe(), jnp.result_type(int), counted()
+            modes = devices.describe(), jnp.result_type(int), fixed_trip()
             key = f"{self._name} {structure} {types} {modes}"
             path = (
                 cache_folder

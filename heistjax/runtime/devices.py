@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 
 AXIS = "lanes"  # the name of the devices inside `sharded_jit`
 
@@ -135,6 +135,6 @@ def sharded_jit(
     mesh, split = local_mesh() if mesh is None else mesh, PartitionSpec(AXIS)
     specs = (PartitionSpec(), split)
     mapped = jax.shard_map(
-        usual_promotion(function), mesh=mesh, in_specs=specs, out_specs=split, check_vma=False
+        standard_promotion(function), mesh=mesh, in_specs=specs, out_specs=split, check_vma=False
     )
     return jit(mapped, mesh, deterministic)

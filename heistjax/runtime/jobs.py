@@ -12,14 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax._xla.loops import TICKS_PER_FLAG, counted, in_bulk, repeat
+from heistjax._xla.loops import TICKS_PER_SYNC, chunked_map, fixed_trip, repeat
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.core import Game, State, Team, View
 from heistjax.errors import InputError
 from heistjax.runtime import rollouts
-from heistjax.runtime.reset_pool import ResetPool, refill, stocked, take
+from heistjax.runtime.reset_pool import ResetPool, fill_pool, refill, take
 from heistjax.runtime.rollouts import Episode, Overrule, Tick
 
 Metrics = dict[str, np.ndarray]  # by name: bool, int64 or float64 [episodes]
@@ -130,8 +130,8 @@ def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
 
     if rows == 1:
         return tree_index(jax.vmap(reset)(seeds[0]), None)
-    if counted():
-        boards = in_bulk(reset, jnp.ravel(seeds))
+    if fixed_trip():
+        boards = chunked_map(reset, jnp.ravel(seeds))
         return jax.tree.map(lambda x: x.reshape(rows, lanes, *x.shape[1:]), boards)
     needed = -(-jnp.asarray(count).astype(jnp.int32) // lanes)
     blank = tree_zeros(jax.eval_shape(reset, jnp.uint32(0)), rows, lanes)
@@ -174,7 +174,7 @@ def _play_side_by_side(job: Job, words: Boards, extra: Any, count: Array) -> Any
     blank = tree_zeros(jax.eval_shape(advance, first.episode)[1], job.ticks) if job.ticks else ()
     _, lanes, outputs = jax.lax.while_loop(
         lambda now: now[1].live(count).any(),
-        functools.partial(repeat, TICKS_PER_FLAG if counted() else 1, tick),
+        functools.partial(repeat, TICKS_PER_SYNC if fixed_trip() else 1, tick),
         (jnp.int32(0), first, blank),
     )
     outputs = jax.tree.map(lambda x: x.swapaxes(0, 1), outputs)
@@ -220,9 +220,9 @@ def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Arr
         jax.eval_shape(lambda x: job.finish(x.unpacked(), ()), one.episode), rows * width
     )
     empty = tree_zeros(one, width)._replace(place=jnp.full(width, rows * width, jnp.uint32))
-    if counted():
-        pool = stocked(reset, jnp.uint32(0), rows * width)
-        play: Any = functools.partial(repeat, TICKS_PER_FLAG // _REFILL_TICKS, take_and_play)
+    if fixed_trip():
+        pool = fill_pool(reset, jnp.uint32(0), rows * width)
+        play: Any = functools.partial(repeat, TICKS_PER_SYNC // _REFILL_TICKS, take_and_play)
     else:
         pool, play = ResetPool(empty, jnp.int32(width), jnp.uint32(0)), refill_and_play
     end = jax.lax.while_loop(unfinished, play, _Playing(empty, pool, outputs, jnp.int32(0)))

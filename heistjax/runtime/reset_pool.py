@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.lanes import nth_true
-from heistjax._xla.loops import in_bulk
+from heistjax._xla.loops import chunked_map
 from heistjax._xla.trees import tree_index, tree_where
 
 Reset = Callable[[Array], Any]  # from one seed to one new episode
@@ -41,7 +41,7 @@ def _reset_many(reset: Reset, first_seed: Array, count: int) -> Any:
     return jax.vmap(reset)(first_seed + jnp.arange(count, dtype=jnp.uint32))
 
 
-def open_lanes(reset: Reset, first_seed: Array, lanes: int) -> tuple[Any, ResetPool]:
+def init_envs(reset: Reset, first_seed: Array, lanes: int) -> tuple[Any, ResetPool]:
     """The first `lanes` episodes, and a pool that will go on from there."""
     episodes = _reset_many(reset, first_seed, lanes)
     return episodes, ResetPool(episodes, jnp.int32(lanes), first_seed + jnp.uint32(lanes))
@@ -81,9 +81,9 @@ def refill(reset: Reset, episodes: Any, done: Array, pool: ResetPool) -> tuple[A
     return end.episodes, end.pool
 
 
-def stocked(reset: Reset, first_seed: Array, size: int) -> ResetPool:
+def fill_pool(reset: Reset, first_seed: Array, size: int) -> ResetPool:
     seeds = first_seed + jnp.arange(size, dtype=jnp.uint32)
-    return ResetPool(in_bulk(reset, seeds), jnp.int32(0), first_seed)
+    return ResetPool(chunked_map(reset, seeds), jnp.int32(0), first_seed)
 
 
 def take(episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
@@ -101,7 +101,7 @@ def top_up(reset: Reset, pool: ResetPool) -> ResetPool:
     half = _size(pool) // 2
 
     def draw_half(pool: ResetPool) -> ResetPool:
-        new = stocked(reset, pool.next_seed + (2 * half - pool.taken).astype(jnp.uint32), half)
+        new = fill_pool(reset, pool.next_seed + (2 * half - pool.taken).astype(jnp.uint32), half)
         kept = tree_index(pool.episodes, slice(half, None))
         episodes = jax.tree.map(lambda *halves: jnp.concatenate(halves), kept, new.episodes)
         return ResetPool(episodes, pool.taken - half, pool.next_seed)

@@ -7,7 +7,7 @@ import jax
 from jax import Array
 
 from heistjax import rng
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax._xla.packing import pack
 from heistjax._xla.trees import stack
 from heistjax.core import Action, Game, Memory, Outcome, State, Team, View
@@ -104,7 +104,7 @@ def overruled(
     }
 
 
-@usual_promotion
+@standard_promotion
 def rollout(game: Game, team: Team, seed: Any, ticks: int | None = None) -> Tick:
     """Play one episode and keep every tick. It is pure: `jit` and `vmap` it freely.
 

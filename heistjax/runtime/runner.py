@@ -79,8 +79,8 @@ class _Chunk(NamedTuple):
 class EpisodeRunner:
     """Chunks come in two sizes, one episode to a lane or many, so few counts of seeds compile.
 
-    `thinning` divides the usual lanes, for jobs whose episodes hold much. `progress` is told how
-    many of `total` episodes are done. A team with seats in Python needs a `host`.
+    `batch_divisor` divides the usual lanes, for jobs whose episodes hold much. `progress` is told
+    how many of `total` episodes are done. A team with seats in Python needs a `host`.
     """
 
     def __init__(
@@ -88,12 +88,12 @@ class EpisodeRunner:
         chunk: int | None = None,
         progress: Progress = None,
         total: int = 0,
-        thinning: int = 1,
+        batch_divisor: int = 1,
         host: Host | None = None,
     ) -> None:
-        self.lanes = (CPU_LANES if devices.on_cpu() else ACCELERATOR_LANES) // thinning
+        self.lanes = (CPU_LANES if devices.on_cpu() else ACCELERATOR_LANES) // batch_divisor
         long = total >= _LONG_JOB_LANES * EPISODES_PER_LANE * devices.device_count()
-        if long and thinning == 1 and not devices.on_cpu():
+        if long and batch_divisor == 1 and not devices.on_cpu():
             self.lanes = _LONG_JOB_LANES
         if chunk is not None:
             self.lanes = -(-whole_number("chunk", chunk, 1, MOST_LANES) // devices.device_count())

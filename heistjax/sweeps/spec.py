@@ -11,7 +11,7 @@ import numpy as np
 
 from heistjax._util.settings import Setting, Value, canonical
 from heistjax.core import Game, Team
-from heistjax.errors import InputError, located, quote
+from heistjax.errors import InputError, error_context, quote
 from heistjax.hosted.host import added_metrics
 from heistjax.provenance.fingerprints import fingerprint
 from heistjax.teams import Changes, Setup, TeamSpec, configure_both, configure_runs
@@ -115,7 +115,7 @@ def make_spec(
     game, _ = configure_both(game)
     columns = {}
     for side, (team, own) in sides.items():
-        with located(f"side {side}") if side else nullcontext():
+        with error_context(f"side {side}") if side else nullcontext():
             points, axes = _expand(game, team, settings, own, grid)
             runs = (
                 configure_runs(game, team, x) if every_run else [configure_both(game, team, x)]
@@ -169,7 +169,7 @@ def listed_values(name: str, given: Any) -> list[Any]:
 
 
 def _axis(name: str, given: Any, setting: Setting) -> list[Value]:
-    if setting.incidental:
+    if setting.unrecorded:
         raise InputError(f"{name} changes no result, so no grid varies it: set it instead")
     values: dict[Value, None] = {}
     for value in (setting.check(name, item) for item in listed_values(name, given)):

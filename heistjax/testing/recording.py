@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from heistjax._util.modes import usual_promotion
+from heistjax._util.modes import standard_promotion
 from heistjax.core import Game, Outcome, State, View
 from heistjax.core.game import by_seat
 from heistjax.replay import frames
@@ -80,7 +80,7 @@ class Recording:
         return jax.device_get(step(game or self.game, moment.state, moment.actions))
 
 
-@usual_promotion
+@standard_promotion
 def _unaided(game: Game, state: State, actions: Any) -> tuple[State, Outcome]:
     after, outcome = game._step(state, by_seat(game, actions), game.rules)
     return after, Outcome({}, outcome.terminated, outcome.truncated)

@@ -13,7 +13,7 @@ from heistjax import registry
 from heistjax._util.files import describe, write_file
 from heistjax._util.settings import Value, canonical
 from heistjax.core import Game
-from heistjax.errors import InputError, located, quote, seed_range, whole_number
+from heistjax.errors import InputError, error_context, quote, seed_range, whole_number
 from heistjax.hosted.host import Host
 from heistjax.replay import Trace, formats, load
 from heistjax.replay.recording import record_setup
@@ -141,7 +141,7 @@ def plan(
                 raise InputError(f"settings and grids are dictionaries by name, not {quote(given)}")
         shared, varied = (canonical(x or {}, ours | theirs) for x in (settings, grid))
         varied = {name: listed_values(name, values) for name, values in varied.items()}
-        with located("side B"):
+        with error_context("side B"):
             own = canonical(settings_against or {}, theirs)
         if idle := varied.keys() & own.keys() - ours.keys():
             raise InputError(f"only side B has {min(idle)}, both set and in the grid: keep one")
@@ -150,7 +150,7 @@ def plan(
             "AB", teams, (ours, theirs.keys() - own.keys()), ({}, own), strict=True
         ):
             changes, points = ({k: x[k] for k in x if k in names} for x in (shared, varied))
-            with located(f"side {side}"):
+            with error_context(f"side {side}"):
                 specs.append(make_spec(game, {"": (players, fixed)}, seeds, changes, points))
         axes = {name: (specs[1].grid | specs[0].grid)[name] for name in varied}
     if len(specs) * math.prod(map(len, axes.values())) > MOST_EPISODES:

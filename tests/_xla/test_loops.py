@@ -20,20 +20,20 @@ def evened(n):
     return loops.if_any(n % 2 == 1, lambda x: x + x % 2, n)
 
 
-@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize("fixed", [False, True])
 @pytest.mark.parametrize(
     ("function", "expected"),
     [(halvings, [[0, 1, 4], [9, 2, 3]]), (evened, [[0, 2, 10], [300, 2, 4]])],
 )
-def test_both_forms_give_one_result_and_only_a_cpus_has_a_flag(function, expected, counted):
+def test_both_forms_give_one_result_and_only_a_cpus_has_a_flag(function, expected, fixed):
     batched = jax.jit(jax.vmap(jax.vmap(function)))
-    with loops.counting(counted):
+    with loops.fixed_trip_loops(fixed):
         assert batched(NUMBERS).tolist() == expected
         assert function(NUMBERS[0, 2]) == expected[0][2]
-        assert len(flags(batched.trace(NUMBERS).jaxpr)) == (not counted)
+        assert len(flags(batched.trace(NUMBERS).jaxpr)) == (not fixed)
 
 
 def test_any_device_but_a_cpu_counts(monkeypatch):
-    assert not loops.counted()
+    assert not loops.fixed_trip()
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    assert loops.counted()
+    assert loops.fixed_trip()

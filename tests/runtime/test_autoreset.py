@@ -32,7 +32,7 @@ def test_seeds_are_taken_in_order_and_boards_are_drawn_only_as_needed():
         return seed
 
     refill = jax.jit(lambda *args: reset_pool.refill(reset, *args))
-    current, pool = reset_pool.open_lanes(reset, jnp.uint32(2**32 - 70), 50)
+    current, pool = reset_pool.init_envs(reset, jnp.uint32(2**32 - 70), 50)
     expected, random, taken = np.array(current), np.random.default_rng(0), 50
     for chance in [0.05] * 60 + [1, 1, 0, 0.5]:
         done = random.random(50) < chance

@@ -8,7 +8,7 @@ import pytest
 from jax.extend.core import Var, jaxprs_in_params
 
 import heistjax
-from heistjax._xla.loops import counting
+from heistjax._xla.loops import fixed_trip_loops
 from heistjax.learn.trainer import Trainer
 from heistjax.runtime.jobs import Job, draw_boards
 from heistjax.runtime.tally import tally
@@ -23,7 +23,7 @@ SEEDS = jax.ShapeDtypeStruct((8,), jnp.uint32)
 
 @pytest.fixture(autouse=True)
 def _as_on_an_accelerator():
-    with counting(True):
+    with fixed_trip_loops(True):
         yield
 
 

@@ -1,4 +1,4 @@
-"""Where a user's code meets tracing: its commonest slip, put into words."""
+"""Where a user's code meets tracing: its commonest error, put into words."""
 
 import traceback
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _NOT_THEIRS = (str(PACKAGE), str(Path(jax.__file__).parent))
 
 
 @contextmanager
-def slips_named(culprit: str, remedy: str = "") -> Iterator[None]:
+def tracer_errors_explained(label: str, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except _UNTRACEABLE as error:
@@ -27,6 +27,6 @@ def slips_named(culprit: str, remedy: str = "") -> Iterator[None]:
         own = [x for x in frames if not x.filename.startswith(_NOT_THEIRS)]
         line = ([x for x in own if "-packages" not in x.filename] or own or frames)[-1]
         raise InputError(
-            f"{culprit} needs a traced array's value in Python, at line {line.lineno}: use "
+            f"{label} needs a traced array's value in Python, at line {line.lineno}: use "
             f"jnp.where in place of if, and jax.numpy in place of int(), NumPy and lists{remedy}"
         ) from error

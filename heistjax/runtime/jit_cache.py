@@ -15,7 +15,7 @@ _MOST_ROOM = 65_530  # where more are allowed, the programs' memory is the reaso
 _floor = 0  # maps that dropping programs does not free, which a caller's own code may hold
 
 
-def make_room(share: float = 0.75) -> None:
+def evict_if_full(share: float = 0.75) -> None:
     """Drop JAX's compiled programs if they fill `share` of their room. Call before compiling."""
     global _floor
     try:

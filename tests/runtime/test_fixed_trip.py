@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import heistjax
-from heistjax._xla.loops import TICKS_PER_FLAG, counting
+from heistjax._xla.loops import TICKS_PER_SYNC, fixed_trip_loops
 from heistjax.learn.trainer import Trainer
 from heistjax.runtime import benchmark
 from heistjax.runtime.jobs import Job, draw_boards, play_out
@@ -26,8 +26,8 @@ TEAMS = [
 
 def both_ways(function):
     results = []
-    for counted in (False, True):
-        with counting(counted):
+    for fixed in (False, True):
+        with fixed_trip_loops(fixed):
             results.append(function())
     return results
 
@@ -35,17 +35,17 @@ def both_ways(function):
 @pytest.mark.parametrize(("count", "lanes"), [(50, 50), (50, 1), (50, 10), (37, 10), (3, 25)])
 def test_each_seed_gets_its_own_result_and_ticks_come_in_blocks(count, lanes):
     seeds = np.random.default_rng(0).integers(1000, size=50, dtype="u4")
-    with counting(True):
+    with fixed_trip_loops(True):
         boards = jax.jit(draw_boards)(DICE, seeds.reshape(-1, lanes), count)
         found, ticks = jax.jit(play_out)(Job(DICE, DICE.teams["greedy"]), boards, (), count)
     assert found["total"][:count].tolist() == [expected(int(s))["total"] for s in seeds[:count]]
-    assert ticks % TICKS_PER_FLAG == 0
+    assert ticks % TICKS_PER_SYNC == 0
 
 
 @pytest.mark.parametrize("seeds", [7, 500])
 def test_a_sweep_has_the_same_totals(seeds):
-    plain, counted = both_ways(lambda: heistjax.sweep(DICE, seeds=seeds, chunk=8).rows)
-    assert plain == counted
+    plain, fixed = both_ways(lambda: heistjax.sweep(DICE, seeds=seeds, chunk=8).rows)
+    assert plain == fixed
 
 
 @pytest.mark.slow
@@ -55,7 +55,7 @@ def test_a_real_game_has_the_same_rows_and_few_flags(game, team):
     game = heistjax.make(game)
     job = Job(game, heistjax.make_team(game, team))
     chex.assert_trees_all_equal(*both_ways(lambda: EpisodeRunner(256).play_one(job, range(3000))))
-    with counting(True):
+    with fixed_trip_loops(True):
         for rows in (1, 16):
             drawing = jax.jit(draw_boards).trace(game, np.zeros((rows, 8), "u4"), 8)
             assert flags(drawing.jaxpr) == []
@@ -73,8 +73,8 @@ def test_auto_reset_takes_the_same_seeds_even_if_all_lanes_end_on_every_tick():
                 found.append(batch.states.seed.tolist())
         return found
 
-    plain, counted = both_ways(seeds)
-    assert plain == counted
+    plain, fixed = both_ways(seeds)
+    assert plain == fixed
     assert plain[19] == list(range(100, 106))
 
 
@@ -88,10 +88,10 @@ def test_the_benchmark_plays_the_same_episodes_with_no_flag_among_its_ticks(tick
         return carry.checksum, carry.state.states
 
     chex.assert_trees_all_equal(*both_ways(play))
-    with counting(True):
+    with fixed_trip_loops(True):
         carry = benchmark.Carry(workload.start(np.uint32(0)), np.zeros(6, "f4"))
         found = flags(jax.make_jaxpr(lambda x: benchmark.scan(workload, x))(carry))
-    assert found == [(benchmark.SCAN // TICKS_PER_FLAG, "while")]
+    assert found == [(benchmark.SCAN // TICKS_PER_SYNC, "while")]
 
 
 @pytest.mark.medium
@@ -104,8 +104,8 @@ def test_training_plays_the_same_episodes_and_its_checkpoints_fit_either_schedul
     def go_on(state):
         return trainer.train(state, interval)[0]
 
-    plain, counted = both_ways(lambda: go_on(start))
-    ends = [go_on(plain), go_on(counted), both_ways(lambda: go_on(plain))[1]]
+    plain, fixed = both_ways(lambda: go_on(start))
+    ends = [go_on(plain), go_on(fixed), both_ways(lambda: go_on(plain))[1]]
     chex.assert_trees_all_equal(*(x.env_state.episodes for x in ends))
     chex.assert_trees_all_close(*(x.train_state for x in ends), atol=1e-5)
 
@@ -114,7 +114,7 @@ def test_training_plays_the_same_episodes_and_its_checkpoints_fit_either_schedul
 @pytest.mark.parametrize("learner", ["ppo", "qmix"])
 def test_an_update_has_no_flag(learner):
     trainer = Trainer(puzzles.recipe(learner=learner))
-    with counting(True):
+    with fixed_trip_loops(True):
         shared = trainer.config(trainer.intervals[0]), 0, 1
         traced = trainer._train.trace(shared, trainer.state_shapes())
     assert flags(traced.jaxpr) == [("while",)]  # the loop over updates

@@ -8,7 +8,7 @@ import pytest
 import heistjax
 from heistjax import replay
 from heistjax.learn.trainer import Trainer
-from heistjax.runtime import headroom
+from heistjax.runtime import jit_cache
 from tests.support import puzzles
 from tests.support.dice import DICE
 
@@ -18,18 +18,18 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def drops(tmp_path, monkeypatch):
     """Whether programs are dropped, in a process that holds these maps."""
-    monkeypatch.setattr(headroom, "_HELD", tmp_path / "held")
-    monkeypatch.setattr(headroom, "_ALLOWED", tmp_path / "allowed")
-    monkeypatch.setattr(headroom, "_floor", 0)
+    monkeypatch.setattr(jit_cache, "_HELD", tmp_path / "held")
+    monkeypatch.setattr(jit_cache, "_ALLOWED", tmp_path / "allowed")
+    monkeypatch.setattr(jit_cache, "_floor", 0)
 
     def drops(programs, others=0, allowed=65_530):
-        headroom._ALLOWED.write_text(f"{allowed}\n")
-        headroom._HELD.write_bytes(b"\n" * (programs + others))
+        jit_cache._ALLOWED.write_text(f"{allowed}\n")
+        jit_cache._HELD.write_bytes(b"\n" * (programs + others))
         dropped = []
         monkeypatch.setattr(
-            jax, "clear_caches", lambda: dropped.append(headroom._HELD.write_bytes(b"\n" * others))
+            jax, "clear_caches", lambda: dropped.append(jit_cache._HELD.write_bytes(b"\n" * others))
         )
-        headroom.make_room()
+        jit_cache.evict_if_full()
         return bool(dropped)
 
     return drops
@@ -50,7 +50,7 @@ def test_a_callers_own_maps_do_not_make_every_call_compile(drops):
 
 def test_other_systems_are_left_alone(drops, monkeypatch):
     monkeypatch.setattr(jax, "clear_caches", pytest.fail)
-    headroom.make_room(share=-1)
+    jit_cache.evict_if_full(share=-1)
 
 
 JOBS = {
@@ -73,14 +73,14 @@ def test_every_job_makes_room(job, monkeypatch):
     def asked():
         raise AskedError
 
-    monkeypatch.setattr(headroom, "make_room", asked)
+    monkeypatch.setattr(jit_cache, "evict_if_full", asked)
     with pytest.raises(AskedError):
         JOBS[job]()
 
 
 CROWDED = """
 import mmap, sys, jax, heistjax
-from heistjax.runtime import headroom
+from heistjax.runtime import jit_cache
 from tests.support.dice import DICE, expected
 
 def play(number):
@@ -89,7 +89,7 @@ def play(number):
 
 jax.config.update("jax_enable_compilation_cache", False)
 play(0)
-held = [mmap.mmap(-1, 1) for _ in range(int(sys.argv[1]) - headroom.maps_held() - 1500)]
+held = [mmap.mmap(-1, 1) for _ in range(int(sys.argv[1]) - jit_cache.maps_held() - 1500)]
 assert {play(number) for number in range(1, 50)} == {expected(1)["total"]}
 """
 
@@ -97,6 +97,6 @@ assert {play(number) for number in range(1, 50)} == {expected(1)["total"]}
 @pytest.mark.slow
 def test_a_process_compiles_more_programs_than_it_has_maps_for():
     """It is left 1,500 maps, and each of its programs takes about 60."""
-    if not headroom._ALLOWED.exists() or (allowed := int(headroom._ALLOWED.read_text())) > 2**18:
+    if not jit_cache._ALLOWED.exists() or (allowed := int(jit_cache._ALLOWED.read_text())) > 2**18:
         pytest.skip("needs Linux, with a vm.max_map_count that is quick to reach")
     subprocess.run([sys.executable, "-c", CROWDED, str(allowed)], cwd=ROOT, check=True, timeout=600)
