@@ -62,8 +62,13 @@ def _matches(header: Any, roles: tuple[Role, ...]) -> bool:
     return all(ours.get(name) == stored["signature"] for name, stored in header["roles"].items())
 
 
-def save(path: Path, game: Game, team: Mapping[str, Any], fixed: dict[str, str]) -> None:
-    """Write the networks of the roles that learnt, and the names of the others' policies."""
+def save(
+    path: Path, game: Game, team: Mapping[str, Any], fixed: dict[str, str], **writing: Any
+) -> None:
+    """Write the networks of the roles that learnt, and the names of the others' policies.
+
+    `writing` holds options for `write_file`.
+    """
     arrays: dict[str, Any] = {}
     roles, own = {}, {role.name: role for role in game.roles}
     policies = {name: unsensed(x) for name, x in team.items()}
@@ -84,7 +89,7 @@ def save(path: Path, game: Game, team: Mapping[str, Any], fixed: dict[str, str])
     text = json.dumps(header | {"game": game.id, "roles": roles, "fixed": fixed})
     encoded = io.BytesIO()
     np.savez_compressed(encoded, header=np.frombuffer(text.encode(), np.uint8), **arrays)
-    write_file(path, encoded.getvalue(), overwrite=True)
+    write_file(path, encoded.getvalue(), overwrite=True, **writing)
 
 
 def _described(policy: Learned) -> dict[str, Any]:

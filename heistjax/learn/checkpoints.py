@@ -193,7 +193,7 @@ def _write(folder: Path, number: int, arrays: dict[str, np.ndarray], about: Any)
             manager.save(number, args=ocp.args.StandardSave(arrays), custom_metadata=about)
         if _types(_read(folder, number)[0]) != _types(arrays):
             raise ValueError("it does not give back the arrays that were saved")
-        write_file(saved / _DIGEST, _digest(saved), overwrite=True)
+        write_file(saved / _DIGEST, _digest(saved), overwrite=True, remedy=MAKE_ROOM)
     except Exception:
         shutil.rmtree(saved, ignore_errors=True)
         raise

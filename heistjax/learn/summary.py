@@ -10,6 +10,7 @@ import numpy as np
 from heistjax._util.files import atomic_write
 from heistjax.analysis.evaluation import Trial
 from heistjax.core import Team
+from heistjax.learn.checkpoints import MAKE_ROOM
 from heistjax.learn.recipes import Recipe
 from heistjax.sweeps.statistics import Estimate
 
@@ -84,5 +85,5 @@ def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, An
     label = "million steps" + (" (dotted lines part the stages)" if recipe.stages[1:] else "")
     axes.set(xlabel=label, ylabel=f"{metric}, in training episodes")
     axes.grid(alpha=0.3)
-    with atomic_write(path, overwrite=True) as file:
+    with atomic_write(path, overwrite=True, remedy=MAKE_ROOM) as file:
         figure.savefig(file, format="png", dpi=120)

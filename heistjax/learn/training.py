@@ -17,6 +17,7 @@ from heistjax.agents import policy_file
 from heistjax.agents.learned import Learned
 from heistjax.errors import InputError
 from heistjax.learn import events, summary
+from heistjax.learn.checkpoints import MAKE_ROOM
 from heistjax.learn.events import Rows
 from heistjax.learn.folder import RunFolder, borrowed_weights, claimed
 from heistjax.learn.trainer import LogInterval, RunnerState, Trainer
@@ -161,7 +162,7 @@ class _Training:
         if self.folder:
             for run, team in enumerate(self.teams):
                 path = self.folder.path / f"policy-{run}.npz"
-                policy_file.save(path, recipe.game, team, recipe.fixed)
+                policy_file.save(path, recipe.game, team, recipe.fixed, remedy=MAKE_ROOM)
         distributed.gather()
 
 

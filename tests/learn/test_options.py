@@ -52,7 +52,8 @@ def test_every_option_that_is_not_refused_changes_the_update(learner):
     usual = program()
     changed = {name: other(name) for name in OF_LEARNERS} | {"optimiser": "muon"}
     changed |= {"limit": "end", "minibatches": 2, "shared": True, "horizon": 3}
-    assert {k for k, x in changed.items() if program(**{k: x}) == usual} == UNREAD[learner]
+    idle = {k for k, x in changed.items() if program(**{k: x}) == usual}
+    assert idle == UNREAD[learner] - {"entropy"}  # which every update is handed as a value
 
 
 def test_entropy_holds_in_every_stage():
