@@ -33,7 +33,9 @@ def commands(page):
 
 
 def each(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+    return pytest.mark.parametrize(
+        "page", list(pages), ids=lambda page: str(page.relative_to(ROOT))
+    )
 
 
 @each(PAGES)
@@ -54,7 +56,11 @@ def test_links_lead_somewhere_and_commands_and_recipes_parse(page):
 
 
 @pytest.mark.slow
-@each([page for page in PAGES if blocks(page, "python") and page != LIBRARIES])
+@each(
+    pytest.param(page, marks=[pytest.mark.jaxmarl] * ("jaxmarl" in code))
+    for page in PAGES
+    if (code := "".join(blocks(page, "python"))) and page != LIBRARIES
+)
 def test_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page, "exec"), {"__name__": __name__})
