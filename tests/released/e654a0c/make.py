@@ -16,13 +16,13 @@ from pathlib import Path
 import jax
 import pytest
 import typer
+from heistjax.runtime.teams import team_names
+from heistjax.sweeps.fingerprints import fingerprint
 
 import heistjax
 from heistjax.cli import app
 from heistjax.learn import checkpoints, training
 from heistjax.runtime import host_loop
-from heistjax.runtime.teams import team_names
-from heistjax.sweeps.fingerprints import fingerprint
 from tests.released.e654a0c import mine, work
 from tests.support.chat_servers import serving
 

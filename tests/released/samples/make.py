@@ -14,13 +14,13 @@ import jax
 import typer
 from heistjax.fingerprints import digest, fingerprint
 from heistjax.packing import pack
-from heistjax.teams import team_names
 
 import heistjax
 from heistjax import replay
 from heistjax.cli import app
 from heistjax.learn import folder, recipes, training
 from heistjax.learn.trainer import Trainer
+from heistjax.teams import team_names
 
 HERE = Path(__file__).parent
 OUT = Path(sys.argv[1])
