@@ -16,7 +16,7 @@ from heistjax.games.heist import grids
 from heistjax.games.heist.charts import Sight
 from heistjax.games.heist.frames import Frame
 from heistjax.games.heist.game import Heist
-from heistjax.games.heist.rules import AGENTS, Rules
+from heistjax.games.heist.rules import AGENTS
 from heistjax.games.heist.senses import MapSenses
 from heistjax.games.heist.state import State
 from heistjax.learn import (
@@ -50,7 +50,7 @@ class OpenHeist(Heist):
     def senses(self) -> dict[str, Senses]:
         return {"map": SwitchedSenses(self.side, self.guards, self.turned)}
 
-    def observe(self, state: State, rules: Rules) -> dict[str, View]:
+    def observe(self, state: State, rules: Any = None) -> dict[str, View]:
         views, board = dict(super().observe(state, rules)), state.board
         for name, agent in zip(AGENTS, state.agents, strict=True):
             places = board.terminal, board.loot, board.exit
