@@ -70,7 +70,8 @@ def test_a_bonus_that_outweighs_the_loss_is_not_diluted():
     assert credit(ERRAND, seeds=60, settings={"bonus": 10}).roles["worker"].diluted.value == 0
 
 
-def test_parts_change_nothing_and_share_one_program(result, monkeypatch):
+def test_parts_change_nothing_and_share_one_program(monkeypatch):
+    result = credit(ERRAND, seeds=SEEDS)  # the fixture's program may have been evicted since
     monkeypatch.setattr(credit_module, "PART_SEEDS", 1700)
     monkeypatch.setattr(Job, "play", lambda *_: pytest.fail("it was traced again"))
     calls = []
