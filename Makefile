@@ -47,6 +47,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+	$(BIN)/mypy --package experiments
 
 docs: $(PEERS)/installed
 	$(PEERS)/bin/python docs/make_api.py

@@ -1,19 +1,16 @@
-"""What the benchmarks share: their flags, their finished runs, and where their figures go."""
+"""Running a benchmark or an experiment, and writing its figures into the manual."""
 
 import argparse
-import json
 import os
 import re
 import sys
 from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
-from typing import Any
 
 import jax
 
 from heistjax import InputError
-from heistjax._util.files import read_text, write_file
 from heistjax.cli.common import start_jax
 from heistjax.report.manual import Findings, Manual
 from heistjax.runtime import devices
@@ -23,6 +20,7 @@ def run(
     section: str,
     parser: argparse.ArgumentParser,
     measure: Callable[[argparse.Namespace], Findings],
+    cache: bool = False,
 ) -> None:
     """Print the figures, and with `--publish` write them into the manual and the README."""
     parser.add_argument("--publish", action="store_true", help="rewrite the figures in the docs")
@@ -32,7 +30,7 @@ def run(
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     try:
         start_jax()
-        jax.config.update("jax_enable_compilation_cache", False)  # compile times are from cold
+        jax.config.update("jax_enable_compilation_cache", cache)  # off, to time compiling
         findings = measure(arguments)
         findings.texts["device"] = f"{devices.describe()}{_processor()}"
         with output:
@@ -45,24 +43,6 @@ def run(
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
-
-
-def add_keep(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keep", type=Path, help="a file for finished runs, to go on from")
-
-
-def kept_runs(
-    jobs: dict[str, tuple[Callable[[int], Any], int]], keep: Path | None
-) -> dict[str, list[Any]]:
-    """By name: so many results of a function of the run's number. Those in `keep` are not made."""
-    done: dict[str, list[Any]] = json.loads(read_text(keep)) if keep and keep.exists() else {}
-    for name, (make, count) in jobs.items():
-        while len(runs := done.setdefault(name, [])) < count:
-            print(f"{name}: run {len(runs) + 1} of {count}", flush=True)
-            runs.append(make(len(runs)))
-            if keep:
-                write_file(keep, json.dumps(done).encode(), overwrite=True)
-    return done
 
 
 def _processor() -> str:

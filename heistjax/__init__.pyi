@@ -22,7 +22,9 @@ from .core import Team as Team
 from .core import View as View
 from .core import Wording as Wording
 from .datasets.exporting import export as export
+from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
+from .errors import TransientError as TransientError
 from .hosted.language_model import LanguageModel as LanguageModel
 from .learn.api import train as train
 from .registry import game_ids as game_ids

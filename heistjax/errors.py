@@ -1,6 +1,7 @@
-"""The error that bad input raises, and the checks that every entry point shares."""
+"""The errors that the package raises, and the checks that every entry point shares."""
 
 import difflib
+import errno
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,18 @@ class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause and the fix."""
 
 
-class LostHostError(InputError):
+class TransientError(InputError):
+    """A failure that is no fault of the input, so the same call may work later.
+
+    It means that a server is down or busy, a host was lost, a folder is in use, or a disk is full.
+    """
+
+
+class DivergedError(InputError):
+    """Training's loss turned NaN. The same recipe and seed would do so again."""
+
+
+class LostHostError(TransientError):
     def __init__(self, cause: str) -> None:
         super().__init__(
             "another host was lost, or cannot be reached. What was saved is whole: check that host "
@@ -30,11 +42,19 @@ class PolicyError(InputError):
 
 @contextmanager
 def error_context(place: str) -> Iterator[None]:
-    """Put `place` before the message of an `InputError`."""
+    """Put `place` before the message of an `InputError`, which keeps its class."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        error.args = (f"{place}: {error}",)
+        raise
+
+
+def from_os(error: OSError, action: str, remedy: str) -> InputError:
+    """Returns the error to raise for `error`: a `TransientError` if it means a full disk."""
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    message = f"cannot {action}: {error.strerror or error}. {remedy}"
+    return (TransientError if full else InputError)(message)
 
 
 def missing_extra(feature: str, extra: str) -> InputError:

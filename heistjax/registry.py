@@ -112,12 +112,11 @@ def make(game: str | Game, /, **settings: Any) -> Game:
         InputError: For an unknown game or setting, a value out of range, or a game of your own
             whose roles, metrics or rules are not declared as they must be.
     """
-    game = find(game)
-    if not game._referees_itself:
-        from heistjax.core.validation import check_declarations
+    from heistjax.core.declarations import check_declarations
 
-        with error_context(f"game {game.id}"):
-            check_declarations(game)
+    game = find(game)
+    with error_context(f"game {game.id}"):
+        check_declarations(game)
     return game.configure(**settings)
 
 

@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from heistjax.errors import InputError, quote
+from heistjax.errors import InputError, TransientError, from_os, quote
 
 PACKAGE = Path(str(resources.files("heistjax")))
 
@@ -42,9 +42,7 @@ def read_text(path: Path, limit: int = 2**20) -> str:
             f"{describe(path)} is not UTF-8 or UTF-16 text: save it as UTF-8"
         ) from error
     except OSError as error:
-        raise InputError(
-            f"cannot read {describe(path)}: {error.strerror}. Check the path"
-        ) from error
+        raise from_os(error, f"read {describe(path)}", "Check the path") from error
 
 
 def listed(folder: Path, pattern: str) -> list[Path]:
@@ -59,6 +57,14 @@ def refuse_url(path: Path) -> None:
             f"{quote(path.parts[0] + '//')} begins a URL, and heistjax writes only to local paths: "
             "mount that storage and give its path, or copy the result there afterwards"
         )
+
+
+def as_folder(out: Any) -> Path:
+    """Returns the path of the folder that a caller has given for results."""
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise InputError(f"out must name a folder, not {quote(out)}")
+    refuse_url(Path(out))
+    return Path(out)
 
 
 def refuse_existing(path: Path) -> None:
@@ -112,15 +118,25 @@ def atomic_write(
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
-            f"cannot write {describe(path)}: {error.strerror or error}. {remedy}"
-        ) from error
+        raise from_os(error, f"write {describe(path)}", remedy) from error
 
 
 def write_file(path: Path, data: bytes, **options: Any) -> None:
     """All of `data` through `atomic_write`, with its options."""
     with atomic_write(path, **options) as file:
         file.write(data)
+
+
+def append(path: Path, text: str, remedy: str) -> None:
+    """Add `text` to a file, and wait until the disk has it. A kill may leave part of it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise from_os(error, f"write {describe(path)}", remedy) from error
 
 
 @contextmanager
@@ -135,13 +151,11 @@ def locked(folder: Path, rival: str) -> Iterator[None]:
             folder.mkdir(parents=True, exist_ok=True)
             lock.acquire()
     except filelock.Timeout:
-        raise InputError(
+        raise TransientError(
             f"{rival} is using {describe(folder)}: wait for it, or choose another folder"
         ) from None
     except OSError as error:
-        raise InputError(
-            f"cannot lock {describe(folder)}: {error.strerror or error}. Choose another folder"
-        ) from error
+        raise from_os(error, f"lock {describe(folder)}", "Choose another folder") from error
     try:
         yield
     finally:

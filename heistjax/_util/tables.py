@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from rich.cells import cell_len
+
 from heistjax._version import __version__
 
 WIDTH = 80
@@ -89,8 +91,9 @@ def table(columns: Sequence[Column], left: int = 1) -> list[str]:
     padded = []
     for index, column in enumerate(columns):
         cells = [printable(cell) for cell in column]
-        width = max(map(len, cells))
-        padded.append([cell.ljust(width) if index < left else cell.rjust(width) for cell in cells])
+        width = max(map(cell_len, cells))
+        pads = ((cell, " " * (width - cell_len(cell))) for cell in cells)
+        padded.append([cell + pad if index < left else pad + cell for cell, pad in pads])
     return ["  ".join(row) for row in zip(*padded, strict=True)]
 
 
@@ -98,7 +101,7 @@ def panels(keys: Sequence[Column], groups: Sequence[Sequence[Column]]) -> list[s
     """A wide table as several, one under another. Each repeats `keys`, and no group is split."""
     filled: list[list[Column]] = []
     for group in groups:
-        if filled and len(table([*filled[-1], *group])[0]) <= WIDTH:
+        if filled and cell_len(table([*filled[-1], *group])[0]) <= WIDTH:
             filled[-1] += group
         else:
             filled.append([*keys, *group])

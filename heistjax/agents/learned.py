@@ -11,7 +11,7 @@ from jax import Array
 from heistjax import rng
 from heistjax._util.settings import setting
 from heistjax.agents.encoding import any_bounds
-from heistjax.agents.networks import Actor, actor_inputs, gumbel, masked_logits
+from heistjax.agents.networks import gumbel, masked_logits
 from heistjax.core import Action, Policy, Role, Senses, View
 
 Memory = tuple[Any, Action]  # the network's state, and the last action
@@ -22,19 +22,19 @@ class Learned(Policy):
 
     params: Any
     role: Role = struct.field(pytree_node=False)
-    shape: Any = struct.field(pytree_node=False)  # a `Shape`
+    shape: Any = struct.field(pytree_node=False)  # a `Network`
     place: int = struct.field(pytree_node=False)
     sharers: int = struct.field(pytree_node=False)
     greedy: bool = setting(False, "take the best choice instead of sampling")
 
     def start(self, view: View) -> Memory:
         none = {head.name: jnp.int32(-1) for head in self.role.heads}
-        return self._initial_state(), none
+        return self.shape.initial_state(self.role), none
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
         # Accelerators would otherwise multiply in fewer bits than a CPU does.
         with jax.default_matmul_precision("highest"), any_bounds():
-            hidden, joined = self._logits(memory[0], view, memory[1])
+            hidden, joined = self.shape.logits(self, memory[0], view, memory[1])
         action, by_head = {}, masked_logits(self.role.heads, joined, view)
         for index, (head, logits) in enumerate(by_head.items()):
             noise = gumbel(rng.draw(random, index, np.arange(len(logits))))
@@ -43,15 +43,6 @@ class Learned(Policy):
 
     def overruled(self, memory: Memory, action: Action) -> Memory:
         return memory[0], {head: choice.astype(jnp.int32) for head, choice in action.items()}
-
-    def _initial_state(self) -> Any:
-        return jnp.zeros(self.shape.units, jnp.float32)
-
-    def _logits(self, state: Any, view: View, previous: Action) -> tuple[Any, Array]:
-        inputs = actor_inputs(self.role, view, previous, self.place, self.sharers)[None]
-        actor = Actor(self.role.heads, self.shape)
-        state, output = actor.run(self.params, state, inputs, jnp.zeros(1, bool))
-        return state, output.logits[0]
 
 
 class Sensing(Policy):

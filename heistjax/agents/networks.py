@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -10,26 +10,93 @@ import numpy as np
 from flax import linen as nn
 from jax import Array
 
-from heistjax._util.settings import setting
+from heistjax._util import settings
+from heistjax._util.settings import Setting, Value, setting
 from heistjax.agents.encoding import encode_view
 from heistjax.core import Action, Head, Role, View
 
 _MASKED = -1e9  # finite, so that a row with nothing legal gives no NaN
 
-
-@dataclasses.dataclass(frozen=True)
-class Shape:
-    """`layers` layers, then a GRU or one more layer."""
-
-    units: int = setting(64, low=1, high=4096)
-    layers: int = setting(1, low=1, high=16)
-    recurrent: bool = setting(True)
+Roles = tuple[Role, ...]
 
 
 class Output(NamedTuple):
     embedding: Array  # [..., units]: all that the seat knows, for a central critic
     logits: Array  # [..., choices of every head]. QMIX reads them as Q-values.
     value: Array  # [...]
+
+
+class Network(Protocol):
+    """What policies and learners ask of a network, be it our `Shape` or a user's `OwnNetwork`.
+
+    `roles` are those that share it. `inputs` is a `learn.ActorInput`.
+    """
+
+    @property
+    def declared(self) -> dict[str, Setting]:
+        """Its options."""
+
+    def to_dict(self) -> dict[str, Value]:
+        """Returns its entries of a recipe."""
+
+    def initial_state(self, role: Role) -> Any:
+        """Returns one seat's state at the start of an episode."""
+
+    def logits(self, policy: Any, state: Any, view: View, previous: Action) -> tuple[Any, Array]:
+        """Returns the next state and all heads' logits, for one tick of a `Learned` policy."""
+
+    def initial_hidden(self, roles: Roles, lanes: int) -> Any:
+        """Returns every seat's first state, with arrays [lanes, seats, ...]."""
+
+    def init(self, key: Array, roles: Roles, hidden: Any, inputs: Any) -> Any:
+        """Returns new parameters."""
+
+    def unroll(self, params: Any, roles: Roles, hidden: Any, inputs: Any) -> tuple[Any, ...]:
+        """Returns the last states, an `Output` of [time, lanes, seats, ...], and extras by role."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    """Our `Network`: `layers` layers, then a GRU or one more. Fingerprints hold its names."""
+
+    units: int = setting(64, low=1, high=4096)
+    layers: int = setting(1, low=1, high=16)
+    recurrent: bool = setting(True)
+
+    @property
+    def declared(self) -> dict[str, Setting]:
+        return settings.declared(self)
+
+    def to_dict(self) -> dict[str, Value]:
+        return settings.values(self)
+
+    def initial_state(self, role: Role) -> Array:
+        return jnp.zeros(self.units, jnp.float32)
+
+    def logits(self, policy: Any, state: Array, view: View, previous: Action) -> tuple[Any, Array]:
+        inputs = actor_inputs(policy.role, view, previous, policy.place, policy.sharers)[None]
+        actor = Actor(policy.role.heads, self)
+        state, output = actor.run(policy.params, state, inputs, jnp.zeros(1, bool))
+        return state, output.logits[0]
+
+    def initial_hidden(self, roles: Roles, lanes: int) -> Array:
+        return jnp.zeros((lanes, sum(len(role.seats) for role in roles), self.units), "f4")
+
+    def init(self, key: Array, roles: Roles, hidden: Array, inputs: Any) -> Any:
+        return Actor(roles[0].heads, self).init(key, hidden, *_joined(roles, inputs))["params"]
+
+    def unroll(self, params: Any, roles: Roles, hidden: Array, inputs: Any) -> tuple[Any, ...]:
+        return *Actor(roles[0].heads, self).run(params, hidden, *_joined(roles, inputs)), {}
+
+
+def _joined(roles: Roles, inputs: Any) -> tuple[Array, Array]:
+    """Returns `Actor`'s inputs and starts, with the seats of all `roles` on one axis."""
+    views, previous, episode_start = inputs
+    parts = [
+        actor_inputs(role, views[role.name], previous[role.name], place, len(roles))
+        for place, role in enumerate(roles)
+    ]
+    return jnp.concatenate(parts, 2), episode_start[..., None]
 
 
 def dense(name: str, inputs: Array, units: int, gain: float = 1.0) -> Array:

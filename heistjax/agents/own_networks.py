@@ -13,7 +13,10 @@ from jax import Array
 from heistjax._util import importing, settings
 from heistjax._util.modes import standard_promotion
 from heistjax._util.settings import Setting, Value
+from heistjax._xla.trees import tree_index, tree_where
+from heistjax.agents.encoding import encode_view
 from heistjax.agents.learned import Learned
+from heistjax.agents.networks import Output, Roles
 from heistjax.core import Action, Feature, Role, View
 from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
@@ -33,6 +36,8 @@ class Step(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class OwnNetwork:
+    """A `Network` around a module that is written for one seat on one tick."""
+
     name: str  # `module:attribute`
     kind: type[nn.Module]
     options: tuple[tuple[str, Value], ...]
@@ -59,7 +64,19 @@ class OwnNetwork:
         state: Any = getattr(self._module(role), "initial_state", tuple)()
         return jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.asarray(x).dtype), state)
 
-    def init(self, key: Array, role: Role, view: View, previous: Action) -> Any:
+    def logits(self, policy: Any, state: Any, view: View, previous: Action) -> tuple[Any, Array]:
+        return self._step(policy.params, policy.role, state, view, previous)[:2]
+
+    def initial_hidden(self, roles: Roles, lanes: int) -> dict[str, Any]:
+        def spread(role: Role) -> Any:
+            leading, state = (lanes, len(role.seats)), self.initial_state(role)
+            return jax.tree.map(lambda x: jax.lax.broadcast(x, leading), state)
+
+        return {role.name: spread(role) for role in roles}
+
+    def init(self, key: Array, roles: Roles, hidden: Any, inputs: Any) -> Any:
+        role = roles[0]
+        view, previous = tree_index([x[role.name] for x in inputs[:2]], (0, 0, 0))
         try:
             with tracer_errors_explained(f"network {self.name}"):
                 variables = self._module(role).init(key, self.initial_state(role), view, previous)
@@ -77,22 +94,47 @@ class OwnNetwork:
             )
         return variables["params"]
 
-    def step(self, params: Any, role: Role, state: Any, view: View, previous: Action) -> Step:
+    def unroll(self, params: Any, roles: Roles, hidden: Any, inputs: Any) -> tuple[Any, ...]:
+        after, extras, outputs = {}, {}, []
+        for role in roles:
+            view, name = inputs.views[role.name], role.name
+            starts = jnp.broadcast_to(inputs.episode_start[..., None], view.active.shape)
+            ticks = view, inputs.previous_action[name], starts
+            after[name], (logits, value, own) = self._unroll_role(params, role, hidden[name], ticks)
+            embedding = own["embedding"] if "embedding" in own else encode_view(role, view)
+            outputs.append(Output(embedding.reshape(*value.shape, -1), logits, value))
+            extras[name] = own
+        return after, jax.tree.map(lambda *x: jnp.concatenate(x, 2), *outputs), extras
+
+    def _unroll_role(self, params: Any, role: Role, hidden: Any, ticks: Any) -> tuple[Any, Any]:
+        def step(state: Any, tick: Any) -> tuple[Any, Any]:
+            view, previous, start = tick
+            state = tree_where(start, self.initial_state(role), state)
+            state, *outputs = self._step(params, role, state, view, previous)
+            return state, outputs
+
+        if jax.tree.leaves(hidden):
+            return jax.lax.scan(_as_one_batch(step, 2), hidden, ticks)
+        return _as_one_batch(step, 3)(hidden, ticks)  # with no memory, all ticks go at once
+
+    def _step(self, params: Any, role: Role, state: Any, view: View, previous: Action) -> Step:
         with tracer_errors_explained(f"network {self.name}"):
             result = self._module(role).apply({"params": params}, state, view, previous)
         if not isinstance(result, tuple) or len(result) not in (3, 4):
-            raise self._slip("its state, logits by head, a value and perhaps extras", result)
+            raise self._wrong_result(
+                "its state, logits by head, a value and perhaps extras", result
+            )
         after, logits, value = result[:3]
         extras = result[3] if len(result) == 4 else {}
         sizes = {head.name: (len(head.choices),) for head in role.heads}
         if not isinstance(logits, Mapping) or {k: jnp.shape(x) for k, x in logits.items()} != sizes:
-            raise self._slip(f"logits in a dictionary, of shapes {sizes}", logits)
+            raise self._wrong_result(f"logits in a dictionary, of shapes {sizes}", logits)
         if jnp.size(value) != 1:
-            raise self._slip("one number as its value", value)
+            raise self._wrong_result("one number as its value", value)
         if not isinstance(extras, Mapping):
-            raise self._slip("its extras in a dictionary", extras)
+            raise self._wrong_result("its extras in a dictionary", extras)
         if _types(after) != _types(state):
-            raise self._slip(f"a state like that of initial_state, {_types(state)}", after)
+            raise self._wrong_result(f"a state like that of initial_state, {_types(state)}", after)
         joined = jnp.concatenate([logits[head] for head in sizes]).astype(jnp.float32)
         return Step(after, joined, jnp.reshape(value, ()).astype(jnp.float32), dict(extras))
 
@@ -100,24 +142,29 @@ class OwnNetwork:
         wanted = {"role": role} if "role" in self.kind.__dataclass_fields__ else {}
         return self.kind(**wanted, **dict(self.options))
 
-    def _slip(self, wanted: str, found: Any) -> InputError:
+    def _wrong_result(self, wanted: str, found: Any) -> InputError:
         return InputError(f"network {self.name} must return {wanted}, not {_types(found)}")
 
 
+def _as_one_batch(function: Any, axes: int) -> Any:
+    """Returns its `vmap` over the leading axes as one, which XLA differentiates faster."""
+
+    def batched(*arguments: Any) -> Any:
+        leading = jax.tree.leaves(arguments)[0].shape[:axes]
+        flat = jax.tree.map(lambda x: jax.lax.collapse(x, 0, axes), arguments)
+        return jax.tree.map(lambda x: x.reshape(*leading, *x.shape[1:]), jax.vmap(function)(*flat))
+
+    return batched
+
+
 class OwnLearned(Learned):
-    """Its `shape` is an `OwnNetwork`."""
+    """A `Learned` whose `shape` is an `OwnNetwork`. Fingerprints hold this class's name."""
 
     _runs_users_code: ClassVar[bool] = True
 
     @property
     def name(self) -> str:
         return "learned"
-
-    def _initial_state(self) -> Any:
-        return self.shape.initial_state(self.role)
-
-    def _logits(self, state: Any, view: View, previous: Action) -> tuple[Any, Array]:
-        return self.shape.step(self.params, self.role, state, view, previous)[:2]
 
     def probe(self) -> np.ndarray:
         """Its logits over a few made-up ticks, which tell whether edited code still plays alike."""
@@ -143,10 +190,19 @@ class OwnLearned(Learned):
             return np.asarray(_jitted_probe(self, views, previous)).ravel()
 
 
+def learned(params: Any, role: Role, network: Any, *rest: Any) -> Learned:
+    """Returns the policy that plays `network`. The arguments are `Learned`'s."""
+    return (OwnLearned if isinstance(network, OwnNetwork) else Learned)(
+        params, role, network, *rest
+    )
+
+
 @standard_promotion
 def _probe(policy: OwnLearned, views: View, previous: Action) -> Array:
-    ticks = views, previous
-    return jax.lax.scan(lambda x, tick: policy._logits(x, *tick), policy._initial_state(), ticks)[1]
+    def step(state: Any, tick: Any) -> tuple[Any, Array]:
+        return policy.shape.logits(policy, state, *tick)
+
+    return jax.lax.scan(step, policy.shape.initial_state(policy.role), (views, previous))[1]
 
 
 _jitted_probe = jax.jit(_probe)

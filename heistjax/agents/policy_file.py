@@ -22,7 +22,7 @@ from heistjax.agents.learned import Learned, Sensing, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.own_networks import OwnLearned, OwnNetwork
 from heistjax.core import Game, Policy, Role, View
-from heistjax.errors import InputError, quote
+from heistjax.errors import InputError, from_os, quote
 from heistjax.provenance.fingerprints import class_digest
 
 FORMAT = StoredFormat("policy", 2)
@@ -94,7 +94,7 @@ def save(
 
 def _described(policy: Learned) -> dict[str, Any]:
     if not isinstance(policy, OwnLearned):
-        return {"shape": settings.values(policy.shape)}
+        return {"shape": policy.shape.to_dict()}
     code = {"name": policy.shape.name, "digest": class_digest(policy.shape.kind)}
     return {"shape": dict(policy.shape.options), "code": code | {"probe": policy.probe().tolist()}}
 
@@ -125,9 +125,7 @@ def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy |
     except InputError as error:
         raise InputError(f"{describe(path)}: {error}") from error
     except OSError as error:
-        raise InputError(
-            f"cannot read {describe(path)}: {error.strerror}. Give a trained run's folder"
-        ) from error
+        raise from_os(error, f"read {describe(path)}", "Give a trained run's folder") from error
     except Exception as error:  # whatever else goes wrong in a foreign or damaged archive
         raise InputError(f"{describe(path)} is damaged, or is no policy: copy it again") from error
 

@@ -10,6 +10,7 @@ import numpy as np
 from heistjax._util.settings import Value
 from heistjax._util.tables import assignments, labelled, seed_span, signed, table, wrapped
 from heistjax._version import __version__
+from heistjax.analysis.credit_measures import Measure, RoleCredit
 from heistjax.analysis.hindering import Hindered
 from heistjax.core import Duty, Game
 from heistjax.errors import InputError, Progress, seed_range
@@ -26,28 +27,6 @@ from heistjax.teams import Changes, Setup, TeamSpec
 
 NOISE = 0.2
 _ROUNDING = 1e-9  # a return this near 0 is a sum that cancels, and not a loss
-
-
-@dataclasses.dataclass(frozen=True)
-class Measure:
-    """A value and its 95% interval, or None for all three and the reason why."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-    undefined: str | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class RoleCredit:
-    """One role's measures, as `docs/heist.md` defines them. All but the last are shares of 1."""
-
-    finished: Measure
-    diluted: Measure
-    importance: Measure
-    ability: str | None  # the choice that `ability_importance` takes away
-    ability_importance: Measure
-    attribution: Measure
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -70,7 +49,7 @@ class Credit(Result):
         """A Matplotlib figure, with a panel for each measure."""
         from heistjax.analysis.credit_plot import plot  # Matplotlib costs start-up time
 
-        return plot(self)
+        return plot(self.roles, self.noise, f"{self.title}: {self.success.value:.1%} won")
 
     @property
     def title(self) -> str:

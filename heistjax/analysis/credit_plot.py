@@ -1,22 +1,16 @@
 """A picture of a `Credit`: a panel for each measure, and a row for each role."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from heistjax._util.tables import printable
-
-if TYPE_CHECKING:
-    from heistjax.analysis.credit import Credit, Measure
+from heistjax.analysis.credit_measures import Measure, RoleCredit
 
 _BLUE = "#0072B2"  # the only colour: labels tell the rows apart
 
 
-def plot(credit: Credit) -> Figure:
-    roles = credit.roles.items()
+def plot(by_role: dict[str, RoleCredit], noise: float, title: str) -> Figure:
+    roles = by_role.items()
     importance = {name: x.importance for name, x in roles}
     importance |= {
         f"{name},\nno {x.ability}": x.ability_importance for name, x in roles if x.ability
@@ -32,15 +26,14 @@ def plot(credit: Credit) -> Figure:
     _bars(drop, importance, 100, 1)
     drop.set(
         title="Counterfactual importance",
-        xlabel=f"points of wins lost when {credit.noise:.0%} of its actions are random",
+        xlabel=f"points of wins lost when {noise:.0%} of its actions are random",
     )
     _bars(index, {name: x.attribution for name, x in roles}, 1, 2)
     index.set(
         title="Credit attribution index", xlabel="correlation of its bonus and the final reward"
     )
     index.set_xlim(-1 if any((x.attribution.low or 0) < 0 for _, x in roles) else 0, 1)
-    title = f"{printable(credit.title)}: {credit.success.value:.1%} won"
-    figure.suptitle(f"{title}\nWhiskers are 95% intervals", parse_math=False, wrap=True)
+    figure.suptitle(f"{printable(title)}\nWhiskers are 95% intervals", parse_math=False, wrap=True)
     return figure
 
 

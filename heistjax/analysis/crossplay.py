@@ -50,7 +50,10 @@ class CrossPlay(Result):
         """A Matplotlib figure: the heat map of the game's first metric."""
         from heistjax.analysis.crossplay_plot import plot  # Matplotlib costs start-up time
 
-        return plot(self)
+        metric = next(iter(self.gap))
+        matrix = [[cell[metric] for cell in row] for row in self.matrix]
+        means = self.self_play[metric], self.cross_play[metric]
+        return plot(matrix, means, self.labels, metric, self.first_seat, self.title)
 
     @property
     def title(self) -> str:

@@ -1,25 +1,25 @@
 """A picture of a `CrossPlay`: a heat map, in which private codes make a bright diagonal."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from heistjax._util.tables import printable
-
-if TYPE_CHECKING:
-    from heistjax.analysis.crossplay import CrossPlay
+from heistjax.sweeps.statistics import Estimate
 
 _LONGEST_LABEL = 32
 
 
-def plot(result: CrossPlay) -> Figure:
-    metric, count = next(iter(result.gap)), len(result.teams)
-    rate = result.gap[metric].rate
+def plot(
+    matrix: list[list[Estimate]],
+    self_and_cross: tuple[Estimate, Estimate],
+    teams: list[str],
+    metric: str,
+    first_seat: str,
+    title: str,
+) -> Figure:
+    count, rate = len(teams), self_and_cross[0].rate
     scale, unit, form = (100, ", %", "z.1f") if rate else (1, "", "z.4g")
-    means = scale * np.array([[cell[metric].mean for cell in row] for row in result.matrix])
+    means = scale * np.array([[cell.mean for cell in row] for row in matrix])
     # The scale takes in 0, so that a small difference looks small.
     low, high = (0, 100) if rate else (min(means.min(), 0), max(means.max(), 0))
 
@@ -35,18 +35,16 @@ def plot(result: CrossPlay) -> Figure:
     for lines in (axes.hlines, axes.vlines):
         lines(edges, -0.5, count - 0.5, colors="white", linewidths=1)
 
-    labels = [f"{i}: {_shortened(printable(x))}" for i, x in enumerate(result.labels, 1)]
+    labels = [f"{i}: {_shortened(printable(x))}" for i, x in enumerate(teams, 1)]
     axes.set_yticks(range(count), labels, parse_math=False)
     axes.set_xticks(
         range(count), labels, parse_math=False, rotation=35, ha="right", rotation_mode="anchor"
     )
-    axes.set_ylabel(f"the team that plays {printable(result.first_seat)}", parse_math=False)
+    axes.set_ylabel(f"the team that plays {printable(first_seat)}", parse_math=False)
     axes.set_xlabel("the team that plays the rest")
-    own, mixed = (
-        format(scale * x[metric].mean, form) for x in (result.self_play, result.cross_play)
-    )
+    own, mixed = (format(scale * x.mean, form) for x in self_and_cross)
     summary = f"self-play {own}{'%' * rate}, cross-play {mixed}{'%' * rate}"
-    axes.set_title(f"{printable(result.title)}\n{summary}", parse_math=False)
+    axes.set_title(f"{printable(title)}\n{summary}", parse_math=False)
     return figure
 
 

@@ -17,7 +17,7 @@ from jax import Array
 from heistjax import rng
 from heistjax._util.tables import counted, table, wrapped
 from heistjax._xla.trees import tree_index
-from heistjax.core import Action, Game, State, View, validation
+from heistjax.core import Action, Game, State, View, declarations
 from heistjax.sweeps.statistics import Estimate, Moments
 
 MOST_EPISODES = 10_000  # the first so many are measured, so that memory does not grow with seeds
@@ -60,7 +60,7 @@ def take_notes(
     game: Game, state: State, views: dict[str, View], actions: dict[str, Action], silence: Heard
 ) -> dict[str, Notes]:
     """On the device, from the views that the seats were shown and what they then chose."""
-    known, notes = validation.knowledge(game, state, views), {}
+    known, notes = declarations.knowledge(game, state, views), {}
     playing = sum(view.active.sum(dtype=jnp.int32) for view in views.values())
     for role in (role for role in game.roles if silence.get(role.name)):
         obs, _, active = views[role.name]

@@ -59,8 +59,6 @@ class Game(Node, abc.ABC):
     wording: ClassVar[Wording] = Wording()  # the game as text, for language models
     reference_engine: ClassVar[Any] = None  # a class in plain Python, for `parity`
 
-    # Whether `_step` keeps every promise of `step` unaided, where that is quicker.
-    _referees_itself: ClassVar[bool] = False
     # Whether it has metrics for `core.returns` to keep true, and whether a subclass needs that.
     _reports_returns: ClassVar[bool] = False
     _sums_rewards: ClassVar[bool] = False
@@ -72,10 +70,8 @@ class Game(Node, abc.ABC):
         )
         # A mixin's hooks count as the class's own.
         own = {name for x in cls.__mro__ if not is_ours(x) for name in vars(x)}
-        if own & {"_reset", "_observe", "_step"}:
-            cls._referees_itself = False
         if own & {"_step", "step"} and cls._reports_returns:
-            cls._referees_itself, cls._sums_rewards = False, True
+            cls._sums_rewards = True
             if "step" in own:
                 cls.step = _summing(cls.step)  # type: ignore[method-assign]
 
@@ -382,8 +378,8 @@ def _summing(step: Any) -> Any:
     @functools.wraps(step)
     def summing(game: Game, state: State, actions: Actions, rules: Rules = None) -> Any:
         after, outcome = step(game, state, actions, game.rules if rules is None else rules)
-        after = returns.added(game, state, after, outcome.reward)
-        return after, outcome._replace(metrics=outcome.metrics | returns.metrics(game, after))
+        after = returns.added(game.roles, state, after, outcome.reward)
+        return after, outcome._replace(metrics=outcome.metrics | returns.metrics(game.roles, after))
 
     return summing
 
@@ -409,13 +405,12 @@ def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
 @_jitted_if_ours
 def _reset(game: Game, seed: Array, rules: Rules) -> State:
     state = game._reset(seed, rules)
-    return state if game._referees_itself else validation.first_state(returns.begun(game, state))
+    return validation.first_state(returns.begun(game.roles, state) if game._sums_rewards else state)
 
 
 @_jitted_if_ours
 def _observe(game: Game, state: State, rules: Rules) -> dict[str, View]:
-    views = game._observe(state, rules)
-    views = views if game._referees_itself else validation.views(game, views)
+    views = validation.views(game.roles, game._observe(state, rules))
     return {role: stack(own) for role, own in views.items()}
 
 
@@ -424,11 +419,15 @@ def _step(
     game: Game, state: State, actions: dict[str, Action], rules: Rules
 ) -> tuple[State, Outcome]:
     result = game._step(state, materialize(by_seat(game, actions)), rules)
-    return result if game._referees_itself else validation.finalize_step(game, state, result, rules)
+    after, outcome = validation.finalize_step(game.roles, state, result, rules)
+    if game._sums_rewards:
+        after = returns.added(game.roles, state, after, outcome.reward)
+    metrics = validation.metrics(game.metrics(after, rules), game.metric_names)
+    return after, outcome._replace(metrics=metrics)
 
 
-def by_seat(game: Game, actions: dict[str, Action]) -> dict[str, Sequence[Action]]:
-    """As a game's `_step` takes them."""
+def by_seat(game: Game, actions: Actions) -> dict[str, Sequence[Action]]:
+    """Returns `actions` as a game's `_step` takes them: a list by role, with all in range."""
     return {
         role.name: [
             {head.name: head._in_range(action[head.name]) for head in role.heads}

@@ -4,42 +4,37 @@ Our games work their `return_SEAT` metrics out from events, which holds only for
 A state that has the field `returns` leaves it None, unless the sums must be kept in it.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.core.specs import State
-
-if TYPE_CHECKING:
-    from heistjax.core.game import Game
+from heistjax.core.specs import Role, State
 
 
-def begun(game: Game, state: State) -> State:
-    if not (game._sums_rewards and hasattr(state, "returns")):
-        return state
-    return state._replace(returns=jnp.zeros((2, len(_seats(game))), jnp.float32))
+def begun(roles: Sequence[Role], state: State) -> State:
+    """Returns `state` with sums of 0, if it has a place for them."""
+    zeros = jnp.zeros((2, len(_seats(roles))), jnp.float32)
+    return state._replace(returns=zeros) if hasattr(state, "returns") else state
 
 
-def added(game: Game, before: State, after: State, reward: dict[str, Array]) -> State:
-    """Kahan's summation: the second row holds what rounding has taken from the first."""
-    if not game._sums_rewards or getattr(before, "returns", None) is None:
+def added(roles: Sequence[Role], before: State, after: State, reward: dict[str, Array]) -> State:
+    """Returns `after` with `reward` added. Kahan's summation keeps what rounding lost in row 1."""
+    if getattr(before, "returns", None) is None:
         return after
     total, lost = before.returns
-    paid = jnp.concatenate([reward[role.name] for role in game.roles]).astype(jnp.float32) + lost
+    paid = jnp.concatenate([reward[role.name] for role in roles]).astype(jnp.float32) + lost
     new = total + paid
     both = jnp.stack([new, paid - (new - total)])
     return after._replace(returns=jnp.where(before.done, before.returns, both))
 
 
-def metrics(game: Game, state: State) -> dict[str, Any]:
+def metrics(roles: Sequence[Role], state: State) -> dict[str, Array]:
     """Returns `return_SEAT` for each seat, or nothing if the game's own are right."""
-    if not game._sums_rewards or getattr(state, "returns", None) is None:
+    if getattr(state, "returns", None) is None:
         return {}
-    return {f"return_{seat}": state.returns[0, i] for i, seat in enumerate(_seats(game))}
+    return {f"return_{seat}": state.returns[0, i] for i, seat in enumerate(_seats(roles))}
 
 
-def _seats(game: Game) -> list[str]:
-    return [seat for role in game.roles for seat in role.seats]
+def _seats(roles: Sequence[Role]) -> list[str]:
+    return [seat for role in roles for seat in role.seats]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,16 +10,14 @@ from jax import Array
 
 from heistjax._util.modes import is_ours, standard_promotion
 from heistjax._xla.trees import unstack
+from heistjax.core.game import Game
 from heistjax.core.policy import Memory, Policy, PrivilegedPolicy, is_hosted
 from heistjax.core.specs import Action, Role, Rules, State, View
 from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
 
-if TYPE_CHECKING:
-    from heistjax.core.game import Game
 
-
-def seats(game: "Game", by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, Any]]:
+def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, Any]]:
     """Each seat of the roles in `by_role`, with its role and its own view or action."""
     for role in game.roles:
         if role.name in by_role:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from heistjax._util import tables
-from heistjax._util.files import describe, locked
+from heistjax._util.files import as_folder, describe, locked
 from heistjax._util.settings import EXPORT_SEEDS, Value
 from heistjax._version import __version__
 from heistjax.core import Game
@@ -24,7 +24,6 @@ from heistjax.hosted.host import Host
 from heistjax.runtime import devices
 from heistjax.runtime.runner import CPU_LANES, EpisodeRunner
 from heistjax.sweeps.results import Result
-from heistjax.sweeps.scheduler import as_folder
 from heistjax.sweeps.spec import make_spec
 from heistjax.teams import Changes, TeamSpec, less_unused_text, seed_count
 

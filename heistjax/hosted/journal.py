@@ -3,12 +3,11 @@
 import hashlib
 import json
 import logging
-import os
 import threading
 from pathlib import Path
 from typing import Any
 
-from heistjax._util.files import describe, require_writable
+from heistjax._util.files import append, describe, require_writable
 from heistjax._util.headers import StoredFormat
 from heistjax._util.tables import counted
 from heistjax.errors import InputError
@@ -54,17 +53,7 @@ class Journal:
         with self._lock:
             self._replies[_key(asked)] = reply
             line, self._next = self._next + json.dumps(asked | {"reply": reply._asdict()}), "\n"
-            try:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                with self._path.open("ab") as file:
-                    file.write(f"{line}\n".encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-            except OSError as error:
-                raise InputError(
-                    f"cannot write {describe(self._path)}: {error.strerror}. Make room, "
-                    "and run the same command again"
-                ) from error
+            append(self._path, f"{line}\n", "Make room, and run the same command again")
             self._next = ""
 
     def _read(self) -> None:

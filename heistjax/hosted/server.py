@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from heistjax.core.wording import clipped
-from heistjax.errors import InputError, missing_extra, quote
+from heistjax.errors import InputError, TransientError, missing_extra, quote
 
 _MOST_ROUNDS = 10  # of the client's own retries, while the server answers other requests
 _LONGEST_REPLY = 1_000_000  # characters
@@ -124,7 +124,7 @@ class Server:
                 return reply
             if round_ and self._answered == before:
                 break
-        raise InputError(f"{self._name} {failure}: {remedy}, and run the same command again")
+        raise TransientError(f"{self._name} {failure}: {remedy}, and run the same command again")
 
     def _send(self, request: Request, dialect: _Dialect) -> str:
         """Returns the answer's body. A dialect that gets past a refusal is kept from then on."""

@@ -13,8 +13,8 @@ from jax.flatten_util import ravel_pytree
 from heistjax import rng
 from heistjax._xla.nodes import Node
 from heistjax.agents.networks import gumbel, take_action
-from heistjax.core import Action
-from heistjax.learn.options import Options
+from heistjax.core import Action, Game
+from heistjax.learn.options import Options, UpdateOptions
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
 from heistjax.learn.trajectories import (
     Rollout,
@@ -45,6 +45,13 @@ class Algorithm(Node, abc.ABC):
     total_updates: int  # an update is one rollout, and the gradient steps that follow it
 
     greedy: ClassVar[bool] = False  # whether its trained policies take the best choice, or sample
+
+    _reads: ClassVar[type] = UpdateOptions  # the options that one of our learners reads
+    _imitates: ClassVar[bool] = False  # whether it can learn from a teacher
+
+    @classmethod
+    def _check_game(cls, game: Game) -> None:
+        """Raise `InputError` if it cannot learn this game."""
 
     def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> tuple[TrainState, Any]:
         """Begin a run. By default there are only the actors, and no buffer.

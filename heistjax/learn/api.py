@@ -3,20 +3,19 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import jax
 
-from heistjax._util.files import refuse_url
+from heistjax._util.files import as_folder
+from heistjax._util.grids import Grid
 from heistjax.agents.encoding import any_bounds
-from heistjax.errors import InputError, checked_progress, quote
-from heistjax.learn import events, folder, grids, recipes, training
+from heistjax.errors import checked_progress
+from heistjax.learn import events, folder, grids, recipes, runs
 from heistjax.learn.events import Rows
 from heistjax.learn.recipes import Recipe, Source
-from heistjax.learn.trainer import refuse_unread
+from heistjax.learn.trainer import Trainer, refuse_unread
 from heistjax.runtime import distributed
-from heistjax.sweeps.spec import Grid
 
 
 def train(
@@ -48,14 +47,14 @@ def train(
         What is also saved as `evaluation.json`, or for a grid as `grid.json`: `rows`, each with
         its `settings`, `folder` and `metrics`.
     Raises:
-        InputError: For a bad recipe, a folder in use or of another run, a full disk, a NaN loss,
-            an option that the learner has no use for, or lanes that do not fit in memory.
+        InputError: For a bad recipe, a folder of another run, an option that the learner has no
+            use for, or lanes that do not fit in memory.
+        TransientError: For a folder in use, a full disk or a lost host.
+        DivergedError: If the loss turns NaN.
     """
     # In 32 bits whatever the caller's mode, so that a run and its checkpoints are the same.
     with distributed.together(), jax.enable_x64(False), ExitStack() as stack:
-        if not isinstance(out, str | os.PathLike):
-            raise InputError(f"out must name a folder, not {quote(out)}")
-        refuse_url(Path(out))
+        out = as_folder(out)
         stack.enter_context(any_bounds(resume and distributed.gather(folder.has_begun(out))[0]))
         tell = checked_progress(on_report, "on_report")
         if tensorboard:
@@ -63,8 +62,8 @@ def train(
         if grid:
             table = recipe.to_dict() if isinstance(recipe, Recipe) else recipes.read(recipe)
             search = grids.Search(table, settings, grid, deterministic)
-            return search.run(Path(out), resume, tensorboard, tell)
+            return search.run(out, resume, tensorboard, tell)
         recipe = recipe if isinstance(recipe, Recipe) else recipes.load(recipe, settings)
-        trainer = training.Trainer(recipe, deterministic)
+        trainer = Trainer(recipe, deterministic)
         refuse_unread([trainer])
-        return training.run(trainer, Path(out), resume, tensorboard, tell)[0]
+        return runs.train_and_evaluate(trainer, out, resume, tensorboard, tell)[0]

@@ -20,7 +20,7 @@ import numpy as np
 from heistjax._util.files import describe, listed, write_file
 from heistjax._util.logs import absl_captured
 from heistjax._xla.packing import Packed
-from heistjax.errors import InputError, quote
+from heistjax.errors import InputError, TransientError, quote
 from heistjax.learn.algorithm import TrainState
 from heistjax.learn.buffers import ReplayBuffer
 from heistjax.learn.role_networks import ActorInput
@@ -152,7 +152,7 @@ class Checkpoints:
                     remedy = MAKE_ROOM if system in _NO_ROOM else remedy
                 else:
                     cause = quote(said, 300)
-                raise InputError(
+                raise (TransientError if system in _NO_ROOM else InputError)(
                     f"cannot save a checkpoint in {describe(self._run)}: {cause}. {remedy}"
                 ) from error
             finally:

@@ -7,7 +7,7 @@ from typing import Any
 
 from heistjax._util import importing, settings
 from heistjax._util.settings import Setting, Value
-from heistjax.agents.networks import Shape
+from heistjax.agents.networks import Network, Shape
 from heistjax.agents.own_networks import OwnNetwork
 from heistjax.errors import InputError, quote, unknown
 from heistjax.learn.algorithm import Algorithm
@@ -15,18 +15,16 @@ from heistjax.learn.coma import COMA
 from heistjax.learn.counterfactual import Counterfactual
 from heistjax.learn.ppo import PPO
 from heistjax.learn.qmix import QMIX
-from heistjax.learn.talk import Talk
+from heistjax.learn.talk import TalkingPPO
 
 LEARNERS: dict[str, type[Algorithm]] = {
     "ppo": PPO,
     "qmix": QMIX,
     "coma": COMA,
     "counterfactual": Counterfactual,
-    "talk": Talk,
+    "talk": TalkingPPO,
 }
 STANDARD = "standard"  # our network
-
-Network = Shape | OwnNetwork
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,14 +55,6 @@ def network(given: Any, options: Mapping[str, Any]) -> Network:
     if _is_ours("network", given, [STANDARD]):
         return settings.changed(Shape(), options)
     return OwnNetwork.of(given, options)
-
-
-def declared(network: Network) -> dict[str, Setting]:
-    return settings.declared(network) if isinstance(network, Shape) else network.declared
-
-
-def to_dict(network: Network) -> dict[str, Value]:
-    return settings.values(network) if isinstance(network, Shape) else network.to_dict()
 
 
 def _is_ours(kind: str, given: Any, names: Any) -> bool:

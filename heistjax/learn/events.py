@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from heistjax._util.files import describe
-from heistjax.errors import InputError, missing_extra
+from heistjax.errors import from_os, missing_extra
 from heistjax.learn.checkpoints import MAKE_ROOM
 
 Rows = list[dict[str, Any]]
@@ -39,9 +39,7 @@ def events(folder: Path, runs: int, earlier: Rows) -> Iterator[Callable[[Rows], 
             for writer in writers:
                 writer.flush()
         except OSError as error:
-            raise InputError(
-                f"cannot write to {describe(folder)}: {error.strerror}. {MAKE_ROOM}"
-            ) from error
+            raise from_os(error, f"write to {describe(folder)}", MAKE_ROOM) from error
 
     try:
         add(earlier)

@@ -12,11 +12,11 @@ from typing import Any
 import jax
 
 from heistjax._util import importing
-from heistjax._util.files import describe, locked, read_text, remove_drafts, write_file
+from heistjax._util.files import append, describe, locked, read_text, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, unsensed
 from heistjax.core import Game
-from heistjax.errors import InputError, quote
+from heistjax.errors import InputError, from_os, quote
 from heistjax.learn import resuming
 from heistjax.learn.checkpoints import MAKE_ROOM, Checkpoints
 from heistjax.learn.options import OF_LEARNERS
@@ -41,9 +41,7 @@ def unusable_named(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(
-            f"cannot train in {describe(path)}: {error.strerror}. Choose another folder"
-        ) from error
+        raise from_os(error, f"train in {describe(path)}", "Choose another folder") from error
 
 
 def has_begun(out: str | os.PathLike[str]) -> bool:
@@ -107,20 +105,11 @@ class RunFolder:
 
     def add_metrics(self, rows: list[dict[str, Any]], new: int) -> None:
         """Add the last `new` of `rows`. The first time, all replace what the file held."""
-        if not self._appends:
+        if self._appends:
+            append(self.path / "metrics.jsonl", _lines(rows[-new:]), MAKE_ROOM)
+        else:
             self._write("metrics.jsonl", _lines(rows))
-            self._appends = True
-            return
-        path = self.path / "metrics.jsonl"
-        try:
-            with path.open("ab") as file:
-                file.write(_lines(rows[-new:]).encode())
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise InputError(
-                f"cannot write {describe(path)}: {error.strerror}. {MAKE_ROOM}"
-            ) from error
+        self._appends = True
 
     def abandon(self) -> None:
         """Empty a new folder in which nothing was trained, so that it can take another recipe."""
@@ -199,7 +188,7 @@ def _is_cut(line: str) -> bool:
 
 def borrowed_weights(recipe: Recipe) -> dict[str, str]:
     """A digest of each trained network among the fixed policies, the teacher and the start."""
-    weights = {f"start.{role}": params for role, params in recipe.first_weights().items()}
+    weights = {f"start.{role}": params for role, params in recipe.first_weights.items()}
     weights |= {
         place: policy.params
         for place, seated in recipe.scripted(recipe.game).policies.items()

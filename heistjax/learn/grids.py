@@ -1,25 +1,23 @@
 """A grid of recipes, trained one after another with as few programs as their shapes allow."""
 
-import itertools
 import json
 import logging
-import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from heistjax._util import grids
 from heistjax._util.files import describe, read_text, write_file
 from heistjax._util.headers import StoredFormat
-from heistjax._util.settings import spelling
+from heistjax._util.settings import canonical, spelling
 from heistjax._util.tables import assignments, spelled
-from heistjax.errors import InputError, quote
-from heistjax.learn import folder, recipes, summary, training
+from heistjax.errors import DivergedError, InputError, quote
+from heistjax.learn import folder, recipes, runs, summary
 from heistjax.learn.events import Rows
 from heistjax.learn.trainer import Trainer, refuse_unread
 from heistjax.runtime import devices, distributed, jit_cache
-from heistjax.sweeps.spec import listed_values
 
 FORMAT = StoredFormat("run.grid", 1)
 MOST_POINTS = 1000
@@ -32,20 +30,18 @@ class Search:
     def __init__(
         self, table: Mapping[str, Any], changes: Any, grid: Any, deterministic: bool
     ) -> None:
-        if not isinstance(grid, Mapping) or not isinstance(changes := changes or {}, Mapping):
-            raise InputError("settings and grids are dictionaries by name")
-        given = {spelling(name): listed_values(name, x) for name, x in grid.items()}
-        if len(given) < len(grid) or given.keys() & map(spelling, changes):
-            raise InputError("a setting is in the grid twice, or is also set: keep one")
-        if math.prod(map(len, given.values())) > MOST_POINTS:
-            raise InputError(f"a grid to train may have at most {MOST_POINTS:,} points: split it")
-        points = (dict(zip(given, x, strict=True)) for x in itertools.product(*given.values()))
+        changes, grid = grids.by_name(changes), grids.by_name(grid)
+        named = canonical(grid, map(spelling, grid))
+        given = grids.axes(named, map(spelling, changes), MOST_POINTS)
+        points = grids.points(given)
         self._recipes = [recipes.parse(table, {**changes, **point}) for point in points]
-        self._points = [{name: x.value(name) for name in given} for x in self._recipes]
-        self._grid = {name: list(dict.fromkeys(x[name] for x in self._points)) for name in given}
-        for name, values in self._grid.items():
-            if len(values) < len(given[name]):
-                raise InputError(f"the grid has a value of {name} twice: keep one")
+
+        def parsed(name: str, value: Any) -> Any:
+            place = next(i for i, point in enumerate(points) if point[name] is value)
+            return self._recipes[place].value(name)
+
+        self._grid = grids.checked(given, parsed)
+        self._points = grids.points(self._grid)
         self._deterministic = deterministic
         self._programs: dict[Any, Any] = {}
 
@@ -69,12 +65,14 @@ class Search:
                 rows.append({"settings": point, "folder": self._name(index), "metrics": {}})
                 trainer, path = self._trainer(self._recipes[index]), out / self._name(index)
                 try:
-                    judged, reports = training.run(trainer, path, resume, tensorboard, told, False)
-                except training.Diverged as error:  # which is a finding, in a search
+                    evaluation, reports = runs.train_and_evaluate(
+                        trainer, path, resume, tensorboard, told, False
+                    )
+                except DivergedError as error:  # which is a finding, in a search
                     logging.getLogger("heistjax").warning(f"{assignments(point)}: the loss is NaN")
                     rows[-1]["error"] = str(error).partition(". ")[0]
                 else:
-                    rows[-1] |= summary.figures(judged)
+                    rows[-1] |= summary.figures(evaluation)
                     curves[assignments(point)] = reports
             result |= {"rows": rows, "device": devices.describe(trainer.mesh.devices)}
             if keeper:

@@ -1,6 +1,6 @@
 """Recurrent PPO. With `critic = "own"` it is IPPO, and with `"central"` MAPPO.
 
-Like a user's learner, it is written on public names alone.
+Like a user's learner, its methods are written on public names alone.
 """
 
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ from heistjax.learn import (
     dense,
     masked_mean,
 )
+from heistjax.learn.options import PPOOptions
 
 Actions = dict[str, dict[str, Array]]  # by role and head
 Losses = dict[str, Array]
@@ -79,6 +80,8 @@ def entropy(logits: Array) -> Any:
 
 class PPO(Algorithm):
     """To change it, override `loss`, `advantages`, `values` or `batch`."""
+
+    _reads, _imitates = PPOOptions, True
 
     def init(self, key: Array, hidden: Any, inputs: ActorInput) -> tuple[TrainState, Any]:
         actor_key, critic_key = jax.random.split(key)

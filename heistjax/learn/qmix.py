@@ -1,6 +1,6 @@
 """QMIX, with double Q-learning, TD(lambda) targets and a replay buffer on the device.
 
-Like a user's learner, it is written on public names alone.
+Like a user's learner, its methods are written on public names alone.
 """
 
 from typing import Any
@@ -24,6 +24,7 @@ from heistjax.learn import (
     masked_mean,
     take_action,
 )
+from heistjax.learn.options import QMIXOptions
 
 _HYPERNETWORK_WIDTH, _MIXING_WIDTH = 32, 16
 
@@ -50,6 +51,7 @@ class QMIX(Algorithm):
     """It reads the networks' logits as Q-values. To mix them otherwise, override `mix`."""
 
     greedy = True
+    _reads = QMIXOptions
 
     def init(self, key: Array, hidden: Any, inputs: ActorInput) -> tuple[TrainState, Any]:
         (actor_key, mixer_key), options = jax.random.split(key), self.options

@@ -1,6 +1,7 @@
 """Recipes: what to train and how, from TOML or a dictionary, checked before any compiling."""
 
 import dataclasses
+import functools
 import math
 import os
 import tomllib
@@ -8,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from heistjax._util import settings
+from heistjax._util import grids, settings
 from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, unsensed
@@ -16,7 +17,7 @@ from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, quote, unknown
-from heistjax.learn import choices, talk
+from heistjax.learn import choices
 from heistjax.learn.options import OF_LEARNERS, Options
 from heistjax.learn.seating import Seating
 from heistjax.learn.sensed import Sensed
@@ -38,7 +39,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    game: Game  # on which the team is judged: at the recipe's size, under the standard rules
+    game: Game  # on which the team is evaluated: at the recipe's size, under the standard rules
     options: Options
     learner: choices.Learner
     shapes: dict[str, choices.Network]  # by role
@@ -70,11 +71,12 @@ class Recipe:
         first = self.shapes[self.seating.learning[0].name]
         known = self.stages[0].game.settings | {"network": choices.STANDARD}
         for network in (*self.shapes.values(), first):
-            known |= choices.to_dict(network)
+            known |= network.to_dict()
         return (known | self.to_dict() | {"steps": sum(x.steps for x in self.stages)})[name]
 
+    @functools.cached_property
     def first_weights(self) -> dict[str, Any]:
-        """By role that learns: those of the team that `start` names, if it does."""
+        """The weights of the team that `start` names, if it does, by role that learns."""
         if not self.options.start:
             return {}
         team, weights = make_team(self.game, self.options.start), {}
@@ -109,7 +111,7 @@ class Recipe:
             "settings": settings.values(self.game),
             **settings.values(self.options),
             **dict(self.learner.options),
-            "networks": {role: choices.to_dict(shape) for role, shape in self.shapes.items()},
+            "networks": {role: shape.to_dict() for role, shape in self.shapes.items()},
             "fixed": self.fixed,
             "teacher": self.teacher,
             "stages": [stage.to_dict() for stage in self.stages],
@@ -154,8 +156,7 @@ def parse(
     find_game: Callable[[Any], Game] = make,
 ) -> Recipe:
     FORMAT.require_readable(table.get("version", 1), "this recipe")
-    if not isinstance(changes := changes or {}, Mapping):
-        raise InputError(f"settings are a dictionary by name, not {quote(changes)}")
+    changes = grids.by_name(changes or None)
     learner = choices.learner({**table, **changes}.get("learner", "ppo"))
     chosen = _written_options(table) if "learner" not in changes else set()
     table = {**table, "learner": learner.name}
@@ -163,7 +164,7 @@ def parse(
     named = [table, changes, *(typed(networks, role, dict) for role in networks)]
     declared = settings.declared(Options) | settings.declared(Shape)
     for name in (x["network"] for x in named if "network" in x):
-        declared |= choices.declared(choices.network(name, {}))
+        declared |= choices.network(name, {}).declared
     declared |= learner.declared
     if clash := next((name for name in declared if name in _TABLES), None):
         raise InputError(f"an option is named {clash}, which every recipe uses: rename it")
@@ -200,17 +201,16 @@ def parse(
     code = {x.name: class_digest(x.kind) for x in parts if ":" in getattr(x, "name", "")}
     chosen = (chosen | changes.keys()) & set(OF_LEARNERS) - learner.declared.keys()
     recipe = Recipe(game, options, learner, shapes, fixed, teacher, stages, code, frozenset(chosen))
-    used = {name for network in recipe.shapes.values() for name in choices.declared(network)}
+    used = {name for network in recipe.shapes.values() for name in network.declared}
     for name in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
         raise InputError(f"no network of this recipe has {name}: leave it out")
     _check_senses(recipe)
     _check_roles(recipe)
     _check_teacher(recipe)
     _check_size(recipe)
-    if issubclass(learner.kind, talk.Talk):
-        talk.check_channels(stages[0].game)
-        talk.check_channels(recipe.played(stages[0], 0))
-    recipe.first_weights()
+    learner.kind._check_game(stages[0].game)
+    learner.kind._check_game(recipe.played(stages[0], 0))
+    _ = recipe.first_weights  # which refuses a `start` that does not fit
     return recipe
 
 
@@ -231,7 +231,7 @@ def _networks(
     for role in game.roles:
         given = {"network": choices.STANDARD, **table, **by_role.get(role.name, {}), **changes}
         found[role.name] = network = choices.network(given["network"], given)
-        declared = choices.declared(network)
+        declared = network.declared
         spare = settings.declared(Shape) if "network" in changes else {}
         check_keys(by_role.get(role.name, {}), spare | declared, "network key", ["network"])
     return found
@@ -274,7 +274,7 @@ def _check_teacher(recipe: Recipe) -> None:
     if recipe.teacher:
         typed(recipe.teacher, "team", str)
         recipe.scripted(recipe.game)
-        if not issubclass(recipe.learner.kind, choices.PPO):
+        if not recipe.learner.kind._imitates:
             raise InputError('only PPO learns from a teacher: remove it, or set learner = "ppo"')
     elif any(k.startswith(("imitation", "takeover")) for x in recipe.stages for k in x.schedules):
         raise InputError('imitation and takeover need a teacher: add teacher.team = "NAME"')
@@ -283,7 +283,7 @@ def _check_teacher(recipe: Recipe) -> None:
 def _check_size(recipe: Recipe) -> None:
     options, roles = recipe.options, recipe.game.roles
     factors = {name: getattr(options, name) for name in ("runs", "lanes", "horizon")}
-    factors |= {"buffer": options.buffer} if issubclass(recipe.learner.kind, choices.QMIX) else {}
+    factors |= {"buffer": options.buffer} if hasattr(recipe.learner.kind._reads, "buffer") else {}
     each = sum(len(role.seats) * math.prod(f.shape) for role in roles for f in role.features)
     if each * math.prod(factors.values()) > MOST_STORED:
         raise InputError(

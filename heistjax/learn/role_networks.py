@@ -1,7 +1,6 @@
 """The networks of the roles that learn, applied to every lane and seat at once."""
 
 import dataclasses
-import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,11 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax._xla.trees import tree_index, tree_where
 from heistjax.agents.encoding import encode_view
 from heistjax.agents.learned import Learned
-from heistjax.agents.networks import Actor, Output, Shape, actor_inputs, masked_logits
-from heistjax.agents.own_networks import OwnLearned, OwnNetwork
+from heistjax.agents.networks import Network, Roles, masked_logits
+from heistjax.agents.own_networks import learned
 from heistjax.core import Action, Role, View
 from heistjax.learn.seating import Seating
 
@@ -38,110 +36,25 @@ class ActorOutput(NamedTuple):
     extras: Extras  # by role, from a network of your own: [time, lanes, seats, ...]
 
 
-class _Standard(NamedTuple):
-    name: str
-    roles: tuple[Role, ...]
-    shape: Shape
-
-    policy = Learned  # type: ignore[misc]
-
-    def initial_hidden(self, lanes: int) -> Array:
-        seats = sum(len(role.seats) for role in self.roles)
-        return jnp.zeros((lanes, seats, self.shape.units), "f4")
-
-    def init(self, key: Array, hidden: Array, inputs: ActorInput) -> Any:
-        return self._actor.init(key, hidden, *self._arguments(inputs))["params"]
-
-    def apply(self, params: Any, hidden: Array, inputs: ActorInput) -> tuple[Any, Output, Extras]:
-        hidden, output = self._actor.run(params, hidden, *self._arguments(inputs))
-        return hidden, output, {}
-
-    @property
-    def _actor(self) -> Actor:
-        return Actor(self.roles[0].heads, self.shape)
-
-    def _arguments(self, inputs: ActorInput) -> tuple[Array, Array]:
-        views, previous, episode_start = inputs
-        parts = [
-            actor_inputs(role, views[role.name], previous[role.name], place, len(self.roles))
-            for place, role in enumerate(self.roles)
-        ]
-        return jnp.concatenate(parts, 2), episode_start[..., None]
-
-
-class _Own(NamedTuple):
-    """A user's module, which is written for one seat on one tick."""
+class _Group(NamedTuple):
+    """The roles that share one set of parameters, under the first one's name."""
 
     name: str
-    roles: tuple[Role, ...]
-    shape: OwnNetwork
-
-    policy = OwnLearned  # type: ignore[misc]
-
-    def initial_hidden(self, lanes: int) -> dict[str, Any]:
-        def spread(role: Role, x: Array) -> Array:
-            return jnp.broadcast_to(x, (lanes, len(role.seats), *x.shape))
-
-        return {
-            role.name: jax.tree.map(functools.partial(spread, role), self.shape.initial_state(role))
-            for role in self.roles
-        }
-
-    def init(self, key: Array, hidden: Any, inputs: ActorInput) -> Any:
-        role = self.roles[0]
-        one = tree_index((inputs.views[role.name], inputs.previous_action[role.name]), (0, 0, 0))
-        return self.shape.init(key, role, *one)
-
-    def apply(self, params: Any, hidden: Any, inputs: ActorInput) -> tuple[Any, Output, Extras]:
-        after, extras, outputs = {}, {}, []
-        for role in self.roles:
-            view, name = inputs.views[role.name], role.name
-            starts = jnp.broadcast_to(inputs.episode_start[..., None], view.active.shape)
-            ticks = view, inputs.previous_action[name], starts
-            after[name], (logits, value, own) = self._unroll(params, role, hidden[name], ticks)
-            embedding = own["embedding"] if "embedding" in own else encode_view(role, view)
-            outputs.append(Output(embedding.reshape(*value.shape, -1), logits, value))
-            extras[name] = own
-        return after, jax.tree.map(lambda *x: jnp.concatenate(x, 2), *outputs), extras
-
-    def _unroll(self, params: Any, role: Role, hidden: Any, ticks: Any) -> tuple[Any, Any]:
-        def step(state: Any, tick: Any) -> tuple[Any, Any]:
-            view, previous, start = tick
-            state = tree_where(start, self.shape.initial_state(role), state)
-            state, *outputs = self.shape.step(params, role, state, view, previous)
-            return state, outputs
-
-        if jax.tree.leaves(hidden):
-            return jax.lax.scan(_as_one_batch(step, 2), hidden, ticks)
-        return _as_one_batch(step, 3)(hidden, ticks)  # with no memory, all ticks go at once
-
-
-def _as_one_batch(function: Any, axes: int) -> Any:
-    """`vmap` over the leading axes as one, which XLA differentiates without transposing."""
-
-    def batched(*arguments: Any) -> Any:
-        leading = jax.tree.leaves(arguments)[0].shape[:axes]
-        flat = jax.tree.map(lambda x: jax.lax.collapse(x, 0, axes), arguments)
-        return jax.tree.map(lambda x: x.reshape(*leading, *x.shape[1:]), jax.vmap(function)(*flat))
-
-    return batched
+    roles: Roles
+    network: Network
 
 
 @dataclasses.dataclass(frozen=True)
 class RoleNetworks:
     """The networks that a recipe asks for. An `Algorithm` has them as `networks`."""
 
-    _networks: tuple[_Standard | _Own, ...]
+    _groups: tuple[_Group, ...]
     _seating: Seating
 
     @classmethod
     def _of(cls, seating: Seating, shapes: Mapping[str, Any], shared: bool) -> "RoleNetworks":
-        networks = []
-        for roles in [seating.learning] if shared else [(role,) for role in seating.learning]:
-            shape = shapes[roles[0].name]
-            kind: Any = _Standard if isinstance(shape, Shape) else _Own
-            networks.append(kind(roles[0].name, roles, shape))
-        return cls(tuple(networks), seating)
+        sharing = [seating.learning] if shared else [(role,) for role in seating.learning]
+        return cls(tuple(_Group(x[0].name, x, shapes[x[0].name]) for x in sharing), seating)
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -155,9 +68,8 @@ class RoleNetworks:
 
     def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> dict[str, Any]:
         """Returns new parameters, from what `Algorithm.init` is given."""
-        keys = jax.random.split(key, len(self._networks))
-        pairs = zip(self._networks, keys, strict=True)
-        return {x.name: x.init(own, hidden[x.name], inputs) for x, own in pairs}
+        pairs = zip(self._groups, jax.random.split(key, len(self._groups)), strict=True)
+        return {x.name: x.network.init(own, x.roles, hidden[x.name], inputs) for x, own in pairs}
 
     def apply(self, params: Any, hidden: Hidden, inputs: ActorInput) -> tuple[Hidden, ActorOutput]:
         """Run every network through a stretch of ticks. A state begins again with each episode.
@@ -169,12 +81,14 @@ class RoleNetworks:
             The states after the last tick, and an `ActorOutput` for all of them.
         """
         after, logits, extras, outputs = {}, {}, {}, []
-        for network in self._networks:
-            name, start = network.name, 0
-            after[name], output, own_extras = network.apply(params[name], hidden[name], inputs)
+        for name, roles, network in self._groups:
+            after[name], output, own_extras = network.unroll(
+                params[name], roles, hidden[name], inputs
+            )
+            start = 0
             outputs.append(output)
             extras.update(own_extras)
-            for role in network.roles:
+            for role in roles:
                 own = output.logits[:, :, start : start + len(role.seats)]
                 logits[role.name] = masked_logits(role.heads, own, inputs.views[role.name])
                 start += len(role.seats)
@@ -201,14 +115,14 @@ class RoleNetworks:
 
     def initial_hidden(self, lanes: int) -> Hidden:
         """Returns the networks' states at the start of an episode, for that many `lanes`."""
-        return {network.name: network.initial_hidden(lanes) for network in self._networks}
+        return {x.name: x.network.initial_hidden(x.roles, lanes) for x in self._groups}
 
     def _policies(self, params: dict[str, Any], greedy: bool) -> dict[str, Learned]:
         whole = {role.name: role for role in self._seating.roles}
         return {
-            role.name: x.policy(params[x.name], whole[role.name], x.shape, i, len(x.roles), greedy)
-            for x in self._networks
-            for i, role in enumerate(x.roles)
+            role.name: learned(params[name], whole[role.name], network, i, len(roles), greedy)
+            for name, roles, network in self._groups
+            for i, role in enumerate(roles)
         }
 
 

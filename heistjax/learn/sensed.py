@@ -1,15 +1,17 @@
 """A game as its senses show it, so that rollouts and learners need know nothing of them."""
 
 import itertools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from heistjax._util.modes import standard_promotion
 from heistjax._xla.packing import UNPACKED
 from heistjax._xla.trees import stack
-from heistjax.core import Action, Channel, Outcome, Role, Senses, View
+from heistjax.core import Actions, Channel, Outcome, Role, Senses, View
+from heistjax.core.game import by_seat
 from heistjax.core.seating import seats
 from heistjax.learn.wrappers import Wrapper
 
@@ -30,6 +32,11 @@ class SensedState(NamedTuple):
     @property
     def done(self) -> Array:
         return self.inner.done
+
+
+def _traced_once(method: Any) -> Any:
+    """Senses are slow to trace, and a training program calls them in several places."""
+    return jax.jit(standard_promotion(method))
 
 
 class Sensed(Wrapper):
@@ -73,32 +80,33 @@ class Sensed(Wrapper):
     def held_out(self, state: SensedState) -> Array:
         return self.game.held_out(state.inner)
 
-    def _reset(self, seed: Array, rules: Any) -> SensedState:
+    @_traced_once
+    def reset(self, seed: Any, rules: Any = None) -> SensedState:
         roles = self.game.roles
         memories = {seat: self.through.start(role) for role in roles for seat in role.seats}
         none = {r.name: [{h.name: jnp.int32(-1) for h in r.heads}] * len(r.seats) for r in roles}
         return self._sensed(self.game.reset(seed, rules), memories, none, rules)[0]
 
-    def _observe(self, state: SensedState, rules: Any) -> dict[str, Sequence[View]]:
-        views: dict[str, Any] = {role.name: [] for role in self.game.roles}
-        for role, seat, view in seats(self.game, self.game.observe(state.inner, rules)):
-            views[role.name].append(view._replace(obs=view.obs | state.obs[seat]))
+    def observe(self, state: SensedState, rules: Any = None) -> dict[str, View]:
+        views = self.game.observe(state.inner, rules)
+        for role in self.game.roles:
+            obs = views[role.name].obs | stack([state.obs[seat] for seat in role.seats])
+            views[role.name] = views[role.name]._replace(obs=obs)
         return views
 
-    def _step(
-        self, state: SensedState, actions: dict[str, Sequence[Action]], rules: Any
+    @_traced_once
+    def step(
+        self, state: SensedState, actions: Actions, rules: Any = None
     ) -> tuple[SensedState, Outcome]:
-        inner, outcome = self.game.step(
-            state.inner, {k: stack(x) for k, x in actions.items()}, rules
-        )
+        inner, outcome = self.game.step(state.inner, actions, rules)
         # A finished episode's memory goes on changing, and nothing reads it.
-        after, bonuses = self._sensed(inner, state.memories, actions, rules)
+        after, bonuses = self._sensed(inner, state.memories, by_seat(self, actions), rules)
         paid: dict[str, Any] = dict.fromkeys(bonuses, jnp.float32(0))
         for (seat, found), (name, weight) in itertools.product(
             bonuses.items(), self.weights.items()
         ):
-            by_seat = found[name] if isinstance(found[name], dict) else {seat: found[name]}
-            for payee, amount in by_seat.items():
+            payees = found[name] if isinstance(found[name], dict) else {seat: found[name]}
+            for payee, amount in payees.items():
                 paid[payee] += weight * amount
         reward = {
             role.name: outcome.reward[role.name]

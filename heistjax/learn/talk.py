@@ -17,7 +17,7 @@ from heistjax.learn.ppo import Losses, entropy
 Encoded = dict[str, dict[str, Array]]  # by role and feature: [time, lanes, seats, floats]
 
 
-class _Stretch(NamedTuple):
+class _BatchWithHidden(NamedTuple):
     """A batch with the networks' first states, so that a loss can run them again."""
 
     plain: Batch
@@ -32,7 +32,7 @@ class _Stretch(NamedTuple):
         return self.plain.live
 
 
-class Talk(PPO):
+class TalkingPPO(PPO):
     """Positive signalling and listening (Eccles et al., 2019), and DIAL (Foerster et al., 2016)."""
 
     signalling: float = setting(0.0, "for messages that depend on the view", low=0, high=100)
@@ -40,23 +40,29 @@ class Talk(PPO):
     dial: float = setting(0.0, "scales the gradient from listener to sender", low=0, high=100)
     message_entropy: float = setting(1.0, "messages' share of the entropy bonus", low=0, high=100)
 
+    @classmethod
+    def _check_game(cls, game: Game) -> None:
+        check_channels(game)
+
     def batch(self, params: Any, key: Array, rollout: Rollout, config: StageConfig) -> Any:
         hidden = jax.tree.map(lambda x: x[None], rollout.initial_hidden)
-        return _Stretch(super().batch(params, key, rollout, config), hidden)
+        return _BatchWithHidden(super().batch(params, key, rollout, config), hidden)
 
     def loss(
-        self, params: Any, output: ActorOutput, stretch: Any, config: StageConfig
+        self, params: Any, output: ActorOutput, given: Any, config: StageConfig
     ) -> tuple[Array, Losses]:
-        batch, game = stretch.plain, config.game
+        batch, game = given.plain, config.game
 
         def hearing(encoded: Encoded) -> ActorOutput:
-            hidden = jax.tree.map(lambda x: x[0], stretch.hidden)
+            hidden = jax.tree.map(lambda x: x[0], given.hidden)
             return self.networks.apply(params["actors"], hidden, _with(batch.inputs, encoded))[1]
 
         heard = hearing(self._relaxed(game, output, batch)) if _is_on(self.dial) else output
         total, losses = super().loss(params, heard, batch, config)
         total += (
-            config.entropy_weight * (1 - self.message_entropy) * self._babble(game, heard, batch)
+            config.entropy_weight
+            * (1 - self.message_entropy)
+            * self._message_entropy(game, heard, batch)
         )
         if _is_on(self.signalling):
             loss, losses["signalling"] = self._signalling(game, heard, batch)
@@ -67,7 +73,7 @@ class Talk(PPO):
             total += self.listening * loss
         return total, losses
 
-    def _babble(self, game: Game, output: ActorOutput, batch: Batch) -> Array:
+    def _message_entropy(self, game: Game, output: ActorOutput, batch: Batch) -> Array:
         """The messages' part of the entropy that PPO pays for."""
         spoken = _spoken(game)
         entropies = {

@@ -34,8 +34,7 @@ from heistjax.runtime import devices, distributed
 from heistjax.runtime.compilation import Program, memory_of
 
 _FEWEST_LANES = 8  # of a minibatch on one device. With fewer, the devices mostly wait.
-_ON_HOST = {"seed": 0, "reports": 1, "eval_seeds": 1, "entropy": 0.0}  # options that no program has
-_READ_BY_OURS = set(OF_LEARNERS[: OF_LEARNERS.index("critic")])  # so no trace need show it
+_ON_HOST = {"seed", "reports", "eval_seeds", "entropy"}  # options that no program has
 _REPORTED = ("report", "run", "stage", "steps", "seconds", "steps_per_s", "episodes", "metrics")
 
 
@@ -103,10 +102,11 @@ class Trainer:
         ]
         self._varied = {name: recipe.value(name) for name in floats}
         self._varied |= {"total_updates": updates} if "steps" in varied else {}
-        host = {name: x for name, x in _ON_HOST.items() if name not in own}
-        constant = self._algorithm(host | dict.fromkeys(self._varied, 0))
+        general = {k: x for k, x in vars(options).items() if k not in _ON_HOST}
+        values = [*general.items(), *own.items(), ("total_updates", updates)]
+        constants = tuple(x for x in values if x[0] not in self._varied)
         programs = {} if programs is None else programs
-        if (key := (type(constant), repr(constant))) not in programs:
+        if (key := (learner.kind, self.networks, constants)) not in programs:
             reset, train = self._program(self._reset_one), self._program(self._train_one)
             # A batch of the QR factorisations that make orthogonal weights waits for threads of
             # the CPU's, and for ever if a device holds each.
@@ -123,6 +123,8 @@ class Trainer:
 
     def unread(self) -> set[str]:
         """Returns the options that make no difference to this learner."""
+        if self.all_ours:
+            return set(OF_LEARNERS) - settings.declared(self.algorithm._reads).keys()
         self._traced()
         return set(OF_LEARNERS) - self._read
 
@@ -153,7 +155,7 @@ class Trainer:
         env_state, own = self._reset(self.config(interval), devices.shard(own, self.mesh))
         same = devices.shard(np.array([keys(0)] * self.mesh.size), self.mesh)
         train_state, buffer = self._init(self.config(interval), (env_state, same))
-        if first := self.recipe.first_weights():
+        if first := self.recipe.first_weights:
             train_state = self._begun_from(train_state, first)
         return RunnerState(train_state, buffer, env_state, own)
 
@@ -326,12 +328,12 @@ def _next_key(data: Array) -> tuple[Array, Array]:
 def refuse_unread(trainers: Sequence[Trainer]) -> None:
     """Refuse an option that a user has set, and that none of these trainers' learners reads.
 
-    A user's own code is traced in any case, so that a slip in it shows before anything is written.
+    A user's own code is traced in any case, so that its mistakes show before anything is written.
     """
     learners = dict.fromkeys(x.recipe.learner.name for x in trainers)
     chosen = {name for x in trainers for name in x.recipe.chosen}
     for trainer in trainers:
-        chosen &= trainer.unread() if not trainer.all_ours or chosen - _READ_BY_OURS else set()
+        chosen &= trainer.unread()
     if chosen:
         raise InputError(
             f"the learner {' or '.join(learners)} has no use for {listed(sorted(chosen))}: "

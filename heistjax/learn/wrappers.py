@@ -1,22 +1,22 @@
 """Games that stand around a recipe's own in training, unknown to the learners."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from heistjax import rng
-from heistjax._xla.trees import stack, unstack
-from heistjax.core import Action, Channel, Game, Outcome, Role, View
+from heistjax.core import Actions, Channel, Game, Outcome, Role, View
 
 _MIX_STREAMS = 2**31  # above those of any game or seat
 
 
 class Wrapper(Game):
+    """Passes `reset`, `observe` and `step` on to `game`, whose hooks are the only ones that run."""
+
     game: Game
 
-    _referees_itself = True
+    _reset = _observe = _step = None  # type: ignore[assignment]
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -50,22 +50,18 @@ class Mixed(Wrapper):
     def held_out(self, state: Any) -> Array:
         return self.game.held_out(state)
 
-    def _reset(self, seed: Array, rules: Any) -> Any:
+    def reset(self, seed: Any, rules: Any = None) -> Any:
         return self.game.reset(seed, self._drawn(seed, rules))
 
-    def _observe(self, state: Any, rules: Any) -> dict[str, Sequence[View]]:
-        views = self.game.observe(state, self._drawn(state.seed, rules))
-        return {role.name: unstack(views[role.name], len(role.seats)) for role in self.roles}
+    def observe(self, state: Any, rules: Any = None) -> dict[str, View]:
+        return self.game.observe(state, self._drawn(state.seed, rules))
 
-    def _step(
-        self, state: Any, actions: dict[str, Sequence[Action]], rules: Any
-    ) -> tuple[Any, Outcome]:
-        stacked = {role: stack(own) for role, own in actions.items()}
-        return self.game.step(state, stacked, self._drawn(state.seed, rules))
+    def step(self, state: Any, actions: Actions, rules: Any = None) -> tuple[Any, Outcome]:
+        return self.game.step(state, actions, self._drawn(state.seed, rules))
 
     def _drawn(self, seed: Array, rules: Any) -> Any:
         drawn = {}
         for index, (name, values) in enumerate(sorted(self.values.items())):
             which = rng.below(rng.draw(seed, _MIX_STREAMS + index, 0), len(values))
             drawn[name] = jnp.stack(values)[which]
-        return rules.replace(**drawn)
+        return (self.rules if rules is None else rules).replace(**drawn)

@@ -23,7 +23,7 @@ from jax._src import dtypes
 from heistjax._util import forks
 from heistjax._util.files import PACKAGE, listed
 from heistjax._util.modes import is_ours, standard_promotion
-from heistjax.core import Game, Policy, Role, State, Team, View, validation
+from heistjax.core import Game, Policy, Role, State, Team, View, declarations
 from heistjax.core.policy import is_hosted
 from heistjax.core.seating import act_checked, seats, start_seat
 
@@ -133,7 +133,7 @@ def _game_calls(game: Game, state: State, actions: Any, seed: Array) -> list[Any
     rules, views = game.rules, game.observe(state, game.rules)
     results = [game.reset(seed, rules), views, game.held_out(state)]
     results += [game.step(state, actions, rules), game.metrics(state, rules)]
-    results += [game.silence, validation.knowledge(game, state, views)]
+    results += [game.silence, declarations.knowledge(game, state, views)]
     results += [np.array(jax.tree.leaves(game.field_bounds), np.float32)]
     return [*results, game.describe_board(state), game.snapshot(state, rules)]
 

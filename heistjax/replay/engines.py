@@ -66,7 +66,7 @@ _plain = functools.partial(jax.tree.map, lambda x: np.asarray(x).tolist())
 @standard_promotion
 def _seen(game: Game, state: State) -> dict[str, Any]:
     seen = {"state": game.snapshot(state, game.rules), "views": game.observe(state, game.rules)}
-    return seen | {"metrics": metrics(game, state, game.rules)}
+    return seen | {"metrics": metrics(game.metrics(state, game.rules), game.metric_names)}
 
 
 @jax.jit

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from heistjax.report import (
-    dilution,
     golden,
     heist,
     heist32,
@@ -52,7 +51,6 @@ SECTIONS = {
     "alarm": Section(heist_alarm.measure, 4096, _on("heist-alarm-medium", *heist_alarm.TEAMS)),
     "rendezvous": Section(rendezvous.measure, 1_000_000, _on("rendezvous", *rendezvous.TEAMS)),
     "training": Section(training.measure, 5000, [f"{x[0]} {x[1]}" for x in training.TEAMS]),
-    "dilution": Section(dilution.measure, 100_000, [f"{dilution.GAME.id} random"]),
 }
 
 

@@ -16,6 +16,7 @@ from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_index
 from heistjax.core import Actions, Game, Outcome, State, View
 from heistjax.core.game import as_seed
+from heistjax.core.validation import unfinished
 from heistjax.errors import whole_number
 from heistjax.runtime.reset_pool import ResetPool, fill_pool, init_envs, refill, take, top_up
 from heistjax.runtime.seeds import training_seed
@@ -94,7 +95,8 @@ class AutoReset(Node):
             InputError: For a missing role or head.
         """
         game = self.game
-        stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
+        with unfinished(True):
+            stepped, outcome = jax.vmap(game.step, (0, 0, None))(batch.states, actions, game.rules)
         packed = materialize(pack(stepped, game.field_bounds))
         done, reset = packed.unpack().done, functools.partial(self._reset_one, batch.exact)
         if fixed_trip():
@@ -113,7 +115,7 @@ class AutoReset(Node):
 
 
 class BulkReset(AutoReset):
-    """The same episodes with no flag in a step. Call `prepare` every `TICKS_PER_SYNC` steps."""
+    """It plays the same episodes with no host sync. Call `prepare` every `TICKS_PER_SYNC` steps."""
 
     _reserve = TICKS_PER_SYNC
 

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from heistjax.errors import InputError, LostHostError
+from heistjax.errors import DivergedError, InputError, LostHostError, TransientError
 from heistjax.runtime import devices
 
 _SHORT = 256  # bytes that one exchange carries, which is enough for most messages
@@ -20,6 +20,13 @@ _TRANSPORTS = ("gloo", "nccl", "coordination")
 
 class _SharedError(InputError):
     """An error that every host is raising."""
+
+
+# A caller catches the same class on every host.
+_SHARED = {
+    kind.__name__: type(kind.__name__, (kind, _SharedError), {})
+    for kind in (TransientError, DivergedError)
+}
 
 
 def count() -> int:
@@ -63,7 +70,8 @@ def together() -> Iterator[None]:
         raise
     except InputError as error:
         if count() > 1:
-            _exchange({"error": str(error)})
+            kind = next((x.__name__ for x in type(error).__mro__ if x.__name__ in _SHARED), "")
+            _exchange({"error": str(error), "kind": kind})
         raise
     except (ValueError, RuntimeError) as error:  # what JAX raises for a broken collective
         if count() > 1 and any(name in str(error).lower() for name in _TRANSPORTS):
@@ -79,7 +87,8 @@ def _exchange(message: dict[str, Any]) -> list[Any]:
     errors = [message.get("error") for message in messages]
     for host, error in enumerate(errors):
         if error:
-            raise _SharedError(error if len(set(errors)) == 1 else f"host {host}: {error}")
+            kind = _SHARED.get(messages[host]["kind"], _SharedError)
+            raise kind(error if len(set(errors)) == 1 else f"host {host}: {error}")
     return [message["value"] for message in messages]
 
 

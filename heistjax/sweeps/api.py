@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from heistjax._util.grids import Grid
 from heistjax.core import Game
 from heistjax.errors import Progress, seed_range
 from heistjax.runtime import distributed
 from heistjax.sweeps.commands import watch_command
 from heistjax.sweeps.results import Comparison, Highlight, PairedRow, Sweep
 from heistjax.sweeps.scheduler import OutFolder, Scheduler
-from heistjax.sweeps.spec import Grid, make_spec
+from heistjax.sweeps.spec import make_spec
 from heistjax.teams import Changes, TeamSpec, seed_count
 
 

@@ -11,15 +11,14 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from heistjax._util.files import locked
+from heistjax._util.files import as_folder, locked
 from heistjax._version import __version__
-from heistjax.errors import InputError, Progress, quote
+from heistjax.errors import Progress
 from heistjax.hosted.host import Host, padded
 from heistjax.provenance.fingerprints import digest, weights_digest
 from heistjax.runtime import devices, distributed
@@ -36,12 +35,6 @@ _LOG = logging.getLogger("heistjax")
 
 OutFolder = str | os.PathLike[str] | None
 Task = tuple[int, int]  # a row and a first seed. Its parts, one for each side, go to one host.
-
-
-def as_folder(out: Any) -> Path:
-    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
-        raise InputError(f"out must name a folder, not {quote(out)}")
-    return Path(out)
 
 
 class Scheduler:

@@ -1,25 +1,23 @@
 """What a sweep will play, checked in full before anything compiles."""
 
 import dataclasses
-import itertools
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from heistjax._util.settings import Setting, Value, canonical
+from heistjax._util import grids
+from heistjax._util.grids import Grid
+from heistjax._util.settings import Value, canonical
 from heistjax.core import Game, Team
-from heistjax.errors import InputError, error_context, quote
+from heistjax.errors import InputError, error_context
 from heistjax.hosted.host import added_metrics
 from heistjax.provenance.fingerprints import fingerprint
 from heistjax.teams import Changes, Setup, TeamSpec, configure_both, configure_runs
 
 MOST_ROWS = 10_000
 MOST_EPISODES = 10**12
-
-Grid = Mapping[str, Iterable[Any]] | None
 
 
 class Player(NamedTuple):
@@ -135,49 +133,14 @@ def _expand(
 ) -> tuple[list[dict[str, Any]], dict[str, list[Value]]]:
     """Returns one side's changes at each point of the grid, and the checked grid."""
     declared = configure_both(game, team).declared
-    shared, own, grid = (_named(given, declared) for given in (shared, own, grid))
-    fixed = {**shared, **own}
-    for name in fixed:
-        if name in grid:
-            raise InputError(f"{name} is both set and in the grid: keep one")
-        if name in shared and name in own:
-            raise InputError(f"{name} is set for both sides and for this one: keep one")
-    axes = {name: _axis(name, values, declared[name]) for name, values in grid.items()}
-    if math.prod(map(len, axes.values())) > MOST_ROWS:
-        raise _too_large()
-    points = (dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values()))
-    return [fixed | point for point in points], axes
+    shared, own, grid = (canonical(grids.by_name(x), declared) for x in (shared, own, grid))
+    for name in shared.keys() & own.keys():
+        raise InputError(f"{name} is set for both sides and for this one: keep one")
 
+    def check(name: str, value: Any) -> Value:
+        if declared[name].unrecorded:
+            raise InputError(f"{name} changes no result, so no grid varies it: set it instead")
+        return declared[name].check(name, value)
 
-def _named(given: Changes, declared: Iterable[str]) -> dict[str, Any]:
-    if not isinstance(given, Mapping | None):
-        raise InputError(f"settings and grids are dictionaries by name, not {quote(given)}")
-    return canonical(given or {}, declared)
-
-
-def listed_values(name: str, given: Any) -> list[Any]:
-    """One axis of a grid, with its values still unchecked."""
-    listed = isinstance(given, Iterable) and not isinstance(given, str)
-    if not listed or getattr(given, "ndim", 1) == 0:
-        raise InputError(f"the grid needs a list of values for {name}, not {quote(given)}")
-    raw = list(itertools.islice(given, MOST_ROWS + 1))
-    if len(raw) > MOST_ROWS:
-        raise _too_large()
-    if not raw:
-        raise InputError(f"the grid has no values for {name}: give at least one")
-    return raw
-
-
-def _axis(name: str, given: Any, setting: Setting) -> list[Value]:
-    if setting.unrecorded:
-        raise InputError(f"{name} changes no result, so no grid varies it: set it instead")
-    values: dict[Value, None] = {}
-    for value in (setting.check(name, item) for item in listed_values(name, given)):
-        if value in values:
-            raise InputError(f"the grid has {name}={quote(value)} twice: keep one")
-        values[value] = None
-    return list(values)
-
-
-def _too_large() -> InputError:
-    return InputError(f"a grid may have at most {MOST_ROWS:,} points: split it into several sweeps")
+    axes = grids.checked(grids.axes(grid, shared | own, MOST_ROWS), check)
+    return [shared | own | point for point in grids.points(axes)], axes

@@ -76,8 +76,7 @@ class Recording:
 
     def unaided(self, moment: Moment, game: Game | None = None) -> tuple[State, Outcome]:
         """What the game's own `_step` gives, before the base class repairs it."""
-        step = frames.step_all if self.game._referees_itself else self._unaided
-        return jax.device_get(step(game or self.game, moment.state, moment.actions))
+        return jax.device_get(self._unaided(game or self.game, moment.state, moment.actions))
 
 
 @standard_promotion

@@ -10,14 +10,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from heistjax import registry
+from heistjax._util import grids
 from heistjax._util.files import describe, write_file
+from heistjax._util.grids import Grid
 from heistjax._util.settings import Value, canonical
 from heistjax.core import Game
-from heistjax.errors import InputError, error_context, quote, seed_range, whole_number
+from heistjax.errors import InputError, error_context, seed_range, whole_number
 from heistjax.hosted.host import Host
 from heistjax.replay import Trace, formats, load
 from heistjax.replay.recording import record_setup
-from heistjax.sweeps.spec import Grid, Player, SweepSpec, listed_values, make_spec
+from heistjax.sweeps.spec import MOST_ROWS, Player, SweepSpec, make_spec
 from heistjax.teams import Changes, TeamSpec, configure_both
 from heistjax.viewer import animation, page
 
@@ -136,13 +138,10 @@ def plan(
     else:
         teams = team, team if against is None else against
         ours, theirs = (configure_both(game, x).declared for x in teams)
-        for given in (settings, grid, settings_against):
-            if not isinstance(given, Mapping | None):
-                raise InputError(f"settings and grids are dictionaries by name, not {quote(given)}")
-        shared, varied = (canonical(x or {}, ours | theirs) for x in (settings, grid))
-        varied = {name: listed_values(name, values) for name, values in varied.items()}
+        shared, varied = (canonical(grids.by_name(x), ours | theirs) for x in (settings, grid))
+        varied = grids.axes(varied, (), MOST_ROWS)
         with error_context("side B"):
-            own = canonical(settings_against or {}, theirs)
+            own = canonical(grids.by_name(settings_against), theirs)
         if idle := varied.keys() & own.keys() - ours.keys():
             raise InputError(f"only side B has {min(idle)}, both set and in the grid: keep one")
         specs = []

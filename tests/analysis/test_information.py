@@ -14,7 +14,7 @@ from examples.signpost import Rules
 from heistjax import InputError
 from heistjax.analysis import evaluation, information
 from heistjax.analysis.information import Notes, Sample
-from heistjax.core import validation
+from heistjax.core import declarations
 from heistjax.games.heist32 import rules as heist32
 from heistjax.games.lighthouse import rules as lighthouse
 from heistjax.provenance.tracing import trace_hash
@@ -205,7 +205,7 @@ def test_a_thief_could_be_told_what_its_partner_sees():
     window[1, 3, 3], window[1, 6, 6] = heist32.GLYPHS.index("k"), heist32.PATROL
     obs = {"window": window, "has_card": np.int8([1, 0]), "timelock": np.int8([-1, 2])}
     game = heistjax.make("heist32-timelock")
-    known = validation.knowledge(game, None, {"thief": heistjax.View(obs, {}, True)})["thief"]
+    known = declarations.knowledge(game, None, {"thief": heistjax.View(obs, {}, True)})["thief"]
     assert {name: x.tolist() for name, x in known.items()} == {
         "places_in_sight": [0b100, 0b1000010],
         "on_switch": [False, True],

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -14,11 +13,10 @@ pytestmark = pytest.mark.xdist_group("a real model")
 
 
 @pytest.fixture
-def small_model(monkeypatch):
+def small_model():
     if not shutil.which("llama-server") or not importlib.util.find_spec("gguf"):
         pytest.skip("needs llama.cpp and the small-model extra, which make test-all installs")
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    return importlib.import_module("small_model")
+    return importlib.import_module("experiments.small_model")
 
 
 def entries(journal):

@@ -115,12 +115,12 @@ def test_a_point_that_diverges_is_a_row_like_any_other(tmp_path):
 @pytest.mark.parametrize(
     ("grid", "message"),
     [
-        ({"learning_rate": [1e-3, "0.001"]}, "a value of learning_rate twice"),
+        ({"learning_rate": [1e-3, "0.001"]}, "learning_rate=0.001 twice"),
         ({"lerning_rate": [1]}, "did you mean learning_rate"),
         ({"entropy": [0, 2]}, "entropy must be a number from 0 to 1"),
         ({"entropy": 0.1}, "needs a list of values"),
         ({"lanes": [16, 17]}, "must divide lanes"),
-        ({"discount": [0.5]}, "is also set"),
+        ({"discount": [0.5]}, "both set and in the grid"),
         ({"seed": range(40), "epochs": range(1, 41)}, "at most 1,000 points"),
     ],
 )

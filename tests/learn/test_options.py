@@ -33,7 +33,9 @@ def trainer(table=TABLE, **changes):
 @pytest.mark.medium
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_learner_refuses_just_what_it_does_not_read(learner):
-    assert trainer(learner=learner).unread() == UNREAD[learner]
+    declared, traced = trainer(learner=learner), trainer(learner=learner)
+    traced.all_ours = False  # as a user's learner is
+    assert declared.unread() == traced.unread() == UNREAD[learner]
     changes = {name: other(name) for name in OF_LEARNERS}
     with pytest.raises(InputError, match=f"{learner} has no use for") as refusal:
         refuse_unread([trainer(learner=learner, **changes)])

@@ -15,7 +15,7 @@ import heistjax
 from heistjax import InputError
 from heistjax._util import importing
 from heistjax.cli import main
-from heistjax.learn import recipes, training
+from heistjax.learn import recipes, runs
 from tests.support import puzzles
 
 pytestmark = pytest.mark.xdist_group("own code")
@@ -135,9 +135,7 @@ def test_a_stored_recipe_imports_nothing(stored, here):
     for change in ({"learner": planted}, {"fixed": {"teller": planted}}, {"game": planted}):
         (stored / "run.json").write_text(json.dumps(header | {"recipe": header["recipe"] | change}))
         with pytest.raises(InputError, match="holds another recipe"):
-            training.claimed(
-                stored, training.Trainer(recipes.parse(RECIPE)), resume=True
-            ).__enter__()
+            runs.claimed(stored, runs.Trainer(recipes.parse(RECIPE)), resume=True).__enter__()
 
 
 def test_moved_or_tidied_code_loads_and_code_that_plays_otherwise_does_not(stored, here, caplog):
@@ -157,7 +155,7 @@ def test_moved_or_tidied_code_loads_and_code_that_plays_otherwise_does_not(store
 def test_an_edited_learner_does_not_resume(stored, here):
     fresh(here, "total + self", "total - self")
     with pytest.raises(InputError, match="mine:Wary has been edited"):
-        training.claimed(stored, training.Trainer(recipes.parse(RECIPE)), resume=True).__enter__()
+        runs.claimed(stored, runs.Trainer(recipes.parse(RECIPE)), resume=True).__enter__()
 
 
 @pytest.mark.parametrize(
@@ -205,7 +203,7 @@ def test_a_network_acts_in_a_seat_as_it_does_in_training(network, monkeypatch):
     """Through two episodes, so a state that is reset a tick early or late would show."""
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
     recipe = recipes.parse({"game": GAME, "steps": 1, "network": network, "shared": True})
-    networks = training.Trainer(recipe).networks
+    networks = runs.Trainer(recipe).networks
     ticks = heistjax.rollout(recipe.game.configure(puzzle=0), heistjax.make_team(GAME, "random"), 1)
     twice = jax.tree.map(lambda x: np.concatenate([x, x])[:, None], (ticks.views, ticks.actions))
     inputs = heistjax.learn.ActorInput(*twice, (np.arange(8) % 4 == 0)[:, None])

@@ -16,7 +16,7 @@ import heistjax
 from heistjax import InputError
 from heistjax.agents import policy_file
 from heistjax.cli import main
-from heistjax.learn import training
+from heistjax.learn import runs
 from heistjax.learn.folder import claimed
 from heistjax.learn.trainer import Trainer
 from tests.support import puzzles
@@ -56,11 +56,11 @@ def reports(folder):
 @pytest.fixture(scope="module", autouse=True)
 def one_trainer():
     """Every run here has one recipe, so one trainer serves all. QMIX has most to restore."""
-    trainer = training.Trainer(recipe())
-    usual, build = trainer.recipe, training.Trainer
+    trainer = runs.Trainer(recipe())
+    usual, build = trainer.recipe, runs.Trainer
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "Trainer", lambda x, *_: trainer if x == usual else build(x))
-        patch.setattr(training, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(runs, "Trainer", lambda x, *_: trainer if x == usual else build(x))
+        patch.setattr(runs, "CHECKPOINT_SECONDS", 0)
         yield trainer
 
 
@@ -217,11 +217,11 @@ def test_an_evaluation_still_has_every_key_of_version_1(unbroken):
 
 ON_TWO_DEVICES = """
 import sys, jax, numpy
-from heistjax.learn import training
+from heistjax.learn import runs
 from tests.learn.test_training import recipe
 
-trainer = training.Trainer(recipe())
-with training.claimed(sys.argv[1], training.Trainer(recipe()), resume=True) as folder:
+trainer = runs.Trainer(recipe())
+with training.claimed(sys.argv[1], runs.Trainer(recipe()), resume=True) as folder:
     state = folder.checkpoints.restore(trainer.all_gather(trainer.start(trainer.intervals[1])))
 state = training.devices.shard(state, trainer.mesh)
 for run in (0, 1):

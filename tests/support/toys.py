@@ -31,7 +31,7 @@ def start_with_toys(*arguments, start=cluster.start_jax):
 
 
 def add_puzzles():
-    from heistjax.learn import training
+    from heistjax.learn import runs
     from tests.support import puzzles
 
     def load(name, changes):
@@ -41,19 +41,19 @@ def add_puzzles():
     def evaluate_runs(recipe, teams):
         """Leaves each host's own copy of the parameters where the test can read it."""
         path = Path(os.environ["KEEP"])
-        training.policy_file.save(path, recipe.game, last, {})
+        runs.policy_file.save(path, recipe.game, last, {})
         return {}
 
-    def run(trainer, state, interval, usual=training.Trainer.train):
+    def run(trainer, state, interval, usual=runs.Trainer.train):
         state, sums = usual(trainer, state, interval)
         actors = state.train_state.params["actors"]
-        own = training.jax.tree.map(lambda x: x.addressable_data(0)[0, 0], actors)
+        own = runs.jax.tree.map(lambda x: x.addressable_data(0)[0, 0], actors)
         last.update(trainer.networks._policies(own, False))
         return state, sums
 
     last = {}
-    training.CHECKPOINT_SECONDS = 0
-    puzzles.recipes.load, training.summary.evaluate_runs, training.Trainer.train = (
+    runs.CHECKPOINT_SECONDS = 0
+    puzzles.recipes.load, runs.summary.evaluate_runs, runs.Trainer.train = (
         load,
         evaluate_runs,
         run,

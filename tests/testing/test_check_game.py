@@ -13,6 +13,7 @@ import pytest
 from examples.signpost import GAME, Rules, Signpost, State, disguise
 from heistjax import InputError, rng, setting
 from heistjax.core import Event, Piece
+from heistjax.core.game import by_seat
 from heistjax.testing import check_game
 from tests.support.dice import DICE
 from tests.support.signposts import (
@@ -73,18 +74,11 @@ class Narrow(Signpost):
 
 
 class Unfrozen(Signpost):
-    """As one of our games is, with no base class to repair it."""
+    """It overrides `step` itself, so the base class repairs nothing."""
 
-    _referees_itself = True
-
-    def __init_subclass__(cls):
-        super().__init_subclass__()
-        cls._referees_itself = True
-
-
-def refereed(state, after, outcome):
-    paid = jax.tree.map(lambda x: x[None], outcome.reward)
-    return after, outcome._replace(reward=paid, metrics={"success": 0, "ticks": after.tick})
+    def step(self, state, actions, rules):
+        outcome = super().step(state, actions, rules)[1]
+        return self._step(state, by_seat(self, actions), rules)[0], outcome
 
 
 TRACED = [
@@ -162,7 +156,7 @@ PLAYED = [
         {"metrics": lambda _, x, rules: {"success": x.done, "ticks": x.sign / x.sign}},
         f"the metric ticks is nan, {AT}",
     ),
-    ("frozen", {"base": Unfrozen, "step": refereed}, f"changes after the end, {AT}"),
+    ("frozen", {"base": Unfrozen}, f"changes after the end, {AT}"),
     (
         "ranges",
         {"observe": in_view("obs", lambda x: {"sign": x.tick})},

@@ -41,7 +41,7 @@ class Heist(Game):
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
     wording = HeistWording()
-    _referees_itself = _reports_returns = True
+    _reports_returns = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     standing = staticmethod(drawing.standing)
@@ -138,21 +138,17 @@ class Heist(Game):
         self, state: State, actions: dict[str, Sequence[Action]], rules: Rules
     ) -> tuple[State, Outcome]:
         after = _act(state, [actions[agent][0]["action"] for agent in AGENTS])
-        after = self._ended(_patrol(after), rules)
-        # Looking again from the same tiles reveals nothing, so a finished state stays frozen.
-        after = lift_fog(tree_where(state.done, state, after))
+        after = lift_fog(self._ended(_patrol(after), rules))
 
         old, new = _events(state), _events(after)
-        gains = self._earnings({k: new[k].astype(jnp.int32) - old[k] for k in new}, rules)
-        reward = {agent: gain.astype(jnp.float32)[None] for agent, gain in gains.items()}
-        truncated, metrics = after.ending == r.TIMEOUT, self.metrics(after, rules)
-        return after, Outcome(reward, after.done & ~truncated, truncated, metrics)
+        reward = self._earnings({k: new[k].astype(jnp.int32) - old[k] for k in new}, rules)
+        return after, Outcome(reward, after.done & ~after.truncated, after.truncated)
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
         events = _events(state)
         earned = self._earnings(events, rules)
         own = {f"return_{agent}": earned[agent].astype(jnp.float32) for agent in AGENTS}
-        return events | own | returns.metrics(self, state)
+        return events | own | returns.metrics(self.roles, state)
 
     def refine(self, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if self._sums_rewards:

@@ -41,7 +41,6 @@ class Heist32(Game):
     summary = "Two thieves press two switches on one tick, and pay for each character they radio"
     legend = drawing.LEGEND
     wording = Heist32Wording()
-    _referees_itself = True
     # By seat: whether it can pick up the keycard, and the loot.
     _takes: ClassVar[tuple[tuple[bool, bool], ...]] = ((True, True), (True, True))
     view_legend = drawing.VIEW_LEGEND
@@ -119,12 +118,10 @@ class Heist32(Game):
         after = _pick_up(_move(after, acts), self._takes)
         after, presses = _use(after, acts)
         after = _vault(after, presses, self.timelock, rules)
-        after = _end(_patrol(after, rules), rules)
-        after = tree_where(state.done, state, orbits.note_positions(after, rules))
+        after = orbits.note_positions(_end(_patrol(after, rules), rules), rules)
 
-        reward = {"thief": jnp.full(r.THIEVES, _reward(state, after, rules))}
-        truncated, metrics = after.ending == r.TIMEOUT, self.metrics(after, rules)
-        return after, Outcome(reward, after.done & ~truncated, truncated, metrics)
+        reward = {"thief": _reward(state, after, rules)}
+        return after, Outcome(reward, after.done & ~after.truncated, after.truncated)
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
         timeout, (first, second) = state.ending == r.TIMEOUT, state.thieves
@@ -257,7 +254,7 @@ def _end(state: State, rules: Rules) -> State:
 def _reward(before: State, after: State, rules: Rules) -> Array:
     bonuses = [rules.keycard_bonus, rules.door_bonus, rules.vault_bonus]
     bonuses += [rules.loot_bonus, rules.out_bonus]
-    reward = jnp.where(~before.done & (after.ending == r.ESCAPED), rules.escape_reward, 0)
+    reward = jnp.where(after.ending == r.ESCAPED, rules.escape_reward, 0)
     for bonus, old, new in zip(bonuses, before.milestones, after.milestones, strict=True):
         reward += jnp.where(new & ~old, bonus, 0)
     return reward.astype(jnp.float32)

@@ -99,7 +99,7 @@ class HeistAlarm(Game):
             "doors_opened": (~state.shut & (state.board.doors != r.ABSENT)).sum(dtype=jnp.int32),
             "meter": state.alarm,
             "ticks": state.tick,
-            **(own | returns.metrics(self, state)),
+            **(own | returns.metrics(self.roles, state)),
         }
 
     def describe_board(self, state: State) -> dict[str, Array]:

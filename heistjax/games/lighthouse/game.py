@@ -35,7 +35,6 @@ class Lighthouse(Game):
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
     wording = LighthouseWording()
-    _referees_itself = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     draw_pieces = staticmethod(drawing.pieces)
@@ -144,12 +143,10 @@ class Lighthouse(Game):
         after = _escape(_take_keys(after))
         after = _drown(_advance_clock(after, keeper, self.height, rules), self.width)
         after = _end(_deliver(after, keeper), rules)
-        after = tree_where(state.done, state, after)
 
-        metrics = self.metrics(after, rules)
-        gain = jnp.where(state.done, 0, metrics["score"] - self.metrics(state, rules)["score"])
-        reward = {"keeper": gain[None], "runner": jnp.full(r.RUNNERS, gain)}
-        return after, Outcome(reward, after.ending == r.COMPLETE, after.ending == r.TIMEUP, metrics)
+        gain = self.metrics(after, rules)["score"] - self.metrics(state, rules)["score"]
+        reward = {"keeper": gain, "runner": gain}
+        return after, Outcome(reward, after.ending == r.COMPLETE, after.truncated)
 
     def metrics(self, state: State, rules: Rules) -> dict[str, Array]:
         escaped = count_of(runner.status == r.ESCAPED for runner in state.runners)

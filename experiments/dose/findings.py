@@ -6,18 +6,19 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
+from experiments.dose import design, plot
+from experiments.dose.design import ARMS, DOSES, EXTRACTORS, KINDS, Run
+from experiments.dose.gradients import Lottery, signal_to_noise
+from experiments.dose.statistics import Response, Setup, drowns, geometric, slower
 from heistjax._util.tables import markdown
-from heistjax.analysis.gradients import Lottery, signal_to_noise
 from heistjax.games.heist.dosed import GAME
 from heistjax.games.heist.rewards import TASKS
-from heistjax.report import dose_design, dose_plot
-from heistjax.report.dose_design import ARMS, DOSES, EXTRACTORS, KINDS, Run
-from heistjax.report.dose_statistics import Response, Setup, drowns, geometric, slower
 from heistjax.report.manual import Findings
 from heistjax.report.measuring import span
 from heistjax.runtime.rollouts import Tick
 from heistjax.sweeps.statistics import Estimate
 
+SEEDS = 100_000  # for the gradients
 BASELINES, CONTROL = ("IPPO", "MAPPO", "QMIX"), "IPPO, own rewards"
 SETUPS = [(extractor, kind) for extractor in EXTRACTORS for kind in KINDS]
 REWARDS: dict[str, dict[str, Any]] = {
@@ -29,9 +30,8 @@ REWARDS: dict[str, dict[str, Any]] = {
 Ratios = dict[str, dict[str, list[Estimate]]]  # by reward and role, at each dose
 
 
-def measure(seeds: int) -> Findings:
-    runs, ratios = dose_design.read(), gradient_ratios(seeds)
-    rows = []
+def measure(runs: Sequence[Run], seeds: int = SEEDS) -> Findings:
+    ratios, rows = gradient_ratios(seeds), []
     for role in TASKS:
         for reward, by_role in ratios.items():
             cells = [f"{1000 * x.mean:.3g} ± {1000 * (x.se or 0):.2g}" for x in by_role[role]]
@@ -40,8 +40,8 @@ def measure(seeds: int) -> Findings:
     early = [ratios["compensated"][role] for role in ("scout", "hacker")]
     texts["drowns"] = " and ".join(dict.fromkeys(drowns(x[0], x[-1]) for x in early))
     texts["fall"] = span(x[0].mean / x[-1].mean for x in early)
-    figure = dose_plot.figure(ratios, {setup: _responses(runs, setup) for setup in SETUPS})
-    return Findings(texts | learning(runs), {"dilution": figure})
+    figure = plot.figure(ratios, {setup: _responses(runs, setup) for setup in SETUPS})
+    return Findings(texts | learning(runs) | {"seeds": f"{seeds:,}"}, {"dilution": figure})
 
 
 def gradient_ratios(seeds: int) -> Ratios:
@@ -65,7 +65,7 @@ def gradient_ratios(seeds: int) -> Ratios:
 def learning(runs: Sequence[Run]) -> dict[str, str]:
     """Every figure that comes from the table of runs."""
     texts = {"_".join(setup): _table(_responses(runs, setup)) for setup in SETUPS}
-    rates = [f"{name} {dose_design.best_rate(runs, recipe)}" for name, recipe in ARMS.items()]
+    rates = [f"{name} {design.best_rate(runs, recipe)}" for name, recipe in ARMS.items()]
     texts["rates"], columns = "; ".join(rates), []
     for extractor in EXTRACTORS:
         arms = _responses(runs, (extractor, "compensated"))
@@ -84,7 +84,7 @@ def learning(runs: Sequence[Run]) -> dict[str, str]:
 
 
 def _responses(runs: Sequence[Run], setup: Setup) -> dict[str, Response]:
-    trained = {name: x for name, x in ARMS.items() if dose_design.is_trained(x, setup[1])}
+    trained = {name: x for name, x in ARMS.items() if design.is_trained(x, setup[1])}
     return {name: Response.of(runs, recipe, setup) for name, recipe in trained.items()}
 
 

@@ -1,4 +1,4 @@
-"""The dose experiment's arms, and its table of runs: `benchmarks/dose.py` writes it."""
+"""The dose experiment's arms, and its table of runs."""
 
 import csv
 import io
@@ -9,10 +9,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from heistjax._util.files import describe, read_text, write_file
-from heistjax.agents.policy_file import SHIPPED
 from heistjax.errors import InputError
 
-TABLE = SHIPPED / "dose-runs.csv"
+TABLE = Path(__file__).with_name("runs.csv")
 ARMS = {
     "IPPO": "dose-ippo",
     "MAPPO": "dose-mappo",

@@ -1,4 +1,4 @@
-"""Tune and train every arm of the experiment in docs/results/dilution.md."""
+"""Measure the dose experiment's figures, from its table of runs or from new training."""
 
 import argparse
 import itertools
@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import heistjax
-from heistjax.cli.common import start_jax
+from benchmarks import publishing
+from experiments.dose import design, findings
+from experiments.dose.design import Run
 from heistjax.learn import recipes
-from heistjax.report import dose_design as design
-from heistjax.report.dose_design import Run
+from heistjax.report.manual import Findings
 
 
 def train(
@@ -33,7 +34,7 @@ def train(
         if "error" in point:
             raise heistjax.InputError(f"{path}: {point['error']}. Lower the learning rates")
         rows = list(map(json.loads, (path / "metrics.jsonl").read_text().splitlines()))
-        for run, judged in enumerate(json.loads((path / "evaluation.json").read_text())["runs"]):
+        for run, evaluated in enumerate(json.loads((path / "evaluation.json").read_text())["runs"]):
             reports = [row for row in rows if row["run"] == run]
             yield Run(
                 recipe,
@@ -44,31 +45,32 @@ def train(
                 steps=reports[-1]["steps"],
                 tag_steps=design.steps_to_learn(reports, "tagged"),
                 disable_steps=design.steps_to_learn(reports, "disabled"),
-                disabled=judged["metrics"]["disabled"]["mean"],
-                success=judged["metrics"]["success"]["mean"],
+                disabled=evaluated["metrics"]["disabled"]["mean"],
+                success=evaluated["metrics"]["success"]["mean"],
             )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path, help="a folder for the runs, or one to go on from")
-    parser.add_argument("--publish", action="store_true", help="replace training/dose-runs.csv")
-    arguments, runs = parser.parse_args(), list[Run]()
-    try:
-        start_jax()
-        for recipe in design.ARMS.values():
-            runs += train(arguments.out, recipe, "learning", "tuning", design.RATES)
-            rate = design.best_rate(runs, recipe)
-            for kind, extractor in itertools.product(design.KINDS, design.EXTRACTORS):
-                if design.is_trained(recipe, kind):
-                    runs += train(arguments.out, recipe, extractor, kind, [rate])
-                design.write(arguments.out / design.TABLE.name, runs)
-        if arguments.publish:
-            design.write(design.TABLE, runs)
-    except heistjax.InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+def train_all(out: Path) -> list[Run]:
+    """Tune and train every arm in `out`. Returns the runs, which it also saves there."""
+    runs: list[Run] = []
+    for recipe in design.ARMS.values():
+        runs += train(out, recipe, "learning", "tuning", design.RATES)
+        rate = design.best_rate(runs, recipe)
+        for kind, extractor in itertools.product(design.KINDS, design.EXTRACTORS):
+            if design.is_trained(recipe, kind):
+                runs += train(out, recipe, extractor, kind, [rate])
+            design.write(out / design.TABLE.name, runs)
+    return runs
+
+
+def measure(args: argparse.Namespace) -> Findings:
+    runs = train_all(args.train) if args.train else design.read()
+    if args.train and args.publish:
+        design.write(design.TABLE, runs)
+    return findings.measure(runs)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train", type=Path, metavar="DIR", help="train in this folder, or resume")
+    publishing.run("dilution", parser, measure, cache=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from heistjax.report.dose_design import DOSES, Run
+from experiments.dose.design import DOSES, Run
 from heistjax.report.measuring import estimate
 from heistjax.sweeps.statistics import Estimate
 

@@ -1,4 +1,4 @@
-"""One recipe's training, from its first report to a folder with judged teams in it."""
+"""One recipe's training, from its first report to a folder with evaluated teams in it."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ from jax.errors import JaxRuntimeError
 from heistjax._util.headers import StoredFormat
 from heistjax.agents import policy_file
 from heistjax.agents.learned import Learned
-from heistjax.errors import InputError
+from heistjax.errors import DivergedError, InputError
 from heistjax.learn import events, summary
 from heistjax.learn.checkpoints import MAKE_ROOM
 from heistjax.learn.events import Rows
@@ -31,19 +31,15 @@ CHECKPOINT_SECONDS = 60.0
 _OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory")
 
 
-class Diverged(InputError):
-    pass
-
-
-def run(
+def train_and_evaluate(
     trainer: Trainer,
     out: Path,
     resume: bool,
     tensorboard: bool,
     tell: Callable[[Rows, int], object],
-    judge_again: bool = True,
+    evaluate_again: bool = True,
 ) -> tuple[dict[str, Any], Rows]:
-    """Train what is left, and evaluate. Gives the evaluation, and on host 0 every report."""
+    """Train what is left, and evaluate. Returns the evaluation, and on host 0 every report."""
     recipe, options = trainer.recipe, trainer.recipe.options
     identity = digest([recipe.to_dict(), borrowed_weights(recipe), recipe.own_code])
     distributed.require_same("their recipes", identity)
@@ -52,11 +48,11 @@ def run(
         if distributed.rank() == 0:
             training.folder = folder = stack.enter_context(claimed(out, trainer, resume))
             training.rows = folder.read_metrics(folder.checkpoints.reports_done)
-            saved = None if judge_again else folder.read_evaluation()
+            saved = None if evaluate_again else folder.read_evaluation()
             if tensorboard:
                 board = events.events(folder.path / "tensorboard", options.runs, training.rows)
                 add_events = stack.enter_context(board)
-        if not judge_again and (saved := distributed.gather(saved)[0]):
+        if not evaluate_again and (saved := distributed.gather(saved)[0]):
             return saved, training.rows
         for report in _explained(training):
             if add_events:
@@ -89,7 +85,7 @@ def _explained(training: "_Training") -> Iterator[Rows]:
                 "lanes, horizon or runs, or raise minibatches"
             ) from error
     except InputError as error:
-        if training.folder and not isinstance(error, Diverged):
+        if training.folder and not isinstance(error, DivergedError):
             training.folder.abandon()
         raise
 
@@ -168,7 +164,7 @@ class _Training:
 
 def _require_finite(numbers: Any, steps: int) -> None:
     if not all(np.isfinite(x).all() for x in jax.tree.leaves(numbers)):
-        raise Diverged(
+        raise DivergedError(
             f"the loss turned NaN after {steps:,} steps. Any earlier checkpoint stays in its "
             "folder: train in a new one, with a lower learning_rate or reward_scale"
         )

@@ -1,11 +1,15 @@
-"""A recipe trained with no folder, so that many runs share one compiled program."""
+"""Many short runs, trained with no folder so that they share one compiled program."""
 
+import argparse
+import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 
+from heistjax._util.files import read_text, write_file
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Trainer
 
@@ -30,3 +34,21 @@ def trained(recipe: Recipe, varied: Sequence[str]) -> Trained:
     means = {k: float(x[0] / sums["totals"]["episodes"][0]) for k, x in sums["totals"].items()}
     (first, began), (last, ended) = ends[0], ends[-1]
     return Trained(trainer.policies(state, 0), means, (ended - began) * last / (last - first))
+
+
+def add_keep(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keep", type=Path, help="a file for finished runs, to go on from")
+
+
+def kept_runs(
+    jobs: dict[str, tuple[Callable[[int], Any], int]], keep: Path | None
+) -> dict[str, list[Any]]:
+    """Returns each job's results, by run. Those that the file `keep` holds are not made again."""
+    done: dict[str, list[Any]] = json.loads(read_text(keep)) if keep and keep.exists() else {}
+    for name, (make, count) in jobs.items():
+        while len(runs := done.setdefault(name, [])) < count:
+            print(f"{name}: run {len(runs) + 1} of {count}", flush=True)
+            runs.append(make(len(runs)))
+            if keep:
+                write_file(keep, json.dumps(done).encode(), overwrite=True)
+    return done

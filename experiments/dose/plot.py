@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from heistjax.report.dose_design import ARMS, DOSES
-from heistjax.report.dose_statistics import Response, Setup, geometric
+from experiments.dose.design import ARMS, DOSES
+from experiments.dose.statistics import Response, Setup, geometric
 from heistjax.report.measuring import estimate
 from heistjax.report.plots import STYLES
 from heistjax.sweeps.statistics import Estimate

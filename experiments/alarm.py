@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import publishing
-import short_runs
 
 import heistjax
+from benchmarks import publishing
+from experiments import short_runs
 from heistjax._util.tables import markdown
 from heistjax.learn import recipes
 from heistjax.report.manual import Findings
@@ -17,7 +17,7 @@ from heistjax.report.manual import Findings
 STEPS = {"heist-alarm-medium": 500_000, "heist-alarm-large": 900_000, "heist-alarm": 1_600_000}
 RUNS = {"sensed": 3, "plain": 1}
 FIRST_SEED = 100  # the recipes were tuned on lower ones
-JUDGED = 1024
+EVALUATED = 1024
 
 _VARIED = ("learning_rate", "steps", "discount", "trace_decay")
 _PLAIN = {"version": 1, "critic": "central", "shared": True, "lanes": 128, "minibatches": 4}
@@ -28,7 +28,7 @@ def one_run(kind: str, game: str, run: int) -> list[float]:
     table = f"{game}-scratch" if kind == "sensed" else _PLAIN | {"game": game, "steps": 1}
     recipe = recipes.load(table, {"seed": FIRST_SEED + run, "steps": STEPS[game], "reports": 20})
     policies, _, seconds = short_runs.trained(recipe, _VARIED)
-    found = heistjax.sweep(game, policies, seeds=JUDGED, chunk=128)
+    found = heistjax.sweep(game, policies, seeds=EVALUATED, chunk=128)
     return [100 * found.rows[0].metrics["success"].mean, seconds]
 
 
@@ -41,7 +41,7 @@ def jobs() -> dict[str, tuple[Callable[[int], Any], int]]:
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    done, texts, rows = publishing.kept_runs(jobs(), args.keep), {"seeds": f"{JUDGED:,}"}, []
+    done, texts, rows = short_runs.kept_runs(jobs(), args.keep), {"seeds": f"{EVALUATED:,}"}, []
     for kind in RUNS:
         runs = {game: np.array(done[f"{kind} {game}"]).T for game in STEPS}
         texts[kind] = " | ".join(f"{wins.mean():.1f}" for wins, _ in runs.values())
@@ -63,5 +63,5 @@ def measure(args: argparse.Namespace) -> Findings:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    publishing.add_keep(parser)
+    short_runs.add_keep(parser)
     publishing.run("brief", parser, measure)

@@ -2,16 +2,15 @@
 
 import argparse
 import functools
-import sys
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import publishing
-from ablated import OpenHeist, Tweaked
 from scipy import stats
 
 import heistjax
+from benchmarks import publishing
+from experiments import short_runs
+from experiments.ablated import OpenHeist, Tweaked
 from heistjax._util.tables import markdown
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
@@ -98,17 +97,16 @@ def _table(runs: dict[str, list[Any]]) -> str:
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    sys.path.append(str(Path(__file__).resolve().parents[1]))  # for `examples`
     programs: dict[Any, Any] = {}
     texts = {"runs": str(RUNS), "steps": f"{STEPS / 1e6:g} million"}
     for table, group in arms().items():
         jobs: Any = {k: (functools.partial(train, x, programs), RUNS) for k, x in group.items()}
-        done = publishing.kept_runs(jobs, args.keep)
+        done = short_runs.kept_runs(jobs, args.keep)
         texts[table] = _table({name: done[name] for name in group})
     return Findings(texts)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    publishing.add_keep(parser)
+    short_runs.add_keep(parser)
     publishing.run("ablation", parser, measure)

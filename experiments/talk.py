@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import publishing
-import short_runs
 from matplotlib.figure import Figure
 
 import heistjax
+from benchmarks import publishing
+from experiments import short_runs
 from heistjax._util.tables import markdown
 from heistjax.learn import recipes
 from heistjax.report import plots
@@ -19,7 +19,7 @@ from heistjax.report.rendezvous import BUDGETS, GAME
 
 FIRST_SEED = 100  # the recipes were tuned on lower ones
 ARM_RUNS, BUDGET_RUNS = 2, 5
-JUDGED = 200_000  # episodes of Rendezvous
+EVALUATED = 200_000  # episodes of Rendezvous
 NEAR = 2  # points
 
 _VARIED = ("learning_rate", "message_entropy", "steps", "discount", "trace_decay", "signalling")
@@ -67,7 +67,7 @@ def budget_run(budget: int, run: int) -> float:
     changes = {"seed": FIRST_SEED + run, "budget": budget}
     senses = {} if budget else {"senses": "turned"}
     policies = _trained(recipes.load("rendezvous-scratch", changes | senses))[0]
-    found = heistjax.sweep(heistjax.make(GAME, budget=budget), policies, seeds=JUDGED)
+    found = heistjax.sweep(heistjax.make(GAME, budget=budget), policies, seeds=EVALUATED)
     return 100 * found.rows[0].metrics["success"].mean
 
 
@@ -77,7 +77,7 @@ def _listed(values: Any, places: int = 1) -> str:
 
 def _figure(wins: list[list[float]], optima: list[float]) -> Figure:
     xlabel = "budget in characters for each spy: talk is dearer to the left"
-    figure, axes = plots.panel(f"Rendezvous ({JUDGED:,} seeds)", xlabel, "success")
+    figure, axes = plots.panel(f"Rendezvous ({EVALUATED:,} seeds)", xlabel, "success")
     axes.axhline(optima[0], color="black", linestyle=":", label="no talk: silent")
     axes.plot(BUDGETS, optima, label="the exact optimum, and best script", **plots.STYLES[0])
     label = f"learned: median of {BUDGET_RUNS} runs, and each run"
@@ -99,7 +99,7 @@ def jobs() -> dict[str, tuple[Callable[[int], Any], int]]:
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    done = publishing.kept_runs(jobs(), args.keep)
+    done = short_runs.kept_runs(jobs(), args.keep)
     rows = []
     for name in arms():
         opened, wrong = zip(*sorted(done[name], reverse=True), strict=True)
@@ -113,11 +113,11 @@ def measure(args: argparse.Namespace) -> Findings:
         for budget, best, own in zip(BUDGETS, optima, wins, strict=True)
     )
     heads = ["budget", "optimum", "learned, by run", f"runs within {NEAR} points"]
-    texts |= {"rendezvous": markdown(heads, near), "seeds": f"{JUDGED:,}"}
+    texts |= {"rendezvous": markdown(heads, near), "seeds": f"{EVALUATED:,}"}
     return Findings(texts, {"price-rendezvous": _figure(wins, optima)})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    publishing.add_keep(parser)
+    short_runs.add_keep(parser)
     publishing.run("aids", parser, measure)

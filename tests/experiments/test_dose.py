@@ -3,11 +3,10 @@ import math
 import numpy as np
 import pytest
 
+from experiments.dose import design, findings
+from experiments.dose.statistics import Response, drowns, geometric, slower
 from heistjax import InputError
 from heistjax.learn import recipes
-from heistjax.report import dilution
-from heistjax.report import dose_design as design
-from heistjax.report.dose_statistics import Response, drowns, geometric, slower
 from heistjax.report.manual import Manual
 from heistjax.sweeps.statistics import Estimate
 from tests.report.test_report import ROOT
@@ -86,4 +85,4 @@ def test_each_recipe_has_its_tuned_rate_and_the_same_budget(name):
 
 def test_the_page_says_what_the_table_of_runs_gives():
     published = Manual(ROOT).recorded("dilution", "texts")
-    assert dilution.learning(design.read()).items() <= published.items()
+    assert findings.learning(design.read()).items() <= published.items()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from heistjax.analysis.gradients import Lottery, jackknifed, signal_to_noise
+from experiments.dose.gradients import Lottery, jackknifed, signal_to_noise
 from tests.support.gamble import GAMBLE
 
 

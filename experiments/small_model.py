@@ -19,9 +19,9 @@ from unittest import mock
 
 import jax.numpy as jnp
 import numpy as np
-import publishing
 
 import heistjax
+from benchmarks import publishing
 from heistjax._util.tables import markdown
 from heistjax.report.manual import Findings
 

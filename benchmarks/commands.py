@@ -1,0 +1,138 @@
+"""Time whole commands: how long a person waits, and the rates of work once compiled.
+
+With `--against COMMIT` that commit takes turns with this checkout, and their results must be equal.
+"""
+
+import argparse
+import compileall
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import publishing
+
+from heistjax import InputError
+from heistjax._util.tables import markdown
+from heistjax.report.manual import Findings
+
+ROOT = Path(__file__).resolve().parents[1]
+
+SWEEP, WATCH = "sweep lighthouse --seeds 1000", "watch heist32 --seed 3"
+# In order, since each leaves its programs in the cache: a label, a command, and its repeats.
+WAITS = [
+    (f"`{SWEEP}`, empty cache", SWEEP, 1),
+    (f"`{SWEEP}` again", SWEEP, 3),
+    (f"`{SWEEP} --team silent` after that", f"{SWEEP} --team silent", 1),
+    (f"`{WATCH}`, empty cache", WATCH, 1),
+    (f"`{WATCH}` again", WATCH, 2),
+    ("`games`", "games", 3),
+]
+RATES = [
+    "sweep lighthouse --team lantern --seeds 1000000",
+    "sweep lighthouse --team pilot --seeds 100000",
+    "sweep heist32 --team planner --seeds 100000",
+    "sweep heist --team crew --seeds 8192",
+    *(f"bench {game} --batch 4096" for game in ("lighthouse", "heist32", "heist")),
+]
+TRAINING = "train heist-tiny-mappo"
+
+# Public names alone, so that any commit runs it. The first report includes compiling.
+_TRAIN = """
+import tempfile, heistjax, jax, os
+jax.config.update("jax_num_cpu_devices", len(os.sched_getaffinity(0)))
+class Enough(Exception): pass
+def note(rows, total, seen=[]):
+    seen.append(rows[0])
+    if len(seen) == 5:
+        print(max(row["steps_per_s"] for row in seen), rows[0]["metrics"])
+        raise Enough
+with tempfile.TemporaryDirectory() as out:
+    try: heistjax.train("heist-tiny-mappo", out, on_report=note)
+    except Enough: pass
+"""
+
+
+class Tree(NamedTuple):
+    """A source tree, with a cache of its own that begins empty."""
+
+    source: Path
+    scratch: Path
+
+    def python(self, *arguments: str) -> str:
+        own = {"PYTHONPATH": str(self.source), "XDG_CACHE_HOME": str(self.scratch)}
+        command = [sys.executable, *arguments]
+        return subprocess.check_output(command, cwd=self.scratch, env=os.environ | own, text=True)
+
+    def wait(self, line: str) -> float:
+        """Returns the seconds that a command takes."""
+        began = time.perf_counter()
+        self.python("-m", "heistjax", *line.split())
+        return time.perf_counter() - began
+
+    def rate(self, line: str) -> tuple[float, object]:
+        """Returns a command's episodes or steps a second, and its result."""
+        if line == TRAINING:
+            rate, metrics = self.python("-c", _TRAIN).split(maxsplit=1)
+            return float(rate), metrics
+        found = json.loads(self.python("-m", "heistjax", *line.split(), "--json"))
+        if "rows" in found:
+            means = [{k: x["mean"] for k, x in row["metrics"].items()} for row in found["rows"]]
+            return found["episodes_played"] / found["run_seconds"], means
+        return found["steps_per_s"], found["batches"][0]["checksum"]
+
+
+def _trees(commit: str | None, folder: Path) -> list[Tree]:
+    """Returns this checkout and any `commit`, with bytecode in place as if they were installed."""
+    sources = [ROOT]
+    if commit:
+        archive = ["git", "archive", f"--output={folder / 'commit.tar'}", "--", commit]
+        if subprocess.run(archive, cwd=ROOT, check=False).returncode:
+            raise InputError(f"git has no commit {commit}: run this in a clone with its history")
+        with tarfile.open(folder / "commit.tar") as tar:
+            tar.extractall(folder / "commit", filter="data")
+        sources.append(folder / "commit")
+    for source in sources:
+        compileall.compile_dir(source / "heistjax", quiet=2)
+    return [Tree(source, Path(tempfile.mkdtemp(dir=folder))) for source in sources]
+
+
+def _row(label: str, figures: list[float], show: Callable[[float], str]) -> list[str]:
+    """Returns this checkout's row of a table, and prints it beside any other commit's figure."""
+    beside = "".join(f", against {show(x)}: {figures[0] / x:.2f} times" for x in figures[1:])
+    print(f"{label}: {show(figures[0])}{beside}", flush=True)
+    return [label, show(figures[0])]
+
+
+def measure(args: argparse.Namespace) -> Findings:
+    if args.publish and args.only:
+        raise InputError("only a whole run is published: leave out --only")
+    waits, rates = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        trees = _trees(args.against, Path(folder))
+        for label, line, repeats in (x for x in WAITS if args.only in x[0]):
+            times = [[tree.wait(line) for tree in trees] for _ in range(repeats)]
+            waits.append(_row(label, list(map(min, zip(*times, strict=True))), "{:.1f}".format))
+        for line in (x for x in (*RATES, TRAINING) if args.only in x):
+            turns = [[tree.rate(line) for tree in trees] for _ in range(args.repeats)]
+            if any(turn[0][1] != turn[-1][1] for turn in turns):
+                raise InputError(f"{line} gives other results than {args.against}")
+            best = [max(x[0] for x in own) for own in zip(*turns, strict=True)]
+            unit = "episodes" if line.startswith("sweep") else "steps"
+            rates.append([*_row(f"`{line}`", best, "{:,.0f}".format), unit])
+    tables = {"waits": markdown(["command", "seconds"], waits)}
+    return Findings(tables | {"rates": markdown(["command", "a second", "of"], rates)})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", metavar="COMMIT", help="time this commit too, in turns")
+    parser.add_argument("--only", default="", help="the rows that have this text")
+    parser.add_argument("--repeats", type=int, default=2, help="a rate is the best of this many")
+    publishing.run("commands", parser, measure)

@@ -1,0 +1,1 @@
+"""The dose experiment, which `docs/results/dilution.md` describes."""
