@@ -24,7 +24,7 @@ def _word(value: ArrayLike) -> Array:
 
 @standard_promotion
 def draw(seed: ArrayLike, stream: ArrayLike, counter: ArrayLike) -> Array:
-    """The games' hash. Like the other functions here, it broadcasts its arguments.
+    """Returns the games' hash. Like the other functions here, it broadcasts its arguments.
 
     Args:
         seed, stream, counter: uint32[...].
@@ -41,7 +41,7 @@ def draw(seed: ArrayLike, stream: ArrayLike, counter: ArrayLike) -> Array:
 
 
 def split(random: Array, index: ArrayLike) -> Array:
-    """Another random word from a policy's, independent for each index.
+    """Returns another random word from a policy's, independent for each index.
 
     Args:
         random, index: uint32[...].
@@ -53,7 +53,7 @@ def split(random: Array, index: ArrayLike) -> Array:
 
 @standard_promotion
 def below(random: Array, count: ArrayLike) -> Array:
-    """A whole number from 0 to `count` - 1.
+    """Returns a whole number from 0 to `count` - 1.
 
     Args:
         random, count: uint32[...], and a count of at most 65,536.
@@ -66,7 +66,7 @@ def below(random: Array, count: ArrayLike) -> Array:
 
 @standard_promotion
 def chance(random: Array, probability: ArrayLike) -> Array:
-    """Whether a chance comes up, to 24 bits.
+    """Returns whether a chance comes up, to 24 bits.
 
     Args:
         random, probability: uint32[...], and float32[...] from 0 to 1.

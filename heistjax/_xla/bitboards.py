@@ -23,7 +23,7 @@ _ONES = np.uint32(0xFFFFFFFF)
 
 
 def select(index: Array, options: Sequence[Any], default: Any = 0) -> Array:
-    """`options[index]` without a gather, or `default` if there is no such option."""
+    """Returns `options[index]` without a gather, or `default` if there is no such option."""
     chosen = default
     for position, option in enumerate(options):
         chosen = jnp.where(index == position, option, chosen)
@@ -43,17 +43,17 @@ def count_of(flags: Iterable[Array]) -> Array:
 
 
 def narrowest(count: int) -> type:
-    """The smallest signed type for indices below `count`. More of those fit a vector register."""
+    """Returns the smallest signed type for indices below `count`, so more fit a register."""
     return np.int8 if count <= 128 else np.int16
 
 
 def lowest_bit(word: Array) -> Array:
-    """The place of a word's lowest set bit, or 32 if it has none."""
+    """Returns the place of a word's lowest set bit, or 32 if it has none."""
     return jax.lax.population_count(~word & (word - 1)).astype(jnp.int32)
 
 
 def nth_bit(word: Array, rank: Array) -> Array:
-    """The place of the set bit that has `rank` set bits below it."""
+    """Returns the place of the set bit that has `rank` set bits below it."""
     place = jnp.zeros_like(word)
     for half in (16, 8, 4, 2, 1):
         lower = jax.lax.population_count((word >> place) & (2**half - 1)).astype(jnp.int32)
@@ -68,26 +68,27 @@ class Bits(Node):
 
     @classmethod
     def of(cls, size: int, members: Iterable[int] = ()) -> Bits:
-        """A constant set, with room for members below `size`."""
+        """Returns a constant set, with room for members below `size`."""
         whole = sum(1 << member for member in set(members))
         return cls(tuple(jnp.uint32(whole >> at & 0xFFFFFFFF) for at in range(0, size, 32)))
 
     @classmethod
     def pack(cls, flags: Array) -> Bits:
-        """The set of places where a vector is true."""
+        """Returns the set of places where a vector is true."""
         return cls(tuple(words_of(flags)))
 
     def unpack(self, size: int) -> Array:
-        """bool[size]: the inverse of `pack`."""
+        """Returns the set as bool[size], which is the inverse of `pack`."""
         rows = jnp.stack(self.words)[:, None] >> np.arange(32, dtype=np.uint32)
         return (rows & 1 == 1).reshape(-1)[:size]
 
     def paint(
         self, shape: tuple[int, int], colour: Callable[[Array, Array, Any], Array], marks: Any
     ) -> Array:
-        """A picture whose cell i, in reading order, is `colour(i, whether i is a member, marks)`.
+        """Returns a picture of the set, with its cells numbered in reading order.
 
-        `colour` must be elementwise. It gets i in the narrowest signed type that holds it.
+        Cell i is `colour(i, whether i is a member, marks)`. `colour` must be elementwise. It
+        gets i in the narrowest signed type that holds it.
         """
         size = shape[0] * shape[1]
         starts = range(0, size, 8)
@@ -115,7 +116,10 @@ class Bits(Node):
         return jax.tree.map(lambda mine, theirs: mine & ~theirs, self, other)
 
     def shift(self, by: int) -> Bits:
-        """Every member plus `by`, which may be negative. What leaves the words is dropped."""
+        """Returns the set with `by` added to each member, less those that no longer fit.
+
+        `by` may be negative.
+        """
         whole, part = divmod(by, 32)
 
         def word(index: int) -> Array:
@@ -127,12 +131,12 @@ class Bits(Node):
         return Bits(tuple(shifted(index - whole) for index in range(len(self.words))))
 
     def only(self, member: Array) -> Bits:
-        """A set with as much room as this one that holds just `member`; empty if it is negative."""
+        """Returns a set of this capacity with just `member`, or empty if that is negative."""
         bit = jnp.uint32(1) << (member & 31).astype(jnp.uint32)
         return Bits(tuple(jnp.where(member >> 5 == i, bit, 0) for i in range(len(self.words))))
 
     def below(self, limit: Array) -> Bits:
-        """The members less than `limit`."""
+        """Returns the members less than `limit`."""
 
         def kept(index: int) -> Array:
             bits = jnp.clip(limit - 32 * index, 0, 32).astype(jnp.uint32)
@@ -141,7 +145,7 @@ class Bits(Node):
         return Bits(tuple(word & kept(index) for index, word in enumerate(self.words)))
 
     def when(self, condition: Array) -> Bits:
-        """This set if `condition` holds, else the empty one."""
+        """Returns this set if `condition` holds, else the empty one."""
         return jax.tree.map(lambda word: jnp.where(condition, word, 0), self)
 
     def has(self, member: Array) -> Array:
@@ -149,7 +153,10 @@ class Bits(Node):
         return (word >> (member & 31).astype(jnp.uint32)) & 1 == 1
 
     def word_at(self, start: Array) -> Array:
-        """A uint32 whose bit i says whether `start` + i is a member. `start` may be negative."""
+        """Returns a uint32 whose bit i is set if `start` + i is a member.
+
+        `start` may be negative.
+        """
         index, part = start >> 5, (start & 31).astype(jnp.uint32)
         low = select(index, self.words, jnp.uint32(0))
         high = select(index + 1, self.words, jnp.uint32(0))
@@ -162,7 +169,7 @@ class Bits(Node):
         return count_of(jax.lax.population_count(word) for word in self.words)
 
     def first(self) -> Array:
-        """The least member, or -1 if there is none."""
+        """Returns the least member, or -1 if there is none."""
         word, base = jnp.uint32(0), jnp.int32(-33)
         for index in reversed(range(len(self.words))):
             found = self.words[index] != 0
@@ -171,7 +178,7 @@ class Bits(Node):
         return base + lowest_bit(word)
 
     def nth(self, rank: Array) -> Array:
-        """The member with `rank` members below it, or -1 if there are too few."""
+        """Returns the member with `rank` members below it, or -1 if there are too few."""
         word, base, skip = jnp.uint32(0), jnp.int32(-1), rank
         for index, mine in enumerate(self.words):
             here = rank >= 0
@@ -181,22 +188,25 @@ class Bits(Node):
         return jnp.where(rank < 0, base + nth_bit(word, skip), -1)
 
     def neighbours(self, width: int) -> tuple[Bits, Bits, Bits, Bits]:
-        """On a walled board with tile = y * width + x: this set moved north, east, south, west."""
+        """Returns this set moved north, east, south and west.
+
+        The board must be walled, with tile = y * width + x.
+        """
         return self.shift(-width), self.shift(1), self.shift(width), self.shift(-1)
 
     def grow(self, width: int) -> Bits:
-        """These tiles and their four neighbours."""
+        """Returns these tiles and their four neighbours."""
         return functools.reduce(operator.or_, self.neighbours(width), self)
 
 
 def dead_ends(tiles: Bits, width: int) -> Bits:
-    """Those of `tiles` with at most one neighbour among them."""
+    """Returns those of `tiles` that have at most one neighbour among them."""
     a, b, c, d = tiles.neighbours(width)
     return tiles - ((a & b) | (c & d) | ((a | b) & (c | d)))
 
 
 def way_into(tiles: Bits, tile: Array, steps: Iterable[int], otherwise: int) -> Array:
-    """The number of the last of `steps` that leads from `tile` to one of `tiles`."""
+    """Returns the index of the last of `steps` that leads from `tile` to one of `tiles`."""
     move = jnp.int32(otherwise)
     for direction, step in enumerate(steps):
         move = jnp.where(tiles.has(tile + step), direction, move)
@@ -204,6 +214,6 @@ def way_into(tiles: Bits, tile: Array, steps: Iterable[int], otherwise: int) -> 
 
 
 def words_of(flags: Array) -> Array:
-    """A vector of flags as uint32 words, lowest bit first."""
+    """Returns a vector of bools packed into uint32 words, lowest bit first."""
     rows = jnp.pad(flags, (0, -len(flags) % 32)).reshape(-1, 32).astype(jnp.uint32)
     return (rows << np.arange(32, dtype=np.uint32)).sum(1, dtype=jnp.uint32)

@@ -15,7 +15,7 @@ hinting = jax.make_user_context(True)
 
 
 def materialize(tree: Tree) -> Tree:
-    """`tree`, computed once and stored. No gradient may pass through it.
+    """Returns `tree`, computed once and stored. No gradient may pass through it.
 
     XLA's CPU back end gives every output a kernel of its own, and repeats in each kernel all the
     cheap work that leads to it. Marking a value that is long to compute and widely used stops that.
@@ -24,7 +24,7 @@ def materialize(tree: Tree) -> Tree:
 
 
 def lanes_last(function: Callable[..., Array], *arguments: Any) -> Array:
-    """`function(*arguments)`, which under `vmap` gets the lanes as a last axis of every array.
+    """Call `function(*arguments)`, under `vmap` with the lanes as every array's last axis.
 
     `vmap` puts lanes first, which leaves a picture's few columns as the axis that XLA vectorises.
     `function` must treat trailing axes alike, as broadcasting and slicing from the front do.

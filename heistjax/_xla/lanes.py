@@ -21,7 +21,10 @@ _ACCELERATOR_SHARE = 16  # one turn of costly work there serves this fraction of
 
 
 def lanewise(function: Callable[..., Any], *arguments: Any) -> Any:
-    """`function(*arguments)`, which holds no traced value. Outside `vmap` there is one lane."""
+    """Call `function(*arguments)` with the lanes as a last axis of every array.
+
+    Outside `vmap` there is one lane. `function` must not close over a traced value.
+    """
     wrapped = jax.custom_batching.custom_vmap(standard_promotion(function))
 
     @wrapped.def_vmap
@@ -51,28 +54,28 @@ def _last(array: Array) -> Array:
 
 
 def each_lane(function: Callable[..., Any], *arguments: Any) -> Any:
-    """For work on whole grids, which stay with their lanes first in memory."""
+    """Map `function` over the lanes. It suits whole grids, which lie lanes first in memory."""
     return jax.tree.map(_last, jax.vmap(function)(*jax.tree.map(_first, arguments)))
 
 
 def gathered(tree: Tree) -> Tree:
-    """`tree`, stored with its lanes side by side. XLA would leave them as they came."""
+    """Returns `tree` with its lanes side by side in memory, which XLA would not arrange."""
     flat = materialize(jax.tree.map(jnp.ravel, tree))
     return jax.tree.map(lambda x, like: x.reshape(like.shape), flat, tree)
 
 
 def fold(operation: Callable[[Array, Array], Array], rows: Array, initial: Any) -> Array:
-    """A reduction over a short first axis, unrolled so that it is vectorised over the lanes."""
+    """Reduce a short first axis, unrolled so that the work is vectorised over the lanes."""
     return functools.reduce(operation, rows, jnp.full(rows.shape[1:], initial))
 
 
 def numbers(rows: Array) -> Array:
-    """Each entry's place along the first axis."""
+    """Returns each entry's index along the first axis."""
     return jax.lax.broadcasted_iota(jnp.int32, rows.shape, 0)
 
 
 def nth_true(flags: Array, search: str = "scan") -> Callable[[Array], Array]:
-    """A function from ranks to the places of those true flags, or places past the end."""
+    """Returns a function from n to the place of the nth true flag, or a place past the end."""
     words = words_of(flags)
     sizes = jax.lax.population_count(words).astype(jnp.int32)
     ends = jnp.cumsum(sizes, dtype=jnp.int32)
@@ -95,7 +98,7 @@ class Items(NamedTuple):
         return array.at[self.entry, self.lane].get(mode="promise_in_bounds")
 
 
-class _Working(NamedTuple):
+class _WorkCarry(NamedTuple):
     results: Array
     served: Array
 
@@ -103,11 +106,11 @@ class _Working(NamedTuple):
 def where_needed(
     work: Callable[[Items], Array], needed: Sequence[Array], width: int, costly: bool = False
 ) -> Array:
-    """int32[n, lanes]: the result of `work` where it is needed, and 0 elsewhere.
+    """Returns int32[n, lanes]: the result of `work` where it is needed, and 0 elsewhere.
 
     A CPU does it for those items alone, `width` at a time. An accelerator does it for all, and so
-    reads no flag, unless it is `costly`. `needed` has a bool[n, lanes] for each grade of items that
-    take about as long.
+    needs no host sync, unless it is `costly`. `needed` has a bool[n, lanes] for each grade of items
+    that take about as long.
     """
     shape, total = needed[0].shape, needed[0].size
     if fixed_trip():
@@ -119,12 +122,12 @@ def where_needed(
     flags = materialize(jnp.concatenate(needed).ravel())
     places_of, count = nth_true(flags, "scan_unrolled"), flags.sum(dtype=jnp.int32)
 
-    def serve(now: _Working) -> _Working:
+    def serve(now: _WorkCarry) -> _WorkCarry:
         ranks = now.served + jnp.arange(width, dtype=jnp.int32)
         places = materialize(places_of(jnp.minimum(ranks, count - 1)) % total)
         found = work(Items(*materialize(divmod(places, shape[1])), ranks < count))
         results = now.results.at[jnp.where(ranks < count, places, total)].set(found, mode="drop")
-        return _Working(results, now.served + width)
+        return _WorkCarry(results, now.served + width)
 
-    start = _Working(jnp.zeros(total, jnp.int32), jnp.int32(0))
+    start = _WorkCarry(jnp.zeros(total, jnp.int32), jnp.int32(0))
     return jax.lax.while_loop(lambda now: now.served < count, serve, start).results.reshape(shape)

@@ -1,8 +1,8 @@
 """Loops whose length depends on data, in the form that suits the device. No form changes a result.
 
-A CPU stops such a loop as soon as it can. An accelerator has to send a flag to the host to learn
-that, which costs more than many kernels. So there the loop has a fixed trip count: it always
-runs as often as it could need to.
+A CPU stops such a loop as soon as it can. An accelerator needs a host sync to learn that, which
+costs more than many kernels. So there the loop has a fixed trip count: it always runs as often as
+it could need to.
 """
 
 from collections.abc import Callable
@@ -32,29 +32,29 @@ def repeat(times: int, step: Callable[[Tree], Tree], tree: Tree) -> Tree:
 
 
 def chunked_map(function: Callable[[Array], Tree], items: Array) -> Tree:
-    """As `vmap`, in as few turns as keep an accelerator full. A wider one needs more memory."""
+    """Map like `vmap`, in chunks that just fill an accelerator, since wider ones cost memory."""
     return jax.lax.map(function, items, batch_size=_WIDEST)
 
 
 @jax.custom_batching.custom_vmap
-def _any_in_batch(flag: Array) -> Array:
-    """`flag`, or under `vmap` whether it is true in any lane.
+def _any_in_batch(condition: Array) -> Array:
+    """Returns `condition`, or under `vmap` whether it is true in any lane.
 
     A loop or a branch on this stays a real one under `vmap`, where it would otherwise run every
     side and select.
     """
-    return flag
+    return condition
 
 
 @_any_in_batch.def_vmap
-def _across_lanes(size: int, batched: list[bool], flags: Array) -> tuple[Array, bool]:
-    return _any_in_batch(flags.any()), False
+def _across_lanes(size: int, batched: list[bool], conditions: Array) -> tuple[Array, bool]:
+    return _any_in_batch(conditions.any()), False
 
 
 def if_any(needed: Array, step: Callable[[Tree], Tree], tree: Tree, costly: bool = False) -> Tree:
-    """`step(tree)`, which may be skipped unless it is `needed`, and must then not matter.
+    """Apply `step` to `tree`. Unless it is `needed`, it may be skipped, and must not matter.
 
-    An accelerator skips it only if it is `costly`: worth a flag.
+    An accelerator skips it only if it is `costly`: worth a host sync.
     """
     if fixed_trip() and not costly:
         return step(tree)
@@ -74,12 +74,14 @@ def while_any(
     return jax.lax.while_loop(lambda now: _any_in_batch(unfinished(now)), step, tree)
 
 
-class _Settling(NamedTuple):
+class _FixedPointCarry(NamedTuple):
     tree: Any
     changed: Array
 
 
 def fixed_point(step: Callable[[Tree], tuple[Tree, Array]], tree: Tree, most: int) -> Tree:
     """Repeat `step`, which also says whether it changed anything, until it changes nothing."""
-    start = _Settling(tree, jnp.bool(True))
-    return while_any(lambda x: x.changed, lambda x: _Settling(*step(x.tree)), start, most).tree
+    start = _FixedPointCarry(tree, jnp.bool(True))
+    return while_any(
+        lambda x: x.changed, lambda x: _FixedPointCarry(*step(x.tree)), start, most
+    ).tree

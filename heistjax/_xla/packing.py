@@ -40,7 +40,10 @@ class Packed(Node):
 
 
 def pack(tree: Any, bounds: Any) -> Packed:
-    """`bounds` is a prefix of `tree` that has each leaf's greatest value. The least is -1."""
+    """Returns `tree` packed into 32-bit words.
+
+    `bounds` is a prefix of `tree` that has each leaf's greatest value. The least is -1.
+    """
     leaves, structure = jax.tree.flatten(tree)
     words: list[Array] = []
     slots = []

@@ -12,7 +12,7 @@ from heistjax._xla.hints import Tree, lanes_last
 
 
 def stack(items: Sequence[Tree]) -> Tree:
-    """Like trees joined along a new first axis.
+    """Returns trees of one structure, joined along a new first axis.
 
     Games and rollouts keep each seat in leaves of its own, which `vmap` turns into contiguous
     vectors. XLA cancels a `stack` against the `unstack` that follows it, so the seat axis of the
@@ -33,7 +33,7 @@ def unstack(tree: Tree, count: int) -> list[Tree]:
 
 
 def tree_where(condition: Array, yes: Tree, no: Tree) -> Tree:
-    """`where` over whole trees. Leaves that the two share are passed through untouched."""
+    """Apply `where` to whole trees. Leaves that the two share are passed through untouched."""
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), yes, no)
 
 
@@ -42,7 +42,7 @@ def tree_index(tree: Tree, index: Any) -> Tree:
 
 
 def tree_zeros(shapes: Tree, *leading: int) -> Tree:
-    """Zeros like each leaf of `shapes`, with `leading` axes before its own."""
+    """Returns zeros like each leaf of `shapes`, with `leading` axes before its own."""
     return jax.tree.map(lambda x: jnp.zeros((*leading, *x.shape), x.dtype), shapes)
 
 

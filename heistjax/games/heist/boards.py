@@ -77,7 +77,7 @@ def make_board(seed: Array, size: Size) -> Board:
 
 
 def written_board(seed: Array, layout: Layout, guards: int) -> Board:
-    """A text's board, with what it leaves out drawn from the seed."""
+    """Returns the board of a text, with what the text leaves out drawn from the seed."""
     posts, far = _tiles(layout.posts), _tiles(layout.spare_posts(guards))
 
     free, places = jnp.int32(2 ** len(posts) - 1), []
@@ -115,7 +115,7 @@ def _fixed_board(size: Size) -> Board:
 
 
 def _attempt(seed: Array, attempt: Array, size: Size) -> tuple[Board, Array]:
-    """A board, and whether it has a place for its guards."""
+    """Returns a board, and whether it has a place for its guards."""
 
     def pick(stream: int, counter: ArrayLike, count: ArrayLike) -> Array:
         return rng.below(rng.draw(seed, stream, 256 * attempt + counter), count)
@@ -130,7 +130,7 @@ def _attempt(seed: Array, attempt: Array, size: Size) -> tuple[Board, Array]:
 
 
 def _rooms(pick: Pick, count: Array, size: Size) -> _Box:
-    """`max_rooms` rooms. Those from `count` on are meaningless."""
+    """Returns `max_rooms` rooms, of which those from `count` on are meaningless."""
     shapes = [(plots_across(n), -(-n // plots_across(n))) for n in range(1, size.max_rooms + 1)]
     more, fewer = (select(count - 1, axis) for axis in zip(*shapes, strict=True))
     columns, rows = materialize(tree_where(pick(_COUNT, 1, 2) == 1, (fewer, more), (more, fewer)))
@@ -153,7 +153,7 @@ def _rooms(pick: Pick, count: Array, size: Size) -> _Box:
 
 
 def _dig(pick: Pick, rooms: _Box, count: Array, side: int) -> Array:
-    """The floor's rows: each room, and the corridor that leads to it."""
+    """Returns the floor's rows: each room, and the corridor that leads to it."""
 
     def dig(now: tuple[Array, Array, Array], step: tuple[Array, _Box]) -> tuple[tuple, None]:
         (floor, last_x, last_y), (index, room) = now, step

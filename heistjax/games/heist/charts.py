@@ -58,7 +58,7 @@ def neighbours(window: Array) -> Array:
 
 
 def stamp(chart: Array, tile: Array, windows: Array) -> tuple[Array, Array]:
-    """`chart` with a window around `tile` added to each plane, and whether that changed it."""
+    """Returns `chart` with a window added to each plane at `tile`, and whether it changed."""
     x, y = grids.coordinates(tile)
     _, side, words = chart.shape
     rows, width = (y + np.array(_SPAN, np.int32)) % side, 32 * words
@@ -71,7 +71,7 @@ def stamp(chart: Array, tile: Array, windows: Array) -> tuple[Array, Array]:
 
 
 def walkable(sight: Sight) -> Array:
-    """Floor seen through a wall is left out, so that all charted floor can be walked to."""
+    """Returns the window's floor that can be walked to, without floor seen through a wall."""
     floor = jnp.int32(_CENTRE)
     for _ in range(WINDOW):
         floor = (floor | neighbours(floor)) & ~(sight.fog | sight.wall)
@@ -90,11 +90,11 @@ def distance(side: int, a: Array, b: Array) -> Array:
 
 
 def offset(window: Array) -> tuple[Array, Array]:
-    """Of the first cell that is set, from the middle."""
+    """Returns the x and y of the first cell that is set, from the window's middle."""
     row, column = divmod(lowest_bit(window.astype(jnp.uint32)), WINDOW)
     return column - SIGHT, row - SIGHT
 
 
 def spotted(side: int, tile: Array, window: Array, before: Array) -> Array:
-    """The tile of what is in the window around `tile`, or with nothing there, `before`."""
+    """Returns the tile of what is in the window around `tile`, or `before` if it is empty."""
     return jnp.where(window != 0, beside(side, tile, *offset(window)), before)

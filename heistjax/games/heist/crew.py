@@ -80,7 +80,7 @@ class Sprint(Policy):
         return jnp.bool(False)
 
     def _note(self, memory: _Memory, sight: Sight) -> tuple[_Memory, Array]:
-        """The memory with the last step and this view in it, and whether the chart grew."""
+        """Returns the memory with the last step and this view, and whether the chart grew."""
         step = select(memory.last, routes.DX[:4]), select(memory.last, routes.DY[:4])
         tile = charts.beside(self.side, memory.tile, *step)
         tile, floor = materialize((tile, charts.walkable(sight)))
@@ -94,7 +94,7 @@ class Sprint(Policy):
         return memory._replace(met=memory.met | (sight.guards != 0), odd=odd), learned
 
     def _goal(self, memory: _Memory, terminal: Array, secured: Array) -> Array:
-        """While its task is still locked, an agent looks for the exit."""
+        """Returns the tile to head for. While its task is locked, an agent seeks the exit."""
         if self.seat == r.MUSCLE:
             return memory.exit
         stage, turn = terminal + secured, (r.SCOUT, r.HACKER, r.EXTRACTOR).index(self.seat)

@@ -59,13 +59,13 @@ class DosedHeist(Heist):
         return {}
 
     def returns_if(self, metrics: Mapping[str, Any], alarm: bool) -> dict[str, Any]:
-        """Each agent's return for `metrics`, had the loot sounded the alarm, or had it not."""
+        """Returns each agent's return for `metrics`, had the loot sounded the alarm or not."""
         caught, won = (metrics["secured"] * x for x in (alarm, not alarm))
         ending = {"success": won, "alarm": caught, "caught_extractor": caught}
         return self._earnings({**metrics, **ending}, self.rules)
 
     def _board(self, seed: Array) -> Board:
-        """Each agent starts on any floor tile, whatever the text says."""
+        """Returns the text's board, with each agent's start drawn from all its floor tiles."""
         floor = sorted(y * r.STRIDE + x for x, y in notation.parse(self.board).floor)
         draws = rng.draw(seed, _STARTS, np.arange(len(r.AGENTS), dtype=np.int32))
         starts = jnp.array(floor, jnp.int32)[rng.below(draws, len(floor))]

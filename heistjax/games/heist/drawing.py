@@ -35,7 +35,7 @@ def draw(board: Plain, frame: Plain) -> Scene:
 
 
 def window(codes: list[list[int]], glyphs: str) -> tuple[list[str], str]:
-    """A view's rows, and the glyph of what lies under the agent."""
+    """Returns a view's rows, and the glyph of what lies under the agent."""
     cells, middle = [[glyphs[code + 1] for code in row] for row in codes], len(codes) // 2
     underfoot, cells[middle][middle] = cells[middle][middle], "@"
     return ["".join(row) for row in cells], underfoot
@@ -65,7 +65,7 @@ def standing(frame: Plain) -> Standing:
 
 
 def pieces(board: Plain, frame: Plain) -> list[Piece]:
-    """Each covers those before it, as in a view."""
+    """Returns the pieces in drawing order: each covers those before it, as in a view."""
     state = frame["state"]
     guards = list(zip(state["guards"], state["stun"], strict=True))
     agents = zip(AGENT_GLYPHS, state["positions"], AGENTS, strict=True)
@@ -90,7 +90,7 @@ def rows(board: Plain, state: Plain, standing: list[Piece]) -> list[str]:
 
 
 def returns(frame: Plain) -> dict[str, str]:
-    """A gauge for each agent."""
+    """Returns a gauge for each agent that shows its return."""
     metrics = frame["outcome"]["metrics"] if frame["outcome"] else {}
     return {role: f"return {metrics.get(f'return_{role}', 0.0):+z.2f}" for role in AGENTS}
 

@@ -15,7 +15,7 @@ from heistjax._xla.hints import lanes_last, materialize
 
 
 def ray(rows: int, columns: int) -> tuple[int, ...]:
-    """The ray's column on each row from 1, for a target no more across than ahead."""
+    """Returns a ray's column on each row from 1, for a target no more across than ahead."""
     error, column, path = rows - columns, 0, []
     for _ in range(rows):
         across = 2 * error < rows
@@ -30,13 +30,13 @@ def _targets(radius: int) -> set[tuple[int, ...]]:
 
 @functools.cache
 def _longest(radius: int) -> list[tuple[int, ...]]:
-    """A ray that is the start of another reveals nothing more. The rest fit one word."""
+    """Returns the rays that are not the start of another, and so reveal all. They fit a word."""
     rays = _targets(radius)
     return sorted(rays - {path[:end] for path in rays for end in range(len(path))})
 
 
 def _crossings(radius: int, row: int) -> list[np.uint32]:
-    """For each column of a row: the rays that pass there, as bits."""
+    """Returns the rays that pass through each column of a row, as bits."""
     rays = list(enumerate(_longest(radius)))
     return [
         np.uint32(sum(1 << i for i, path in rays if path[row - 1 : row] == (column,)))
@@ -45,7 +45,7 @@ def _crossings(radius: int, row: int) -> list[np.uint32]:
 
 
 def _uncast(radius: int, row: int, ahead: Array, across: Array) -> Array:
-    """The rays that stand on this row only for targets beyond so many tiles ahead or across."""
+    """Returns the rays on this row whose targets all lie further than `ahead` or `across`."""
     targets, needs = _targets(radius), dict[tuple[int, int], int]()
     for bit, path in enumerate(_longest(radius)):
         if len(path) >= row:
@@ -58,7 +58,7 @@ def _uncast(radius: int, row: int, ahead: Array, across: Array) -> Array:
 
 
 def _leading(values: np.ndarray, like: Array) -> np.ndarray:
-    """`values` along the first axis of `like`."""
+    """Returns `values`, shaped to broadcast along the first axis of `like`."""
     return values.astype(np.uint32).reshape(-1, *[1] * (like.ndim - 1))
 
 
@@ -69,7 +69,7 @@ def _transposed(square: Array) -> Array:
 
 
 def sweep(floor: Array, edges: Sequence[Array] = ()) -> Array:
-    """`revealed`, for squares with any further axes.
+    """Returns what `revealed` does, for squares with any further axes.
 
     Given the board's tiles up, down, left and right of the agent, it aims at none beyond them.
     """
@@ -104,6 +104,6 @@ def sweep(floor: Array, edges: Sequence[Array] = ()) -> Array:
 
 
 def revealed(floor: Array) -> Array:
-    """What the agent at the centre of a square reveals. Both are as `grids.read` gives them."""
+    """Returns what the agent in the middle of `floor` reveals. Both are `grids.read` squares."""
     # One kernel for each row gathers the lanes together, whatever layout the square came in.
     return lanes_last(lambda x: sweep(materialize(jnp.stack(materialize(list(x))))), floor)

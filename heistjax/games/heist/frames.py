@@ -22,7 +22,7 @@ class Frame(NamedTuple):
 
     @classmethod
     def facing(cls, x: Array, y: Array) -> "Frame":
-        """The one in which this offset points up, or between that and up to the right."""
+        """Returns the frame in which this offset points up, or between up and up-right."""
         swaps = abs(x) > abs(y)
         return materialize(cls(swaps, jnp.where(swaps, y, x) < 0, jnp.where(swaps, x, y) > 0))
 
@@ -31,14 +31,14 @@ class Frame(NamedTuple):
         return jnp.where(self.flips_x, -x, x), jnp.where(self.flips_y, -y, y)
 
     def by_move(self, values: Sequence[Array]) -> list[Array]:
-        """A value for each move, in the frame's order. Any further ones keep their places."""
+        """Returns each move's value in the frame's order. Further values keep their places."""
         moved = list(values[:4])
         for done, order in zip(self, ((2, 3, 0, 1), (0, 1, 3, 2), (1, 0, 2, 3)), strict=True):
             moved = [jnp.where(done, moved[old], x) for old, x in zip(order, moved, strict=True)]
         return [*moved, *values[4:]]
 
     def move(self, move: Array | int) -> Array:
-        """What a move is called in the frame."""
+        """Returns the move that `move` becomes in the frame."""
         move = move ^ 2 * self.swaps.astype(jnp.int32)
         return move ^ jnp.where(move < 2, self.flips_y, self.flips_x).astype(jnp.int32)
 
@@ -50,7 +50,7 @@ class Frame(NamedTuple):
 
 
 def _permuted(window: Array, targets: Sequence[int]) -> Array:
-    """The bits that travel equally far do so together."""
+    """Returns `window` with its bits moved to `targets`, by one shift for each distance."""
     masks: dict[int, int] = {}
     for source, target in zip((cell(*x) for x in _CELLS), targets, strict=True):
         masks[target - source] = masks.get(target - source, 0) | 1 << source

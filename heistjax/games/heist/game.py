@@ -67,7 +67,10 @@ class Heist(Game):
         return game
 
     def _fitted(self, given: Container[str]) -> Self:
-        """With the board's side. A new board has the guards that it shows, unless more are set."""
+        """Returns the game with its board's side.
+
+        A new board has the guards that it shows, unless more are set.
+        """
         layout = notation.parse(self.board)
         check_sizes({"side": layout.side}, {"side": self.side} if "side" in given else {})
         guards = len(layout.posts) if "board" in given and "guards" not in given else self.guards
@@ -76,7 +79,7 @@ class Heist(Game):
 
     @property
     def settings(self) -> dict[str, Value]:
-        """With `board` only if there is one, so that stored work on seeded boards still matches."""
+        """The settings, less an empty `board`, so that stored work on seeded boards matches."""
         return {name: value for name, value in super().settings.items() if value != ""}
 
     @property
@@ -197,7 +200,7 @@ def _events(state: State) -> dict[str, Array]:
 
 
 def _act(state: State, chosen: Sequence[Array]) -> State:
-    """All four act on the masks that they were shown, so their order cannot matter."""
+    """Play the four actions. Each goes by the mask that it was shown, so order cannot matter."""
     acts = materialize(
         [jnp.where(select(a, state.legal(i), False), a, r.WAIT) for i, a in enumerate(chosen)]
     )
@@ -216,7 +219,7 @@ def _act(state: State, chosen: Sequence[Array]) -> State:
 
 
 def _knock_out(state: State, strikes: Array) -> tuple[Guard, ...]:
-    """The guards, with the nearest target stunned. The lowest number settles a tie."""
+    """Returns the guards, with the nearest target stunned. The lowest number settles a tie."""
     ranks = [
         jnp.where(target, grids.distance(guard.tile, state.agents[r.MUSCLE].tile) << 3 | number, 99)
         for number, (guard, target) in enumerate(zip(state.guards, state.targets, strict=True))
@@ -229,7 +232,7 @@ def _knock_out(state: State, strikes: Array) -> tuple[Guard, ...]:
 
 
 def _patrol(state: State) -> State:
-    """Awake guards take a random step, and reach the agents beside them."""
+    """Move each awake guard one random step, and catch the agents beside it."""
 
     def walk(number: int, guard: Guard) -> Guard:
         ways = materialize(grids.ways(*unstack(grids.read(state.board.floor, guard.tile, 1), 3)))
@@ -257,7 +260,7 @@ def _end(state: State, rules: Rules) -> State:
 
 
 def lift_fog(state: State) -> State:
-    """Every agent reveals what its rays reach, and notes what its window now holds."""
+    """Reveal what each agent's rays reach, and note what its window now holds."""
     spots = materialize([agent.tile for agent in state.agents])
     revealed, floors = state.revealed, []
     for seat, tile in enumerate(spots):

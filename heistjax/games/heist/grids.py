@@ -50,20 +50,20 @@ def without_margin(grid: Array) -> Array:
 
 
 def unpack(grid: Array) -> Array:
-    """bool[side, side]."""
+    """Returns the grid as bool[side, side]."""
     rows = without_margin(grid)
     bits = rows[:, :, None] >> np.arange(32, dtype=np.uint32) & 1 == 1
     return bits.reshape(len(rows), -1)[:, : len(rows)]
 
 
 def shifted(word: ArrayLike, by: Array) -> Array:
-    """`word` shifted left, or right if `by` is negative. XLA gives 0 for a shift of 32 or more."""
+    """Returns `word` shifted left, or right if `by` is negative. XLA gives 0 from 32 bits on."""
     bits = jnp.asarray(word, jnp.uint32)
     return bits << by.astype(jnp.uint32) | bits >> (-by).astype(jnp.uint32)
 
 
 def run(first: Array, last: Array) -> Array:
-    """The word with bits `first` to `last` set, of those that it has."""
+    """Returns a word with bits `first` to `last` set, ignoring any outside 0 to 31."""
     return shifted(_ONES, first.clip(min=0)) & shifted(_ONES, (last - 31).clip(max=0))
 
 
@@ -73,12 +73,12 @@ def _slice(grid: Array, y: Array, radius: int) -> tuple[Array, Array]:
 
 
 def read(grid: Array, tile: Array, radius: int) -> Array:
-    """The square around `tile`, as a word for each row. Bit 0 is its left column."""
+    """Returns the square around `tile`, as a word for each row. Bit 0 is its left column."""
     return cropped(_slice(grid, coordinates(tile)[1], radius)[0], tile)
 
 
 def cropped(rows: Array, tile: Array) -> Array:
-    """That square, from its whole rows."""
+    """Returns the square around `tile`, as `read` does, given the whole rows that it spans."""
     x, radius = coordinates(tile)[0], len(rows) // 2
     square = shifted(rows[:, 0], radius - x)
     if rows.shape[1] > 1:
@@ -87,7 +87,7 @@ def cropped(rows: Array, tile: Array) -> Array:
 
 
 def add(grid: Array, tile: Array, square: Array) -> Array:
-    """`grid` with the bits of a square around `tile` set. They must all lie on the board."""
+    """Returns `grid` with a square's bits set around `tile`. They must all lie on the board."""
     x, y = coordinates(tile)
     radius = len(square) // 2
     rows, top = _slice(grid, y, radius)
@@ -96,24 +96,24 @@ def add(grid: Array, tile: Array, square: Array) -> Array:
 
 
 def ways(above: Array, level: Array, below: Array) -> Array:
-    """From the rows of `read` at radius 1: a bit for each move that leads onto a set tile."""
+    """Returns a bit for each move onto a set tile, given the rows of `read` at radius 1."""
     return above >> 1 & 1 | below & 2 | (level & 1) << 2 | (level & 4) << 1
 
 
 def only(tile: Array, shape: tuple[int, ...]) -> Array:
-    """uint32[rows, words, *tile.shape]: rows that hold just `tile`, or nothing if it is below 0."""
+    """Returns uint32[rows, words, *tile.shape] with just `tile` set, or none if it is below 0."""
     x, y = coordinates(tile[None, None])
     rows, words = (jax.lax.broadcasted_iota(jnp.int32, (*shape, *tile.shape), i) for i in (0, 1))
     return jnp.where(rows == y, shifted(1, x - 32 * words), 0)
 
 
 def places(side: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each word of a board's rows: the x of its bit 0, and its y."""
+    """Returns the x of bit 0, and the y, for each word of a board's rows."""
     return 32 * np.arange(words(side), dtype=np.int32), np.arange(side, dtype=np.int32)[:, None]
 
 
 def drawn(words: Array, random: Array) -> tuple[Array, Array, Array]:
-    """One set bit of a vector of words, evenly: its word and its place, and how many there are."""
+    """Draw one set bit of `words` uniformly. Returns its word, its place and how many are set."""
     counts = jax.lax.population_count(words).astype(jnp.int32)
     ends = jnp.cumsum(counts, dtype=jnp.int32)
     rank = rng.below(random, ends[-1])

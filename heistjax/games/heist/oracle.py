@@ -22,7 +22,7 @@ from heistjax.games.heist.state import State, cell
 
 _CLOSE = 2  # an agent this near the muscle has joined it
 _CHASE = 3  # the errand of going to other agents; 0 to 2 are the terminal, the loot and the exit
-_SHELF_LIFE = 4  # a way to an agent is kept for this many times the ticks that it took to find
+_ROUTE_LIFE = 4  # a way to an agent is kept for this many times the ticks that it took to find
 
 
 class _Memory(NamedTuple):
@@ -48,7 +48,7 @@ class Oracle(PrivilegedPolicy):
         restart = (errand != memory.errand) | (errand == _CHASE) & (memory.life <= 0)
         route = routes.search(memory.route, restart, grids.without_margin(state.board.floor), goals)
         found, slopes = routes.slopes(route, me.tile)
-        life = jnp.where(restart, 0, memory.life) + jnp.where(found, -1, _SHELF_LIFE)
+        life = jnp.where(restart, 0, memory.life) + jnp.where(found, -1, _ROUTE_LIFE)
 
         risks = _risks(state, me.tile, legal[r.INTERACT] if self.seat == r.MUSCLE else True)
         alone = grids.distance(me.tile, state.agents[r.MUSCLE].tile) > _CLOSE
@@ -76,12 +76,12 @@ class Oracle(PrivilegedPolicy):
 
 
 def _room(floor: Array, dx: int, dy: int) -> Array:
-    """How many ways lead on from a tile beside the agent. Corners are where agents are caught."""
+    """Returns how many ways lead on from a tile beside the agent, since corners are risky."""
     return jax.lax.population_count(floor & sum(1 << cell(dx + x, dy + y) for x, y in routes.WAYS))
 
 
 def _risks(state: State, tile: Array, strikes: Array | bool) -> list[Array]:
-    """For each way, the chance in twelfths that a guard reaches its end, summed over guards."""
+    """Returns each way's chance in twelfths that a guard reaches its end, summed over guards."""
     if not state.guards:
         return [jnp.int32(0)] * len(routes.WAYS)
     muscle = state.agents[r.MUSCLE].tile

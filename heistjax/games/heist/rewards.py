@@ -10,13 +10,16 @@ TASKS = {"scout": "tagged", "hacker": "disabled", "extractor": "secured"}  # as 
 
 
 def bonuses(rules: Rules) -> dict[str, float]:
-    """What each role's task pays."""
+    """Returns what each role's task pays."""
     amounts = (rules.tag_bonus, rules.disable_bonus, rules.secure_bonus)
     return dict(zip(TASKS, amounts, strict=True))
 
 
 def duties(rules: Rules) -> dict[str, Duty]:
-    """The muscle has no task, so it is measured by what the team loses without its blows."""
+    """Returns each agent's duty.
+
+    The muscle has no task, so it is measured by what the team loses without its blows.
+    """
 
     def duty(agent: str) -> Duty:
         blamed = "alarm" if rules.shared_reward else f"caught_{agent}"
@@ -29,7 +32,7 @@ def duties(rules: Rules) -> dict[str, Duty]:
 
 
 def earnings(events: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
-    """Each agent's reward for `events`, which counts ticks and flags under the metrics' names."""
+    """Returns each agent's reward for `events`: ticks and flags, under the metrics' names."""
     common = events["success"] * rules.win_reward - events["ticks"] * rules.step_cost
     earned = {doer: events[TASKS[doer]] * amount for doer, amount in bonuses(rules).items()}
     team = sum(earned.values()) - events["alarm"] * rules.alarm_penalty

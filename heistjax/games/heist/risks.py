@@ -26,7 +26,7 @@ _IS_EVEN = np.indices(_BITS.shape).sum(0) % 2 == 0
 
 
 def start() -> Array:
-    """Two planes: the chance that a tile is floor, and that times its odds."""
+    """Returns a first belief: a plane of each tile's chance of floor, and that times its odds."""
     return jnp.full((2, *_BITS.shape), _UNSEEN, jnp.float32)
 
 
@@ -36,7 +36,7 @@ def _stored(planes: Array) -> Array:
 
 
 def _beside(plane: Array, beyond: Array | float = _UNSEEN) -> list[Array]:
-    """For each move, what it leads to from every tile."""
+    """Returns a plane for each move, with the value that the move leads to from each tile."""
     rest = [(0, 0)] * (plane.ndim - 2)
     wide, size = jnp.pad(plane, [(1, 1), (1, 1), *rest], constant_values=-1), len(plane)
     moved = (wide[1 + y : 1 + y + size, 1 + x : 1 + x + size] for x, y in WAYS[:4])
@@ -44,7 +44,7 @@ def _beside(plane: Array, beyond: Array | float = _UNSEEN) -> list[Array]:
 
 
 def follow(belief: Array, move: Array, sight: Sight, afar: Sequence[Array]) -> Array:
-    """`belief` after the agent's `move`, the guards' steps and a new `sight`.
+    """Returns `belief` after the agent's `move`, the guards' steps and a new `sight`.
 
     `afar` is the odds beyond the square, at distances that are now even and odd.
     """
@@ -65,7 +65,7 @@ def follow(belief: Array, move: Array, sight: Sight, afar: Sequence[Array]) -> A
 
 
 def by_way(belief: Array) -> Array:
-    """float32[5]: for each move and for waiting, the guards expected within 1, times `CERTAIN`."""
+    """Returns float32[5]: `CERTAIN` times the guards expected within 1 of each way's end."""
 
     def risks(belief: Array) -> Array:
         floor, weight = _stored(belief)

@@ -31,13 +31,18 @@ def blank(planes: int, side: int) -> Array:
     return jnp.zeros((planes, side, grids.words(side)), jnp.uint32)
 
 
+def move_bits(by_move: Array | list[Array]) -> Array:
+    """Returns an int32 with a bit for each of the four moves whose entry is true."""
+    return sum((by_move[move].astype(jnp.int32) << move for move in range(4)), jnp.int32(0))
+
+
 def _wrapped(plane: Array, rows: int) -> Array:
-    """`plane`, with as many rows again above and below it from its other side."""
+    """Returns `plane`, padded above and below with `rows` rows from its other side."""
     return materialize(jnp.concatenate([plane[-rows:], plane, plane[:rows]]))
 
 
 def grow(plane: Array) -> Array:
-    """Each tile and its neighbours, in all but the first row and the last."""
+    """Returns the plane's tiles and their neighbours, without the first row and the last."""
     level = plane[1:-1]
     other = jnp.flip(level, 1)  # a row has two words at most
     return level | level << 1 | level >> 1 | other << 31 | other >> 31 | plane[:-2] | plane[2:]
@@ -46,7 +51,7 @@ def grow(plane: Array) -> Array:
 def search(
     route: Array, restart: Array, floor: Array, goals: Sequence[Array], known: Array | None = None
 ) -> Array:
-    """`route` taken `WAVES` steps further, from scratch if `restart`.
+    """Returns `route` taken `WAVES` steps further, from scratch if `restart`.
 
     Goals are tiles or `NOWHERE`. With none, they are the floor at the edge of what is `known`.
     """
@@ -81,7 +86,7 @@ def search(
 
 
 def around(planes: Array, tile: Array) -> Array:
-    """Each plane's bits for where the five ways lead: int32[planes, 5]."""
+    """Returns int32[planes, 5]: each plane's bits where the five ways lead from `tile`."""
     x, y = grids.coordinates(tile)
     columns, rows = (x + DX) % (32 * planes.shape[2]), (y + DY) % planes.shape[1]
     words = planes.at[:, rows, columns >> 5].get(mode="promise_in_bounds")
@@ -89,7 +94,7 @@ def around(planes: Array, tile: Array) -> Array:
 
 
 def covers(route: Array, tile: Array) -> Array:
-    """Whether `tile` was known to be floor when the search began."""
+    """Returns whether `tile` was known to be floor when the search began."""
     return around(route, tile)[_GROUND, -1] == 1
 
 
@@ -98,7 +103,7 @@ def is_empty(route: Array) -> Array:
 
 
 def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:
-    """Whether the search has come to `tile`, and if so what each way adds to its distance."""
+    """Returns whether the search has reached `tile`, and what each way adds to its distance."""
     bits = around(route, tile)
     marks = materialize(unstack(bits[_REACHED] << 2 | bits[_TWOS] << 1 | bits[_ONES], len(WAYS)))
     here = marks[-1]
@@ -109,7 +114,7 @@ def slopes(route: Array, tile: Array) -> tuple[Array, list[Array]]:
 
 
 def cheapest(costs: Sequence[Array], legal: Array, random: Array) -> Array:
-    """The legal way of least cost. Chance settles a tie, so that no two agents stay in step."""
+    """Returns the legal way of least cost. Chance breaks ties, so no two agents stay in step."""
     dice, best = materialize(rng.split(random, 0)), jnp.int32(2**30)
     for way, cost in enumerate(costs):
         rank = (cost << 4 | (dice >> 4 * way & 15).astype(jnp.int32)) << 3 | way
@@ -118,7 +123,7 @@ def cheapest(costs: Sequence[Array], legal: Array, random: Array) -> Array:
 
 
 def spread(trail: Array, floor: Array, goal: Array, waves: int) -> Array:
-    """A trail taken further from its goal, which may be `NOWHERE` so far. It never starts again.
+    """Returns `trail` spread further from `goal`, which may be `NOWHERE`. It never restarts.
 
     A trail is five planes: for each move, the tiles from which it leads back; then all those
     reached. So it keeps up with an agent who has seen the goal, by a way that may not be the least.

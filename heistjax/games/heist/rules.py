@@ -25,7 +25,8 @@ MUSCLE_REACH = 2
 RUNNING, WON, ALARM, TIMEOUT = range(4)
 
 
-def _amount(default: float, meaning: str) -> float:
+def amount(default: float, meaning: str) -> float:
+    """Declare a setting that is a reward or a cost."""
     value: float = setting(default, meaning, low=-1000, high=1000)
     return value
 
@@ -34,12 +35,12 @@ class Rules(Node):
     """The traced settings."""
 
     max_ticks: int = setting(500, "most ticks in an episode", low=1, high=MOST_TICKS)
-    step_cost: float = _amount(0.01, "taken from everyone on every tick")
-    tag_bonus: float = _amount(0.5, "paid when the terminal is tagged")
-    disable_bonus: float = _amount(2.0, "paid when the terminal is disabled")
-    secure_bonus: float = _amount(2.0, "paid when the loot is secured")
-    win_reward: float = _amount(10.0, "paid to everyone for a win")
-    alarm_penalty: float = _amount(10.0, "taken when the alarm sounds")
+    step_cost: float = amount(0.01, "taken from everyone on every tick")
+    tag_bonus: float = amount(0.5, "paid when the terminal is tagged")
+    disable_bonus: float = amount(2.0, "paid when the terminal is disabled")
+    secure_bonus: float = amount(2.0, "paid when the loot is secured")
+    win_reward: float = amount(10.0, "paid to everyone for a win")
+    alarm_penalty: float = amount(10.0, "taken when the alarm sounds")
     shared_reward: bool = setting(True, "if false, bonuses and the penalty are each agent's own")
 
 

@@ -24,7 +24,7 @@ from heistjax.games.heist.routes import DX, DY, NOWHERE
 _WAVES = 3  # by which a trail grows on a tick
 _MOST = 64  # of a count, which is then still one input
 _TURNS = {"scout": 0, "hacker": 1, "extractor": 2}  # the tasks that are done before its own
-_DREAD = 10  # what a certain alarm costs in `caution`: as much as the standard penalty
+_ALARM_COST = 10  # what a certain alarm costs in `caution`: as much as the standard penalty
 _RISKS = (2.0, 16.0, risks.CERTAIN / 2)  # the tops of three scales
 
 _FEATURES = (
@@ -95,7 +95,9 @@ class MapSenses(Senses):
         memory = self._watch(self._chart(role, memory, sight, last), sight, last)
         plan = self._plan(role, memory, terminal + secured, secured)
         due = jnp.where(plan.has_goal, plan.ways[0], -1)
-        memory = memory._replace(legal=_bits(legal), due=due, risks=risks.by_way(memory.belief))
+        memory = memory._replace(
+            legal=routes.move_bits(legal), due=due, risks=risks.by_way(memory.belief)
+        )
 
         by_muscle = role.name == r.AGENTS[r.MUSCLE]
         guarding = (sight.stunned & charts.near(0, 0, r.MUSCLE_REACH) != 0) & by_muscle
@@ -106,16 +108,23 @@ class MapSenses(Senses):
         bonuses = {
             "novelty": (memory.charted > before.charted) & (before.due < 0),
             "progress": progress * ((last < r.WAIT) & (before.due >= 0)),
-            "caution": -_DREAD * risk.clip(max=1) * ~struck,
+            "caution": -_ALARM_COST * risk.clip(max=1) * ~struck,
             "guarding": guarding & (secured == 0),
         }
         obs = self._shown(memory, sight, plan, last, legal[r.INTERACT], tick)
         return memory, {name: value.astype(jnp.int8) for name, value in obs.items()}, bonuses
 
     def _plan(self, role: Role, memory: _Memory, stage: Array, secured: Array) -> _Plan:
-        """Its goal is its task and then the exit. While the task is locked, it finds the exit."""
-        edge = _bits([slope < 0 for slope in routes.slopes(memory.route, memory.tile)[1]])
-        task, way_out = (_bits(routes.around(x[:4], memory.tile)[:, -1]) for x in memory.trails)
+        """Returns the ways to its goal: its task, and then the exit.
+
+        While the task is locked, it looks for the exit.
+        """
+        edge = routes.move_bits(
+            [slope < 0 for slope in routes.slopes(memory.route, memory.tile)[1]]
+        )
+        task, way_out = (
+            routes.move_bits(routes.around(x[:4], memory.tile)[:, -1]) for x in memory.trails
+        )
         gaps = [
             jnp.where(place < 0, -1, charts.distance(self.side, memory.tile, place))
             for place in memory.places
@@ -143,7 +152,7 @@ class MapSenses(Senses):
         flags += [sight.guards != 0, sight.stunned != 0, sight.allies != 0, sight.fog != 0]
         flags += [even.age >= 0, odd.age >= 0, odd_last, (even.age >= 0) & ~odd_last]
         counts = [4 * tick // self.side, 12 * memory.charted // self.side, 8 * memory.down]
-        counts += [*plan.gaps, *_counted(even), *_counted(odd)]
+        counts += [*plan.gaps, *_age_and_distance(even), *_age_and_distance(odd)]
         counts += [_MOST // 2 + 6 * x, _MOST // 2 + 6 * y]
         return {
             "window": materialize(stack(windows))[:, None] >> np.arange(25, dtype=np.int32) & 1,
@@ -158,7 +167,7 @@ class MapSenses(Senses):
         }
 
     def _chart(self, role: Role, memory: _Memory, sight: Sight, last: Array) -> _Memory:
-        """With the last step and this view on the chart, and the ways searched a little further."""
+        """Add the last step and this view to the chart, and search the ways a little further."""
         tile = charts.beside(self.side, memory.tile, select(last, DX[:4]), select(last, DY[:4]))
         tile, floor = materialize((tile, charts.walkable(sight)))
         # What someone stands on is still to be seen, though not by standing there too.
@@ -189,18 +198,14 @@ class MapSenses(Senses):
         )
 
     def _frame(self, sight: Sight, goal: Array) -> Frame:
-        """A guard in view lies ahead. The way to the goal does otherwise, and settles ties."""
+        """Returns a frame that faces a guard in view, or else the goal, which also breaks ties."""
         seen = jnp.where(sight.guards != 0, sight.guards, sight.stunned)
         x, y = (jnp.where(seen != 0, 4 * part, 0) for part in charts.offset(seen))
         up, down, left, right = (goal >> move & 1 for move in range(r.WAIT))
         return Frame.facing(x + right - left, y + down - up)
 
 
-def _bits(by_move: Array | list[Array]) -> Array:
-    return sum((by_move[move].astype(jnp.int32) << move for move in range(r.WAIT)), jnp.int32(0))
-
-
-def _counted(sighting: sightings.Sighting) -> list[Array]:
-    """How long ago and how far away."""
+def _age_and_distance(sighting: sightings.Sighting) -> list[Array]:
+    """Returns how long ago and how far away a guard was seen, as scaled counts."""
     counts = 2 * sighting.age, 3 * sighting.far
     return [jnp.where(sighting.age < 0, _MOST, count) for count in counts]

@@ -15,7 +15,7 @@ from heistjax.games.heist import charts
 
 # Fitted to play on `heist-medium`. A guard keeps to its room for so long that the odds of meeting
 # it again depend on where it was seen, and hardly on when.
-_HAUNT = 6.0  # the odds within `_ROOM` of that place
+_NEARBY_ODDS = 6.0  # the odds within `_ROOM` of that place
 _ROOM = 3
 _SPREAD = 16.0  # beyond it, they fall as a bell curve with half this as its variance
 _ANOTHER = 8  # a guard seen further than this from the last is taken for another
@@ -43,7 +43,10 @@ def start() -> Sightings:
 def follow(
     before: Sightings, step: tuple[Array, Array], moved: Array, guards: Array, lone: bool
 ) -> Sightings:
-    """After the agent's `step`, with `guards` in its window. A `lone` guard is never another."""
+    """Returns the sightings after the agent's `step`, with `guards` in its window.
+
+    A `lone` guard is never taken for another.
+    """
 
     def aged(old: Sighting) -> Sighting:
         return Sighting(old.x - step[0], old.y - step[1], old.age + (old.age >= 0))
@@ -63,15 +66,18 @@ def follow(
 
 
 def odds(seen: Sightings, guards: int) -> list[Array]:
-    """Of a guard just beyond reach at an even distance, and at an odd one. With none seen, 1."""
+    """Returns the odds of a guard just beyond reach, at an even distance and at an odd one.
+
+    With no guard seen, both are 1.
+    """
     known = [(first.age >= 0).astype(jnp.float32) for first, _ in seen]
     if guards < 2:  # wherever it is, an even distance is then safe
         return [1 - jnp.maximum(*known) + 2 * x for x in known]
 
-    def haunting(x: Sighting) -> Array:
-        return _HAUNT * (x.age >= 0) * jnp.exp(-((x.far - _ROOM).clip(min=0) ** 2) / _SPREAD)
+    def nearby_odds(x: Sighting) -> Array:
+        return _NEARBY_ODDS * (x.age >= 0) * jnp.exp(-((x.far - _ROOM).clip(min=0) ** 2) / _SPREAD)
 
     # A second of one kind may be the first again.
     found = sum(known) + sum(0.5 * (second.age >= 0) for _, second in seen)
     unseen = jnp.maximum(1 - found / guards, 0.1)
-    return [unseen + haunting(first) + haunting(second) for first, second in seen]
+    return [unseen + nearby_odds(first) + nearby_odds(second) for first, second in seen]

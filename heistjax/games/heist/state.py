@@ -58,7 +58,7 @@ class State(NamedTuple):
 
     @property
     def targets(self) -> list[Array]:
-        """For each guard, whether the muscle could knock it out now."""
+        """Whether the muscle could knock out each guard now."""
         muscle = self.agents[r.MUSCLE]
 
         def in_reach(guard: Guard) -> Array:
@@ -70,7 +70,7 @@ class State(NamedTuple):
         return list(map(in_reach, self.guards))
 
     def legal(self, seat: int) -> list[Array]:
-        """For each action, whether this agent may take it."""
+        """Returns whether this agent may take each action."""
         agent, board = self.agents[seat], self.board
         if seat == r.MUSCLE:
             interacts = any_of([jnp.bool(False), *self.targets])
@@ -86,12 +86,12 @@ class State(NamedTuple):
 
 
 def cell(dx: Any, dy: Any) -> Any:
-    """A window's bit for the tile at this offset from its centre."""
+    """Returns a window's bit for the tile at this offset from its centre."""
     return (dy + SIGHT) * WINDOW + dx + SIGHT
 
 
 def window_bits(square: Array) -> Array:
-    """The middle of a square from `grids.read`, as one number."""
+    """Returns the middle of a square from `grids.read`, as one number."""
     edge = len(square) // 2 - SIGHT
     rows = unstack(square[edge : edge + WINDOW], WINDOW)
     bits = ((row >> edge & 2**WINDOW - 1) << WINDOW * i for i, row in enumerate(rows))
@@ -99,7 +99,7 @@ def window_bits(square: Array) -> Array:
 
 
 def field_bounds(guards: int) -> Any:
-    """The greatest value of each field."""
+    """Returns the greatest value of each field."""
     tile, window, ticks = r.STRIDE**2 - 2, 2 ** (WINDOW**2), r.MOST_TICKS
     board = Board._make([UNPACKED, tile, tile, tile, tile, tile, 25])
     agents = (Agent._make([tile, 1, window, window]),) * len(r.AGENTS)

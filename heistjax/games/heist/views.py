@@ -22,7 +22,7 @@ _BITS = (1 << np.arange(WINDOW**2, dtype=np.int32)).reshape(WINDOW, WINDOW)
 
 
 def _on_board(tile: Array, side: int) -> Array:
-    """The cells of the window around `tile` that lie on the board."""
+    """Returns the cells of the window around `tile` that lie on the board."""
     x, y = grids.coordinates(tile)
     columns = grids.run(SIGHT - x, (side - 1 + SIGHT - x).clip(max=WINDOW - 1))
     rows = grids.run(WINDOW * (SIGHT - y), WINDOW * (side + SIGHT - y) - 1)
@@ -54,7 +54,7 @@ def _window(state: State, seat: int, spots: Any, side: int) -> Array:
 
 
 def _spots(state: State) -> Any:
-    """The tiles of the things, the guards knocked out, the agents, and the guards awake."""
+    """Returns the tiles of the things, the stunned guards, the agents and the awake guards."""
 
     def spot(tile: Array, present: Array | bool = True) -> Array:
         return jnp.where(present, tile, _NOWHERE).astype(jnp.int16)

@@ -38,7 +38,7 @@ class Patrol(NamedTuple):
         return jnp.maximum(2 * self.length - 2, 1)
 
     def tile(self, step: Array) -> Array:
-        """Where it stands, or -1 if there is no such patrol."""
+        """Returns the patrol's tile at `step`, or -1 if there is no such patrol."""
         return select(jnp.minimum(step, self.period - step), self.route, -1)
 
 
@@ -50,7 +50,7 @@ class Board(NamedTuple):
 
 
 def make_board(seed: Array, layout: Layout | None) -> Board:
-    """`layout` fixes what a text board gives. The seed decides the rest."""
+    """Returns a board with whatever a text's `layout` fixes, and the rest drawn from the seed."""
     starts: list[Array | None] = [None] * r.THIEVES
     patrols: list[Patrol | None] = [None] * r.PATROLS
     if layout is None:
@@ -97,12 +97,12 @@ def _reach(floor: Bits, tile: Array) -> Bits:
 
 
 def _choose(options: Bits, seed: Array, stream: int, counter: ArrayLike) -> Array:
-    """One of `options`, or -1 if there are none."""
+    """Returns one of `options` at random, or -1 if there are none."""
     return materialize(options.nth(rng.below(rng.draw(seed, stream, counter), options.count())))
 
 
 def _building(seed: Array) -> tuple[Bits, tuple[Array, ...], Bits]:
-    """The floor, the places and the hall."""
+    """Returns the floor, the places and the hall."""
     maze = _maze(seed)
     ends = materialize(dead_ends(maze, WIDTH))
     loot = _choose(ends, seed, _DEAD_ENDS, 0)

@@ -41,7 +41,7 @@ def observe(watch: Watch, patrols: Bits) -> Watch:
 
 
 def dodge(watch: Watch, floor: Bits, here: Array, move: Array) -> tuple[Watch, Array]:
-    """`move`, or a pause or a step back in its place."""
+    """Returns the watch, and `move` or else a pause or a step back that avoids a patrol."""
     goal = here + select(move, STEPS)
     beside = materialize(tiles.next_to(tiles.only(goal), floor))
     second = materialize(tiles.next_to(beside, floor))

@@ -34,7 +34,6 @@ def draw_view(role: str, obs: Plain) -> Scene:
     rows = [[GLYPHS[code] for code in row] for row in obs["window"]]
     underfoot, rows[SIGHT][SIGHT] = rows[SIGHT][SIGHT], "@"
     x, y = obs["position"]
-    heard = Token(obs["heard"], obs["heard_column"], obs["heard_row"], obs["heard_tick"]).text
     carried = [name for name, key in (("keycard", "has_card"), ("loot", "has_loot")) if obs[key]]
     facts = {
         "at": "out" if x < 0 else f"{x},{y}" + ("" if underfoot == "." else f" on {underfoot}"),
@@ -42,12 +41,17 @@ def draw_view(role: str, obs: Plain) -> Scene:
         "budget": _chars(obs["budget"]),
         "alarm": str(obs["alarm"]),
         "vault": "open" if obs["vault_open"] else "shut",
-        "heard": heard or "nothing",
+        "heard": heard_text(obs) or "nothing",
     }
     if "timelock" in obs:
         wait = obs["timelock"]
         facts["timelock"] = {-1: "unknown", 0: "open now"}.get(wait, f"opens in {wait}")
     return Scene(["".join(row) for row in rows], facts, [])
+
+
+def heard_text(obs: Plain) -> str:
+    """Returns the token that a thief has just heard, or an empty string."""
+    return Token(obs["heard"], obs["heard_column"], obs["heard_row"], obs["heard_tick"]).text
 
 
 def standing(frame: Plain, rules: Rules) -> Standing:
@@ -64,7 +68,7 @@ def standing(frame: Plain, rules: Rules) -> Standing:
 
 
 def pieces(board: Plain, frame: Plain) -> list[Piece]:
-    """Each covers those before it."""
+    """Returns the pieces in drawing order: each covers those before it."""
     state = frame["state"]
     places = [
         "A",
@@ -117,13 +121,13 @@ def _thief(frame: Plain, seat: int) -> str:
 
 
 def is_lost(frame: Plain, sender: int) -> bool:
-    """Whether a token was sent and not heard, which takes the static variant."""
+    """Returns whether a token was sent and not heard, as happens only in the static variant."""
     heard = frame["views"]["thief"]["obs"]["heard"][1 - sender]
     return bool(frame["state"]["sent"][sender][0] and not heard)
 
 
 def _messages(frame: Plain) -> list[str]:
-    """Read from the state, which holds what was really sent: a dropped token is not there."""
+    """Returns a line for each token that the state has as sent, so none for a dropped one."""
     texts = [Token(*sent).text for sent in frame["state"]["sent"]]
     return [
         f"thief {i + 1}: {text} ({_chars(len(text))}{', lost' * is_lost(frame, i)})"

@@ -171,7 +171,7 @@ def _pairs(spots: Iterable[Array]) -> Array:
 
 
 def _radio(state: State, actions: Sequence[Action], rules: Rules) -> State:
-    """Tokens are billed, and wait in `sent` for the partner's next view."""
+    """Bill each token, and keep it in `sent` for the partner's next view."""
 
     def send(thief: Thief, action: Action) -> Thief:
         token = radio.compose(action, state.tick)
@@ -197,7 +197,7 @@ def _move(state: State, acts: Sequence[Array]) -> State:
 
 
 def _pick_up(state: State, takes: Sequence[tuple[bool, bool]]) -> State:
-    """Thief 1 goes first, so it wins a tie."""
+    """Give the keycard and the loot to a thief who stands there. Thief 1 wins a tie."""
     thieves, card_taken, loot_taken = [], state.card_taken, state.loot_taken
     for thief, (takes_card, takes_loot) in zip(state.thieves, takes, strict=True):
         card = (thief.tile == state.board.places[r.CARD]) & ~card_taken & takes_card
@@ -209,7 +209,7 @@ def _pick_up(state: State, takes: Sequence[tuple[bool, bool]]) -> State:
 
 
 def _use(state: State, acts: Sequence[Array]) -> tuple[State, list[Array]]:
-    """The state with the door opened and leavers gone, and which thieves pressed a switch."""
+    """Returns the state with the door opened and leavers gone, and who pressed a switch."""
     thieves, presses, door_open = [], [], state.door_open
     for thief, act in zip(state.thieves, acts, strict=True):
         opens, pressed, leaves = (effect & (act == r.USE) for effect in state.uses(thief))

@@ -8,7 +8,7 @@ from heistjax.games.heist32 import rules as r
 
 
 def of_partners(obs: dict[str, Array]) -> dict[str, Array]:
-    """From both thieves' observations: for each thief, what the other knows."""
+    """Returns what each thief's partner knows, given both thieves' observations."""
     window = obs["window"]
     underfoot = window[:, r.SIGHT, r.SIGHT] - r.FIRST_PLACE
     glyphs = np.uint16(1) << window.reshape(r.THIEVES, -1).astype(jnp.uint16)

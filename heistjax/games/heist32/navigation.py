@@ -50,7 +50,7 @@ def position(obs: Obs) -> Array:
 
 
 def _on_board(rows: list[Array], centre: Array) -> Bits:
-    """Rows of the window, as bits, put in their place. Only wall ever lies beyond the board."""
+    """Returns the window's rows of bits as board tiles. Only wall ever lies beyond the board."""
     local = none = Bits.of(WINDOW * WIDTH)
     for index, row in enumerate(rows):
         local |= Bits((row, *none.words[1:])).shift(index * WIDTH)
@@ -60,13 +60,13 @@ def _on_board(rows: list[Array], centre: Array) -> Bits:
 
 
 def look(chart: Chart, obs: Obs) -> Chart:
-    """The chart with this view added."""
+    """Returns the chart with this view added."""
     here, window = position(obs), obs["window"]
     shifted = window.astype(jnp.uint32) << 4 * np.arange(WINDOW, dtype=np.uint32)
     rows = materialize(unstack(shifted.sum(1, dtype=jnp.uint32), WINDOW))
 
     def showing(code: int) -> Array:
-        """The tile in view that shows `code`, or -1."""
+        """Returns the tile in view that shows `code`, or -1."""
         found = jnp.int32(-1)
         for index, row in enumerate(rows):
             cells = _cells(row, code)
@@ -98,21 +98,21 @@ def look(chart: Chart, obs: Obs) -> Chart:
 
 
 def _cells(row: Array, code: int) -> Array:
-    """A row has four bits for each cell. This sets the lowest of them where the cell is `code`."""
+    """Returns the low bit of each cell that equals `code`, in a row of four bits to a cell."""
     differs = row ^ code * _ALL
     differs |= differs >> 1
     return ~(differs | differs >> 2) & _ALL
 
 
 def _squeeze(cells: Array) -> Array:
-    """From one bit in every four to one bit for each cell."""
+    """Returns `cells` compacted from one bit in every four to one bit for each cell."""
     cells = (cells | cells >> 3) & 0x03030303
     cells = (cells | cells >> 6) & 0x000F000F
     return (cells | cells >> 12) & 0xFF
 
 
 def way_to_b(chart: Chart) -> Array:
-    """The place to go to next for a thief who has the keycard and wants the door open."""
+    """Returns the next place for a thief who has the keycard and wants the door open."""
     # B lies behind the door on a drawn board, so heading for B finds a door not yet seen.
     to_switch = chart.door_open | (
         (chart.places[r.DOOR] < 0) & ~chart.seen.has(chart.places[r.SWITCH_B])
@@ -121,7 +121,7 @@ def way_to_b(chart: Chart) -> Array:
 
 
 def errand(chart: Chart, obs: Obs) -> Array:
-    """The place to go to next."""
+    """Returns the place to go to next."""
     holder = way_to_b(chart)
     before = jnp.where(obs["has_card"], holder, jnp.where(chart.card_gone, r.SWITCH_A, r.CARD))
     after = jnp.where((obs["has_card"] == 1) | chart.loot_gone, r.EXIT, r.LOOT)
@@ -129,12 +129,12 @@ def errand(chart: Chart, obs: Obs) -> Array:
 
 
 def walk(chart: Chart, obs: Obs) -> tuple[Chart, Array, Array]:
-    """The chart, the act that furthers the errand, and whether the thief is on its switch."""
+    """Returns the chart, the errand's next act, and whether the thief is on its switch."""
     return pursue(chart, obs, errand(chart, obs), unseen(chart))
 
 
 def pursue(chart: Chart, obs: Obs, place: Array, guesses: Bits) -> tuple[Chart, Array, Array]:
-    """As `walk`, towards `place`, or the nearest of `guesses` while the chart lacks it."""
+    """Do as `walk` does, towards `place`, or the nearest of `guesses` while it is uncharted."""
     goal = materialize(select(place, chart.places, -1))
     chart, act, arrived, lost = head_for(chart, obs, place, goal, guesses)
     # With nowhere left to look, what is missing must be with the partner.
@@ -152,9 +152,9 @@ def unseen(chart: Chart) -> Bits:
 def head_for(
     chart: Chart, obs: Obs, place: Array, goal: Array, guesses: Bits
 ) -> tuple[Chart, Array, Array, Array]:
-    """One act towards `place`: to the tile `goal`, or if that is -1 to the nearest of `guesses`.
+    """Choose an act towards `place`: to the tile `goal`, or if -1 to the nearest of `guesses`.
 
-    Also the chart, whether the thief has arrived, and whether it is lost: it has no way to go.
+    Returns the chart, the act, whether the thief has arrived, and whether it has no way to go.
     """
     here = position(obs)
     shut_door = jnp.where(chart.door_open, -1, chart.places[r.DOOR])
@@ -174,7 +174,7 @@ def head_for(
 
 
 def _first_step(here: Array, goals: Bits, passable: Bits, beat: Bits) -> Array:
-    """The move towards the nearest goal, or WAIT if none can be reached.
+    """Returns the move towards the nearest goal, or WAIT if none can be reached.
 
     Waves spread from the goals, and enter a patrol's beat only on every fourth turn. When a tile is
     reached does not depend on the thief, so each step is progress and no walk can loop.

@@ -20,7 +20,7 @@ _JOINT = np.array([[math.lcm(a or 1, b or 1) for b in range(15)] for a in range(
 
 
 def stretch(board: Board) -> Array:
-    """The least multiple of both patrols' periods that is long enough to mean something."""
+    """Returns the least common multiple of the patrols' periods that reaches `_SHORTEST`."""
     first, second = board.patrols
     return jnp.asarray(-(-_SHORTEST // _JOINT) * _JOINT)[first.period, second.period]
 
@@ -33,5 +33,5 @@ def note_positions(state: State, rules: Rules) -> State:
 
 
 def is_orbit(state: State) -> Array:
-    """Meaningful at a timeout."""
+    """Returns whether the last two stretches were alike. It is valid only at a timeout."""
     return (state.orbit_hash == 0) & (state.tick >= 2 * state.orbit_ticks)

@@ -16,7 +16,7 @@ from heistjax.core import Action, Policy, View
 from heistjax.games.heist32 import navigation, radio, talking, tiles
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.navigation import Chart, Obs
-from heistjax.games.heist32.talking import Offers, Talk
+from heistjax.games.heist32.talking import Offers, RadioLog
 
 _STAND_BY = -1  # an errand that is no place
 
@@ -29,7 +29,7 @@ class Door(NamedTuple):
 
 class Memory(NamedTuple):
     chart: Chart
-    talk: Talk
+    talk: RadioLog
     door: Door
 
 
@@ -43,7 +43,7 @@ class Protocol(Policy):
 
     def start(self, view: View) -> Memory:
         no = jnp.bool(False)
-        return Memory(navigation.blank_chart(), talking.blank_talk(), Door(no, no, no))
+        return Memory(navigation.blank_chart(), talking.blank_radio_log(), Door(no, no, no))
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
         obs, door = view.obs, memory.door
@@ -87,7 +87,7 @@ def _errand(chart: Chart, door: Door, obs: Obs) -> Array:
 
 
 def _walk(chart: Chart, door: Door, obs: Obs) -> tuple[Chart, Array, Array]:
-    """As `navigation.walk`. A stuck thief waits on the nearest tile that no patrol watches."""
+    """Do as `navigation.walk` does. A stuck thief waits on the nearest unwatched tile."""
     place = materialize(_errand(chart, door, obs))
     gates = tiles.only(chart.places[r.DOOR], chart.places[r.VAULT])
     quiet = materialize(chart.floor - gates - chart.patrols.beat.grow(r.WIDTH))

@@ -32,13 +32,13 @@ def silence() -> Token:
 
 
 def say(token: Array | int = r.SILENCE, **heads: Array) -> Action:
-    """The radio's heads for a policy's action. Those that are not given idle."""
+    """Returns the radio's heads for a policy's action. Those that are not given idle."""
     blank = {head.name: jnp.int32(head.idle) for head in r.HEADS[2:]}
     return blank | {k: jnp.asarray(x, jnp.int32) for k, x in ({"token": token} | heads).items()}
 
 
 def compose(action: Action, tick: Array) -> Token:
-    """The token that an action's heads spell."""
+    """Returns the token that an action's heads spell."""
     kind, is_fact = action["token"], action["token"] >= r.FIRST_FACT
     column, row = (jnp.where(is_fact, action[head], 0) for head in ("column", "row"))
     token = Token(kind, column, row, jnp.where(kind == r.PRESS_AT, tick + action["delay"], 0))
@@ -49,7 +49,7 @@ def compose(action: Action, tick: Array) -> Token:
 
 
 def highest_choices(budget: Array, tick: Array) -> dict[str, Array]:
-    """For each radio head, the last choice that `budget` allows. Costs rise along every head."""
+    """Returns each radio head's last choice that `budget` allows. Costs rise along a head."""
     delay = select(budget, (0, 0, 9 - tick, 99 - tick), r.LONGEST_DELAY).clip(min=0)
     control = jnp.where(delay > 0, r.PRESS_AT, r.HAVE_CARD)
     return {

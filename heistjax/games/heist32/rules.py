@@ -65,7 +65,7 @@ class Rules(Node):
         return 128, 160
 
     def opens(self, draw: Array) -> Array:
-        """Whether a tick with this draw is open."""
+        """Returns whether a tick with this draw is open."""
         return draw < 2**27
 
 
@@ -103,7 +103,7 @@ def role(timelock: bool) -> Role:
 
 
 def words() -> list[Word]:
-    """Each act with each control token. `P` reaches as far ahead as the timelock shows."""
+    """Returns each act with each control token. `P` goes as far ahead as the timelock shows."""
     tokens = [{"token": token} for token in range(PRESS_AT)]
     tokens += [{"token": PRESS_AT, "delay": delay} for delay in range(1, PREVIEW + 1)]
     return [{"act": act, **token} for token in tokens for act in range(len(ACTS))]

@@ -88,7 +88,7 @@ class State(NamedTuple):
         return self.board.floor.has(tile) & ~shut
 
     def uses(self, thief: Thief) -> tuple[Array, Array, Array]:
-        """Whether `use` would open the door, press a switch, or leave. At most one is true."""
+        """Returns whether `use` opens the door, presses a switch or leaves: at most one does."""
         places = self.board.places
         opens = thief.has_card & ~self.door_open & tiles.beside(thief.tile, places[r.DOOR])
         on_switch = (thief.tile == places[r.SWITCH_A]) | (thief.tile == places[r.SWITCH_B])
@@ -97,7 +97,7 @@ class State(NamedTuple):
 
 
 def field_bounds() -> Any:
-    """The greatest value of each field."""
+    """Returns the greatest value of each field."""
     tile, points, chars, ticks = r.SIZE, r.MOST_POINTS, r.MOST_BUDGET, r.MOST_TICKS
     token = Token._make([len(r.TOKENS), r.WIDTH - 1, r.HEIGHT, ticks + r.LONGEST_DELAY])
     thieves = (Thief._make([tile, 1, 1, points, points, chars, chars, token]),) * r.THIEVES

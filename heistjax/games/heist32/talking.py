@@ -15,7 +15,7 @@ from heistjax.games.heist32.navigation import Chart, Obs
 _SHARED = (r.SWITCH_A, r.SWITCH_B, r.CARD, r.LOOT, r.EXIT)  # the door and vault come with B and $
 
 
-class Talk(NamedTuple):
+class RadioLog(NamedTuple):
     """What has been said, by either thief."""
 
     facts: tuple[Array, ...]  # for each place
@@ -25,12 +25,12 @@ class Talk(NamedTuple):
     press_at: Array  # or -1
 
 
-def blank_talk() -> Talk:
+def blank_radio_log() -> RadioLog:
     no = jnp.bool(False)
-    return Talk((no,) * len(r.PLACES), no, no, no, jnp.int32(-1))
+    return RadioLog((no,) * len(r.PLACES), no, no, no, jnp.int32(-1))
 
 
-def listen(chart: Chart, talk: Talk, obs: Obs) -> tuple[Chart, Talk]:
+def listen(chart: Chart, talk: RadioLog, obs: Obs) -> tuple[Chart, RadioLog]:
     kind = obs["heard"]
     tile = obs["heard_row"].astype(jnp.int32) * r.WIDTH + obs["heard_column"]
     about = [kind == r.FIRST_FACT + place for place in range(len(r.PLACES))]
@@ -49,18 +49,18 @@ def listen(chart: Chart, talk: Talk, obs: Obs) -> tuple[Chart, Talk]:
 class Offers:
     """One tick's choice of a token. Each offer that applies displaces the ones before it."""
 
-    def __init__(self, talk: Talk, obs: Obs) -> None:
+    def __init__(self, talk: RadioLog, obs: Obs) -> None:
         self._talk, self._obs, self._tick = talk, obs, obs["tick"].astype(jnp.int32)
-        self.chosen: tuple[Talk, Action] = (talk, radio.say())
+        self.chosen: tuple[RadioLog, Action] = (talk, radio.say())
 
     def offer(self, wanted: Array, keep: Array | int, speech: Action, **said: Any) -> None:
-        """It applies if it is `wanted` and leaves `keep` characters."""
+        """Choose `speech` if it is `wanted` and leaves `keep` characters."""
         affordable = self._obs["budget"] - radio.compose(speech, self._tick).cost >= keep
         offered = (self._talk._replace(**said), speech)
         self.chosen = tree_where(wanted & affordable, offered, self.chosen)
 
     def facts(self, chart: Chart, reserve: int, useless: dict[int, Array]) -> None:
-        """Each place that is news, unless it is gone or the partner has no use for it."""
+        """Offer each place that is news, unless it is gone or the partner has no use for it."""
         stale = {r.CARD: chart.card_gone, r.LOOT: chart.loot_gone} | useless
         for place in reversed(_SHARED):
             column, row = tiles.coordinates(chart.places[place])
@@ -75,7 +75,7 @@ class Offers:
         self.offer(wanted, keep, radio.say(r.HAVE_CARD), card=jnp.bool(True))
 
     def rendezvous(self, ready: Array, takes_a: Array) -> None:
-        """`R` from each thief, and then `P` from the one on A."""
+        """Offer `R` from each thief, and then `P` from the one on A."""
         talk, tick = self._talk, self._tick
         self.offer(ready & ~talk.ready, 0, radio.say(r.READY), ready=jnp.bool(True))
         delay = self._obs.get("timelock", jnp.int8(1)).astype(jnp.int32)

@@ -9,7 +9,7 @@ from heistjax.games.heist32 import navigation, radio, talking
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.navigation import Chart, Obs
 from heistjax.games.heist32.protocol import Protocol
-from heistjax.games.heist32.talking import Offers, Talk
+from heistjax.games.heist32.talking import Offers, RadioLog
 
 
 class _Mute(Policy):
@@ -54,12 +54,12 @@ class Planner(Policy):
 
     reserve: int = setting(24, "characters kept back from facts", low=0, high=r.MOST_BUDGET)
 
-    def start(self, view: View) -> tuple[Chart, Talk]:
-        return navigation.blank_chart(), talking.blank_talk()
+    def start(self, view: View) -> tuple[Chart, RadioLog]:
+        return navigation.blank_chart(), talking.blank_radio_log()
 
     def act(
-        self, memory: tuple[Chart, Talk], view: View, random: Array
-    ) -> tuple[tuple[Chart, Talk], Action]:
+        self, memory: tuple[Chart, RadioLog], view: View, random: Array
+    ) -> tuple[tuple[Chart, RadioLog], Action]:
         obs = view.obs
         chart, talk = talking.listen(*memory, obs)
         chart, act, ready = navigation.walk(navigation.look(chart, obs), obs)

@@ -11,7 +11,7 @@ from heistjax.games.heist32.rules import SIZE, WIDTH
 
 
 def where(condition: Callable[[int, int], bool]) -> Bits:
-    """The constant set of tiles inside the border whose x and y meet `condition`."""
+    """Returns the constant set of tiles inside the border whose x and y meet `condition`."""
     inside = (t for t in range(WIDTH, SIZE - WIDTH) if 0 < t % WIDTH < WIDTH - 1)
     return Bits.of(SIZE, (tile for tile in inside if condition(tile % WIDTH, tile // WIDTH)))
 
@@ -28,13 +28,13 @@ def only(*tiles: Array) -> Bits:
 
 
 def coordinates(tile: Array) -> tuple[Array, Array]:
-    """(x, y), or (-1, -1) for a negative tile."""
+    """Returns (x, y), or (-1, -1) for a negative tile."""
     y = (tile.astype(jnp.uint32) // WIDTH).astype(jnp.int32)
     return jnp.where(tile < 0, -1, tile - y * WIDTH), jnp.where(tile < 0, -1, y)
 
 
 def beside(a: Array, b: Array) -> Array:
-    """Whether two tiles are the same or neighbours. A negative tile is beside none."""
+    """Returns whether two tiles are the same or neighbours. A negative tile is beside none."""
     gap = abs(a - b)
     return ((gap <= 1) | (gap == WIDTH)) & (a >= 0) & (b >= 0)
 
@@ -45,7 +45,7 @@ def next_to(spots: Bits, among: Bits) -> Bits:
 
 
 def around(tiles: Bits, radius: int) -> Bits:
-    """The tiles inside the border that are within `radius` of `tiles` in both x and y."""
+    """Returns the tiles inside the border that are within `radius` of `tiles` in both x and y."""
     inside = where(lambda x, y: True)
 
     def widen(_: int, now: Bits) -> Bits:

@@ -15,7 +15,7 @@ def _drawn_open(seed: Array, tick: Array, rules: Rules) -> Array:
 
 
 def extra_tick(seed: Array, rules: Rules) -> Array:
-    """The tick that is opened to keep the rules' promise, or -1 if none is needed."""
+    """Returns the tick that is opened to keep the rules' promise, or -1 if none is needed."""
     first, count = rules.promised
 
     def any_open(offset: Array, found: Array) -> Array:
@@ -30,7 +30,7 @@ def is_open(seed: Array, extra: Array, tick: Array, rules: Rules) -> Array:
 
 
 def countdown(seed: Array, extra: Array, tick: Array, rules: Rules) -> Array:
-    """The ticks until the next open one, or -1 if that is beyond the preview."""
+    """Returns the ticks until the next open one, or -1 if that is beyond the preview."""
     ticks = jnp.int32(-1)
     for ahead in range(PREVIEW, -1, -1):
         ticks = jnp.where(is_open(seed, extra, tick + ahead, rules), ahead, ticks)

@@ -18,7 +18,7 @@ from heistjax.games.heist32.state import State, Thief
 
 
 def _marks(state: State) -> list[tuple[Array, Array | int]]:
-    """What is drawn on the floor, as (tile, code). Later ones cover earlier ones."""
+    """Returns what is drawn on the floor, as (tile, code). Later ones cover earlier ones."""
     changes = {
         r.CARD: (state.card_taken, r.FLOOR),
         r.DOOR: (state.door_open, r.OPEN_DOOR),
@@ -36,7 +36,7 @@ def _marks(state: State) -> list[tuple[Array, Array | int]]:
 
 
 def _floor_in_view(floor: Bits, centre: Array) -> Bits:
-    """The window's cells that are floor, in reading order."""
+    """Returns the window's cells that are floor, in reading order."""
     x = tiles.coordinates(centre)[0].clip(min=0).astype(jnp.uint32)
     on_board = jnp.where(centre < 0, 0, (2**WIDTH - 1 << SIGHT) >> x & 2**WINDOW - 1)
     cells = Bits.of(WINDOW**2)

@@ -6,6 +6,7 @@ from heistjax.core import Decision, Plain, Player, Turn, Wording
 from heistjax.core.wording import RECALLED, allowed, chosen
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32 import speech
+from heistjax.games.heist32.drawing import heard_text
 from heistjax.reference.heist32.radio import Token
 
 _ACT = r.HEADS[0]
@@ -58,7 +59,7 @@ class Heist32Wording(Wording):
         view, past = turns[-1].view, turns[:-1]
         scene = player.game.draw_view(player.role.name, view["obs"])
         x, y = view["obs"]["position"]
-        heard = {tick - 1: _heard(turn.view["obs"]) for tick, turn in enumerate(turns)}
+        heard = {tick - 1: heard_text(turn.view["obs"]) for tick, turn in enumerate(turns)}
         # What the budget did not pay for was never sent.
         sent = {
             tick: _token(turn.action, tick)
@@ -93,10 +94,6 @@ class Heist32Wording(Wording):
 
     def blocked(self, player: Player, turn: Turn) -> bool:
         return turn.action["act"] < r.WAIT and super().blocked(player, turn)
-
-
-def _heard(obs: Plain) -> str:
-    return Token(obs["heard"], obs["heard_column"], obs["heard_row"], obs["heard_tick"]).text
 
 
 def _token(action: dict[str, int], tick: int) -> str:

@@ -25,7 +25,7 @@ class Bearing(NamedTuple):
 
     @property
     def step(self) -> Array:
-        """int32[2]: the last one."""
+        """The dx and dy of the last step, as int32[2]."""
         return jnp.where((np.arange(WAIT) == self.played)[:, None], MOVES, 0).sum(
             0, dtype=jnp.int32
         )
@@ -37,7 +37,7 @@ def start() -> Bearing:
 
 
 def offset_of(cells: Array) -> tuple[Array, Array]:
-    """Whether any of a window's flags is set, and the last one's offset from the middle."""
+    """Returns whether any of a window's cells is set, and the last one's offset from centre."""
     place = materialize(jnp.where(cells.reshape(-1), _CELLS, -1).max()).astype(jnp.int32)
     return place >= 0, jnp.where(place >= 0, jnp.stack(divmod(place, WINDOW)[::-1]) - SIGHT, 0)
 
@@ -55,7 +55,7 @@ def follow(before: Bearing, seat: int, view: View, last: Array) -> Bearing:
 
 
 def heading(bearing: Bearing, seat: int, view: View) -> Array:
-    """float32[2], of length 1, or 0 on the goal or with none in mind.
+    """Returns a unit float32[2] towards the goal, or zeros on the goal or with none in mind.
 
     Once the loot is secured, only a marker tells the scout and the muscle to leave their work.
     """

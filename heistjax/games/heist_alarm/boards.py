@@ -36,7 +36,7 @@ def make_board(seed: Array, side: int, guards: int, cameras: int, doors: int) ->
         return rng.below(rng.draw(seed, stream, counter), count)
 
     def take(stream: int, count: int, among: Array) -> tuple[Array, Array]:
-        """What is left of `among`, and the tiles taken."""
+        """Take `count` random tiles. Returns what is left of `among`, and those tiles."""
         draws = rng.draw(seed, stream, np.arange(count, dtype=np.int32))
         return jax.lax.scan(_take_one, among, draws)
 
@@ -69,7 +69,7 @@ def make_board(seed: Array, side: int, guards: int, cameras: int, doors: int) ->
 
 
 def _cover(side: int, wanted: Array, x0: Array, y0: Array, x1: Array, y1: Array) -> Array:
-    """The rows of the wanted rectangles, each given by two opposite corners."""
+    """Returns the rows of the wanted rectangles, each given by two opposite corners."""
     x, y = grids.places(side)
 
     def add(rows: Array, box: tuple[Array, ...]) -> tuple[Array, None]:
@@ -82,7 +82,7 @@ def _cover(side: int, wanted: Array, x0: Array, y0: Array, x1: Array, y1: Array)
 
 
 def _take_one(rows: Array, random: Array) -> tuple[Array, Array]:
-    """`rows` less one of their tiles, and that tile, or `ABSENT` if they have none."""
+    """Returns `rows` less one random tile, and that tile, or `ABSENT` if they have none."""
     index, bit, count = grids.drawn(rows.reshape(-1), random)
     y, word = divmod(index, rows.shape[1])
     tile = jnp.where(count > 0, y * STRIDE + 32 * word + bit, ABSENT)
@@ -90,7 +90,7 @@ def _take_one(rows: Array, random: Array) -> tuple[Array, Array]:
 
 
 def _far_from(starts: Array, plain: Array, guards: int) -> Array:
-    """The plain tiles that are far enough from every start, as far as leaves one for each guard."""
+    """Returns the plain tiles far from every start, as far as still leaves one for each guard."""
     (x, y), side = grids.places(len(plain)), len(plain)
     start_x, start_y = grids.coordinates(starts)
 

@@ -76,7 +76,7 @@ class Careful(Sprint):
         return _Memory(charted, bearing, action, finished, memory.tick + 1), {"action": action}
 
     def _look(self, view: View, bearing: bearings.Bearing, finished: Array) -> charts.Sight:
-        """The middle of the window, as in HEIST. A mark shows the exit even under an ally."""
+        """Returns the window's middle, as in HEIST. A mark shows the exit even under an ally."""
         edge = r.SIGHT - SIGHT
         middle = view.obs["observation"][edge:-edge, edge:-edge]
         door = r.FLOOR if self.seat == HACKER else r.WALL

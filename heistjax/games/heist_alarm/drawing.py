@@ -64,7 +64,7 @@ def standing(frame: Plain, alarm_limit: float) -> Standing:
 
 
 def pieces(board: Plain, frame: Plain) -> list[Piece]:
-    """Each covers those before it."""
+    """Returns the pieces in drawing order: each covers those before it."""
     state = frame["state"]
     doors = zip(board["doors"], state["shut"], strict=True)
     guards = list(zip(state["guards"], state["down"], strict=True))

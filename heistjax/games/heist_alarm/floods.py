@@ -24,7 +24,7 @@ class _Flood(NamedTuple):
 
 
 def nearer_ways(grid: Array, tiles: Array, ways: Array, goals: Sequence[Array]) -> Array:
-    """Which moves lead one step nearer to the nearest goal, on foot.
+    """Find the moves that lead one step nearer to the nearest goal, on foot.
 
     Args:
         grid: The tiles that may be walked on, which include the goals.
@@ -39,7 +39,7 @@ def nearer_ways(grid: Array, tiles: Array, ways: Array, goals: Sequence[Array]) 
         return functools.reduce(jnp.minimum, (grids.distance(tiles, goal) for goal in goals))
 
     gap, gaps = materialize((nearest(tiles), [nearest(tiles + step) for step in STEPS]))
-    close = materialize(ways & _bits([x < gap for x in gaps]) * (gap <= 2))
+    close = materialize(ways & routes.move_bits([x < gap for x in gaps]) * (gap <= 2))
     grade = sum((gap > x).astype(jnp.int32) for x in _GRADES)
     far = (ways != 0) & (close == 0) & (gap > 0)
 
@@ -52,12 +52,11 @@ def nearer_ways(grid: Array, tiles: Array, ways: Array, goals: Sequence[Array]) 
     return close | where_needed(flood, by_grade, width=32, costly=True)
 
 
-def _bits(by_move: list[Array]) -> Array:
-    return sum((x.astype(jnp.int32) << move for move, x in enumerate(by_move)), jnp.int32(0))
-
-
 def _flood(floor: Array, tiles: Array, goals: list[Array], needed: Array) -> Array:
-    """Each flood stops short of its walker, and then all take their last waves one at a time."""
+    """Returns a bit for each move that takes a walker nearer to its goals.
+
+    Each flood stops short of its walker, and then all take their last waves one at a time.
+    """
     (rows, words, count), each = floor.shape, np.arange(len(tiles), dtype=np.int32)
 
     def holds(reached: Array, tiles: Array, margin: int) -> Array:
@@ -76,7 +75,7 @@ def _flood(floor: Array, tiles: Array, goals: list[Array], needed: Array) -> Arr
 
     def last_wave(now: tuple[Array, Array]) -> tuple[Array, Array]:
         reached, nearer = now
-        found = _bits([holds(reached, tiles + step, grids.MARGIN) for step in STEPS])
+        found = routes.move_bits([holds(reached, tiles + step, grids.MARGIN) for step in STEPS])
         grown = materialize(routes.grow(reached[_WAVES - 1 : 1 - _WAVES]) & floor[_WAVES:-_WAVES])
         return reached.at[_WAVES:-_WAVES].set(grown), jnp.where(nearer != 0, nearer, found)
 

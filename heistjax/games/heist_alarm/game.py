@@ -53,7 +53,7 @@ class HeistAlarm(Game):
 
     @property
     def duties(self) -> dict[str, Duty]:
-        """The muscle is measured as in HEIST: by what the team loses without its blows."""
+        """Each agent's duty. As in HEIST, the muscle's is what is lost without its blows."""
         rules = self.rules
         final = {"success": rules.win_reward, "alarm": -rules.alarm_penalty}
         tasks = {"scout": ("scouted", 2 + self.cameras), "hacker": ("disabled", 3)}
@@ -134,7 +134,7 @@ def _pairs(tiles: Array) -> Array:
 
 
 def _earnings(ledger: Ledger, ticks: Any, ending: Array, rules: Rules) -> Array:
-    """float32[4]: what some ticks paid, the last of which brought this `ending`."""
+    """Returns float32[4]: what `ticks` ticks paid, the last of which brought this `ending`."""
     won, lost = ending == r.WON, ending == r.ALARM
     time = (ticks - (won | lost).astype(jnp.int32)) * rules.time_cost / rules.max_ticks
     final = jnp.where(won, rules.win_reward, jnp.where(lost, -rules.alarm_penalty, 0))

@@ -16,20 +16,20 @@ from heistjax.games.heist import grids
 from heistjax.games.heist.rules import STRIDE
 from heistjax.games.heist_alarm import floods
 from heistjax.games.heist_alarm import rules as r
-from heistjax.games.heist_alarm.state import Guards, State, Tape, squares, step_of
+from heistjax.games.heist_alarm.state import Guards, RecordedDice, State, squares, step_of
 
 _STREAMS = 20
 _ROAMING = 5  # the radius of the square in which a guard draws a new target
 
 
 def _dice(state: State) -> Array:
-    """uint32[guards, 2, lanes]: each guard's draws on this tick, for a target and for a step."""
+    """Returns uint32[guards, 2, lanes]: each guard's draws this tick, for a target and a step."""
     streams = _STREAMS + np.arange(2 * len(state.guards.tile), dtype=np.int32).reshape(-1, 2, 1)
     return rng.draw(state.seed, streams, state.tick)
 
 
 def move(state: State, seen: Array) -> State:
-    """`seen` is bool[guards, agents]. Every array has a last axis of lanes."""
+    """Move the guards, given `seen` as bool[guards, agents]. Lanes are every array's last axis."""
     tile, down, mode, target, patience, contact, cut_off = state.guards
     dice = materialize(_dice(state) if state.tape is None else state.tape.dice)
     for seat in reversed(range(len(state.agents))):
@@ -56,13 +56,13 @@ def move(state: State, seen: Array) -> State:
     stray = nth_bit(ways.astype(jnp.uint32), rng.below(dice[:, 1], count))
     way = materialize(jnp.where(count > 0, stray, lowest_bit(nearer.astype(jnp.uint32))))
     tile, patience = materialize(tile + step_of(way)), patience - searching
-    tape = state.tape and Tape(dice, jnp.stack([drawn & 127, count], 1))
+    tape = state.tape and RecordedDice(dice, jnp.stack([drawn & 127, count], 1))
     moved = Guards(tile, down, mode, target, patience, contact, cut_off)
     return state._replace(guards=moved, tape=tape)
 
 
 def _new_target(clear: Array, tile: Array, random: Array) -> Array:
-    """One guard's, above 7 bits that say how many tiles it was drawn from."""
+    """Returns a guard's new target, above 7 bits that count the tiles that it was drawn from."""
     rows = grids.read(clear, tile, _ROAMING)
     row, column, count = grids.drawn(rows, random)
     return (tile + (row - _ROAMING) * STRIDE + column - _ROAMING) << 7 | count

@@ -1,4 +1,4 @@
-"""Both engines, started from given boards, with the guards' draws read from a tape."""
+"""Both engines, started from given boards, with the guards' draws read from a recording."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,14 +16,14 @@ from heistjax.games.heist_alarm import ticks
 from heistjax.games.heist_alarm.boards import Board
 from heistjax.games.heist_alarm.game import HeistAlarm
 from heistjax.games.heist_alarm.rules import ABSENT, Rules
-from heistjax.games.heist_alarm.state import State, Tape
+from heistjax.games.heist_alarm.state import RecordedDice, State
 from heistjax.reference import heist_alarm, rng
 from heistjax.reference.heist_alarm import board as plain
 from heistjax.reference.tiles import Tile
 
 
 class Replayed(HeistAlarm):
-    """A seed is the number of one of `boards`. Its snapshots also have the tape's `choices`."""
+    """A seed is the number of one of `boards`. Its snapshots also have the dice's `choices`."""
 
     boards: Any = None
 
@@ -32,7 +32,9 @@ class Replayed(HeistAlarm):
         return self.replace(boards=jax.tree.map(lambda *x: np.stack(x), *each))
 
     def _reset(self, seed: Array, rules: Rules) -> State:
-        tape = Tape(*(jnp.zeros((self.guards, 2), kind) for kind in (jnp.uint32, jnp.int32)))
+        tape = RecordedDice(
+            *(jnp.zeros((self.guards, 2), kind) for kind in (jnp.uint32, jnp.int32))
+        )
         return ticks.begin(seed, tree_index(self.boards, seed))._replace(tape=tape)
 
     def snapshot(self, state: Any, rules: Rules) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """The game's settings, codes and roles. Tiles, agents and actions are numbered as in HEIST."""
 
 from heistjax import Feature, Head, Node, Role, setting
-from heistjax.games.heist.rules import ACTIONS, AGENTS, WAIT
+from heistjax.games.heist.rules import ACTIONS, AGENTS, WAIT, amount
 
 MOST_TICKS, MOST_ALARM = 10_000, 1000
 ABSENT = -1  # the tile of a door that found no corridor
@@ -21,22 +21,17 @@ NEW_CONTACT, CONTACT, ON_CAMERA = 10, 1.5, 0.1
 UNSCALED_SIDE = 17  # on a larger board, a point counts for less
 
 
-def _amount(default: float, meaning: str) -> float:
-    value: float = setting(default, meaning, low=-1000, high=1000)
-    return value
-
-
 class Rules(Node):
     """The traced settings."""
 
     max_ticks: int = setting(5000, "most ticks in an episode", low=1, high=MOST_TICKS)
     alarm_limit: float = setting(175.0, "the meter at which the team loses", low=1, high=MOST_ALARM)
-    time_cost: float = _amount(2.0, "taken from everyone over the whole tick limit")
-    alarm_cost: float = _amount(0.01, "taken from everyone for each unit that the meter gains")
-    task_reward: float = _amount(1.0, "multiplies what each job pays its doer")
-    homing_reward: float = _amount(0.2, "paid to a free agent for each step nearer the exit")
-    win_reward: float = _amount(15.0, "everyone's reward on the tick of a win")
-    alarm_penalty: float = _amount(10.0, "what everyone loses on the tick when the meter fills")
+    time_cost: float = amount(2.0, "taken from everyone over the whole tick limit")
+    alarm_cost: float = amount(0.01, "taken from everyone for each unit that the meter gains")
+    task_reward: float = amount(1.0, "multiplies what each job pays its doer")
+    homing_reward: float = amount(0.2, "paid to a free agent for each step nearer the exit")
+    win_reward: float = amount(15.0, "everyone's reward on the tick of a win")
+    alarm_penalty: float = amount(10.0, "what everyone loses on the tick when the meter fills")
 
 
 def roles(compass: bool) -> tuple[Role, ...]:

@@ -20,7 +20,7 @@ from heistjax.games.heist_alarm import rules as r
 from heistjax.games.heist_alarm.rules import SIGHT, WINDOW
 
 _SPAN = np.arange(-SIGHT, SIGHT + 1, dtype=np.int32)
-_PUFF = (SIGHT - np.maximum.outer(abs(_SPAN), abs(_SPAN))).astype(np.int16)  # left on each tick
+_DEPOSIT = (SIGHT - np.maximum.outer(abs(_SPAN), abs(_SPAN))).astype(np.int16)  # left on each tick
 _STRONGEST = 255
 _STEPS = 32  # from 0 to 1, in a feature that stands for a real number
 _NEW_GOAL = 0.7  # the cosine of a turn of the heading that no single step explains
@@ -72,7 +72,7 @@ class ScentSenses(Senses):
         cells = (place[1] + _SPAN)[:, None] % self.side, (place[0] + _SPAN)[None] % self.side
         kept = jnp.where(afresh, 0, memory.scent)
         scent = materialize(kept.at[cells].get(mode="promise_in_bounds")).astype(jnp.int16)
-        left = jnp.minimum(scent + _PUFF * (ground == 0), _STRONGEST).astype(jnp.uint8)
+        left = jnp.minimum(scent + _DEPOSIT * (ground == 0), _STRONGEST).astype(jnp.uint8)
         kept = kept.at[cells].set(left, mode="promise_in_bounds", unique_indices=True)
 
         works = view.legal["action"][INTERACT]

@@ -17,7 +17,7 @@ _SPAN = 2 * _REACH + 1
 
 
 def _between(dx: int, dy: int) -> list[int]:
-    """The offsets of a ray's tiles, less its ends. The eye's own, which is open, fills the rest."""
+    """Returns the offsets of a ray's tiles between its ends, padded with the eye's open tile."""
     across, down = int(np.sign(dx)), STRIDE * int(np.sign(dy))
     ahead, aside = (down, across) if abs(dy) >= abs(dx) else (across, down)
     columns = fog.ray(max(abs(dx), abs(dy)), min(abs(dx), abs(dy)))[:-1]
@@ -30,7 +30,10 @@ _RAYS = np.array([_between(dx, dy) for dy in _OFFSETS for dx in _OFFSETS], np.in
 
 
 def watched(state: State) -> tuple[Array, Array]:
-    """bool[guards, agents] and bool[cameras, agents]. Those that are down or disabled see none."""
+    """Returns who sees whom, as bool[guards, agents] and bool[cameras, agents].
+
+    Guards that are down and cameras that are disabled see nobody.
+    """
     guards, agents = len(state.guards.tile), state.agents
     eyes = materialize(jnp.concatenate([state.guards.tile, state.board.cameras]))
     off = jnp.concatenate(

@@ -38,7 +38,7 @@ class Ledger(NamedTuple):
     alarm: Array  # float32
 
 
-class Tape(NamedTuple):
+class RecordedDice(NamedTuple):
     """The guards' luck in a recording. Each has a die for a target, and one for a step."""
 
     dice: Array  # uint32[guards, 2]: for the next tick, in place of the seed's draws
@@ -62,7 +62,7 @@ class State(NamedTuple):
     tagged: Array  # bool[sites]
     shut: Array  # bool[doors]
     ledger: Ledger
-    tape: Tape | None = None
+    tape: RecordedDice | None = None
     returns: Any = None  # see `core.returns`
 
     @property
@@ -86,7 +86,7 @@ class State(NamedTuple):
 
     @property
     def to_tag(self) -> Array:
-        """bool[sites]: those within the scout's reach."""
+        """The untagged sites within the scout's reach, as bool[sites]."""
         sites = self.board.sites
         near = grids.distance(sites, self.agents[SCOUT]) <= r.TAG_REACH
         return near & ~self.tagged & (sites != r.ABSENT)
@@ -97,7 +97,7 @@ class State(NamedTuple):
 
     @property
     def door_ways(self) -> Array:
-        """int32[doors]: the hacker's move that each shut door stops, or 4."""
+        """The hacker's move that each shut door stops, or 4, as int32[doors]."""
         offsets, ways = self.board.doors - self.agents[HACKER], jnp.int32(len(STEPS))
         for way, step in enumerate(STEPS):
             ways = jnp.where(self.shut & (offsets == step), way, ways)
@@ -105,7 +105,7 @@ class State(NamedTuple):
 
     @property
     def to_strike(self) -> Array:
-        """bool[guards]: those within the muscle's reach."""
+        """The standing guards within the muscle's reach, as bool[guards]."""
         near = grids.distance(self.guards.tile, self.agents[MUSCLE]) <= r.MUSCLE_REACH
         return near & ~self.guards.down
 
@@ -115,7 +115,7 @@ class State(NamedTuple):
         return near & self.disabled & ~self.secured
 
     def laid_out(self) -> "State":
-        """With the lanes of its short arrays side by side in memory."""
+        """Returns the state with the lanes of its short arrays side by side in memory."""
         leaves, structure = jax.tree.flatten(self)
         short = iter(gathered([x for x in leaves if x.ndim == 2]))
         state: State = jax.tree.unflatten(
@@ -125,14 +125,14 @@ class State(NamedTuple):
 
 
 def _words(grid: Array, lanes: ArrayLike, rows: Array, words: ArrayLike) -> Array:
-    """The grids lie one after another in memory, so this is one index into all of them."""
+    """Returns words of the lanes' grids by one flat index, as they lie end to end in memory."""
     index = (rows + lanes * grid.shape[0] + grids.MARGIN) * grid.shape[1] + words
     flat = jnp.moveaxis(grid, -1, 0).ravel()
     return materialize(flat.at[materialize(index.astype(jnp.uint32))].get(mode="promise_in_bounds"))
 
 
 def squares(grid: Array, tiles: Array, radius: int) -> Array:
-    """uint32[2 * radius + 1, n, lanes]: `grids.read` around each of `tiles`."""
+    """Returns uint32[2 * radius + 1, n, lanes]: `grids.read` around each of `tiles`."""
     lanes, words = (np.arange(grid.shape[axis], dtype=np.int32) for axis in (2, 1))
     down = np.arange(-radius, radius + 1, dtype=np.int32)[:, None, None, None]
     rows = _words(grid, lanes, grids.coordinates(tiles)[1] + down, words[:, None, None])
@@ -140,7 +140,7 @@ def squares(grid: Array, tiles: Array, radius: int) -> Array:
 
 
 def holds(grid: Array, tiles: Array, lanes: Array) -> Array:
-    """Whether each of `tiles` is in the grid of its lane."""
+    """Returns whether each of `tiles` is in the grid of its lane."""
     x, y = grids.coordinates(tiles)
     return _words(grid, lanes, y, x >> 5) >> (x & 31).astype(jnp.uint32) & 1 == 1
 
@@ -150,7 +150,7 @@ def some(flags: Array) -> Array:
 
 
 def least(ranks: Array, wanted: Array) -> Array:
-    """bool[n]: the wanted entry of least rank, and the earliest in a tie. There may be none."""
+    """Returns bool[n], set at the wanted entry of least rank, if any. The earliest wins a tie."""
     keys = materialize(jnp.where(wanted, ranks << 5 | numbers(wanted), _LAST))
     return keys == materialize(fold(jnp.minimum, keys, _LAST - 1))
 
@@ -160,11 +160,11 @@ def first(wanted: Array) -> Array:
 
 
 def picked(tiles: Array, chosen: Array, otherwise: Any) -> Array:
-    """The one of `tiles` that is chosen."""
+    """Returns the one of `tiles` that is chosen, or `otherwise` if none is."""
     tile = fold(jnp.maximum, jnp.where(chosen, tiles, r.ABSENT), np.int32(r.ABSENT))
     return materialize(jnp.where(tile == r.ABSENT, otherwise, tile))
 
 
 def step_of(move: Array) -> Array:
-    """What each action adds to a tile, where there is no wall."""
+    """Returns what each action adds to a tile, where there is no wall."""
     return sum((jnp.where(move == way, step, 0) for way, step in enumerate(STEPS)), jnp.int32(0))

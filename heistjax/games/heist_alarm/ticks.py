@@ -60,7 +60,7 @@ def begin(seed: Array, board: Board) -> State:
 
 
 def play(before: State, chosen: Array, rules: r.Rules) -> State:
-    """The state after the agents' actions, which are int32[4]."""
+    """Returns the state after the agents' actions, which are int32[4]."""
     after: State = lanewise(_play, before, chosen, rules)
     return after._replace(seed=before.seed, board=before.board)  # so that nothing copies them
 
@@ -85,7 +85,7 @@ def _side(state: State) -> int:
 
 
 def _gain(state: State, points: np.ndarray | float) -> np.ndarray:
-    """Multiplied on the host, so that a device only adds, and every device rounds alike."""
+    """Returns the meter's gain for `points`, multiplied on the host so all devices round alike."""
     return np.asarray(np.float32(points) * np.float32(min(1, r.UNSCALED_SIDE / _side(state))))
 
 
@@ -98,7 +98,7 @@ def _raised(state: State, rules: r.Rules, happens: Array, points: float) -> Stat
 
 
 def _act(state: State, chosen: Array, rules: r.Rules) -> State:
-    """Only the hacker's work changes what the later agents can do."""
+    """Play the agents' actions. Only the hacker's work changes what later agents can do."""
     works, ways = chosen == INTERACT, state.door_ways
     tags = first(state.to_tag & works[SCOUT])
     hacks = materialize(works[HACKER] & state.can_hack)

@@ -71,7 +71,7 @@ def _goals(state: State) -> Array:
 
 
 def _markers(state: State) -> Array:
-    """The offset of each agent's marker, or `_NOWHERE`."""
+    """Returns the offset of each agent's marker, or `_NOWHERE`."""
     seats, (terminal, loot, way_out) = numbers(state.agents), state.board.things
     hacks = (seats == HACKER) & state.tagged[0] & ~state.disabled
     fetches = (seats == EXTRACTOR) & state.tagged[1] & state.disabled

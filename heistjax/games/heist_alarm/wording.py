@@ -59,7 +59,10 @@ class AlarmWording(HeistWording):
         return "\n".join([who, "", *(f"{n}. {point}" for n, point in enumerate(points, 1))])
 
     def _stuck(self, player: Player, turn: Turn, following: Turn) -> bool:
-        """An agent that acts after the hacker passes a door on the tick that it opens."""
+        """Returns whether the agent's step failed.
+
+        An agent that acts after the hacker passes a door on the tick that it opens.
+        """
         if not self.blocked(player, turn):
             return False
         dx, dy = WAYS[turn.action["action"]]

@@ -41,7 +41,7 @@ def make_board(seed: Array, width: int, height: int, key_count: int) -> Board:
 
 
 def written_board(text: str, width: int, height: int) -> Board:
-    """A text leaves nothing to the seed."""
+    """Returns the board of a text, which leaves nothing to the seed."""
     board = notation.parse(text)
 
     def tiles(pairs: Iterable[tuple[int, int]]) -> tuple[Array, ...]:
@@ -92,7 +92,7 @@ def _keys(
 
 
 def _depth(floor: Bits, exit_tile: Array, width: int, height: int) -> tuple[Bits, ...]:
-    """Maze distance from the exit, in binary: entry i is the tiles whose distance has bit i set."""
+    """Returns maze distances from the exit: entry i is the tiles whose distance has bit i set."""
     longest = 2 * (width // 2) * (height // 2) - 1
 
     def four_waves(count: Array, now: tuple[Bits, Bits, tuple[Bits, ...]]) -> tuple:
@@ -113,7 +113,7 @@ def _depth(floor: Bits, exit_tile: Array, width: int, height: int) -> tuple[Bits
 
 
 def _best(tiles: Bits, depth: Sequence[Bits], farthest: bool) -> Array:
-    """The tile farthest from the exit, or nearest to it. Ties go to reading order."""
+    """Returns the tile farthest from the exit, or nearest to it. Ties go to reading order."""
     for plane in reversed(depth):
         better = tiles & plane if farthest else tiles - plane
         tiles = tree_where(better.any(), better, tiles)
@@ -129,7 +129,7 @@ class _KeySearch(NamedTuple):
 def _dead_end_keys(
     g: Generator, floor: Bits, candidates: Bits, depth: Sequence[Bits], width: int, key_count: int
 ) -> tuple[Array, ...]:
-    """Keys among the dead ends nearest the exit. Meaningless if there are too few of those."""
+    """Returns keys among the dead ends nearest the exit. It is invalid if those are too few."""
 
     def rank(_: int, carry: tuple[Bits, tuple[Array, ...]]) -> tuple:
         left, ranked = carry
@@ -165,7 +165,7 @@ def _dead_end_keys(
 def _fallback_keys(
     floor: Bits, eligible: Bits, depth: Sequence[Bits], width: int, key_count: int
 ) -> tuple[Array, ...]:
-    """Each key in turn on the farthest tile that keeps the widest gap still to be had."""
+    """Place each key in turn on the farthest tile that keeps the widest gap still possible."""
 
     def place(_: int, now: tuple[Bits, tuple[Array, ...]]) -> tuple:
         taken, keys = now

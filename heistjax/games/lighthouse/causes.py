@@ -69,13 +69,13 @@ def _rows(views: dict[str, View], intents: dict[str, dict[str, Array]]) -> dict[
 
 
 def _spare(chart: Chart, target: Array, tile: Array, clock: Array | int) -> Array:
-    """The clock units to spare on the way to `target`, and from there to the exit."""
+    """Returns the clock units to spare on the way to `target`, and from there to the exit."""
     there, onward = chart.at(target, tile), chart.at(chart.key_count, chart.targets[target])
     return jnp.minimum(there.latest, onward.latest - there.distance) - clock
 
 
 def _causes(chart: Chart, now: Obs, after: Obs, target: Array, blame: Array) -> Array:
-    """A cause on each lost runner's last tick. `blame` is set on the ticks of its wrong steps."""
+    """Returns a cause on each lost runner's last tick. `blame` marks the ticks of wrong steps."""
     tiles, ticks = tiles_of(now["positions"], chart.width), np.arange(len(target))[:, None]
     present = (now["status"] == r.ACTIVE) & (after["tick"] > now["tick"])[:, None]
 

@@ -20,7 +20,9 @@ Obs = dict[str, Array]
 
 NEVER = 255  # later than any flood
 _FAR = 255  # more steps than any route has
-_HASTE = 10  # low bits of a field under construction: `NEVER` minus the latest clock to set out
+_CLOCK_BITS = (
+    10  # low bits of a field under construction: `NEVER` minus the latest clock to set out
+)
 
 
 class Spot(NamedTuple):
@@ -57,22 +59,22 @@ class Chart(Node):
         return Spot(distance, latest - 1, *rest)
 
     def water(self, spot: Spot, clock: Array) -> Array:
-        """A bit for each flooded side of a dry tile. Only the south can be."""
+        """Returns a bit for each flooded side of a dry tile. Only the south can be."""
         return spot.sides & (clock >= spot.flood - self.period).astype(jnp.int32) << r.SOUTH
 
     def keys_on(self, tile: Array) -> Array:
-        """A bit for the key that began on `tile`, if one did."""
+        """Returns a bit for the key that began on `tile`, if one did."""
         found = [(tile == self.targets[k]).astype(jnp.int32) << k for k in range(self.key_count)]
         return sum(found[1:], found[0])
 
 
 def tiles_of(pairs: Array, width: int) -> Array:
-    """(x, y) on the last axis, as tiles. What is off the board comes out as tile 0."""
+    """Returns the tiles of (x, y) pairs on the last axis, with tile 0 for those off the board."""
     return (pairs[..., 1].astype(jnp.int32) * width + pairs[..., 0]).clip(min=0)
 
 
 def survey(obs: Obs, foresee: Array | bool = True) -> Chart:
-    """The chart of a keeper's first view. Without `foresee`, the tide never comes."""
+    """Returns the chart of a keeper's first view. Without `foresee`, the tide never comes."""
     height, width = obs["map"].shape
     targets = tiles_of(jnp.concatenate([obs["keys"], obs["exit"][None]]), width)
     period = jnp.where(foresee, obs["tide_period"].astype(jnp.int32), 0)
@@ -82,12 +84,12 @@ def survey(obs: Obs, foresee: Array | bool = True) -> Chart:
 
     def fields(floor: Array, flood: Array, goals: Array) -> Array:
         def beside(field: Array, beyond: int) -> list[Array]:
-            """Each tile's four neighbours. The tiles are the field's second axis."""
+            """Returns each tile's four neighbours. The tiles are the field's second axis."""
             edges = [(0, 0), (width, width), *[(0, 0)] * (field.ndim - 2)]
             padded = jnp.pad(field, edges, constant_values=beyond)
             return [padded[:, width + step :][:, : field.shape[1]] for step in offsets(width)]
 
-        far, low = _FAR << _HASTE, 2**_HASTE - 1
+        far, low = _FAR << _CLOCK_BITS, 2**_CLOCK_BITS - 1
 
         def wave(_: int, field: Array) -> Array:
             north, east, south, west = beside(field, far)
@@ -97,9 +99,9 @@ def survey(obs: Obs, foresee: Array | bool = True) -> Chart:
 
         # A target may flood as it is entered: a key still counts, and the next leg is too late.
         field = jax.lax.fori_loop(0, waves, wave, jnp.where(goals, NEVER - flood, far))
-        distance, way, sides = field >> _HASTE, jnp.int32(r.WAIT), jnp.int32(0)
+        distance, way, sides = field >> _CLOCK_BITS, jnp.int32(r.WAIT), jnp.int32(0)
         for direction, other in enumerate(beside(field, far)):
-            way = jnp.where(other >> _HASTE < distance, direction, way)
+            way = jnp.where(other >> _CLOCK_BITS < distance, direction, way)
             sides |= (other < far).astype(jnp.int32) << direction
         latest = (NEVER + 1 - (field & low)).clip(0, NEVER)
         packed = latest << 16 | way << 12 | sides << 8 | flood

@@ -28,7 +28,7 @@ class Position(NamedTuple):
 
     @classmethod
     def of(cls, obs: Obs) -> "Position":
-        """From the keeper's view, as one column."""
+        """Returns the position in the keeper's view, as one column."""
         left = (obs["keys"][:, 0] >= 0) << np.arange(len(obs["keys"]), dtype=np.int32)
         tiles = tiles_of(obs["positions"], obs["map"].shape[1])
         ticks = obs["max_ticks"] - obs["tick"]
@@ -51,7 +51,7 @@ def _packed(keys: tuple[int, ...], key_count: int) -> int:
 
 @functools.cache
 def every_deal(key_count: int) -> np.ndarray:
-    """60 of them for three keys, and 2,520 for five."""
+    """Returns every deal of the keys: 60 for three keys, and 2,520 for five."""
     cuts = list(itertools.combinations_with_replacement(range(key_count + 1), r.RUNNERS - 1))
     deals = [
         [_packed(keys[a:b], key_count) for a, b in itertools.pairwise([0, *cut, key_count])]
@@ -70,7 +70,7 @@ def next_target(chart: Chart, errands: Array, keys_left: Array) -> Array:
 
 
 def legs(chart: Chart, now: Position, errands: Array) -> list[Leg]:
-    """One for each key's slot, then one to the exit. A slot with nothing to fetch adds no steps."""
+    """Returns a leg for each key's slot, then one to the exit. An empty slot adds no steps."""
     tile, ticks, spare, found = now.tiles, jnp.int32(0), jnp.int32(NEVER), []
     for slot in range(chart.key_count + 1):
         target = errands >> 3 * slot & 7
@@ -89,7 +89,7 @@ def points(chart: Chart, keys: Array, escaped: Array, clock: Array) -> Array:
 
 
 def forecast(chart: Chart, now: Position, way: list[Leg], margin: Array | int = 0) -> Array:
-    """The score in silence, if a leg with less than `margin` to spare counts as lost."""
+    """Returns the score in silence, if a leg with less than `margin` to spare counts as lost."""
     made = [
         (now.status == r.ACTIVE) & (x.spare >= margin) & (x.ticks <= now.ticks_left) for x in way
     ]
@@ -100,7 +100,10 @@ def forecast(chart: Chart, now: Position, way: list[Leg], margin: Array | int = 
 
 
 def greedy_deal(chart: Chart, now: Position) -> Array:
-    """The nearest runner and key are matched first, and each runner before any is again."""
+    """Returns a deal that matches the nearest runner and key first.
+
+    No runner takes a second key before every runner has one.
+    """
     count, runners = chart.key_count, np.arange(r.RUNNERS, dtype=np.int32)[:, None]
     keys = np.arange(count, dtype=np.int32)
     errands = jnp.full((r.RUNNERS, 1), _packed((), count), jnp.int32)

@@ -77,7 +77,7 @@ def _gauges(board: Plain, frame: Plain) -> dict[str, str]:
 
 
 def _messages(frame: Plain) -> list[str]:
-    """Read from the state, which holds what was really sent even if a choice was out of range."""
+    """Returns the message that the state has as really sent, even if a choice was out of range."""
     state = frame["state"]
     return [f"keeper: {_orders(state['orders'])}"] if state["message_age"] == 1 else []
 

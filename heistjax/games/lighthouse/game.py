@@ -50,7 +50,7 @@ class Lighthouse(Game):
 
     @property
     def settings(self) -> dict[str, Value]:
-        """With `board` only if there is one, so that stored work on seeded boards still matches."""
+        """The settings, less an empty `board`, so that stored work on seeded boards matches."""
         return {name: value for name, value in super().settings.items() if value != ""}
 
     @property
@@ -85,7 +85,7 @@ class Lighthouse(Game):
         return {"runner": {"route": knowledge.routes(state, self.width, self.height)}}
 
     def held_out(self, state: State) -> Array:
-        """One maze in eight, by a hash of its floor without the exit.
+        """Returns true for one maze in eight, by a hash of its floor without the exit.
 
         A text board is the only maze that there is, so one seed in eight is held out instead.
         """
@@ -205,7 +205,7 @@ class Lighthouse(Game):
 
 
 def _move(state: State, moves: Sequence[Array], width: int) -> State:
-    """Each active runner steps, unless wall or water blocks it."""
+    """Move each active runner one step, unless wall or water blocks it."""
 
     def step(runner: Runner, chosen: Array) -> Runner:
         move = jnp.where(runner.status == r.ACTIVE, chosen, r.WAIT)
@@ -219,7 +219,7 @@ def _move(state: State, moves: Sequence[Array], width: int) -> State:
 
 
 def _take_keys(state: State) -> State:
-    """Runners pick up keys in seat order. The gate is open once none is left."""
+    """Let the runners pick up keys, in seat order. The gate is open once none is left."""
     runners, left = [], state.keys_left
     for runner in state.runners:
         found = [a & (runner.tile == key) for a, key in zip(left, state.board.keys, strict=True)]
@@ -249,7 +249,7 @@ def _drown(state: State, width: int) -> State:
 
 
 def _deliver(state: State, keeper: Action) -> State:
-    """A transmission replaces the standing message as a whole, and is heard on the next tick."""
+    """Replace the whole standing message with a transmission, which is heard on the next tick."""
     orders = tuple(keeper[head] for head in r.ORDER_HEADS)
     sent = state._replace(orders=orders, sent_at=state.tick, messages=state.messages + 1)
     return tree_where(keeper["transmit"] == 1, sent, state)._replace(tick=state.tick + 1)

@@ -16,7 +16,7 @@ _Search = tuple[Bits, tuple[Bits, ...], Array]  # the tiles reached, those left 
 
 
 def routes(state: State, width: int, height: int) -> Array:
-    """int8[runners]: the first two moves to the nearest key, or with none left to the exit.
+    """Returns int8[runners]: the first two moves to the nearest key, or with none to the exit.
 
     Each is `first * len(MOVES) + second`, and takes no account of the water. There are two because
     an order arrives after the first.
@@ -32,7 +32,7 @@ def routes(state: State, width: int, height: int) -> Array:
 def moves_to(
     goals: Bits, tiles: Array, floor: Bits, size: tuple[int, int], count: int
 ) -> tuple[list[Array], Array]:
-    """The first `count` moves from each of `tiles` to the nearest goal, and its distance or -1."""
+    """Returns each tile's first `count` moves to the nearest goal, and its distance or -1."""
     steps, area = offsets(size[0]), size[0] * size[1]
 
     def wave(search: _Search) -> tuple[_Search, Array]:

@@ -85,7 +85,7 @@ def _tiles(pairs: Array, width: int) -> list[Array]:
 
 
 def _walk(place: Place, tile: Array) -> Place:
-    """`place` after a step to `tile`: its trunk loses the old tile or gains the new one."""
+    """Returns `place` after a step to `tile`: its trunk loses the old tile or gains the new."""
     changed = jnp.where(place.trunk.has(tile), place.tile, tile)
     return Place(tile, place.trunk ^ place.trunk.only(jnp.where(tile == place.tile, -1, changed)))
 
@@ -98,7 +98,7 @@ def _dry_distance(a: Place, b: Place, water: Array) -> Array:
 
 
 def _match(runners: Sequence[Place], keys: Sequence[Place], water: Array) -> list[Array]:
-    """Each runner's key, or -1. Pairs are ranked by distance, then runner, then key."""
+    """Returns each runner's key, or -1. Pairs are ranked by distance, then runner, then key."""
     ranks = {
         (i, k): _dry_distance(runner, key, water) << 6 | i << 3 | k
         for i, runner in enumerate(runners)
@@ -120,7 +120,7 @@ def _match(runners: Sequence[Place], keys: Sequence[Place], water: Array) -> lis
 
 
 def _word(runner: Place, target: Place, water: Array, width: int) -> Array:
-    """The second step towards `target`, since the message arrives a tick late."""
+    """Returns the second step towards `target`, since the message arrives a tick late."""
     apart, shared = runner.trunk ^ target.trunk, runner.trunk & target.trunk
     route = apart | (apart.grow(width) & shared)
     steps = offsets(width)

@@ -18,7 +18,7 @@ _FRAME = 10  # bits on the stack for each room: its shuffled directions, then th
 
 
 def offsets(width: int) -> tuple[int, int, int, int]:
-    """What a step north, east, south and west adds to a tile."""
+    """Returns what a step north, east, south and west adds to a tile."""
     return -width, 1, width, -1
 
 
@@ -40,7 +40,7 @@ def _shuffled_directions(g: Generator) -> tuple[Generator, Array]:
 
 
 def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
-    """A depth-first maze. Each turn enters a new room or backs out of a finished one."""
+    """Carve a depth-first maze. Each turn enters a new room or backs out of a finished one."""
     size, steps = width * height, offsets(width)
     every_room = rooms(width, height)
 
@@ -77,7 +77,7 @@ def carve(g: Generator, width: int, height: int) -> tuple[Generator, Bits]:
 def routes(
     floor: Bits, width: int, height: int, goal: Array, tiles: Sequence[Array]
 ) -> tuple[Bits, ...]:
-    """The one route from each of `tiles` to `goal`, both ends included.
+    """Returns the one route from each of `tiles` to `goal`, both ends included.
 
     It is what remains when every other dead end has been filled in.
     """

@@ -28,7 +28,7 @@ from heistjax.games.lighthouse.wallhug import Habits, turned
 _SIGHT = 3  # steps ahead by which orders are compared
 _DETOUR = 2  # ticks that a wrong step costs
 _LEASHES = np.array([_DETOUR, 6, NEVER], np.int32)  # those rehearsed
-_LOYALTY = 0.25  # points by which a forecast must beat the plan in hand
+_LEAST_GAIN = 0.25  # points by which a forecast must beat the plan in hand
 
 
 class Plan(NamedTuple):
@@ -92,7 +92,7 @@ class Pilot(Habits):
         return {"target": deals.next_target(chart, memory.plan.errands, left)[:, 0]}
 
     def _forecasts(self, chart: Chart, play: Play, errands: Array) -> tuple[Array, Array]:
-        """Each deal's worth with the margin, and with none. The coming moves are past changing."""
+        """Returns each deal's worth with the margin and without, after the moves already due."""
         now = materialize(self._moved(chart, play).now)
         way = materialize(deals.legs(chart, now, errands))
         bold, safe = (deals.forecast(chart, now, way, margin) for margin in (0, self.margin))
@@ -100,7 +100,7 @@ class Pilot(Habits):
         return safe + bold / 64 - way[-1].ticks.sum(0) / 2**14, bold
 
     def _choose(self, chart: Chart, play: Play, *old: Plan) -> Plan:
-        """The best plan, which may be an `old` one."""
+        """Returns the best plan, which may be an `old` one."""
         every = jnp.asarray(deals.every_deal(chart.key_count))
         (worth, bold), picks = self._forecasts(chart, play, every), []
         for number in range(min(max(self.rehearsals, 1), len(worth))):
@@ -119,13 +119,13 @@ class Pilot(Habits):
         return jax.tree.map(lambda x: x[..., best, None], plans)
 
     def _mend(self, chart: Chart, play: Play, old: Plan) -> Plan:
-        """`old`, unless a forecast is clearly better. Runners who stray need a wider margin."""
+        """Returns `old`, unless a forecast is clearly better with a wider margin for strays."""
         greedy = deals.greedy_deal(chart, play.now)
         others = jnp.where(self.search, deals.every_deal(chart.key_count), greedy)
         errands = jnp.concatenate([old.errands, others], 1)
         wary = self.replace(margin=self.margin + 2 * _DETOUR)
         worth = sum(wary._forecasts(chart, play, errands)) / 2
-        best = (worth + _LOYALTY * (np.arange(errands.shape[1]) == 0)).argmax()
+        best = (worth + _LEAST_GAIN * (np.arange(errands.shape[1]) == 0)).argmax()
         return old._replace(errands=errands[:, best, None])
 
     def _rehearse(self, chart: Chart, plans: Plan, play: Play) -> Array:
@@ -144,7 +144,10 @@ class Pilot(Habits):
         return deals.points(chart, keys, escaped, end.now.clock) - end.messages / 2**10
 
     def _tick(self, chart: Chart, plan: Plan, play: Play) -> Play:
-        """A message sent now is first heard after the runners' next moves, so it is about later."""
+        """Returns the play a tick later, with a message if one is needed.
+
+        A message is first heard after the runners' next moves, so it is about the ones after.
+        """
         quiet = materialize(self._moved(chart, play))
         orders, errs = materialize(self._best_orders(chart, plan, quiet))
         overdue = (self.chatter > 0) & ((play.age >= self.chatter) | (play.age < 0))
@@ -160,7 +163,7 @@ class Pilot(Habits):
         return after._replace(now=now._replace(status=jnp.where(drowns, r.DROWNED, now.status)))
 
     def _moved(self, chart: Chart, play: Play) -> Play:
-        """A silent tick, up to the drowning."""
+        """Returns the play after a silent tick, before anyone drowns."""
         now, active = play.now, play.now.status == r.ACTIVE
         spot = materialize(chart.at(0, now.tiles))
         move = self._move(chart, spot, now.clock, play.headings, play.orders, play.age)
@@ -178,7 +181,7 @@ class Pilot(Habits):
         return self.move(spot.sides ^ water, water, *runner)
 
     def _best_orders(self, chart: Chart, plan: Plan, play: Play) -> tuple[Array, Array]:
-        """The orders that keep each runner on its route longest, and who leaves it without one."""
+        """Returns the orders that keep each runner on route longest, and who strays unaided."""
         tiles, left, heading, ahead = play.now.tiles, play.now.keys_left, play.headings, []
         for _ in range(_SIGHT):
             spot = materialize(chart.at(deals.next_target(chart, plan.errands, left), tiles))
@@ -203,7 +206,7 @@ class Pilot(Habits):
         return orders, unaided != spot.way
 
     def _must_keep_on(self, chart: Chart, plan: Plan, now: Position) -> Array:
-        """The runners who can still do some good, and have too little to spare for a wrong step."""
+        """Returns the runners who are still of use, and cannot afford a wrong step."""
         way = deals.legs(chart, now, plan.errands)
         useful, spare = jnp.bool(False), jnp.int32(NEVER)
         for number, leg in enumerate(way):

@@ -44,7 +44,7 @@ class LongRules(Rules):
 
 
 def flood_clock(height: int, rules: Rules) -> Any:
-    """The clock at which the top row floods."""
+    """Returns the clock at which the top row floods."""
     return rules.tide_delay + height * rules.tide_period
 
 
@@ -99,13 +99,13 @@ def roles(width: int, height: int, key_count: int) -> tuple[Role, Role]:
 
 
 def keeper_words() -> list[Word]:
-    """Silence, then every message: orders that are not transmitted mean nothing."""
+    """Returns silence, then every message. Orders that are not transmitted mean nothing."""
     messages = itertools.product(range(len(ORDERS)), repeat=RUNNERS)
     return [{}, *(dict(zip(ORDER_HEADS, orders, strict=True), transmit=1) for orders in messages)]
 
 
 def state_features(width: int, height: int, key_count: int) -> tuple[Feature, ...]:
-    """The keeper sees most of the state as it is."""
+    """Returns the state's features, most of which are the keeper's own."""
     side = max(width, height) - 1
     seen = {feature.name: feature for feature in roles(width, height, key_count)[0].features}
     return (

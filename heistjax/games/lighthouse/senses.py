@@ -44,7 +44,7 @@ class RouteSenses(Senses):
         return (*(feature for feature in role.features if feature.name in _RUNNER), *_BOTH)
 
     def start(self, role: Role) -> Array:
-        """The move that was due from each runner, which only the keeper knows."""
+        """Returns the first memory: each runner's due move, which only the keeper knows."""
         return jnp.full(r.RUNNERS if role.name == "keeper" else 0, r.WAIT, jnp.int32)
 
     def sense(

@@ -56,7 +56,7 @@ class State(NamedTuple):
 
 
 def field_bounds(width: int, height: int) -> Any:
-    """The greatest value of each field."""
+    """Returns the greatest value of each field."""
     tile, ticks = width * height, r.MOST_TICKS
     runner: Any = Runner._make([tile, r.DROWNED, r.WAIT, 1, 5])
     board = Board._make([UNPACKED, tile, tile, tile])
@@ -72,6 +72,6 @@ def waterline(clock: Array, height: int, rules: Rules) -> Array:
 
 
 def score(keys: Any, key_count: int, escaped: Any, clock: Any, flood_clock: Any) -> Any:
-    """Works on JAX and NumPy arrays alike, so that the host can repeat it in 64 bits."""
+    """Returns the team's score, from JAX or NumPy arrays, so the host can repeat it in 64 bits."""
     time_left = (1 - clock / flood_clock).clip(min=0)
     return 6 * (keys / key_count) + 10 * escaped + (escaped == RUNNERS) * 6 * time_left

@@ -17,7 +17,7 @@ from heistjax.games.lighthouse.state import State
 
 
 def coordinates(tiles: Iterable[Array], width: int) -> Array:
-    """int8[n, 2]: each tile as (x, y), or (-1, -1) if it is negative."""
+    """Returns int8[n, 2]: each tile as (x, y), or (-1, -1) if it is negative."""
     return stack([_pair(tile, width) for tile in tiles])
 
 
@@ -58,7 +58,7 @@ def _marks(state: State, width: int, height: int) -> _Marks:
 
 
 def _colour(tiles: Array, floor: Array, marks: _Marks) -> Array:
-    """The codes of `tiles`, given which of them are floor. Later layers cover earlier ones."""
+    """Returns the codes of `tiles`, given which are floor. Later layers cover earlier ones."""
     drawn = jnp.full(tiles.shape, r.FLOOR, jnp.int8)
     for key in marks.keys:
         drawn = jnp.where(tiles == key, r.KEY, drawn)

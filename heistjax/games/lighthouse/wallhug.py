@@ -31,7 +31,7 @@ class Habits(Policy):
     stale_after: int = setting(3, "ticks for which an order is followed", low=1, high=100)
 
     def move(self, ways: Array, water: Array, heading: Array, order: Array, age: Array) -> Array:
-        """`ways` and `water` have a bit for each direction that is open, and that is flooded."""
+        """Returns a runner's move. `ways` and `water` have a bit per open and flooded side."""
         hugging = _first_open(ways, heading, (_LEFT, _AHEAD, _RIGHT, _BACK), r.WAIT)
         way = order - 1
 
@@ -83,7 +83,7 @@ def _order(view: View) -> Array:
 
 
 def turned(heading: Array, move: Array) -> Array:
-    """The heading after `move`, even a blocked one."""
+    """Returns the heading after `move`, even a blocked one."""
     return jnp.where(move == r.WAIT, heading, move).astype(jnp.int32)
 
 

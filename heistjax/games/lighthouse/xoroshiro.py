@@ -35,7 +35,7 @@ def _advance(g: Generator) -> Generator:
 
 @functools.cache
 def _jump_table() -> np.ndarray:
-    """uint32[4, 48]: where the jump and the discarded draw take each bit of the starting number.
+    """Returns uint32[4, 48]: where the jump and the discarded draw take each starting bit.
 
     Both are linear over bits, so a start is the xor of its bits' columns.
     """
@@ -51,7 +51,7 @@ def _jump_table() -> np.ndarray:
 
 
 def start(seed: Array, times: int, plus: int) -> Generator:
-    """The generator started from `times * seed + plus`, which needs up to 48 bits."""
+    """Returns the generator started from `times * seed + plus`, which needs up to 48 bits."""
     low = (seed & 0xFFFF) * times + plus
     high = (seed >> 16) * times + (low >> 16)
     bits = [low >> i & 1 for i in range(16)] + [high >> i & 1 for i in range(32)]
@@ -64,7 +64,7 @@ def start(seed: Array, times: int, plus: int) -> Generator:
 
 
 def pick(g: Generator, top: int) -> tuple[Generator, Array]:
-    """One draw, as a number from 0 to `top`.
+    """Returns the next generator, and one draw as a number from 0 to `top`.
 
     The original redraws when a draw is among the last few of the 2**64. The chance that this
     touches even one of all 2**32 seeds is about one in a million, so it is left out.
@@ -81,7 +81,7 @@ def pick(g: Generator, top: int) -> tuple[Generator, Array]:
 def shuffle(
     g: Generator, items: Sequence[Array | int], count: Array | None = None
 ) -> tuple[Generator, list[Array]]:
-    """`items` shuffled, or only their first `count`."""
+    """Returns the next generator, and `items` shuffled, or only their first `count`."""
     mixed = [jnp.asarray(item, jnp.int32) for item in items]
     for last in range(len(mixed) - 1, 0, -1):
         after, other = pick(g, last)

@@ -63,7 +63,7 @@ def standing(frame: dict[str, Any], budget: int) -> Standing:
 
 
 def ending(frame: dict[str, Any]) -> str:
-    """Empty while the episode runs."""
+    """Returns how the episode ended, or an empty string while it runs."""
     outcome = frame["outcome"]
     if not outcome or not outcome["terminated"]:
         return "timeout" if outcome and outcome["truncated"] else ""

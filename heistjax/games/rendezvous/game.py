@@ -121,7 +121,7 @@ class Rendezvous(Game):
 
 
 def _left(state: State, rules: Rules) -> Array:
-    """Each spy's characters. A curriculum may lower the budget after they were spent."""
+    """Returns each spy's characters left: 0 if a curriculum cut the budget below those spent."""
     return jnp.maximum(rules.budget - state.spent, 0).astype(jnp.int32)
 
 

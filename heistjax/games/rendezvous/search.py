@@ -41,7 +41,7 @@ def affordable(budget: int) -> Radio:
 
 
 def solve(radio: Radio, static: float) -> Solution:
-    """The greatest chance of meeting, and the first plans in the search's order that reach it."""
+    """Returns the best chance of meeting, and the first plans in search order that reach it."""
     return _solve(radio, Fraction(float(static)).limit_denominator(_FINEST))
 
 
@@ -59,7 +59,7 @@ def _solve(radio: Radio, static: Fraction) -> Solution:
 
     @functools.cache
     def answered(opening: int, *kinds: tuple[int, int, int]) -> np.ndarray:
-        """[plan on side 0, plan on side 1]: the wins of spy 2's best answer to the two."""
+        """Returns the wins of spy 2's best answer, by [plan on side 0, plan on side 1]."""
         one, other = (joint(opening, side, kinds[side]) for side in _SIDES)
         wins = np.maximum(one[..., None], other[..., None, :])[:, _replies(radio, opening)]
         return wins.sum(2, wins.dtype).max(1).sum(0, wins.dtype)
@@ -87,7 +87,7 @@ def stacked(plans: list[Plan]) -> Plan:
 
 
 def _beside(by_place: list | tuple, watched: int) -> list:
-    """The entries for what the partner may know, by side."""
+    """Returns the entries for what the partner may know, by side."""
     return [by_place[(watched + 1 + side) % _PLACES] for side in _SIDES]
 
 
@@ -96,7 +96,7 @@ def _replies(radio: Radio, opening: int) -> list[int]:
 
 
 def _openings(radio: Radio) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
-    """Each spy's opening by place, in every way that is not another turned round the places."""
+    """Yields each spy's opening by place, in every way that is not a rotation of another."""
     tokens = sorted({opening for opening, _ in radio})
     for firsts, seconds in itertools.product(itertools.product(tokens, repeat=_PLACES), repeat=2):
         turns = ((firsts[n:] + firsts[:n], seconds[n:] + seconds[:n]) for n in range(_PLACES))
@@ -106,7 +106,7 @@ def _openings(radio: Radio) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]
 
 @functools.cache
 def _candidates(radio: Radio, opening: int, *partners: int) -> Plan:
-    """Spy 1's plans that are worth trying, given its partner's opening on each side."""
+    """Returns spy 1's plans that are worth trying, given its partner's opening on each side."""
     replies = _replies(radio, opening)
     # Any other token is never heard, or says nothing about the side.
     telling = {x: side for side, x in enumerate(partners) if x not in (SILENCE, partners[1 - side])}
@@ -121,7 +121,7 @@ def _candidates(radio: Radio, opening: int, *partners: int) -> Plan:
 
 
 def _joint(channel: np.ndarray, opening: int, side: int, plans: Plan) -> np.ndarray:
-    """How often spy 2 hears two tokens and spy 1, who is on that `side` of it, guesses right.
+    """Count how often spy 2 hears two tokens and spy 1, on that `side` of it, guesses right.
 
     Returns:
         By the first token that spy 2 hears, its reply, the second that it hears, and spy 1's plan.
@@ -132,7 +132,7 @@ def _joint(channel: np.ndarray, opening: int, side: int, plans: Plan) -> np.ndar
 
 
 def _answer(channel: np.ndarray, radio: Radio, opening: int, partners: list[Plan]) -> Plan:
-    """Spy 2's best plan with that `opening`, against spy 1's plan on each side."""
+    """Returns spy 2's best plan with that `opening`, against spy 1's plan on each side."""
     wins = np.stack([_joint(channel, opening, x, stacked([partners[x]]))[..., 0] for x in _SIDES])
     replies = np.array(_replies(radio, opening))
     reply = replies[wins.max(0).sum(2)[:, replies].argmax(1)]

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from heistjax import InputError, Wording
+from heistjax.core import Player, Turn
 from heistjax.games.rendezvous import drawing
 from heistjax.games.rendezvous import rules as r
-
-if TYPE_CHECKING:
-    from heistjax.core import Player, Turn
 
 HINT = " or ".join(r.TOKENS[1:])
 

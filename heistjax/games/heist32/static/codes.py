@@ -65,7 +65,7 @@ class Slot(NamedTuple):
 
 
 def timetables(books: Sequence[Book]) -> np.ndarray:
-    """int32[seats, spare characters, HORIZON + 1]: each tick's `Slot`, packed."""
+    """Returns int32[seats, spare characters, HORIZON + 1]: each tick's `Slot`, packed."""
     spares = range(_MOST_SPARE + 1)
     return np.array([[_timetable(book, spare) for spare in spares] for book in books], np.int32)
 
@@ -80,7 +80,7 @@ def _timetable(book: Book, spare: int) -> list[int]:
 
 
 def slot(tables: np.ndarray, seat: Array, spare: Array, tick: Array) -> Slot:
-    """From `timetables`, for a sender who began with `spare` characters for facts."""
+    """Returns a tick's slot in `timetables`, for a sender who had `spare` characters for facts."""
     tick = jnp.where(tick < 0, HORIZON, tick.clip(max=HORIZON))
     packed = materialize(jnp.asarray(tables)[seat, spare.clip(max=_MOST_SPARE), tick])
     bands = [(packed >> 10 + 3 * i & 7).clip(min=1) for i in range(2 * TIP_COUNT)]
@@ -88,7 +88,7 @@ def slot(tables: np.ndarray, seat: Array, spare: Array, tick: Array) -> Slot:
 
 
 def encode(now: Slot, obs: Obs) -> Action:
-    """The frame's token if this is its tick, or else silence."""
+    """Returns the frame's token if this is its tick, or else silence."""
     number = jnp.int32(0)
     for index, coordinate in enumerate(itertools.chain(*searching.tips(obs))):
         number = number * now.bands[index] + hints.band(index % 2, coordinate, now.bands[index])
@@ -102,7 +102,7 @@ def encode(now: Slot, obs: Obs) -> Action:
 
 
 def decode(then: Slot, obs: Obs) -> list[Array]:
-    """A hint for each of the partner's tips, from the token that it sent in the slot `then`."""
+    """Returns a hint for each of the partner's tips, from its token in the slot `then`."""
     kind, column, row = (obs[name].astype(jnp.int32) for name in r.HEARD[:3])
     spelt = ((kind - r.FIRST_FACT) * _DIGITS + column - 1) * _DIGITS + row - 1
     number = jnp.where(then.price == 1, then.offset, then.offset * _WORDS + spelt)
@@ -115,6 +115,6 @@ def decode(then: Slot, obs: Obs) -> list[Array]:
 
 
 def _split(number: Array, radix: Array | int) -> tuple[Array, Array]:
-    """`divmod` for a number that is not negative, which is quicker."""
+    """Returns `divmod(number, radix)`, more quickly, for a number that is not negative."""
     high = jax.lax.div(number, jnp.asarray(radix, jnp.int32))
     return high, number - high * radix

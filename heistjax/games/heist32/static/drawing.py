@@ -13,5 +13,8 @@ def draw_view(role: str, obs: Plain) -> Scene:
 
 
 def fate(frame: Plain, seat: int) -> str:
-    """Of the seat's token. Its usual meaning is left out, since the best teams give it another."""
+    """Returns whether the seat's token arrived, in words.
+
+    Its usual meaning is left out, since the best teams give it another.
+    """
     return "lost to static" if drawing.is_lost(frame, seat) else "got through"

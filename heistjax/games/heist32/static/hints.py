@@ -21,12 +21,12 @@ _FIRST_BIT = (0, LINES[0])
 
 
 def band(axis: int, coordinate: Array, bands: Array | int) -> Array:
-    """Which of so many equal bands across the board holds the rooms with this x or y."""
+    """Returns which of `bands` equal bands across the board holds the rooms at this x or y."""
     return jax.lax.div((coordinate - 1 >> 1) * bands, jnp.int32(LINES[axis]))
 
 
 def within(axis: int, number: Array, bands: Array | int) -> Array:
-    """The hint that a place lies in this band."""
+    """Returns the hint that a place lies in this band."""
     hint, lines = jnp.int32(ANYWHERE), LINES[axis]
     for line in range(lines):
         inside = (number * lines <= line * bands) & (line * bands < (number + 1) * lines)
@@ -35,7 +35,7 @@ def within(axis: int, number: Array, bands: Array | int) -> Array:
 
 
 def at(x: Array, y: Array) -> Array:
-    """The hint that names one room."""
+    """Returns the hint that names one room."""
     return within(0, band(0, x, LINES[0]), LINES[0]) & within(1, band(1, y, LINES[1]), LINES[1])
 
 

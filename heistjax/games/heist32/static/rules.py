@@ -37,7 +37,7 @@ class Rules(r.Rules):
 
 
 def role(timelock: bool) -> Role:
-    """A fact's column and row are categorical here, since a code may give them any meaning."""
+    """Returns the role, with a fact's column and row categorical, as a code may redefine them."""
     usual = r.role(timelock)
     features = (
         dataclasses.replace(x, categorical=True) if x.name in SPOKEN.values() else x
@@ -48,7 +48,7 @@ def role(timelock: bool) -> Role:
 
 
 def words() -> list[Word]:
-    """HEIST/32's, then each act with a fact about each room, for each tip but the door."""
+    """Returns HEIST/32's words, then each act with a fact for each room and tip but the door."""
     facts = [
         {"token": r.FIRST_FACT + place, "column": x, "row": y}
         for place in sorted({*TIPS[0], *TIPS[1]} - {r.DOOR})

@@ -28,7 +28,7 @@ class Search(NamedTuple):
 
 
 def tips(obs: Obs) -> list[list[Array]]:
-    """The x and y of each."""
+    """Returns the x and y of each of the thief's tips."""
     return [unstack(tip, 2) for tip in unstack(obs["tips"].astype(jnp.int32), TIP_COUNT)]
 
 
@@ -47,7 +47,7 @@ def begin(obs: Obs) -> Search:
 
 
 def walk(search: Search, obs: Obs, has_time: Array) -> tuple[Search, Array, Array]:
-    """The search, the act that furthers it, and whether the thief is on its switch.
+    """Returns the search, the act that furthers it, and whether the thief is on its switch.
 
     While it `has_time`, thief 2 looks for the loot and the exit before it settles on A.
     """
@@ -78,7 +78,7 @@ def walk(search: Search, obs: Obs, has_time: Array) -> tuple[Search, Array, Arra
 
 
 def _guesses(search: Search, first: Array) -> list[Bits]:
-    """For each place that the thief needs, the rooms in which it may lie."""
+    """Returns the rooms in which each place that the thief needs may lie."""
     chart = search.chart
     rooms = materialize(tiles.rooms() - search.searched - tiles.only(*chart.places))
     # B and the loot lie in dead ends, behind the door and the vault.

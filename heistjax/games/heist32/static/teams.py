@@ -31,7 +31,7 @@ def _tick(default: int, meaning: str) -> int:
     return value
 
 
-class Talk(NamedTuple):
+class RadioState(NamedTuple):
     spare: tuple[Array, ...]  # by seat: the characters that it had for facts at the start
     budget: Array  # at the start
     calls: Array
@@ -51,16 +51,16 @@ class _Talker(Policy):
     scout_until: int = _tick(60, "the tick on which thief 2 makes for A")
     patience: int = _tick(65, "the tick from which thief 2 takes thief 1 to be on B")
 
-    def start(self, view: View) -> tuple[Search, Talk]:
+    def start(self, view: View) -> tuple[Search, RadioState]:
         budget = view.obs["budget"].astype(jnp.int32)
         spare = (budget - self.reserve).clip(min=0)
         spares = (spare, jnp.minimum(spare, (self.share * budget).astype(jnp.int32)))
-        talk = Talk(spares, budget, jnp.int32(0), jnp.bool(False), jnp.int32(-1))
+        talk = RadioState(spares, budget, jnp.int32(0), jnp.bool(False), jnp.int32(-1))
         return searching.begin(view.obs), talk
 
     def act(
-        self, memory: tuple[Search, Talk], view: View, random: Array
-    ) -> tuple[tuple[Search, Talk], Action]:
+        self, memory: tuple[Search, RadioState], view: View, random: Array
+    ) -> tuple[tuple[Search, RadioState], Action]:
         (search, talk), obs = memory, view.obs
         tick, first = obs["tick"].astype(jnp.int32), obs["seat"] == 0
         heard = materialize(self._listen(talk, obs))
@@ -75,7 +75,7 @@ class _Talker(Policy):
         talk, speech = self._speak(talk, view, ready)
         return (search, talk), speech | {"act": act}
 
-    def _speak(self, talk: Talk, view: View, ready: Array) -> tuple[Talk, Action]:
+    def _speak(self, talk: RadioState, view: View, ready: Array) -> tuple[RadioState, Action]:
         obs = view.obs
         tick, first = obs["tick"].astype(jnp.int32), obs["seat"] == 0
         wait = obs.get("timelock", -tick % (r.PREVIEW + 1)).astype(jnp.int32)
@@ -95,22 +95,22 @@ class _Talker(Policy):
         )
         return talk, tree_where(urgent, control, tree_where(tells, fact, radio.say()))
 
-    def _tell(self, talk: Talk, obs: Obs) -> Action:
-        """What it would say of its tips on this tick."""
+    def _tell(self, talk: RadioState, obs: Obs) -> Action:
+        """Returns what the thief would say of its tips on this tick."""
         raise NotImplementedError
 
-    def _control(self, talk: Talk, obs: Obs, wait: Array) -> Action:
-        """The token for a press in `wait` ticks, or at 0 for thief 1's call."""
+    def _control(self, talk: RadioState, obs: Obs, wait: Array) -> Action:
+        """Returns the token for a press in `wait` ticks, or for thief 1's call if that is 0."""
         raise NotImplementedError
 
-    def _listen(self, talk: Talk, obs: Obs) -> Heard:
+    def _listen(self, talk: RadioState, obs: Obs) -> Heard:
         raise NotImplementedError
 
 
 class Literal(_Talker):
     """Every token means what it says: true facts in turn, then `R`, then `P`."""
 
-    def _tell(self, talk: Talk, obs: Obs) -> Action:
+    def _tell(self, talk: RadioState, obs: Obs) -> Action:
         tick, first = obs["tick"].astype(jnp.int32), obs["seat"] == 0
         turn = jnp.where(first, tick % 3, tick % 2)  # the door comes with B
         column, row = (select(turn, axis) for axis in zip(*searching.tips(obs), strict=True))
@@ -118,10 +118,10 @@ class Literal(_Talker):
         fact = radio.say(r.FIRST_FACT + place, column=column, row=row)
         return tree_where(tick <= _LAST_LITERAL_FACT, fact, radio.say())
 
-    def _control(self, talk: Talk, obs: Obs, wait: Array) -> Action:
+    def _control(self, talk: RadioState, obs: Obs, wait: Array) -> Action:
         return radio.say(jnp.where(wait == 0, r.READY, r.PRESS_AT), delay=wait)
 
-    def _listen(self, talk: Talk, obs: Obs) -> Heard:
+    def _listen(self, talk: RadioState, obs: Obs) -> Heard:
         kind, column, row, tick = (obs[name].astype(jnp.int32) for name in r.HEARD)
         about = (jnp.where(obs["seat"] == 0, b, a) for a, b in zip(*TIPS, strict=True))
         room = hints.at(column, row)
@@ -134,20 +134,20 @@ class _Coder(_Talker):
 
     _timetables: ClassVar[np.ndarray]
 
-    def _slot(self, talk: Talk, seat: Array, tick: Array) -> codes.Slot:
+    def _slot(self, talk: RadioState, seat: Array, tick: Array) -> codes.Slot:
         return codes.slot(self._timetables, seat, select(seat, talk.spare), tick)
 
-    def _tell(self, talk: Talk, obs: Obs) -> Action:
+    def _tell(self, talk: RadioState, obs: Obs) -> Action:
         return codes.encode(self._slot(talk, obs["seat"], obs["tick"]), obs)
 
-    def _control(self, talk: Talk, obs: Obs, wait: Array) -> Action:
+    def _control(self, talk: RadioState, obs: Obs, wait: Array) -> Action:
         clicking = self._slot(talk, obs["seat"], obs["tick"]).price == 1
         last = jnp.where(clicking, r.HAVE_CARD, r.READY)
         token = select(wait, (last, last, r.ASK_DOOR, r.DOOR_DONE))
         # The later tokens are the cheaper, so an early one is sent only if they can follow it.
         return radio.say(jnp.where(obs["budget"] >= 2 * wait - 1, token, r.SILENCE))
 
-    def _listen(self, talk: Talk, obs: Obs) -> Heard:
+    def _listen(self, talk: RadioState, obs: Obs) -> Heard:
         tick, kind = obs["tick"].astype(jnp.int32), obs["heard"]
         then = self._slot(talk, 1 - obs["seat"], tick - 1)
         now = (kind == r.HAVE_CARD) | ((kind == r.READY) & (then.price != 1))

@@ -18,7 +18,7 @@ _DISTANCES = np.maximum.outer(_OFFSETS, _OFFSETS)  # of a window's cells from it
 
 
 def restrict(view: View, seat: int, state: State, rules: Rules) -> View:
-    """`view` without far places and a lost token, and with the seat's tips."""
+    """Returns `view` without far places and a lost token, and with the seat's tips."""
     lost = rng.chance(rng.draw(state.seed, STATIC_STREAM + 1 - seat, state.tick - 1), rules.static)
     heard = {name: jnp.where(lost, 0, view.obs[name]) for name in r.HEARD}
     sight = jnp.asarray(rules.sight).astype(jnp.int8)
