@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 LAST_SEED = 2**32 - 1
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)  # the system's errors for a full disk
 
 Progress = Callable[[int, Any], object] | None  # called with the work done, and its total or None
 
@@ -52,7 +53,7 @@ def error_context(place: str) -> Iterator[None]:
 
 def from_os(error: OSError, action: str, remedy: str) -> InputError:
     """Returns the error to raise for `error`: a `TransientError` if it means a full disk."""
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    full = error.errno in NO_ROOM
     message = f"cannot {action}: {error.strerror or error}. {remedy}"
     return (TransientError if full else InputError)(message)
 
@@ -64,13 +65,13 @@ def missing_extra(feature: str, extra: str) -> InputError:
 
 
 def quote(value: object, limit: int = 60) -> str:
-    """A user's value for a message: on one short line, with control characters escaped."""
+    """Returns a user's value for a message: on one short line, with controls escaped."""
     text = repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name that is not among `valid`, with the nearest ones first."""
+    """Returns the error for a name that is not among `valid`, with the nearest ones first."""
     names = list(valid)
     typed = str(name)[:100].lower()
     near = difflib.get_close_matches(typed, names, n=3, cutoff=0.6)
@@ -81,7 +82,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
-    """`value` as an int from `low` to `high`. A float is accepted if it is whole, like 1e6."""
+    """Returns `value` as an int from `low` to `high`. It may be a whole float, like 1e6."""
     try:
         whole = isinstance(value, float) and value.is_integer()
         number = int(value) if whole else operator.index(value)
@@ -93,7 +94,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
 
 
 def seed_range(first_seed: Any, seeds: Any) -> range:
-    """`seeds` consecutive seeds from `first_seed`, all of them valid."""
+    """Returns `seeds` consecutive seeds from `first_seed`, all of them valid."""
     first = whole_number("the first seed", first_seed, 0, LAST_SEED)
     count = whole_number("the number of seeds", seeds, 1, LAST_SEED + 1)
     if first + count - 1 > LAST_SEED:
@@ -105,7 +106,7 @@ def seed_range(first_seed: Any, seeds: Any) -> range:
 
 
 def checked_progress(progress: Any, name: str = "progress") -> Callable[[Any, Any], object]:
-    """`progress`, or for None a function that does nothing."""
+    """Returns `progress`, or for None a function that does nothing."""
     if progress is not None and not callable(progress):
         raise InputError(f"{name} must be a function of two arguments, not {quote(progress)}")
     return progress or (lambda done, total: None)

@@ -92,7 +92,7 @@ def game_ids() -> list[str]:
 
 
 def newest(ids: Iterable[str] = GAMES) -> dict[str, str]:
-    """The id that each name with no version stands for."""
+    """Returns the id that each name with no version stands for."""
     return {game_id.rpartition("-v")[0]: game_id for game_id in ids}
 
 
@@ -101,7 +101,7 @@ def is_name(name: str) -> bool:
 
 
 def make(game: str | Game, /, **settings: Any) -> Game:
-    """A game, with any settings changed.
+    """Returns a game, with any settings changed.
 
     Args:
         game: An id, a name without its version for the newest, `module:attribute`, or a `Game`.
@@ -121,7 +121,7 @@ def make(game: str | Game, /, **settings: Any) -> Game:
 
 
 def find(game: str | Game) -> Game:
-    """The game that `make` would give, with its declarations unchecked."""
+    """Returns the game that `make` would give, with its declarations unchecked."""
     if isinstance(game, type):
         raise InputError(f"{game.__name__} is a class: give {game.__name__}(id, rules)")
     if isinstance(game, str) or not hasattr(game, "configure"):
@@ -130,7 +130,7 @@ def find(game: str | Game) -> Game:
 
 
 def make_stored(game_id: str, code: Any = None) -> Game:
-    """The game that a file names, along with its `code`. No name in a file is imported."""
+    """Returns the game that a file names, given its `code`. No name in a file is imported."""
     if is_name(game_id) and not (code and game_id in GAMES):  # a changed game may keep our id
         return make(game_id)
     for name, found in reversed(importing.named.items()):
@@ -144,7 +144,7 @@ def make_stored(game_id: str, code: Any = None) -> Game:
 
 
 def code_name(game: Game) -> str:
-    """`module:attribute` for a user's game, as far as it can be found."""
+    """Returns `module:attribute` for a user's game, as far as it can be found."""
     module = type(game).__module__
     beside = {f"{module}:{k}": v for k, v in vars(sys.modules.get(module, sys)).items()}
     alike = {k: v for k, v in (importing.named | beside).items() if type(v) is type(game)}
@@ -170,7 +170,7 @@ def reference_of(game: Game) -> Any:
 
 
 def make_reference(game: Game, seed: int) -> Engine:
-    """The plain Python engine at the start of `seed`'s episode, with `game`'s settings."""
+    """Returns the plain Python engine at the start of `seed`, with `game`'s settings."""
     ours = reference_of(game)
     if not (build := ours.Engine if ours else game.reference_engine):
         raise InputError(
@@ -197,7 +197,7 @@ def _installed() -> dict[str, str]:
 
 
 def _others() -> dict[str, str | Game]:
-    """The users' games, with the versions of a name oldest first."""
+    """Returns the users' games, with the versions of a name oldest first."""
     every = {k: v for k, v in _installed().items() if not _is_ours(k)} | _registered
     return dict(sorted(every.items(), key=lambda item: int(item[0].rpartition("-v")[2])))
 

@@ -52,19 +52,19 @@ class Setup(NamedTuple):
 
 
 def named_teams(game: Game) -> dict[str, Team]:
-    """The game's own teams, then `random` and `idle`."""
+    """Returns the game's own teams, then `random` and `idle`."""
     teams = game.teams | {"random": Team("random", {role.name: Random() for role in game.roles})}
     teams.setdefault("idle", Team("idle", {role.name: Idle(role.heads) for role in game.roles}))
     return teams
 
 
 def team_names(game: Game) -> list[str]:
-    """Those of `named_teams`, then the trained teams that come with the package."""
+    """Returns the names of `named_teams`, then those of the shipped trained teams."""
     return [*named_teams(game), *policy_file.shipped_teams(game)]
 
 
 def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Team:
-    """A team for a game. Roles left out are played as in the game's default team.
+    """Returns a team for a game. Roles left out play as in the game's default team.
 
     Args:
         game: As `make` takes it.
@@ -156,7 +156,7 @@ def seed_count(seeds: Any, game: str | Game, teams: Sequence[TeamSpec], usual: i
 
 
 def less_unused_text(game: str | Game, team: TeamSpec, changes: Changes) -> dict[str, Any]:
-    """`changes` without a strategy or a wording, if those are only for texts about this team."""
+    """Returns `changes` less a strategy or a wording that only texts about this team use."""
     declared = configure_both(game, team).declared
     return {k: v for k, v in (changes or {}).items() if k in declared or k not in TEXT_SETTINGS}
 
@@ -258,7 +258,7 @@ def _mix(game: Game, parts: Mapping[str, Policy | str], run: int = 0) -> Team:
 
 
 def _policy(game: Game, role: Role, place: str, part: Policy | str, run: int = 0) -> Policy:
-    """A policy by its own name, or by that of a team, which lends its player of this role."""
+    """Returns a policy by its own name, or the one that a named team has in this place."""
     if isinstance(part, Policy):
         return part
     if not isinstance(part, str):
@@ -277,7 +277,7 @@ def _policy(game: Game, role: Role, place: str, part: Policy | str, run: int = 0
 
 
 def _trained(game: Game, spec: str) -> Path | None:
-    """The file or folder of trained networks that `spec` names, if any."""
+    """Returns the file or folder of trained networks that `spec` names, if any."""
     if shipped := policy_file.shipped_teams(game).get(spec):
         return shipped
     # `Path.exists` raises on long text.
@@ -293,7 +293,7 @@ def _scripted(game: Game, role: Role, place: str) -> dict[str, Policy]:
 def _stored(
     game: Game, path: Path, run: int, needed: Sequence[str] = ()
 ) -> dict[str, Policy | str]:
-    """The file's policies, of which those of the `needed` roles, or else all, can be played.
+    """Returns the file's policies, and checks that the `needed` roles, or all, can play.
 
     A name in it is followed only if it is scripted, or the user has given it too: a file never
     makes us import or open anything.

@@ -25,12 +25,12 @@ class FileText(str):
 
 
 def describe(path: Path) -> str:
-    """A path for a message."""
+    """Returns `path` quoted for a message."""
     return quote(str(path), 300)
 
 
 def read_text(path: Path, limit: int = 2**20) -> str:
-    """A small text file in UTF-8 or UTF-16, with or without a byte-order mark."""
+    """Read a small text file in UTF-8 or UTF-16, with or without a byte-order mark."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -46,12 +46,12 @@ def read_text(path: Path, limit: int = 2**20) -> str:
 
 
 def listed(folder: Path, pattern: str) -> list[Path]:
-    """In order, less hidden files, such as the `._NAME` that macOS leaves beside a copy."""
+    """Returns the matching paths in order, less hidden ones such as macOS's `._NAME`."""
     return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
 
 
 def refuse_url(path: Path) -> None:
-    """`Path` would take gs://bucket/run for a local folder named `gs:`."""
+    """Refuse a URL such as gs://bucket/run, which `Path` would take for a folder `gs:`."""
     if path.parts and re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]+:", path.parts[0]):
         raise InputError(
             f"{quote(path.parts[0] + '//')} begins a URL, and heistjax writes only to local paths: "
@@ -96,7 +96,7 @@ def atomic_write(
     overwrite: bool = False,
     remedy: str = "Choose a place that you can write to and that has room",
 ) -> Iterator[BinaryIO]:
-    """A file that appears at `path` whole, or not at all."""
+    """Yields a file that appears at `path` whole, or not at all."""
     refuse_url(path)
     if not overwrite:
         refuse_existing(path)
@@ -122,7 +122,7 @@ def atomic_write(
 
 
 def write_file(path: Path, data: bytes, **options: Any) -> None:
-    """All of `data` through `atomic_write`, with its options."""
+    """Write all of `data` through `atomic_write`, with its options."""
     with atomic_write(path, **options) as file:
         file.write(data)
 
@@ -141,7 +141,7 @@ def append(path: Path, text: str, remedy: str) -> None:
 
 @contextmanager
 def locked(folder: Path, rival: str) -> Iterator[None]:
-    """Keep `folder` from others. One that cannot be written to needs no lock, and gets none."""
+    """Lock `folder` against other processes, unless it is read-only and needs no lock."""
     import filelock  # which is slow to import
 
     refuse_url(folder)
@@ -166,14 +166,14 @@ def locked(folder: Path, rival: str) -> Iterator[None]:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that killed writers left behind."""
+    """Remove the temporary files that killed writers left behind."""
     for draft in folder.glob(f".{'[0-9a-f]' * 32}.tmp"):
         with suppress(OSError):
             draft.unlink()
 
 
 def _open_nameless(folder: Path) -> BinaryIO | None:
-    """On Linux's local disks, a draft that leaves nothing behind even if its writer is killed."""
+    """Open a file that vanishes if its writer is killed. Only Linux's local disks can."""
     if hasattr(os, "O_TMPFILE") and _OWN_FILES.is_dir():
         with suppress(OSError):
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")

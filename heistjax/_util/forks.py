@@ -6,11 +6,11 @@ from jax._src import xla_bridge
 
 from heistjax.errors import InputError
 
-_stranded = False
+_forked_after_jax = False
 
 
 def refuse_if_forked() -> None:
-    if _stranded:
+    if _forked_after_jax:
         raise InputError(
             "this process was forked after JAX had started, and would hang: start workers with "
             'spawn, as by multiprocessing.set_start_method("spawn")'
@@ -18,8 +18,10 @@ def refuse_if_forked() -> None:
 
 
 def _note_fork() -> None:
-    global _stranded
-    _stranded = bool(xla_bridge._backends)  # read without its lock, which a lost thread may hold
+    global _forked_after_jax
+    _forked_after_jax = bool(
+        xla_bridge._backends
+    )  # read without its lock, which a lost thread may hold
 
 
 if hasattr(os, "register_at_fork"):

@@ -54,7 +54,7 @@ def load(name: str, kind: str) -> Any:
 
 @contextmanager
 def imports_disabled() -> Iterator[None]:
-    """Around names that come from a stored file."""
+    """Within the block, refuse any name for `load` that the user has not given already."""
     usual = _disabled.set(True)
     try:
         yield
@@ -63,7 +63,7 @@ def imports_disabled() -> Iterator[None]:
 
 
 def load_class(given: Any, kind: str, base: type, wanted: str) -> tuple[str, Any]:
-    """The name and the class, from either."""
+    """Returns a class's name and the class, given either."""
     name = name_class(given) if isinstance(given, type) else given
     found = given if isinstance(given, type) else load(given, kind)
     if not isinstance(found, type) or not issubclass(found, base):
@@ -72,7 +72,7 @@ def load_class(given: Any, kind: str, base: type, wanted: str) -> tuple[str, Any
 
 
 def name_class(cls: type) -> str:
-    """The name by which `load` finds it from now on."""
+    """Register `cls`, and return the name by which `load` finds it from now on."""
     name = f"{cls.__module__}:{cls.__qualname__}"
     named[name] = _given[name] = cls
     return name
@@ -83,7 +83,7 @@ def is_name(text: Any) -> bool:
 
 
 def split(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
-    """`FILE@module:attribute@...` as the file and the names."""
+    """Split `FILE@module:attribute@...` into the file and the names."""
     path = os.fspath(place)
     names: list[str] = []
     while not os.path.lexists(path) and (match := re.fullmatch(f"(.+)@({_NAME})", path)):
@@ -92,7 +92,7 @@ def split(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
 
 
 def with_code(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
-    """As `split`, with the names loaded."""
+    """Returns what `split` does, after importing each of the names."""
     path, names = split(place)
     for name in names:
         load(name, "the code")
@@ -100,7 +100,7 @@ def with_code(place: str | os.PathLike[str]) -> tuple[str, list[str]]:
 
 
 def ask_again(kind: str, name: Any) -> InputError:
-    """For a file that needs code which the user has not named."""
+    """Returns the error for a file that needs code which the user has not named."""
     shown = name if is_name(name) else "module:attribute"
     return InputError(
         f"it needs {kind}, and a file never imports code. If you trust that code, name it after "

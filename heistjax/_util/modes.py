@@ -10,7 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def standard_promotion(function: Function) -> Function:
-    """The games mix flags with counts and broadcast freely, which JAX's strict modes refuse."""
+    """Wrap `function` so that it may mix dtypes and broadcast under JAX's strict modes."""
 
     @functools.wraps(function)
     def promoting(*arguments: Any, **options: Any) -> Any:
@@ -21,7 +21,7 @@ def standard_promotion(function: Function) -> Function:
 
 
 def use_standard_promotion(cls: type, *methods: str) -> None:
-    """In those of `methods` that `cls` defines, if it is one of ours."""
+    """Apply `standard_promotion` to those `methods` that `cls` defines, if it is ours."""
     for name in methods:
         if is_ours(cls) and name in vars(cls):
             setattr(cls, name, standard_promotion(vars(cls)[name]))

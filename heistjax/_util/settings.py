@@ -48,7 +48,7 @@ class Setting:
         return f"{'odd, ' if self.odd else ''}{self.low:g} to {self.high:g}"
 
     def check(self, name: str, value: Any) -> Value:
-        """`value`, which may be text from a command line, as a plain value in range."""
+        """Returns `value`, which may be text from a command line, as a plain value in range."""
         if hasattr(value, "item") and getattr(value, "shape", None) == ():
             value = value.item()
         if self.kind is str:
@@ -78,7 +78,7 @@ SEEDS, EXPORT_SEEDS = 10_000, 1000  # by default, unless a language model plays
 
 
 def parse_count(text: str | int) -> int:
-    """A whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
+    """Parse a whole number, written as 1000000, 1_000_000, 1e6, 1M or 1000k."""
     match = _COUNT.fullmatch(str(text).strip().lower().replace("_", ""))
     if match and (count := Fraction(match[1]) * _SUFFIXES[match[2]]).denominator == 1:
         return int(count)
@@ -119,12 +119,12 @@ def setting(
 
 
 def choice(meaning: str, *names: str) -> Any:
-    """A setting that is one of `names`, and by default the first."""
+    """Declare a setting that is one of `names`, and by default the first."""
     return _field(Setting(names[0], meaning, static=True, choices=names))
 
 
 def unrecorded(default: Value, meaning: str, low: float = 0, high: float = 1e9) -> Any:
-    """A setting of how the work is done, which changes no result."""
+    """Declare a setting of how the work is done, which changes no result."""
     return _field(Setting(default, meaning, low, high, static=True, unrecorded=True))
 
 
@@ -134,7 +134,7 @@ def _field(spec: Setting) -> Any:
 
 
 def declared(holder: Any) -> dict[str, Setting]:
-    """The settings that a dataclass declares, in order."""
+    """Returns the settings that a dataclass declares, in order."""
     fields = dataclasses.fields(holder) if dataclasses.is_dataclass(holder) else ()
     return {
         field.name: field.metadata["setting"] for field in fields if "setting" in field.metadata
@@ -142,7 +142,7 @@ def declared(holder: Any) -> dict[str, Setting]:
 
 
 def options_of(cls: type, others: Iterable[str]) -> dict[str, Setting]:
-    """Of a user's dataclass: its settings, and any field with a plain default, less `others`."""
+    """Returns a dataclass's settings and its fields with plain defaults, less `others`."""
     plain = {
         field.name: Setting(field.default, static=not isinstance(field.default, float))
         for field in dataclasses.fields(cls)
@@ -152,7 +152,7 @@ def options_of(cls: type, others: Iterable[str]) -> dict[str, Setting]:
 
 
 def picked(specs: Mapping[str, Setting], given: Mapping[str, Any]) -> dict[str, Value]:
-    """A checked value for each of `specs`: the given one, or its default."""
+    """Returns a checked value for each of `specs`: the given one, or its default."""
     return {k: x.check(k, given[k]) if k in given else x.default for k, x in specs.items()}
 
 
@@ -165,7 +165,10 @@ def spelling(name: object) -> str:
 
 
 def canonical(changes: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
-    """`changes` under their declared names. `tidePeriod` and `tide-period` mean `tide_period`."""
+    """Returns `changes` under their declared names: `tidePeriod` becomes `tide_period`.
+
+    So does `tide-period`.
+    """
     names = list(valid)
     renamed = {}
     for given, value in changes.items():
@@ -179,7 +182,7 @@ def canonical(changes: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any
 
 
 def changed(holder: Holder, changes: Mapping[str, Any]) -> Holder:
-    """`holder` with those of `changes` that it declares, each checked."""
+    """Returns `holder` with those of `changes` that it declares, each checked."""
     specs = declared(holder)
     own = {name: specs[name].check(name, changes[name]) for name in specs if name in changes}
     if not specs or hasattr(holder, "_copy_with"):

@@ -32,7 +32,7 @@ _FLAG_OR_OTHER = re.compile(
 
 
 def printable(text: str) -> str:
-    """`text` on one line, with control characters and overrides of direction as escapes."""
+    """Returns `text` on one line, with control characters and overrides of direction as escapes."""
 
     def shown(found: re.Match[str]) -> str:
         kept = found[1] or found[0].isprintable() or _WRITING.match(found[0])
@@ -42,7 +42,7 @@ def printable(text: str) -> str:
 
 
 def isolated(text: str) -> str:
-    """`printable`, and fenced if it runs right to left, so that it moves nothing beside it."""
+    """Returns `printable(text)`, isolated from its neighbours if it runs right to left."""
     text = printable(text)
     turns = not text.isascii() and {"R", "AL", "AN"} & set(map(unicodedata.bidirectional, text))
     return f"\u2068{text}\u2069" if turns else text
@@ -71,12 +71,12 @@ def seed_span(first: int, count: int) -> str:
 
 
 def signed(device: str) -> list[str]:
-    """The last line of every result."""
+    """Returns the last line of every result."""
     return wrapped(f"Device: {device}; heistjax {__version__}")
 
 
 def spelled(value: Any) -> str:
-    """A setting's value as `--set` takes it. A text of several lines goes by its checksum."""
+    """Returns a value as `--set` takes it, or a checksum for a text of several lines."""
     if isinstance(value, str) and "\n" in value:
         return f"text:{zlib.crc32(value.encode()):08x}"
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -87,7 +87,7 @@ def assignments(settings: Mapping[str, Any]) -> str:
 
 
 def table(columns: Sequence[Column], left: int = 1) -> list[str]:
-    """Lines with the first `left` columns flush left and the rest flush right."""
+    """Returns lines with the first `left` columns flush left and the rest flush right."""
     padded = []
     for index, column in enumerate(columns):
         cells = [printable(cell) for cell in column]
@@ -98,7 +98,10 @@ def table(columns: Sequence[Column], left: int = 1) -> list[str]:
 
 
 def panels(keys: Sequence[Column], groups: Sequence[Sequence[Column]]) -> list[str]:
-    """A wide table as several, one under another. Each repeats `keys`, and no group is split."""
+    """Split a wide table into several, one under another.
+
+    Each repeats `keys`, and no group is split.
+    """
     filled: list[list[Column]] = []
     for group in groups:
         if filled and cell_len(table([*filled[-1], *group])[0]) <= WIDTH:
@@ -109,6 +112,6 @@ def panels(keys: Sequence[Column], groups: Sequence[Sequence[Column]]) -> list[s
 
 
 def markdown(heads: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> str:
-    """The first `labels` columns are flush left."""
+    """Returns a Markdown table whose first `labels` columns are flush left."""
     rule = ["---"] * labels + ["---:"] * (len(heads) - labels)
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [heads, rule, *rows])

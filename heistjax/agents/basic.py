@@ -9,7 +9,7 @@ from heistjax.core import Action, Head, Memory, Policy, View
 
 
 def random_legal(legal: Array, random: Array) -> Array:
-    """The index of one true entry of `legal`, each equally likely."""
+    """Returns the index of one true entry of `legal`, each equally likely."""
     # Running counts as separate scalars: under `vmap` they stay contiguous, unlike a `cumsum`.
     counts = [legal[0].astype(jnp.int32)]
     for index in range(1, len(legal)):

@@ -25,7 +25,7 @@ _checking = ContextVar("checking", default=True)
 
 @contextmanager
 def any_bounds(allowed: bool = True) -> Iterator[None]:
-    """For a network that is trained already, whose inputs must stay as they were."""
+    """Skip the check of features' bounds, for a trained network whose inputs must not change."""
     usual = _checking.set(not allowed)
     try:
         yield
@@ -44,7 +44,10 @@ def require_scalable(features: Sequence[Feature]) -> None:
 
 
 def encode_view(role: Role, view: View, xp: Any = jnp) -> Array:
-    """float32[..., view_size(role)]: the features, then `active`. Leading axes are kept."""
+    """Returns float32[..., view_size(role)]: the features, then `active`.
+
+    Leading axes are kept.
+    """
     active = xp.asarray(view.active, np.float32)[..., None]
     seen = [encode(role.features, view.obs, xp)] if role.features else []
     return xp.concatenate([*seen, active], axis=-1)
@@ -55,7 +58,7 @@ def view_size(role: Role) -> int:
 
 
 def encode(features: Sequence[Feature], values: Mapping[str, Any], xp: Any = jnp) -> Array:
-    """Features as one vector of floats from 0 to 1. A code becomes one-hot.
+    """Encode features as one vector of floats from 0 to 1. A code becomes one-hot.
 
     Args:
         features, values: Some of a role's features, and a view's `obs`. Leading axes are kept.
@@ -82,7 +85,7 @@ def size(features: Sequence[Feature]) -> int:
 
 
 def unpacked(feature: Feature, value: Any) -> Any:
-    """A NumPy or JAX array in the feature's own shape."""
+    """Returns `value`, a NumPy or JAX array, with packed bits spread to the feature's shape."""
     if not feature.packed:
         return value
     bits = value[..., None] >> np.arange(32, dtype=np.uint32) & 1
@@ -97,7 +100,7 @@ def _width(feature: Feature) -> int:
 
 
 def _expand(feature: Feature, value: Array, xp: Any) -> Array:
-    """`value` with a last axis of `_width(feature)` floats."""
+    """Returns `value` with a last axis of `_width(feature)` floats."""
     low = feature.low if feature.real else np.int64(feature.low).astype(np.int32)
     offset, span = value[..., None] - low, feature.high - feature.low
     offset = offset if feature.real or span < 2**31 else offset.astype(np.uint32)

@@ -71,5 +71,5 @@ class Sensing(Policy):
 
 
 def unsensed(policy: Any) -> Any:
-    """The network behind a policy's senses, or any other policy as it is."""
+    """Returns the network behind a policy's senses, or any other policy as it is."""
     return policy.policy if isinstance(policy, Sensing) else policy

@@ -34,7 +34,7 @@ class Network(Protocol):
 
     @property
     def declared(self) -> dict[str, Setting]:
-        """Its options."""
+        """The network's options, by name."""
 
     def to_dict(self) -> dict[str, Value]:
         """Returns its entries of a recipe."""
@@ -100,7 +100,7 @@ def _joined(roles: Roles, inputs: Any) -> tuple[Array, Array]:
 
 
 def dense(name: str, inputs: Array, units: int, gain: float = 1.0) -> Array:
-    """A linear layer of the compact Flax module that calls it, which starts orthogonal.
+    """Apply a linear layer, initialised orthogonally, within a compact Flax module.
 
     Args:
         name, inputs: The layer's name, and float32[..., any].
@@ -121,7 +121,11 @@ class Actor(nn.Module):
 
     @nn.compact
     def __call__(self, hidden: Array, inputs: Array, starts: Array) -> tuple[Array, Output]:
-        """From [..., units], [time, ..., inputs] and bool[time, ...] of episodes' starts."""
+        """Returns the last hidden state and every tick's `Output`.
+
+        `hidden` is [..., units], `inputs` is [time, ..., inputs], and `starts` is bool[time, ...],
+        true where an episode begins.
+        """
         units = self.shape.units
         embedding = nn.relu(dense("layer_0", inputs, units, 2**0.5))
         for number in range(1, self.shape.layers + (not self.shape.recurrent)):
@@ -156,7 +160,7 @@ class Actor(nn.Module):
 
 
 def actor_inputs(role: Role, view: View, previous: Action, place: int, sharers: int) -> Array:
-    """The encoded view, the seat's last action, and which of the network's roles this is.
+    """Concatenate the encoded view, the last action, and which sharing role this is.
 
     Before the first tick, `previous` is -1.
     """
@@ -167,7 +171,7 @@ def actor_inputs(role: Role, view: View, previous: Action, place: int, sharers: 
 
 
 def masked_logits(heads: Sequence[Head], logits: Array, view: View) -> dict[str, Array]:
-    """Each head's logits, with its illegal choices out of reach.
+    """Returns each head's logits, with its illegal choices out of reach.
 
     Senses that turn a view say in the feature `order.HEAD` which output scores each choice.
     """
@@ -180,7 +184,7 @@ def masked_logits(heads: Sequence[Head], logits: Array, view: View) -> dict[str,
 
 
 def take_action(values: Array, choice: Array) -> Array:
-    """The entry for each choice, without a gather.
+    """Returns the entry of `values` for each choice, without a gather.
 
     Args:
         values, choice: [..., choices] and int32[...].
@@ -191,5 +195,5 @@ def take_action(values: Array, choice: Array) -> Array:
 
 
 def gumbel(words: Array) -> Array:
-    """Noise from uniform uint32 words. The greatest of logits plus noise is a sample."""
+    """Returns Gumbel noise from uniform uint32 words, for sampling by argmax."""
     return -jnp.log(-jnp.log(((words >> 9).astype(jnp.float32) + 0.5) / 2**23))

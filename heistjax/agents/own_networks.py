@@ -44,7 +44,7 @@ class OwnNetwork:
 
     @classmethod
     def of(cls, network: Any, given: Mapping[str, Any]) -> "OwnNetwork":
-        """`network` is a name or a class. It takes those of `given` that it declares."""
+        """Build it from a name or a class, with the options in `given` that it declares."""
         name, kind = importing.load_class(network, "network", nn.Module, "flax.linen.Module")
         declared = cls(name, kind, ()).declared
         for field in dataclasses.fields(kind):
@@ -167,7 +167,7 @@ class OwnLearned(Learned):
         return "learned"
 
     def probe(self) -> np.ndarray:
-        """Its logits over a few made-up ticks, which tell whether edited code still plays alike."""
+        """Returns its logits on a few made-up ticks, to tell if edited code plays alike."""
         random, role = np.random.RandomState(0), self.role
 
         def drawn(low: int, high: int, *shape: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,7 @@ from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, Sensing, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.own_networks import OwnLearned, OwnNetwork
-from heistjax.core import Game, Policy, Role, View
+from heistjax.core import Game, Policy, Role, Senses, View
 from heistjax.errors import InputError, from_os, quote
 from heistjax.provenance.fingerprints import class_digest
 
@@ -34,8 +34,16 @@ SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.par
 _MOST_BYTES = 2**30
 
 
+class _Code(NamedTuple):
+    """A user's network as it is now, and the name that a file has for it."""
+
+    stored: str
+    name: str
+    digest: str
+
+
 def shipped_teams(game: Game) -> dict[str, Path]:
-    """The trained teams that come with the package and fit `game`, named as their recipes are."""
+    """Returns the shipped trained teams that fit `game`, by their recipes' names."""
     return {path.stem: path for path in listed(SHIPPED, "*.npz") if _fits(path, game.roles)}
 
 
@@ -52,7 +60,7 @@ def _fits(path: Path, roles: tuple[Role, ...]) -> bool:
 
 
 def _signature(role: Role) -> Any:
-    """What a network depends on. Two games with the same signature can swap policies."""
+    """Returns what a network depends on. Games with equal signatures can swap policies."""
     features = [[f.name, list(f.shape), f.low, f.high, f.categorical] for f in role.features]
     return {"features": features, "heads": [[h.name, len(h.choices)] for h in role.heads]}
 
@@ -100,7 +108,7 @@ def _described(policy: Learned) -> dict[str, Any]:
 
 
 def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy | str]:
-    """By role or seat: a learned policy, or the name of the one that it was trained beside.
+    """Returns a learned policy, or the name of a fixed one, for each role or seat.
 
     `code` is what the user has named for this file.
     """
@@ -116,7 +124,7 @@ def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy |
         data = path.read_bytes()
         roles = _read(data)[0]["roles"].values()
         names = dict.fromkeys(stored["code"]["name"] for stored in roles if "code" in stored)
-        own = tuple((name, *_named_again(name, code)) for name in names)
+        own = tuple(_named_again(name, code) for name in names)
         # A user's network may have been edited, so it is checked on every call.
         team = _team.__wrapped__ if own else _team
         return dict(
@@ -130,15 +138,18 @@ def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy |
         raise InputError(f"{describe(path)} is damaged, or is no policy: copy it again") from error
 
 
-def _named_again(stored: str, code: Sequence[str]) -> tuple[str, type, str]:
-    """The name, class and digest of the network that a file calls `stored`. It may have moved."""
+def _named_again(stored: str, code: Sequence[str]) -> _Code:
+    """Find the network that a file calls `stored` among the code that the user has named.
+
+    It may have moved to another module.
+    """
     classes = {k: v for k, v in importing.named.items() if isinstance(v, type)}
     offered = [x for x in code if x in classes and issubclass(classes[x], linen.Module)]
     alike = [x for x in offered if x.partition(":")[2] == stored.partition(":")[2]]
     names = [stored] if stored in offered else alike or offered or [stored]
     if names[0] not in classes or len(names) > 1:
         raise importing.ask_again(f"the network {quote(stored)}", stored)
-    return names[0], classes[names[0]], class_digest(classes[names[0]])
+    return _Code(stored, names[0], class_digest(classes[names[0]]))
 
 
 @functools.lru_cache(4)  # a grid builds its team again at every point
@@ -160,10 +171,13 @@ def _team(
     game_id: str,
     roles: tuple[Role, ...],
     foreign: bool,
-    own: tuple[Any, ...],
-    offered: tuple[Any, ...],
+    own: tuple[_Code, ...],
+    offered: tuple[tuple[str, Senses], ...],
 ) -> dict[str, Policy | str]:
-    """The networks of a `foreign` file are traced, to find arrays that are missing or misshapen."""
+    """Build the team that the bytes of a policy file hold.
+
+    The networks of a `foreign` file are traced, to find arrays that are missing or misshapen.
+    """
     header, networks = _read(data)
     if not _matches(header, roles):
         raise InputError(
@@ -179,28 +193,29 @@ def _team(
             raise InputError(
                 f"it needs the senses {quote(stored['senses'])}, which {game_id} lacks"
             )
-        role = senses._role(role) if senses else role
-        rest = (int(stored["place"]), int(stored["sharers"]), bool(stored["greedy"]))
-        if "code" in stored:
-            name, digest = next((x[1], x[3]) for x in own if x[0] == stored["code"]["name"])
-            network = OwnNetwork.of(name, stored["shape"])
-            team[role.name] = _same(
-                OwnLearned(params, role, network, *rest), stored["code"], digest
-            )
-        else:
-            shape = settings.changed(Shape(), stored["shape"])
-            team[role.name] = policy = Learned(params, role, shape, *rest)
-            if foreign:
-                view = _blank_view(role)
-                jax.eval_shape(policy.act, policy.start(view), view, np.uint32(0))
-        if senses:
-            learned: Any = team[role.name]
-            team[role.name] = Sensing(learned, senses, stored["senses"], learned.greedy)
+        policy = _policy(params, senses._role(role) if senses else role, stored, own, foreign)
+        team[role.name] = (
+            Sensing(policy, senses, stored["senses"], policy.greedy) if senses else policy
+        )
     return team
 
 
-def _same(policy: OwnLearned, code: Any, digest: str) -> OwnLearned:
-    """`policy`, if it still computes what it did when it was saved."""
+def _policy(params: Any, role: Role, stored: Any, own: Sequence[_Code], foreign: bool) -> Learned:
+    """Returns one role's network, from its parameters and its `stored` entry in the header."""
+    rest = (int(stored["place"]), int(stored["sharers"]), bool(stored["greedy"]))
+    if "code" in stored:
+        code = next(x for x in own if x.stored == stored["code"]["name"])
+        network = OwnNetwork.of(code.name, stored["shape"])
+        return _verified(OwnLearned(params, role, network, *rest), stored["code"], code.digest)
+    policy = Learned(params, role, settings.changed(Shape(), stored["shape"]), *rest)
+    if foreign:
+        view = _blank_view(role)
+        jax.eval_shape(policy.act, policy.start(view), view, np.uint32(0))
+    return policy
+
+
+def _verified(policy: OwnLearned, code: Any, digest: str) -> OwnLearned:
+    """Returns `policy`, if it still computes what it did when it was saved."""
     then, name = np.array(code["probe"], np.float32), policy.shape.name
     changed = f"the network {name} is not the one that was trained: it {{}}. Put the old code back"
     try:

@@ -46,7 +46,7 @@ class Credit(Result):
     heistjax: str
 
     def plot(self) -> Any:
-        """A Matplotlib figure, with a panel for each measure."""
+        """Returns a Matplotlib figure, with a panel for each measure."""
         from heistjax.analysis.credit_plot import plot  # Matplotlib costs start-up time
 
         return plot(self.roles, self.noise, f"{self.title}: {self.success.value:.1%} won")

@@ -20,6 +20,6 @@ class RoleCredit:
     finished: Measure
     diluted: Measure
     importance: Measure
-    ability: str | None  # the choice that `ability_importance` takes away
+    ability: str | None  #: the choice that `ability_importance` takes away
     ability_importance: Measure
     attribution: Measure

@@ -34,20 +34,20 @@ class CrossPlay(Result):
     game: str
     teams: list[str]
     privileged: list[bool]
-    settings: dict[str, Value]  # the game's
+    settings: dict[str, Value]  #: the game's
     team_settings: list[dict[str, Value]]
     seeds: int
-    matrix: list[list[dict[str, Estimate]]]  # [first seat's team][the others' team][metric]
-    self_play: dict[str, Estimate]  # the mean of the diagonal
-    cross_play: dict[str, Estimate]  # the mean of the other cells
-    gap: dict[str, Estimate]  # the first minus the second, paired by seed
+    matrix: list[list[dict[str, Estimate]]]  #: [first seat's team][the others' team][metric]
+    self_play: dict[str, Estimate]  #: the mean of the diagonal
+    cross_play: dict[str, Estimate]  #: the mean of the other cells
+    gap: dict[str, Estimate]  #: the first minus the second, paired by seed
     first_seat: str
     device: str
     heistjax: str
-    runs: list[int]  # of each team. Every pair of runs of two teams played every seed
+    runs: list[int]  #: of each team. Every pair of runs of two teams played every seed
 
     def plot(self) -> Any:
-        """A Matplotlib figure: the heat map of the game's first metric."""
+        """Returns a Matplotlib figure: the heat map of the game's first metric."""
         from heistjax.analysis.crossplay_plot import plot  # Matplotlib costs start-up time
 
         metric = next(iter(self.gap))

@@ -49,6 +49,6 @@ def plot(
 
 
 def _shortened(label: str) -> str:
-    """Paths differ at their ends, so the middle goes."""
+    """Shorten a long label in its middle, since paths differ at their ends."""
     half = _LONGEST_LABEL // 2
     return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"

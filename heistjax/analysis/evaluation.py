@@ -1,4 +1,4 @@
-"""Judging a team on boards that training never draws, and testing whether its talk is real."""
+"""Evaluating a team on boards that training never draws, and testing whether its talk is real."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ class Check:
     """The team under one change."""
 
     metrics: dict[str, Estimate]
-    loss: dict[str, Estimate]  # the unchanged team's figure minus this one's, paired by seed
+    loss: dict[str, Estimate]  #: the unchanged team's figure minus this one's, paired by seed
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -46,8 +46,8 @@ class Evaluation(Result):
     checks: dict[str, Check]
     device: str
     heistjax: str
-    talk: dict[str, Talk] = dataclasses.field(default_factory=dict)  # by role that listens
-    runs: int = 1  # of a trained team, each of which played every seed
+    talk: dict[str, Talk] = dataclasses.field(default_factory=dict)  #: by role that listens
+    runs: int = 1  #: of a trained team, each of which played every seed
 
     def __repr__(self) -> str:
         team = labelled(self.team, self.privileged, self.runs)
@@ -73,7 +73,7 @@ def evaluate(
     partners: Sequence[TeamSpec] = (),
     progress: Progress = None,
 ) -> Evaluation:
-    """Judge a team on the first seeds whose boards training never draws.
+    """Evaluate a team on the first seeds whose boards training never draws.
 
     In a game with messages, they are played again with those muted, delayed and shuffled.
 
@@ -137,7 +137,7 @@ class Trial:
             self._play(unseen[start : start + size], seeds - start)
 
     def result(self, run: int | None = None) -> Evaluation:
-        """Returns that of one run, or of their mean."""
+        """Returns the evaluation of one run, or by default of the mean of all runs."""
         runs = range(len(self._runs)) if run is None else [run]
         game, team, label = self._game, self._runs[runs[0]], "" if run is None else f"{run} "
         estimates = self._totals.estimates
@@ -160,12 +160,12 @@ class Trial:
         )
 
     def interquartile_means(self) -> tuple[dict[str, Estimate], dict[str, dict[str, Estimate]]]:
-        """Returns those of the metrics over the runs, and of each check's losses."""
+        """Returns the interquartile means over runs: of the metrics, and of the losses."""
         losses = {k: self._totals.estimates(f"loss {k}", trimmed=True) for k in self._checks}
         return self._totals.estimates("of ", trimmed=True), losses
 
     def _play(self, seeds: np.ndarray, wanted: int) -> None:
-        """Of `seeds`, only so many are `wanted`. The rest fill the ring of a shuffle."""
+        """Play `seeds` and count the first `wanted`. The rest only fill a shuffle's ring."""
         runs = [dict(self._checked(run, seeds, wanted)) for run in range(len(self._runs))]
         self._checks, name = [check for check in runs[0] if check], weights_digest(self._runs[0])
         mean = {check: over_runs(name, [run[check] for run in runs]) for check in runs[0]}
@@ -202,6 +202,9 @@ class Trial:
 
 
 def crossed(game: Game, first: Team, rest: Team) -> Team:
-    """By seat and with no name, so that like teams share one compiled program."""
+    """Returns a team with the first seat from `first`, and the others from `rest`.
+
+    It is keyed by seat and has no name, so that like teams share one compiled program.
+    """
     seats = [(role, seat) for role in game.roles for seat in role.seats]
     return Team("", {s: (rest if i else first).policy(r, s) for i, (r, s) in enumerate(seats)})

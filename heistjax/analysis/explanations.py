@@ -94,7 +94,7 @@ def explainer_of(game: Game) -> Explainer:
 
 
 def count_causes(game: Game, rows: pa.RecordBatch) -> dict[str, np.ndarray]:
-    """By cause: how many seats were lost to it, for each seed that `rows` holds."""
+    """Returns, by cause, how many seats were lost to it on each seed that `rows` holds."""
     seeds, places = np.unique(rows["seed"], return_inverse=True)
     causes = rows["cause"].to_numpy(zero_copy_only=False)
     return {
@@ -119,7 +119,10 @@ class Explained(Job):
         return int(self.game.declared["max_ticks"].high)
 
     def runner(self, *arguments: Any, **options: Any) -> EpisodeRunner:
-        """Returns one for this job. No trace hash covers a user's explainer, so none is kept."""
+        """Returns a runner for this job.
+
+        No trace hash covers a user's explainer, so a user's game is never played from a cache.
+        """
         runner = EpisodeRunner(*arguments, **options)
         if not all_ours(self.game):
             runner.trace_hash = lambda *_, own=unknown_hash(): own  # noqa: B008

@@ -15,7 +15,7 @@ _STRAY, _CHANCE = 2**31, 2**31 + 1  # splits of a seat's random word that no pol
 
 
 class Hindered(Job):
-    """With no noise and nothing barred, it plays exactly as the team does."""
+    """A job with noisy or barred choices. With neither, it plays exactly as the team does."""
 
     noise: dict[str, float]  # by role: the chance of a random legal action on each tick
     barred: dict[str, dict[str, int]]  # by role and head: a choice that is made illegal, or -1

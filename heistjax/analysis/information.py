@@ -30,8 +30,8 @@ class Information:
     """A mutual information, in bits for each decision of a listener."""
 
     bits: float
-    baseline: float  # the same estimate, with messages shuffled among episodes
-    excess: Estimate  # the first minus the second
+    baseline: float  #: the same estimate, with messages shuffled among episodes
+    excess: Estimate  #: the first minus the second
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Talk:
 
     episodes: int
     decisions: int
-    heard: float  # the share of those on which it had a message
-    signalling: dict[str, Information]  # by what the sender knew
-    listening: dict[str, Information]  # by the listener's head
-    influence: dict[str, Information]  # likewise, under the check `shuffled`
+    heard: float  #: the share of those on which it had a message
+    signalling: dict[str, Information]  #: by what the sender knew
+    listening: dict[str, Information]  #: by the listener's head
+    influence: dict[str, Information]  #: likewise, under the check `shuffled`
 
 
 class Notes(NamedTuple):
@@ -59,7 +59,7 @@ class Notes(NamedTuple):
 def take_notes(
     game: Game, state: State, views: dict[str, View], actions: dict[str, Action], silence: Heard
 ) -> dict[str, Notes]:
-    """On the device, from the views that the seats were shown and what they then chose."""
+    """Record, on the device, what each listener was shown on a tick and what it chose."""
     known, notes = declarations.knowledge(game, state, views), {}
     playing = sum(view.active.sum(dtype=jnp.int32) for view in views.values())
     for role in (role for role in game.roles if silence.get(role.name)):
@@ -76,7 +76,7 @@ def take_notes(
 
 
 def _hashed(fields: list[Array]) -> Array:
-    """uint32[seats], from arrays [seats, ...]. It is 0 where they all are."""
+    """Hash arrays [seats, ...] to uint32[seats], which is 0 where they are all 0."""
     bits = (x.view(jnp.uint32) if x.dtype == jnp.float32 else x.astype(jnp.uint32) for x in fields)
     values = jnp.concatenate([x.reshape(len(x), x[0].size) for x in bits], 1)
     words = rng.draw(values, 0, jnp.arange(values.shape[1], dtype=jnp.uint32))
@@ -100,7 +100,7 @@ class Sample:
         self._strata: dict[str, dict[tuple[int, int], list[_Decisions]]] = defaultdict(dict)
 
     def add(self, notes: dict[str, Notes], lengths: np.ndarray) -> None:
-        """`notes` are [episodes, ticks, seats]. Only episodes that have a length are read."""
+        """Add `notes`, which are [episodes, ticks, seats], for the episodes in `lengths`."""
         lengths = lengths[: MOST_EPISODES - self.episodes]
         for role, own in tree_index(notes, slice(len(lengths))).items():
             live = np.arange(1, own.active.shape[1])[:, None] < lengths[:, None, None]
@@ -119,7 +119,7 @@ class Sample:
 
 
 def measure(game: Game, played: Sample, shuffled: Sample) -> dict[str, Talk]:
-    """By role, for those that ever could have heard something."""
+    """Returns a `Talk` for each role that could ever have heard something."""
     talks = {}
     for role in game.roles:
         sizes = [
@@ -169,23 +169,26 @@ def mean(runs: Sequence[dict[str, Talk]]) -> dict[str, Talk]:
 
 
 def _informations(sample: Sample, role: str, about: str) -> dict[str, Information]:
-    """Between the message and each array of the field `about`."""
+    """Returns the information between the message and each array of the field `about`."""
     decisions = np.zeros(sample.episodes)
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((2, sample.episodes)))
     for stratum in sample.strata(role):
         decisions[stratum.episode] += 1
         message = _codes(stratum.message)
         # Half-way round, since under the check `shuffled` neighbours may hear the same episode.
-        anothers = np.roll(message, len(message) // 2)
+        shuffled = np.roll(message, len(message) // 2)
         for name, values in getattr(stratum, about).items():
             own = sums[name]
             if message.any() and (codes := _codes(values)).any():  # a constant has no bits
-                own[:, stratum.episode] += _pointwise(message, codes), _pointwise(anothers, codes)
+                own[:, stratum.episode] += _pointwise(message, codes), _pointwise(shuffled, codes)
     return {name: _information(x[0], x[1], decisions) for name, x in sums.items()}
 
 
 def _information(bits: np.ndarray, baseline: np.ndarray, decisions: np.ndarray) -> Information:
-    """From each episode's sums. The interval is the delta method's, for a ratio of two means."""
+    """Estimate a mutual information from each episode's sums.
+
+    The interval is the delta method's, for a ratio of two means.
+    """
     found, chance = (float(x.sum() / decisions.sum()) for x in (bits, baseline))
     excess = found - chance
     residuals = (bits - baseline - excess * decisions) / decisions.mean()
@@ -194,12 +197,12 @@ def _information(bits: np.ndarray, baseline: np.ndarray, decisions: np.ndarray) 
 
 
 def _codes(values: np.ndarray) -> np.ndarray:
-    """Numbers from 0 up, which are equal where the values are."""
+    """Returns numbers from 0 up, which are equal where the values are."""
     return np.searchsorted(np.unique(values), values)
 
 
 def _pointwise(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """log2(p(a, b) / (p(a) p(b))) for each pair of codes. Its mean is their mutual information."""
+    """Returns log2(p(a, b) / (p(a) p(b))) for each pair, whose mean is the information."""
     pairs = a * (b.max() + 1) + b
     pairs = pairs if pairs.max() < 16 * len(pairs) else _codes(pairs)  # to keep the counts small
     both, first, second = (np.bincount(x)[x] for x in (pairs, a, b))
@@ -207,7 +210,7 @@ def _pointwise(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def lines(role: str, talk: Talk) -> list[str]:
-    """One role's table."""
+    """Returns the lines of one role's table."""
     kinds = {"signalling": talk.signalling, "listening": talk.listening}
     rows = [
         (kind, name, f"{x.bits:z.4f}", f"{x.baseline:z.4f}", f"{x.excess.mean:z.4f}", _span(x))

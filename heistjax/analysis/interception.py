@@ -42,7 +42,7 @@ class Interceptor:
     def play(
         self, team: Team, seeds: np.ndarray, source: int = _SENT, given: Messages | None = None
     ) -> Intercepted:
-        """The messages that are `given` are by default silence."""
+        """Play `seeds` with messages from `source`. `given` is by default silence."""
         shape = len(seeds), self._ticks
         given = given or jax.tree.map(
             lambda x: np.broadcast_to(x, shape + x.shape), _silence(self._game)
@@ -59,7 +59,7 @@ class Interceptor:
             return
         donors, when = _shuffled(played.ticks, self._ticks, self._ring)
 
-        def anothers(seed: int, own: Said) -> Said:
+        def from_donor(seed: int, own: Said) -> Said:
             place = np.searchsorted(seeds, seed), len(own)
             return said[int(seeds[donors[place]])][: when[place]]
 
@@ -67,7 +67,7 @@ class Interceptor:
         changes: dict[str, Any] = {
             "muted": (_GIVEN, None, lambda seed, own: []),
             "delayed": (_DELAYED, None, lambda seed, own: own[:-1]),
-            "shuffled": (_GIVEN, tree_index(played.sent, (donors, when)), anothers),
+            "shuffled": (_GIVEN, tree_index(played.sent, (donors, when)), from_donor),
         }
         for name, (source, given, host.overhear) in changes.items():
             yield name, self.play(team, seeds, source, given)
@@ -124,7 +124,7 @@ class _Intercepting(Job):
 
 
 def _shuffled(lengths: np.ndarray, ticks: int, size: int = RING) -> tuple[np.ndarray, np.ndarray]:
-    """For each episode and tick: the other episode whose message it hears, and of which tick.
+    """Returns, by episode and tick, the episode and tick whose message is heard instead.
 
     That is the nearest before it in its ring that lasted so long. Once none did, they begin again.
     """

@@ -23,7 +23,7 @@ def evaluate(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Judge a team on unseen boards, and test whether its talk is real."""
+    """Evaluate a team on unseen boards, and test whether its talk is real."""
     settings = options.parse_set(changes)
     start_jax()
     with progress("Evaluating") as update:

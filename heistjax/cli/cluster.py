@@ -38,7 +38,7 @@ _LOST = 75  # the worker's exit code for a lost host, which its watcher turns in
 def _arguments(
     coordinator: str | None, hosts: int | None, rank: int | None, timeout: int
 ) -> dict[str, Any] | None:
-    """Those of `jax.distributed.initialize`, or None for a host that works alone."""
+    """Returns the arguments of `jax.distributed.initialize`, or None for a lone host."""
     timeout = whole_number("--host-timeout", timeout, 1, 86_400)
     waits = {"initialization_timeout": timeout, "heartbeat_timeout_seconds": timeout}
     given = (coordinator, hosts, rank)
@@ -118,7 +118,10 @@ def _initialize(arguments: dict[str, Any]) -> None:
 
 
 def _avoid_uneven_caches() -> None:
-    """Only host 0 fills JAX's cache, and GPUs that tune a program together must all compile it."""
+    """Turn off our compilation cache where several hosts have GPUs.
+
+    Only host 0 fills JAX's cache, and GPUs that tune a program together must all compile it.
+    """
     import jax
 
     from heistjax.runtime import compilation

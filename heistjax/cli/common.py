@@ -29,7 +29,7 @@ def print_result(result: Any, as_json: bool) -> None:
 
 
 def about(game: "Game | None" = None, team: "Team | None" = None) -> dict[str, Any]:
-    """The keys that every command's JSON has, as far as they apply."""
+    """Returns the keys that every command's JSON has, as far as they apply."""
     from heistjax.runtime import devices
 
     keys: dict[str, Any] = {"heistjax": __version__, "device": devices.describe()}
@@ -44,7 +44,7 @@ def print_device(device: str | None = None) -> None:
 
 @contextmanager
 def progress(label: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """A bar on a terminal, or a line now and then in a log. Yields `update(done, total, note)`."""
+    """Yields `update(done, total, note)`, which draws a bar or logs a line now and then."""
     if not sys.stderr.isatty():
         yield _progress_lines(label, total)
         return
@@ -69,7 +69,7 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[..., Non
 
 
 def show_cursor() -> None:
-    """A progress bar that was cut short has left it hidden."""
+    """Show the cursor, which a progress bar that was cut short leaves hidden."""
     if sys.stderr.isatty():
         sys.stderr.write("\x1b[?25h")
 
@@ -91,7 +91,7 @@ def _progress_lines(label: str, known: int | None) -> Callable[..., None]:
 
 @contextmanager
 def notices() -> Iterator[None]:
-    """What the library logs goes to standard error."""
+    """Print what the library logs to standard error, within the block."""
 
     class Notices(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:

@@ -14,7 +14,7 @@ CODE = 130
 
 @contextmanager
 def ending_the_process() -> Iterator[None]:
-    """After Ctrl-C the block unwinds as usual, and then the process ends with no more tidying.
+    """On Ctrl-C, let the block unwind, and then end the process with no more clean-up.
 
     A compile goes on in a thread of XLA's, which crashes if Python shuts down under it. The
     interrupt may also come out as another error, from an import, or be swallowed by a callback.

@@ -15,7 +15,10 @@ from heistjax.hosted import default_journal
 
 @contextmanager
 def in_cache(arguments: Sequence[str]) -> Iterator[None]:
-    """The same command goes on from the journal of one that failed. After success it asks anew."""
+    """Keep a model's replies in the cache folder, in a journal named for the command.
+
+    The same command goes on from the journal of one that failed. After success it asks anew.
+    """
     with suppress(OSError):  # the working folder may be gone
         arguments = [*arguments, str(Path.cwd())]
     key = hashlib.sha256(ascii([*arguments, os.environ.get("OPENAI_BASE_URL")]).encode())

@@ -12,7 +12,7 @@ _CARDS = Path("/dev")
 
 
 def slurm_tasks() -> int | None:
-    """Those that `srun` started with this one, or None outside Slurm's steps.
+    """Returns how many tasks `srun` started, or None outside Slurm's steps.
 
     The shell of `salloc` has a step's variables too, with the tasks of the whole allocation.
     """
@@ -24,7 +24,11 @@ def slurm_tasks() -> int | None:
 
 
 def maybe_on_a_pod() -> bool:
-    """Kaggle names its one host "local", which JAX would wait for. A cloud's machine must ask."""
+    """Returns whether this machine may be one of several hosts of a TPU pod.
+
+    Kaggle names its one host "local", which JAX would wait for. A cloud's machine lists no hosts,
+    and must ask.
+    """
     if not find_spec("libtpu"):
         return False
     hosts = os.environ.get("TPU_PROCESS_ADDRESSES", os.environ.get("TPU_WORKER_HOSTNAMES"))
@@ -34,7 +38,7 @@ def maybe_on_a_pod() -> bool:
 
 
 def slurm_cards() -> list[int] | None:
-    """This task's share of its node's cards. JAX alone would give it one, by its place there."""
+    """Returns this task's share of its node's GPUs, where JAX would give it just one."""
     counts = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""))
     by_node = [int(tasks) for tasks, nodes in counts for _ in range(int(nodes or 1))]
     if not by_node:
@@ -46,7 +50,7 @@ def slurm_cards() -> list[int] | None:
 
 
 def own_cards(place: int, processes: int) -> list[int] | None:
-    """`local_device_ids` for one of the processes on this machine. An empty list is all it sees."""
+    """Returns `local_device_ids` for one process of this machine, or [] for all it sees."""
     if os.environ.get("JAX_LOCAL_DEVICE_IDS"):
         return None  # which leaves it to that
     names = os.environ.get("CUDA_VISIBLE_DEVICES", os.environ.get("ROCR_VISIBLE_DEVICES"))

@@ -31,7 +31,7 @@ def only(metavar: str, help: str) -> Any:
 
 
 def count(*names: str, help: str) -> Any:
-    """An option whose value goes through `parse_count`."""
+    """Returns an option whose value goes through `parse_count`."""
 
     def parse(text: str) -> int:
         try:
@@ -75,7 +75,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instea
 
 
 def parse_set(items: Iterable[str] | None, option: str = "--set") -> dict[str, str]:
-    """`name=value` pairs as a dictionary. The values stay text until their settings check them."""
+    """Parse `name=value` pairs. The values stay text until their settings check them."""
     changes: dict[str, str] = {}
     for item in items or ():
         name, equals, value = (text.strip() for text in item.partition("="))
@@ -96,7 +96,7 @@ def parse_grid(items: list[str] | None) -> dict[str, list[str]]:
 
 
 def expand(value: str) -> str:
-    """`value`, or for `@FILE` the text in that file."""
+    """Returns `value`, or for `@FILE` the text in that file."""
     if not value.startswith("@"):
         return value
     text = FileText(read_text(path := Path(value[1:]).expanduser()))

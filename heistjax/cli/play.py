@@ -70,7 +70,7 @@ def play(
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """A closed terminal and a polite kill act as Ctrl-C does, so that the game is still saved."""
+    """Treat SIGHUP and SIGTERM as Ctrl-C, so that the game is still saved."""
     kinds = [getattr(signal, name) for name in _SIGNALS if hasattr(signal, name)]
     usual = [signal.signal(kind, signal.default_int_handler) for kind in kinds]
     try:

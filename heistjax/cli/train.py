@@ -39,7 +39,7 @@ def train(
     rank: cluster.Rank = None,
     host_timeout: cluster.Timeout = cluster.TIMEOUT,
 ) -> None:
-    """Train a team on the device, then judge it on seeds that it never saw."""
+    """Train a team on the device, then evaluate it on seeds that it never saw."""
     settings, axes = options.parse_set(changes), options.parse_grid(grid)
     joining = cluster.joined(coordinator, hosts, rank, host_timeout)
     with joining as first, progress("Training") as update:
@@ -66,7 +66,10 @@ def train(
 
 
 def _advice(recipe: str, settings: dict[str, Any]) -> str | None:
-    """The lanes are part of a recipe's result, so they are never raised unasked."""
+    """Returns advice if the recipe has too few lanes to fill an accelerator.
+
+    The lanes are part of a recipe's result, so they are never raised unasked.
+    """
     import jax
 
     from heistjax.learn import recipes
@@ -103,18 +106,18 @@ def _lines(result: dict[str, Any], out: Path) -> list[str]:
 
 def _grid_lines(result: dict[str, Any], out: Path) -> list[str]:
     rows = result["rows"]
-    judged = [row for row in rows if row["metrics"]]
-    if not judged:
+    evaluated = [row for row in rows if row["metrics"]]
+    if not evaluated:
         return ["The loss turned NaN at every point: lower learning_rate or reward_scale"]
-    leading, runs = next(iter(judged[0]["metrics"])), {row["runs"] for row in judged}
+    leading, runs = next(iter(evaluated[0]["metrics"])), {row["runs"] for row in evaluated}
     keys = [[name, *(spelled(row["settings"][name]) for row in rows)] for name in result["grid"]]
     columns = _columns(leading, [row["metrics"].get(leading) for row in rows])
-    best = max(judged, key=lambda row: row["metrics"][leading]["iqm"])
+    best = max(evaluated, key=lambda row: row["metrics"][leading]["iqm"])
     method = "One run a point, so intervals are over its episodes: add --set runs=5 to compare"
     if runs != {1}:
         method = f"IQM of {' or '.join(map(str, sorted(runs)))} runs, with intervals over the runs"
     return [
-        f"{result['game']}, standard rules, {judged[0]['seeds']:,} unseen seeds",
+        f"{result['game']}, standard rules, {evaluated[0]['seeds']:,} unseen seeds",
         *(method, "", *table([*keys, *columns], left=len(keys)), ""),
         f"Each point's folder is a team. The highest is --team {_team(out / best['folder'])}",
         f"The curves are in {out / 'curves.png'}, and every metric is in {out / 'grid.json'}",
@@ -132,7 +135,7 @@ def _columns(heading: str, figures: Iterable[Any]) -> list[list[str]]:
 
 
 def _team(folder: Path) -> str:
-    """As `--team` takes it, with the networks' code that it needs."""
+    """Returns `folder` as `--team` takes it, with the networks' code that it needs."""
     from heistjax.learn.folder import needed_code
 
     path = str(folder) if len(folder.parts) > 1 else f"./{folder}"

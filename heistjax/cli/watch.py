@@ -113,7 +113,7 @@ def watch(
 
 
 def _seat(game: "Game", name: str) -> str:
-    """A role stands for its first seat."""
+    """Returns the seat that `name` means. A role stands for its first seat."""
     seats = {seat: seat for role in game.roles for seat in role.seats}
     if name not in (known := {role.name: role.seats[0] for role in game.roles} | seats):
         raise unknown("seat", name, seats)

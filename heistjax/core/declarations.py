@@ -83,7 +83,7 @@ def _check_role(role: Role) -> None:
 
 
 def knowledge(game: Game, state: State, seen: dict[str, View]) -> dict[str, dict[str, Array]]:
-    """Returns what the hook of that name gives. A game with no messages is not asked."""
+    """Returns the checked result of `game.knowledge`, or {} in a game with no messages."""
     if not game.silence:
         return {}
     with tracer_errors_explained(f"game {game.id}"), error_context(f"game {game.id}"):

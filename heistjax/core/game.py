@@ -54,10 +54,10 @@ class Game(Node, abc.ABC):
     rules: Rules
 
     summary: ClassVar[str] = "A game of your own"
-    legend: ClassVar[dict[str, str]] = {}  # what each glyph of a `Scene` means
-    view_legend: ClassVar[dict[str, str]] = {}  # the glyphs that only a seat's own view has
-    wording: ClassVar[Wording] = Wording()  # the game as text, for language models
-    reference_engine: ClassVar[Any] = None  # a class in plain Python, for `parity`
+    legend: ClassVar[dict[str, str]] = {}  #: what each glyph of a `Scene` means
+    view_legend: ClassVar[dict[str, str]] = {}  #: the glyphs that only a seat's own view has
+    wording: ClassVar[Wording] = Wording()  #: the game as text, for language models
+    reference_engine: ClassVar[Any] = None  #: a class in plain Python, for `parity`
 
     # Whether it has metrics for `core.returns` to keep true, and whether a subclass needs that.
     _reports_returns: ClassVar[bool] = False
@@ -90,7 +90,7 @@ class Game(Node, abc.ABC):
         return _reset(self, as_seed(seed), rules)
 
     def observe(self, state: State, rules: Rules = None) -> dict[str, View]:
-        """What each seat may know.
+        """Returns what each seat may know.
 
         Args:
             state, rules: As for `step`.
@@ -130,7 +130,7 @@ class Game(Node, abc.ABC):
         return self.legend | self.view_legend
 
     def configure(self, **changes: Any) -> Self:
-        """This game with other settings.
+        """Returns this game with other settings.
 
         Args:
             changes: Sizes and rule values, by name.
@@ -147,12 +147,15 @@ class Game(Node, abc.ABC):
     @property
     @abc.abstractmethod
     def roles(self) -> tuple[Role, ...]:
-        """Who plays. A class attribute will do, unless they depend on a static setting."""
+        """The game's roles. A class attribute will do, unless a static setting changes them."""
 
     @property
     @abc.abstractmethod
     def metric_names(self) -> tuple[str, ...]:
-        """In the order that tables show them. Curves show the first. A class attribute will do."""
+        """The metrics' names, in the order that tables show them. Curves show the first.
+
+        A class attribute will do.
+        """
 
     @abc.abstractmethod
     def _reset(self, seed: Array, rules: Rules) -> State:
@@ -188,17 +191,17 @@ class Game(Node, abc.ABC):
 
     @property
     def teams(self) -> dict[str, Team]:
-        """Its own teams, of which the first is the default. It has `random` and `idle` too."""
+        """The game's teams by name, the default first. `random` and `idle` are added."""
         return {}
 
     @property
     def senses(self) -> dict[str, Senses]:
-        """By the name that a recipe's `senses` gives. What a name computes must never change."""
+        """Its `Senses`, by the name that recipes give. What a name computes must not change."""
         return {}
 
     @property
     def duties(self) -> dict[str, Duty]:
-        """By role, in a game where credit can be measured."""
+        """Each role's `Duty`, in a game where credit can be measured."""
         return {}
 
     @property
@@ -207,7 +210,7 @@ class Game(Node, abc.ABC):
 
     @property
     def silence(self) -> dict[str, dict[str, int]]:
-        """By role that listens: the features that carry messages, as they are before any."""
+        """The features that carry messages, by listening role, with their values in silence."""
         return {}
 
     @property
@@ -216,9 +219,10 @@ class Game(Node, abc.ABC):
         return ()
 
     def knowledge(self, state: State, views: dict[str, View]) -> dict[str, dict[str, Array]]:
-        """What the senders know, which `evaluate` sets beside the messages heard a tick later.
+        """Returns what the senders know, which `evaluate` compares with their messages.
 
-        By default, each feature of the other seats' views that carries no message.
+        Those are heard a tick later. By default, the senders know each feature of the other seats'
+        views that carries no message.
 
         Args:
             state, views: A state, and what `observe` gives for it.
@@ -239,11 +243,11 @@ class Game(Node, abc.ABC):
 
     @property
     def speech(self) -> dict[str, Speech]:
-        """By role that can talk, for `play`."""
+        """The `Speech` of each role that can talk, for `play`."""
         return {}
 
     def optimum(self) -> Fraction | None:
-        """The most that any team can expect, in a game that is small enough to solve.
+        """Returns the most that any team can expect, in a game small enough to solve.
 
         It holds for the game's settings, and for seats that act on their own views and memories.
 
@@ -253,7 +257,7 @@ class Game(Node, abc.ABC):
         return None
 
     def held_out(self, state: State) -> Array:
-        """Whether training must pass over this board, in a game with so few that seeds repeat."""
+        """Returns whether training must skip this board, in a game where boards repeat."""
         return jnp.bool(False)
 
     @property
@@ -273,7 +277,7 @@ class Game(Node, abc.ABC):
         return [dict(zip(names, word, strict=True)) for word in choices]
 
     def refine(self, metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """On the host: `metrics`, with real values worked out again in 64 bits from whole ones."""
+        """Returns `metrics` on the host, with reals recomputed in 64 bits from whole ones."""
         return metrics
 
     def describe_board(self, state: State) -> dict[str, Array]:
@@ -285,7 +289,7 @@ class Game(Node, abc.ABC):
         return {}
 
     def draw(self, board: Plain, frame: Plain) -> Scene:
-        """A recorded frame for display. By default it has no board, and its numbers as gauges.
+        """Draw a recorded frame. By default it has no board, and its numbers are gauges.
 
         Args:
             board: What `describe_board` gave, as Python lists and numbers.
@@ -303,7 +307,7 @@ class Game(Node, abc.ABC):
         return Scene([], {name: str(value) for name, value in obs.items()}, [])
 
     def draw_pieces(self, board: Plain, frame: Plain) -> list[Piece]:
-        """Who stands where, so that displays can follow a seat and show all who share a tile.
+        """Returns who stands where, so that displays can follow a seat and show shared tiles.
 
         By default, each seat whose name is the meaning of a glyph that `draw` shows once.
 
@@ -323,12 +327,12 @@ class Game(Node, abc.ABC):
         return [x for x in found if sum(x.seat == other.seat for other in found) == 1]
 
     def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
-        """What happened in a recorded episode, for its timeline. By default, only the ending.
+        """Returns the events of a recorded episode, for its timeline: by default, the ending.
 
         Args:
             board, frames: As for `draw`, with every frame from the first. They may stop early.
         Returns:
-            Its `Event`s, with one `ending` at most.
+            A list of `Event`, with one `ending` at most.
         """
         outcome, tick = frames[-1]["outcome"], len(frames) - 1
         if not outcome or not (outcome["terminated"] or outcome["truncated"]):
@@ -346,7 +350,7 @@ class Game(Node, abc.ABC):
 
 
 def as_seed(seed: Any) -> Array:
-    """`seed` as a uint32, checked if its value is known."""
+    """Returns `seed` as a uint32, checked if its value is known."""
     if not isinstance(seed, jax.core.Tracer):
         seed = np.uint32(whole_number("a seed", seed, 0, LAST_SEED))
     elif seed.shape != () or seed.dtype.kind not in "iu":
@@ -373,7 +377,7 @@ def _admit(role: Role, given: Mapping[str, Any]) -> Action:
 
 
 def _summing(step: Any) -> Any:
-    """For a subclass that changes rewards in `step` itself."""
+    """Wrap a subclass's own `step`, so that the returns count the rewards that it gives."""
 
     @functools.wraps(step)
     def summing(game: Game, state: State, actions: Actions, rules: Rules = None) -> Any:
@@ -385,7 +389,10 @@ def _summing(step: Any) -> Any:
 
 
 def _jitted_if_ours(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`jit` would go on playing a user's game as it was when first called, whatever they edit."""
+    """Wrap `function` so that it is jitted for our games, and not for a user's.
+
+    `jit` would go on playing a user's game as it was when first called, whatever they edit.
+    """
     function = standard_promotion(function)
     jitted = jax.jit(function)
 

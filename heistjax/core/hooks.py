@@ -14,12 +14,12 @@ Plain = dict[str, Any]  # JSON-like data: nested lists and Python numbers
 class Scene(NamedTuple):
     """A recorded frame as a person reads it."""
 
-    board: list[str]  # one glyph for each tile
+    board: list[str]  #: one glyph for each tile
     gauges: dict[str, str]
-    messages: list[str]  # what was said on the tick that led to this frame
+    messages: list[str]  #: what was said on the tick that led to this frame
 
     def tidied(self) -> "Scene":
-        """As displays need it: all text, with a board that is a rectangle or has no rows."""
+        """Returns it as displays need it: all text, with a rectangular or empty board."""
         rows = ["".join(row) for row in self.board]
         width = max(map(len, rows), default=0)
         gauges = {str(name): str(value) for name, value in self.gauges.items()}
@@ -29,29 +29,29 @@ class Scene(NamedTuple):
 class Piece(NamedTuple):
     """Something that stands on a tile of a `Scene`'s board."""
 
-    glyph: str  # of `legend`
+    glyph: str  #: of `legend`
     x: int
     y: int
-    seat: str | None = None  # if it is one
+    seat: str | None = None  #: if it is one
 
 
 class Event(NamedTuple):
     """Something that a person would want to find in a recorded episode.
 
-    | kind | for |
-    |---|---|
-    | `message` | What one of `Scene.messages` means and cost. Give a tick's in their order |
-    | `progress` | A step towards a win |
-    | `action` | Anything else that is worth a mark |
-    | `blocked` | A choice that came to nothing |
-    | `alarm` | A step towards a loss |
-    | `escape`, `loss` | With a seat, how its part ended, well or badly |
-    | `ending` | How the episode ended and what caused it, in whole sentences |
+    Its `kind` is one of these:
+
+    - `message`: what one of `Scene.messages` means and cost. Give a tick's in their order.
+    - `progress`: a step towards a win.
+    - `action`: anything else that is worth a mark.
+    - `blocked`: a choice that came to nothing.
+    - `alarm`: a step towards a loss.
+    - `escape` or `loss`: with a seat, how its part ended, well or badly.
+    - `ending`: how the episode ended and what caused it, in whole sentences.
     """
 
-    tick: int  # of the first frame that shows it
+    tick: int  #: of the first frame that shows it
     kind: str
-    text: str  # with a seat, what follows its name: "took a key"
+    text: str  #: with a seat, what follows its name: "took a key"
     seat: str | None = None
 
 
@@ -61,15 +61,15 @@ EVENT_KINDS = ("message", "progress", "action", "blocked", "alarm", "escape", "l
 class Standing(NamedTuple):
     """How far an episode has come at a recorded frame."""
 
-    meters: Mapping[str, tuple[float, float]]  # a value, and the most that it can be
-    chain: dict[str, bool]  # the steps to a win, in order, and whether each is done
+    meters: Mapping[str, tuple[float, float]]  #: a value, and the most that it can be
+    chain: dict[str, bool]  #: the steps to a win, in order, and whether each is done
 
 
 class Speech(NamedTuple):
     """How a person types a role's messages."""
 
     hint: str
-    parse: Callable[[str, int], Word]  # from the text and the tick. It raises `InputError`.
+    parse: Callable[[str, int], Word]  #: from the text and the tick. It raises `InputError`.
 
 
 class Channel(NamedTuple):
@@ -78,29 +78,30 @@ class Channel(NamedTuple):
     A choice that arrives is the feature's value on the next tick, counted from its lowest.
     """
 
-    sender: str  # a seat
+    sender: str  #: a seat
     head: str
-    listener: str  # a seat
-    feature: str  # a categorical one
-    place: int = 0  # in that feature, flattened
-    gate: str = ""  # a head whose choice 0 sends nothing, and leaves the last message standing
+    listener: str  #: a seat
+    feature: str  #: a categorical one
+    place: int = 0  #: in that feature, flattened
+    gate: str = ""  #: a head whose choice 0 sends nothing, and leaves the last message standing
 
 
 class Duty(NamedTuple):
     """What `credit` needs to know of a role, in terms of the game's metrics."""
 
-    returned: str  # the metric that holds its return
-    final: dict[str, float]  # what the episode's ending pays it, as a weight for each metric
-    task: str | None = None  # the metric that says whether it finished its task
-    bonus: float = 0.0  # what that task pays
-    ability: tuple[str, str] | None = None  # a head, and a choice that it can be made to do without
+    returned: str  #: the metric that holds its return
+    final: dict[str, float]  #: what the episode's ending pays it, as a weight for each metric
+    task: str | None = None  #: the metric that says whether it finished its task
+    bonus: float = 0.0  #: what that task pays
+    #: a head, and a choice that it can be made to do without
+    ability: tuple[str, str] | None = None
 
 
 class Explainer(NamedTuple):
     """How a game accounts for what the seats of one role did, for `explain`."""
 
     role: str
-    columns: dict[str, tuple[str, ...] | None]  # each one's words, if it is no number; has "cause"
+    columns: dict[str, tuple[str, ...] | None]  #: each one's words, if it is no number; has "cause"
     # From every tick's views and the last, and each seat's intents: [tick, seat], or -1 for none.
     rows: Callable[[dict[str, View], dict[str, dict[str, Array]]], dict[str, Array]]
-    intents: dict[str, tuple[Feature, ...]] | None = None  # by role: all that a policy's may hold
+    intents: dict[str, tuple[Feature, ...]] | None = None  #: by role: all that a policy's may hold

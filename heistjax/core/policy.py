@@ -40,7 +40,7 @@ class Policy(Node):
 
     @property
     def _busy_bytes(self) -> int:
-        """Of its memory, those that every tick rewrites, if many. A CPU then uses fewer lanes."""
+        """The bytes of memory that each tick rewrites, if many. A CPU then uses fewer lanes."""
         return 0
 
     def start(self, view: View) -> Memory:
@@ -48,7 +48,7 @@ class Policy(Node):
         return ()
 
     def act(self, memory: Memory, view: View, random: Array) -> tuple[Memory, Action]:
-        """Choose for one tick.
+        """Choose an action for one tick.
 
         Args:
             memory: From `start`, or the last `act`.
@@ -84,13 +84,13 @@ class PrivilegedPolicy(Policy):
         return True
 
     def start_with(self, view: View, state: State, rules: Rules) -> Memory:
-        """Called in place of `start`, with the game's `state` and `rules` too."""
+        """Returns the first memory as `start` does, given the `state` and `rules` too."""
         return ()
 
     def act_with(
         self, memory: Memory, view: View, random: Array, state: State, rules: Rules
     ) -> tuple[Memory, Action]:
-        """Called in place of `act`, with the game's `state` and `rules` too."""
+        """Choose an action as `act` does, given the game's `state` and `rules` too."""
         raise NotImplementedError
 
 
@@ -155,7 +155,7 @@ class Team(Node):
 
     @property
     def settings(self) -> dict[str, Value]:
-        """By name, or as `place.name` for each role or seat where they do not all agree."""
+        """The policies' settings by name, or as `place.name` where roles or seats differ."""
         return self._reported(settings.values)
 
     def configure(self, **changes: Any) -> Self:

@@ -18,7 +18,7 @@ from heistjax.errors import InputError, quote
 
 
 def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, Any]]:
-    """Each seat of the roles in `by_role`, with its role and its own view or action."""
+    """Yields the role, the seat and its own view or action, for each seat in `by_role`."""
     for role in game.roles:
         if role.name in by_role:
             own = unstack(by_role[role.name], len(role.seats))
@@ -26,7 +26,7 @@ def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, A
 
 
 def policy_label(policy: Policy) -> str:
-    """For a message: the user's own policy, even inside one of ours."""
+    """Returns a policy's name for a message: the user's own, even inside one of ours."""
     inner = getattr(policy, "policy", None)
     return (
         policy_label(inner)
@@ -36,7 +36,7 @@ def policy_label(policy: Policy) -> str:
 
 
 def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory:
-    """Any policy's first memory. Only a privileged one gets the state."""
+    """Returns any policy's first memory. Only a privileged one gets the state."""
     if is_hosted(policy):
         raise InputError(
             f"policy {policy.name} plays in Python, so it cannot be compiled into rollout or "
@@ -54,7 +54,7 @@ def start_seat(policy: Policy, view: View, state: State, rules: Rules) -> Memory
 def act_seat(
     policy: Policy, memory: Memory, view: View, random: Array, state: State, rules: Rules
 ) -> tuple[Memory, Action]:
-    """Any policy's next memory and action. Only a privileged one gets the state."""
+    """Returns any policy's next memory and action. Only a privileged one gets the state."""
     more = (state, rules) if isinstance(policy, PrivilegedPolicy) else ()
     name = "act_with" if more else "act"
     if getattr(type(policy), name) is getattr(PrivilegedPolicy, name):
@@ -78,7 +78,7 @@ def act_seat(
 
 
 def act_checked(policy: Policy, role: Role, *given: Any) -> tuple[Memory, Action]:
-    """As `act_seat`, with a choice for each of the role's heads. One out of range becomes idle."""
+    """Call `act_seat`, and check that it chose for each head. A choice out of range idles."""
     memory, action = act_seat(policy, *given)
     heads = [head.name for head in role.heads]
     if isinstance(action, Mapping) and set(action) == set(heads):
@@ -114,7 +114,10 @@ def _typed_like(new: Array, old: Array) -> Array:
 
 
 def _fits(new: Memory, old: Memory) -> bool:
-    """A Python number takes the type of the array that it replaces, if that can hold it."""
+    """Returns whether `new` has the structure, shapes and types of `old`.
+
+    A Python number takes the type of the array that it replaces, if that can hold it.
+    """
 
     def like(a: Array, b: Array) -> bool:
         weak = jax.typeof(a).weak_type and standard_promotion(jnp.result_type)(a, b) == b.dtype

@@ -16,7 +16,7 @@ class Senses(Node):
     It is worked out once a tick, and no gradient passes through it.
     """
 
-    bonuses: ClassVar[tuple[str, ...]] = ()  # what a recipe may pay a seat for, in training
+    bonuses: ClassVar[tuple[str, ...]] = ()  #: what a recipe may pay a seat for, in training
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -20,7 +20,7 @@ class Head:
 
     name: str
     choices: tuple[str, ...]
-    idle: int  # the choice that does nothing; it is always legal, and stands in for an illegal one
+    idle: int  #: the choice that does nothing; it is always legal, and stands in for an illegal one
 
     def _in_range(self, choice: Array) -> Array:
         """Returns int32[]: `choice`, or the idle one if there is no such choice."""
@@ -38,8 +38,8 @@ class Feature:
     low: int
     high: int
     dtype: str = "int8"
-    categorical: bool = False  # its values are codes, whose order means nothing
-    packed: bool = False  # state only: its last axis is held in 32-bit words, lowest bit first
+    categorical: bool = False  #: its values are codes, whose order means nothing
+    packed: bool = False  #: state only: its last axis is held in 32-bit words, lowest bit first
 
     @property
     def real(self) -> bool:
@@ -60,15 +60,15 @@ class Role:
 class View(NamedTuple):
     """All that a seat may know on a tick. From `Game.observe`, each array has a seat axis first."""
 
-    obs: dict[str, Array]  # by feature, in its declared shape and dtype
-    legal: dict[str, Array]  # by head: bool[choices]
-    active: Array  # bool[]: false once the seat has left the board
+    obs: dict[str, Array]  #: by feature, in its declared shape and dtype
+    legal: dict[str, Array]  #: by head: bool[choices]
+    active: Array  #: bool[]: false once the seat has left the board
 
 
 class Outcome(NamedTuple):
     """What a tick brought. `metrics` has the episode's totals so far, which `step` fills in."""
 
-    reward: dict[str, Array]  # by role: float32[seats]
-    terminated: Array  # bool[]: the rules ended the episode
-    truncated: Array  # bool[]: the tick limit cut it short; never true with `terminated`
+    reward: dict[str, Array]  #: by role: float32[seats]
+    terminated: Array  #: bool[]: the rules ended the episode
+    truncated: Array  #: bool[]: the tick limit cut it short; never true with `terminated`
     metrics: dict[str, Array] = None  # type: ignore[assignment]

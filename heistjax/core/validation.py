@@ -122,7 +122,7 @@ def _same_types(state: State, after: State) -> State:
 
 
 def with_fields(state: State, **values: Any) -> State:
-    """A value that the state works out, as a property, stays as it is."""
+    """Returns `state` with these fields replaced, less any that is only a property."""
     if dataclasses.is_dataclass(state) and not isinstance(state, type):
         fields = {field.name for field in dataclasses.fields(state)}
         return dataclasses.replace(state, **{k: values[k] for k in values.keys() & fields})

@@ -13,23 +13,23 @@ RECALLED = 10  # past actions that a view's text lists
 class Player(NamedTuple):
     """Who is being written to."""
 
-    game: Any  # with its settings, and no state
+    game: Any  #: with its settings, and no state
     role: Role
     seat: str
-    names: dict[str, str]  # by seat: what the players call each other
+    names: dict[str, str]  #: by seat: what the players call each other
 
 
 class Turn(NamedTuple):
     """One tick of one seat. A seat's turns are all that its text is built from."""
 
-    view: Plain  # `obs`, `legal` and `active`, as Python lists and numbers
-    heard: str  # the latest free text that another seat sent, if any did
-    action: dict[str, int]  # as played; empty on the tick that is being decided
-    said: str  # the free text that went with that action
+    view: Plain  #: `obs`, `legal` and `active`, as Python lists and numbers
+    heard: str  #: the latest free text that another seat sent, if any did
+    action: dict[str, int]  #: as played; empty on the tick that is being decided
+    said: str  #: the free text that went with that action
 
 
 class Decision(NamedTuple):
-    action: dict[str, int]  # the heads that it leaves out idle
+    action: dict[str, int]  #: the heads that it leaves out idle
     said: str = ""
 
 
@@ -122,7 +122,7 @@ class Wording:
 
 
 def chosen(head: Head, word: Any) -> int:
-    """The choice that `word` names, in any case. A choice that is a number may come as one."""
+    """Returns the choice that `word` names, in any case. A number may come as an int."""
     typed = str(word).strip() if type(word) in (str, int) else None
     if typed in head.choices:
         return head.choices.index(typed)
@@ -136,6 +136,6 @@ def allowed(head: Head, view: Plain) -> list[str]:
 
 
 def clipped(text: Any, limit: int) -> str:
-    """A reply's field as text of at most `limit` code points. What is no text is empty."""
+    """Returns a reply's field as text of at most `limit` code points, or "" if no text."""
     text = text.encode(errors="replace").decode().strip() if isinstance(text, str) else ""
     return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -41,7 +41,7 @@ def stored_identity(folder: Path) -> Any:
 
 
 class ChatFolder:
-    """Its two files are written whole, or not at all."""
+    """A folder of chats, whose two files are written whole or not at all."""
 
     def __init__(
         self, folder: Path, spec: SweepSpec, seeds: Seeds, readers: Mapping[str, LanguageModel]
@@ -54,7 +54,7 @@ class ChatFolder:
         self._provenance = resuming.identify(trace_hash(*spec.first), *spec.first, wordings)
 
     def save(self, recorder: Recorder, host: Host) -> tuple[int, int]:
-        """Returns how many lines it has written, and how many it found."""
+        """Write the chats. Returns how many lines it wrote, and how many were there already."""
         if (found := self._claim(recorder.runner.lanes)) is not None:
             return 0, found
         host.allow([(*self._setup, self._seeds.size)], self._folder)
@@ -164,7 +164,7 @@ def _about(folder: Path) -> Line:
 
 
 def _checksums(lines: Iterable[Line]) -> Counter[int]:
-    """Returns one for each seed, the same in either version of the format."""
+    """Returns a checksum for each seed, the same in either version of the format."""
     sums = Counter[int]()
     for line in lines:
         messages = line.get("messages") or line["prompt"] + line["completion"]

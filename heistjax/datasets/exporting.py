@@ -37,17 +37,17 @@ class Export(Result):
     game: str
     team: str
     privileged: bool
-    settings: dict[str, Value]  # all of the game's and the team's
+    settings: dict[str, Value]  #: all of the game's and the team's
     first_seed: int
     seeds: int
     out: str
     rows_written: int
-    rows_found: int  # in parts that `out` already held
+    rows_found: int  #: in parts that `out` already held
     compile_seconds: float
     run_seconds: float
     device: str
     heistjax: str
-    skips_held_out: bool = False  # whether it passed over the boards that `evaluate` plays
+    skips_held_out: bool = False  #: whether it passed over the boards that `evaluate` plays
 
     def __repr__(self) -> str:
         team = tables.labelled(self.team, self.privileged)
@@ -96,7 +96,8 @@ def export(
     Returns:
         What was played, with the `rows_written` now and the `rows_found` there already.
     Raises:
-        InputError: For bad input, a folder that holds something else, or a full disk.
+        InputError: For bad input, or a folder that holds something else.
+        TransientError: For a folder in use, a full disk, or a model's server that is down.
     """
     if format not in ("parquet", "chat"):
         raise unknown("format", format, ("parquet", "chat"))
@@ -138,7 +139,7 @@ def export(
 def _save_rows(
     folder: ExportFolder, seeds: Seeds, recorder: Recorder, host: Host
 ) -> tuple[int, int]:
-    """Returns how many it has written, and how many it found."""
+    """Write the missing rows. Returns how many it wrote, and how many were there already."""
     game, team = folder.spec.first
     folder.require_same_code(recorder.runner.lanes)
     if folder.finished or folder.begun:
@@ -153,7 +154,7 @@ def _save_rows(
 
 
 def _grow(folder: ExportFolder, recorder: Recorder) -> int:
-    """As `_fill`, with episodes saved as they finish."""
+    """Do as `_fill` does, but save episodes as they finish."""
     counts = []
 
     def play(seeds: Any) -> Iterator[tuple[int, Any]]:

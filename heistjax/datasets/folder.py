@@ -86,5 +86,5 @@ def _described(role: Role) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A game may declare a bound as a NumPy number, or a dtype as a class."""
+    """Returns JSON's form of a bound that is a NumPy number, or a dtype that is a class."""
     return value.item() if isinstance(value, np.generic) else np.dtype(value).name

@@ -24,7 +24,7 @@ Fields = dict[str, _Field]  # by column
 
 
 def table(roles: tuple[Role, ...], ticks: Ticks) -> pa.Table:
-    """In order of seed, tick and seat. Roles share a column wherever they share a name."""
+    """Returns rows in order of seed, tick and seat. Roles share columns of one name."""
     seats = [(seat, role.name) for role in roles for seat in role.seats]
     places = np.tile(np.arange(len(seats), dtype=np.int32), len(ticks.seed))
     always = np.ones(len(ticks.seed), bool)
@@ -61,7 +61,7 @@ def table(roles: tuple[Role, ...], ticks: Ticks) -> pa.Table:
 
 
 def checksums(rows: pa.Table, seeds: np.ndarray) -> dict[str, np.ndarray]:
-    """By column of numbers: a sum for each of `seeds`, which changes with their values or order."""
+    """Returns, by numeric column, a sum for each seed that changes with values or order."""
     rows = rows.drop_columns(["seat", "role"])
     episodes, sums = np.searchsorted(seeds, rows["seed"].to_numpy()), {}
     for name in rows.column_names:
@@ -89,7 +89,7 @@ def _view(role: Role, view: View, prefix: str) -> Fields:
 def _columns(
     roles: Iterable[Role], fields_of: Callable[[Role], Fields], filled: np.ndarray
 ) -> dict[str, pa.Array]:
-    """The fields have values only for the ticks that are `filled`."""
+    """Returns the columns for the roles' fields, which hold only the `filled` ticks."""
     fields = {role: fields_of(role) for role in roles}
     names = dict.fromkeys(name for own in fields.values() for name in own)
     kinds = list(dict.fromkeys(map(_kind, names)))
@@ -104,7 +104,7 @@ def _kind(name: str) -> str:
 
 
 def _column(name: str, fields: Mapping[Role, _Field | None], filled: np.ndarray) -> pa.Array:
-    """Scalars if every role that has it has a scalar, and otherwise flat lists."""
+    """Returns a column of scalars if every role's field is one, or else of flat lists."""
     held = {role: field for role, field in fields.items() if field}
     dtype = np.result_type(*(field.dtype for field in held.values()))
     flat = np.concatenate([_flat(name, *pair) for pair in held.items()], 1, dtype=dtype).ravel()
@@ -124,7 +124,7 @@ def _column(name: str, fields: Mapping[Role, _Field | None], filled: np.ndarray)
 
 
 def _flat(name: str, role: Role, field: _Field) -> np.ndarray:
-    """[ticks, numbers], in the declared type."""
+    """Returns the field's values as [ticks, numbers], in the declared type."""
     given = np.asarray(field.values)
     values = given.astype(field.dtype, copy=False)
     if values is not given and values.dtype.kind != "f" and (lost := values != given).any():

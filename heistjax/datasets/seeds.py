@@ -1,7 +1,9 @@
 """The seeds that an export plays."""
 
+import dataclasses
+import functools
 import logging
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,17 +15,22 @@ from heistjax.runtime.runner import EpisodeRunner
 _MARK = "skips_held_out"  # in an export's identity
 
 
-class Seeds(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Seeds:
     """`size` of those in `span`: all, or those whose boards are not held out."""
 
     game: Game
     span: range
     size: int
     skips: bool
+    _found: dict[range, np.ndarray] = dataclasses.field(default_factory=dict, repr=False)
 
     @classmethod
     def choose(cls, game: Game, count: int, first: int | None, stored: Any) -> "Seeds":
-        """With no `first`, seeds for training, unless a `stored` identity began with others."""
+        """Returns `count` seeds from `first`, or with no `first`, seeds for training.
+
+        An export that is begun, whose identity is `stored`, keeps the seeds that it began with.
+        """
         own = stored if isinstance(stored, dict) and not stored.get(_MARK) else {}
         if first is None and type(own.get("first_seed")) is int:
             first = own["first_seed"]
@@ -42,7 +49,14 @@ class Seeds(NamedTuple):
         about = {"first_seed": self.span.start, "seeds": self.size}
         return about | ({_MARK: True} if self.skips else {})
 
-    def among(self, seeds: Any) -> np.ndarray:
-        """Returns those of `seeds` that are played."""
-        seeds = np.asarray(seeds, np.uint32)
-        return training.not_held_out(self.game, seeds, EpisodeRunner()) if self.skips else seeds
+    def among(self, seeds: range) -> np.ndarray:
+        """Returns those of `seeds` that are played. Each range's boards are drawn only once."""
+        if not self.skips:
+            return np.asarray(seeds, np.uint32)
+        if seeds not in self._found:
+            self._found[seeds] = training.not_held_out(self.game, seeds, self._runner)
+        return self._found[seeds]
+
+    @functools.cached_property
+    def _runner(self) -> EpisodeRunner:
+        return EpisodeRunner()

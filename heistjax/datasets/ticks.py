@@ -33,7 +33,7 @@ class Ticks(NamedTuple):
 
 
 def batch_seeds(game: Game) -> int:
-    """How many episodes to hold at once: a power of two, which depends on no device."""
+    """Returns how many episodes to hold at once: a power of two, the same on any device."""
     views = jax.eval_shape(lambda: game.observe(game.reset(0, game.rules), game.rules))
     size = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(views))
     size += sum(4 * len(role.seats) * (len(role.heads) + 1) for role in game.roles)
@@ -55,7 +55,7 @@ class Recorder:
         return map(_unpadded, batches, played)
 
     def hosted(self, seeds: np.ndarray) -> Iterator[tuple[int, Ticks]]:
-        """For a team with seats on the host: episodes as they finish, with how many they are."""
+        """Yields a count of episodes and their ticks as they finish, for a team on the host."""
         for places, played in self.runner.hosted(self._job, seeds):
             yield len(places), _unpadded(seeds[places], played)
 

@@ -80,7 +80,10 @@ class Client:
         return reply
 
     def _stop_if_most_are_cut_off(self) -> None:
-        """By two standard errors, so that a few early ones do not stop a sound run."""
+        """Raise `InputError` if most replies are cut off.
+
+        The margin is two standard errors, so that a few early ones do not stop a sound run.
+        """
         count, cut_off = self._replies, self._cut_off
         if count >= _FEWEST_REPLIES and cut_off > count / 2 + math.sqrt(count):
             raise InputError(

@@ -15,7 +15,7 @@ Prompt = tuple[str, str]  # the system text and the user text
 
 
 class Conversation:
-    """For each tick: `see`, perhaps `prompt` and `read`, and then `settle`."""
+    """One seat's texts. On each tick, call `see`, perhaps `prompt` and `read`, then `settle`."""
 
     def __init__(
         self, game: Game, role: Role, seat: str, seed: int, wording: Wording, strategy: str
@@ -52,11 +52,11 @@ class Conversation:
         return self.turns[-1]
 
     def reply(self, note: str) -> str:
-        """One that would have given the settled turn."""
+        """Returns a reply that would have given the turn that was last settled."""
         fields: Plain = self.wording.write(self.player, self.turns)
         return json.dumps(fields | ({"notes": note} if note else {}), ensure_ascii=False)
 
 
 def latest_from_others(said: list[dict[str, Any]], seat: str) -> str:
-    """From each tick's free texts by seat."""
+    """Returns the latest free text from another seat, given each tick's texts by seat."""
     return next((x for tick in reversed(said) for k, x in tick.items() if k != seat and x), "")

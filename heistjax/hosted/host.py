@@ -21,7 +21,7 @@ LANES = 64
 
 
 class Host:
-    """It is handed to an `EpisodeRunner`. Language models play only once they are allowed to."""
+    """Plays an `EpisodeRunner`'s seats on the host. Language models play only after `allow`."""
 
     def __init__(self) -> None:
         self._clients: Clients | None = None
@@ -32,7 +32,7 @@ class Host:
 
     @classmethod
     def replaying(cls, folder: Path) -> "Host":
-        """Returns one whose models are never asked, and answer from their journals alone."""
+        """Returns a host whose models are never asked, and answer from their journals alone."""
         host = cls()
         host._clients = Clients(journal.in_folder(folder), asking=False)
         return host

@@ -26,7 +26,7 @@ def in_folder(folder: Path) -> Path:
 
 
 class Journal:
-    """A line is added whole or, by a kill, in part. Such a part is passed over."""
+    """A file of requests and replies. A line that a kill cut short is passed over."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
@@ -88,7 +88,7 @@ def _reply(stored: Any) -> Reply | None:
 
 
 def _upgraded(entry: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 has the token limit under the name that it was sent by."""
+    """Returns `entry` with version 1's `max_completion_tokens` renamed to `max_tokens`."""
     if isinstance(request := entry.get("request"), dict) and "max_completion_tokens" in request:
         request["max_tokens"] = request.pop("max_completion_tokens")
     return entry

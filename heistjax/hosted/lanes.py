@@ -83,7 +83,7 @@ class Lanes:
         }
 
     def note_intents(self, lane: int, by_seat: dict[str, Any]) -> None:
-        """Add the hosted seats' to the output of the tick that `lane` has just played."""
+        """Add the hosted seats' intents to the output of the tick that `lane` just played."""
         for seat, intent in by_seat.items():
             arrays = (
                 {k: np.asarray(x) for k, x in intent.items()}
@@ -143,7 +143,7 @@ def _take(episodes: Episode, pool: Episode, source: Array) -> Episode:
 @jax.jit
 @standard_promotion
 def _advance(job: Job, episodes: Episode, given: Any, moving: Array) -> Any:
-    """One program both shows the seats their views and plays their actions.
+    """Show the seats their views and play their actions, in one program.
 
     Returns:
         The episodes with the `moving` ones stepped, what the seats in `given` were shown, which

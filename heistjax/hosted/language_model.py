@@ -61,7 +61,7 @@ class LanguageModel(PythonPolicy):
         raise NotImplementedError
 
     def _for_game(self, game: Game) -> Self:
-        """With its wording found, and named with its version."""
+        """Returns a copy that holds its `Wording` for `game`, named with its version."""
         given: Any = self.wording
         name = importing.name_class(given) if isinstance(given, type) else given.partition(" ")[0]
         words: Any = game.wording

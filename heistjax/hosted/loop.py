@@ -44,7 +44,7 @@ class HostLoop:
         self._requests = min((model.requests for model in models(job.team)), default=0)
 
     def play(self, seeds: np.ndarray, extra: Any) -> Iterator[Batch]:
-        """Every episode that finishes is yielded, even if another then raises."""
+        """Yields episodes in batches. All that finish are yielded, even if another raises."""
         held: list[_Ended] = []
         due, threads = time.monotonic() + BATCH_SECONDS, ThreadPoolExecutor(self._requests or 1)
         try:
@@ -104,7 +104,10 @@ class HostLoop:
 
 
 def _ready(playing: dict[int, tuple[int, HostedEpisode]]) -> list[int]:
-    """The lanes whose seats have all answered, after a wait for one. A failure is raised."""
+    """Wait for an answer, and return the lanes whose seats have all answered.
+
+    A seat's failure is raised.
+    """
     futures = {lane: episode.waiting.values() for lane, (_, episode) in playing.items()}
     if not any(all(x.done() for x in own) for own in futures.values()):
         unanswered = [x for own in futures.values() for x in own if not x.done()]

@@ -48,7 +48,7 @@ class ModelSeat:
         return turn.action
 
     def make_way(self, view: View, heard: str) -> dict[str, int]:
-        """For a tick on which a person plays this seat. Nothing is asked."""
+        """Record a tick on which a person plays this seat, without asking the model."""
         self._talk.see(view, heard)
         self.overruled({})
         return self._talk.turns[-1].action

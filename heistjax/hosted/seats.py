@@ -34,7 +34,7 @@ class Shown(NamedTuple):
 
 
 def hosted_seats(game: Game, team: Team) -> Iterator[tuple[Role, str, Any]]:
-    """Yields each with its role and its policy."""
+    """Yields the role, the seat and the policy of each seat that plays on the host."""
     for role in game.roles if team._hosted else ():
         yield from (
             (role, x, team.policy(role, x)) for x in role.seats if is_hosted(team.policy(role, x))
@@ -59,7 +59,7 @@ def with_fallbacks(game: Game, team: Team) -> Team:
 def shown(
     game: Game, state: State, views: dict[str, View], meant: dict[str, Action]
 ) -> dict[str, Shown]:
-    """Returns it by seat, for one episode on the device. `meant` is what the fallbacks chose."""
+    """Returns what each seat is shown, on the device. `meant` has the fallbacks' choices."""
     both = zip(seats(game, views), seats(game, meant), strict=True)
     return {
         seat: Shown(view, random_word(state, number), action)
@@ -112,7 +112,7 @@ def _plain(choice: Any) -> Any:
 
 
 class HostedEpisode:
-    """For each tick: `ask`, then `answers`, then `settle`."""
+    """One episode's seats on the host. On each tick, call `ask`, `answers` and `settle`."""
 
     def __init__(
         self,
@@ -144,9 +144,9 @@ class HostedEpisode:
     def ask(
         self, shown: dict[str, Shown], lane: int, threads: Executor, taken: Collection[str] = ()
     ) -> None:
-        """Models are asked in `threads`, and the rest at once. `shown` has a lane axis.
+        """Ask the seats to choose: models in `threads`, the rest at once.
 
-        A person plays the seats that are `taken`.
+        `shown` has a lane axis. A person plays the seats that are `taken`.
         """
         own = functools.partial(_copies, lane)
         for seat, player in self._seats.items():
@@ -166,7 +166,7 @@ class HostedEpisode:
         return self._answers
 
     def intents(self) -> dict[str, Any]:
-        """Returns those of the policies in Python, by seat, for the latest tick."""
+        """Returns the intents of the Python policies, by seat, for the latest tick."""
         own = {k: x for k, x in self._seats.items() if isinstance(x, _PythonSeat)}
         return {seat: self._named(seat, player.intent) for seat, player in own.items()}
 

@@ -61,7 +61,7 @@ class Request(NamedTuple):
 
 
 class Server:
-    """The one at `OPENAI_BASE_URL`, for one model. Any number of threads may ask it."""
+    """The server at `OPENAI_BASE_URL`, for one model. Any number of threads may ask it."""
 
     def __init__(self, timeout: float, max_retries: int) -> None:
         try:
@@ -95,7 +95,7 @@ class Server:
         self._name = f"the server at {url.host}" + (f":{url.port}" if url.port else "")
 
     def ask(self, request: Request) -> Reply:
-        """A failure of the server's is never taken for the model's answer."""
+        """Returns the model's reply. A server's failure is never taken for one."""
         openai, failure, answer = self._openai, "", ""
         remedy = "check it and OPENAI_BASE_URL"
         for round_ in range(_MOST_ROUNDS):
@@ -150,7 +150,7 @@ class Server:
         return answer
 
     def _reply(self, answer: Any) -> Reply:
-        """Reasoning in a field or a part of its own is left out."""
+        """Parse the server's answer, less any reasoning in a field or a part of its own."""
         choice, usage = answer["choices"][0], answer.get("usage") or {}
         text = choice["message"].get("content")
         if isinstance(text, list):  # in parts
@@ -163,7 +163,7 @@ class Server:
         return Reply(self._hidden(clipped(text, _LONGEST_REPLY)), prompt, completion, cut_off)
 
     def _said(self, error: Any) -> str:
-        """Not for a refused key, parts of which servers repeat."""
+        """Returns the server's message, unless it refuses the key, which it may repeat."""
         if error.status_code in (401, 403):
             return "that the key is refused"
         body = error.body

@@ -29,7 +29,7 @@ class Exchange(NamedTuple):
 
 
 def readers(game: Game, team: Team | None, changes: Mapping[str, Any]) -> dict[str, LanguageModel]:
-    """By seat: its model, or else one with the strategy and the wording in `changes`."""
+    """Returns each seat's model, or else one with the strategy and wording in `changes`."""
     own = {name: changes[name] for name in TEXT_SETTINGS if name in changes}
     usual = changed(LanguageModel(""), own)._for_game(game)
     seated = {seat: team and team.policy(role, seat) for role in game.roles for seat in role.seats}
@@ -39,7 +39,7 @@ def readers(game: Game, team: Team | None, changes: Mapping[str, Any]) -> dict[s
 def exchanges(
     game: Game, seed: int, ticks: Iterable[Played], models: Mapping[str, LanguageModel]
 ) -> Iterator[Exchange]:
-    """For each tick and each seat of `models` that is still on the board."""
+    """Yields an exchange for each tick and each seat of `models` that is still active."""
     talks = {
         (role.name, index, seat): Conversation(game, role, seat, seed, x._words, x.strategy)
         for role in game.roles

@@ -27,11 +27,11 @@ from heistjax.runtime import devices
 
 
 class TrainState(NamedTuple):
-    """The same on every device."""
+    """The parameters and the optimiser's state, which are the same on every device."""
 
-    params: dict[str, Any]  # "actors", and whatever else learns, such as a critic
+    params: dict[str, Any]  #: "actors", and whatever else learns, such as a critic
     opt_state: Any
-    target_params: Any = ()  # or any other arrays that no gradient changes
+    target_params: Any = ()  #: or any other arrays that no gradient changes
 
 
 class Algorithm(Node, abc.ABC):
@@ -41,10 +41,10 @@ class Algorithm(Node, abc.ABC):
     """
 
     networks: RoleNetworks
-    options: Options  # the recipe's, such as `options.discount`
-    total_updates: int  # an update is one rollout, and the gradient steps that follow it
+    options: Options  #: the recipe's, such as `options.discount`
+    total_updates: int  #: an update is one rollout, and the gradient steps that follow it
 
-    greedy: ClassVar[bool] = False  # whether its trained policies take the best choice, or sample
+    greedy: ClassVar[bool] = False  #: whether its trained policies take the best choice, or sample
 
     _reads: ClassVar[type] = UpdateOptions  # the options that one of our learners reads
     _imitates: ClassVar[bool] = False  # whether it can learn from a teacher
@@ -100,12 +100,15 @@ class Algorithm(Node, abc.ABC):
 
     @property
     def gradient_steps(self) -> int:
-        """In one update: `epochs * minibatches`. The learning rate's schedule counts on it."""
+        """The gradient steps in one update, `epochs * minibatches`.
+
+        The learning rate's schedule counts on it.
+        """
         return self.options.epochs * self.options.minibatches
 
     @property
     def optimiser(self) -> optax.GradientTransformation:
-        """The recipe's, with its clipping and a rate that falls linearly to 0."""
+        """The recipe's optimiser, with clipping and a rate that falls linearly to 0."""
         options, steps = self.options, self.total_updates * self.gradient_steps
 
         def rate(count: Any) -> Array:  # optax's schedules cannot trace their length
@@ -131,7 +134,7 @@ class Algorithm(Node, abc.ABC):
         return state._replace(params=params, opt_state=opt_state)
 
     def returns(self, trajectory: Trajectory, values: Array) -> Array:
-        """TD(lambda) returns of the scaled rewards. Only a truncated episode bootstraps.
+        """Returns TD(lambda) returns of the scaled rewards. Only truncation bootstraps.
 
         Args:
             trajectory, values: A stretch of play, and [time + 1, lanes, as many as its rewards].
@@ -159,7 +162,10 @@ class Algorithm(Node, abc.ABC):
         return collect_rollout(*acting, select_action, saved, keys, ends, first)[1]
 
     def log_prob(self, output: ActorOutput, actions: dict[str, Action]) -> Array:
-        """Returns [time, lanes, learning seats]: of each seat's `actions`, over all its heads."""
+        """Returns the log-probability of each seat's `actions`, summed over its heads.
+
+        It is [time, lanes, learning seats].
+        """
         log_probs = jax.tree.map(jax.nn.log_softmax, output.logits)
         return self.networks.sum_heads(jax.tree.map(take_action, log_probs, actions))
 
@@ -183,7 +189,7 @@ class Algorithm(Node, abc.ABC):
 
 
 def masked_mean(values: Array, mask: Array) -> Array:
-    """The mean of the values that count.
+    """Returns the mean of the values that count.
 
     Args:
         values, mask: Any array, and bools that broadcast to it.
@@ -195,7 +201,7 @@ def masked_mean(values: Array, mask: Array) -> Array:
 
 
 def _inner_matrices(params: Any) -> Any:
-    """Muon's share of the parameters. Biases and output layers are left to Adam."""
+    """Label the parameters that Muon updates. Biases and output layers are left to Adam."""
 
     def label(path: Any, leaf: Array) -> Any:
         inner = leaf.ndim == 2 and "out_" not in jax.tree_util.keystr(path)

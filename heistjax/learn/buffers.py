@@ -12,20 +12,20 @@ from heistjax.learn.trajectories import Rollout, Trajectory
 
 
 class ReplayBuffer(NamedTuple):
-    """One device's. A slot holds one lane's trajectory, and the hidden state that it began with."""
+    """One device's buffer. A slot holds one lane's trajectory, and its first hidden state."""
 
-    trajectories: Trajectory  # [slots, time, ...]
+    trajectories: Trajectory  #: [slots, time, ...]
     hidden: Hidden
-    rollouts_added: Array  # int32[]
+    rollouts_added: Array  #: int32[]
 
     @classmethod
     def empty(
         cls, networks: RoleNetworks, inputs: ActorInput, rollouts: int, horizon: int
     ) -> "ReplayBuffer":
         """Returns room for that many `rollouts`, from the `inputs` of `Algorithm.init`."""
-        flags = inputs.episode_start
-        slots, reward = rollouts * flags.shape[1], jnp.zeros((1, 1, networks.seats), jnp.float32)
-        one = tree_index(Trajectory(inputs, inputs.previous_action, reward, flags, flags), (0, 0))
+        starts = inputs.episode_start
+        slots, reward = rollouts * starts.shape[1], jnp.zeros((1, 1, networks.seats), jnp.float32)
+        one = tree_index(Trajectory(inputs, inputs.previous_action, reward, starts, starts), (0, 0))
         blank = tree_zeros(one, slots, horizon)
         blank = blank._replace(inputs=tree_zeros(one.inputs, slots, horizon + 1))
         return cls(blank, networks.initial_hidden(slots), jnp.int32(0))
@@ -51,5 +51,5 @@ class ReplayBuffer(NamedTuple):
 
 
 def _swap_time(trajectory: Trajectory) -> Trajectory:
-    """Between [time, lanes, ...] and [lanes, time, ...]."""
+    """Swap [time, lanes, ...] for [lanes, time, ...], or back."""
     return jax.tree.map(lambda x: x.swapaxes(0, 1), trajectory)

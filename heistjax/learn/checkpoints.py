@@ -20,7 +20,7 @@ import numpy as np
 from heistjax._util.files import describe, listed, write_file
 from heistjax._util.logs import absl_captured
 from heistjax._xla.packing import Packed
-from heistjax.errors import InputError, TransientError, quote
+from heistjax.errors import NO_ROOM, InputError, TransientError, quote
 from heistjax.learn.algorithm import TrainState
 from heistjax.learn.buffers import ReplayBuffer
 from heistjax.learn.role_networks import ActorInput
@@ -34,7 +34,6 @@ with absl_captured():
     import orbax.checkpoint as ocp
 
 MAKE_ROOM = "Make room, and go on with --resume"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 # Each record's fields, and the names that they are stored under. The stored names never change.
 _STORED_NAMES: dict[type, str] = {
@@ -55,8 +54,9 @@ _SETTLING_SECONDS = 0.5  # after a failure, for the other writes under way to fa
 
 
 class Checkpoints:
-    """A checkpoint gets its name only once it is whole, and the older one goes only once it opens.
+    """A run's checkpoints, of which only the latest is kept.
 
+    One gets its name only once it is whole, and the older one goes only once the new one opens.
     Call `close` when done.
     """
 
@@ -95,7 +95,7 @@ class Checkpoints:
                 shutil.rmtree(self._folder / str(number))
 
     def restore(self, fresh: RunnerState) -> RunnerState:
-        """The saved train state. Episodes and buffers come back too, if they fit `fresh`."""
+        """Returns the saved train state, with episodes and buffers if they fit `fresh`."""
         own, packing = _arrays(fresh), packing_digest(fresh.env_state.episodes.state)
         with self._damage_named():
             found, about = _read(self._merged(), self.reports_done)
@@ -119,12 +119,12 @@ class Checkpoints:
         return Path(self._held.enter_context(tempfile.TemporaryDirectory()))
 
     def _link_to(self, folder: Path) -> Path:
-        """Orbax reads a path as a pattern and as a URL, so it is given a plain one."""
+        """Returns a plainly named link to `folder`: Orbax reads a path as a pattern and a URL."""
         (link := self._scratch() / "checkpoints").symlink_to(folder, target_is_directory=True)
         return link
 
     def _merged(self) -> Path:
-        """The folder, or a mended copy if version 0.1 saved under a name with brackets.
+        """Returns the folder, or a mended copy if 0.1 saved under a name with brackets.
 
         Orbax then left the arrays in its one process's database, with no index above it.
         """
@@ -139,7 +139,7 @@ class Checkpoints:
 
     @contextmanager
     def _failure_named(self, remedy: str) -> Iterator[None]:
-        """One line with the cause, and with whatever Orbax logged on the way."""
+        """Turn a failure into a one-line error, with its cause and whatever Orbax logged."""
         # Each write that ends after a failure prints a traceback, from a thread of its own.
         with absl_captured() as logged, redirect_stderr(io.StringIO()) as printed:
             try:
@@ -149,10 +149,10 @@ class Checkpoints:
                 said = " ".join([str(error), *logged])
                 if system := _system_error(said):
                     cause = os.strerror(system)
-                    remedy = MAKE_ROOM if system in _NO_ROOM else remedy
+                    remedy = MAKE_ROOM if system in NO_ROOM else remedy
                 else:
                     cause = quote(said, 300)
-                raise (TransientError if system in _NO_ROOM else InputError)(
+                raise (TransientError if system in NO_ROOM else InputError)(
                     f"cannot save a checkpoint in {describe(self._run)}: {cause}. {remedy}"
                 ) from error
             finally:
@@ -171,8 +171,8 @@ class Checkpoints:
 
 
 def _system_error(text: str) -> int | None:
-    """Orbax's storage gives the system's error only as words, in a long message."""
-    named = (*_NO_ROOM, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENAMETOOLONG, errno.EIO)
+    """Returns the errno whose text is in `text`, since Orbax's storage gives only words."""
+    named = (*NO_ROOM, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENAMETOOLONG, errno.EIO)
     return next((number for number in named if os.strerror(number) in text), None)
 
 
@@ -200,14 +200,14 @@ def _write(folder: Path, number: int, arrays: dict[str, np.ndarray], about: Any)
 
 
 def _read(folder: Path, number: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and the metadata. Orbax warns that it was told no shapes, which is as intended."""
+    """Returns the arrays and the metadata, and hides Orbax's warning that it got no shapes."""
     with absl_captured(), _manager(folder) as manager:
         arrays = manager.restore(number, args=ocp.args.StandardRestore())
         return arrays, manager.metadata(number).custom_metadata or {}
 
 
 def names(tree: Any, prefix: tuple[Any, ...] = ()) -> Any:
-    """`tree`, with each leaf's stored name in its place."""
+    """Returns `tree`, with each leaf's stored name in its place."""
     if type(tree) not in _STORED_NAMES:
         return jax.tree.map_with_path(
             lambda path, _: jax.tree_util.keystr(prefix + path, simple=True, separator="-"), tree
@@ -217,13 +217,16 @@ def names(tree: Any, prefix: tuple[Any, ...] = ()) -> Any:
 
 
 def packing_digest(packed: Packed) -> str:
-    """Of where each field of a game's state lies in its packed words, which shapes cannot tell."""
+    """Returns a digest of where each field of a state is packed, which shapes cannot tell."""
     places = packed.structure.unflatten(f"{x.word} {x.shift} {x.bits}" for x in packed.slots)
     return digest([jax.tree.leaves(names(places)), jax.tree.leaves(places)])
 
 
 def _arrays(state: RunnerState) -> dict[str, np.ndarray]:
-    """By name, less the empty ones, which Orbax refuses. A game with no guards has some."""
+    """Returns the arrays by name, less the empty ones, which Orbax refuses.
+
+    A game with no guards has some.
+    """
     named = zip(jax.tree.leaves(names(state)), map(np.asarray, jax.tree.leaves(state)), strict=True)
     return {name: x[0] if name.startswith(_REPLICATED) else x for name, x in named if x.size}
 

@@ -51,7 +51,7 @@ def learner(given: Any) -> Learner:
 
 
 def network(given: Any, options: Mapping[str, Any]) -> Network:
-    """It takes those of `options` that it declares."""
+    """Returns the network that `given` names, with those of `options` that it declares."""
     if _is_ours("network", given, [STANDARD]):
         return settings.changed(Shape(), options)
     return OwnNetwork.of(given, options)

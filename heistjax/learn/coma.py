@@ -30,7 +30,10 @@ class QCritic(nn.Module):
 
     @nn.compact
     def __call__(self, known: Array, choices: ByHead, learning: list[str]) -> ByHead:
-        """From [time, lanes, any] and one-hot [time, lanes, seats, choices]."""
+        """Returns the Q-values of every choice, by learning role and head.
+
+        `known` is [time, lanes, any], and `choices` are one-hot [time, lanes, seats, choices].
+        """
 
         def embedded(role: str, head: str) -> Array:
             own = choices[role][head]
@@ -89,7 +92,7 @@ class COMA(PPO):
         return total + self.options.value_weight * q_loss, parts | {"q_loss": q_loss}
 
     def _q_values(self, params: Any, output: ActorOutput, batch: Batch) -> tuple[Any, ByHead]:
-        """Of every choice, and of those that were played."""
+        """Returns the Q-values of every choice, and of those that were played."""
         arguments = self._arguments(output, batch.inputs, batch.joint_actions)
         q_values = QCritic().apply(params["q"], *arguments)
         return q_values, jax.tree.map(take_action, q_values, batch.actions)

@@ -29,7 +29,7 @@ FORMAT = StoredFormat("run", 1)
 
 @contextmanager
 def claimed(out: str | os.PathLike[str], trainer: Trainer, resume: bool) -> Iterator["RunFolder"]:
-    """An empty folder, or with `resume` one that holds the same recipe, kept from others."""
+    """Yields a locked folder that is empty, or with `resume` holds the same recipe."""
     with ExitStack() as held:
         with unusable_named(Path(out)):
             folder = RunFolder(Path(out), trainer, resume, held)
@@ -85,7 +85,7 @@ class RunFolder:
             self.checkpoints.require_usable()
 
     def read_metrics(self, reports: int) -> list[dict[str, Any]]:
-        """The reports up to a checkpoint. Later ones will be made again."""
+        """Returns the reports up to a checkpoint. Later ones will be made again."""
         path = self.path / "metrics.jsonl"
         try:
             lines = read_text(path, 2**30).splitlines(keepends=True) if path.exists() else []
@@ -95,7 +95,7 @@ class RunFolder:
             raise InputError(f"{describe(path)} is damaged: remove it, and resume") from error
 
     def read_evaluation(self) -> dict[str, Any] | None:
-        """That of a finished run, unless it is damaged, and must be made again."""
+        """Returns a finished run's evaluation, or None if it must be made again."""
         with suppress(ValueError, LookupError, TypeError):
             result = json.loads(read_text(self.path / "evaluation.json", 2**30))
             # Version 0.1 had no count of runs in each, and too narrow an interval over several.
@@ -146,7 +146,7 @@ class RunFolder:
         with suppress(InputError), importing.imports_disabled():
             stored = parse(stored, find_game=find_game).to_dict()
         for key, value in recipe.to_dict().items():
-            if stored.get(key) != value and not _is_idle(key, trainer):
+            if stored.get(key) != value and not _has_no_effect(key, trainer):
                 raise InputError(
                     f"{describe(self.path)} holds another recipe ({key} is "
                     f"{quote(stored.get(key))} there and {quote(value)} here): "
@@ -170,8 +170,8 @@ class RunFolder:
             )
 
 
-def _is_idle(option: str, trainer: Trainer) -> bool:
-    """Version 0.1 stored options that had no effect, which can no longer be given."""
+def _has_no_effect(option: str, trainer: Trainer) -> bool:
+    """Returns whether `option` has no effect here. Version 0.1 stored such options too."""
     if option == "entropy" and all(option in x.schedules for x in trainer.recipe.stages):
         return True
     return option in OF_LEARNERS and option in trainer.unread()
@@ -182,12 +182,12 @@ def _lines(rows: list[dict[str, Any]]) -> str:
 
 
 def _is_cut(line: str) -> bool:
-    """A kill may leave part of a last line."""
+    """Returns whether `line` is incomplete, as a kill may leave the last one."""
     return not line.endswith("\n") and line.count("{") != line.count("}")
 
 
 def borrowed_weights(recipe: Recipe) -> dict[str, str]:
-    """A digest of each trained network among the fixed policies, the teacher and the start."""
+    """Returns a digest of each trained network that is fixed, a teacher or the start."""
     weights = {f"start.{role}": params for role, params in recipe.first_weights.items()}
     weights |= {
         place: policy.params
@@ -201,7 +201,7 @@ def borrowed_weights(recipe: Recipe) -> dict[str, str]:
 
 
 def needed_code(path: Path) -> list[str]:
-    """The names that a finished run's team needs after its path."""
+    """Returns the names that a finished run's team needs after its path."""
     recipe = json.loads(read_text(path / "run.json", 2**30))["recipe"]
     networks = [
         x.get("network", "") for k, x in recipe["networks"].items() if k not in recipe["fixed"]

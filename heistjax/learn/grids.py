@@ -25,7 +25,7 @@ _FILE, _LONGEST_NAME = "grid.json", 100
 
 
 class Search:
-    """Every point's recipe is checked before anything is compiled or written."""
+    """A grid search. Every point's recipe is checked before anything is compiled or written."""
 
     def __init__(
         self, table: Mapping[str, Any], changes: Any, grid: Any, deterministic: bool
@@ -54,7 +54,7 @@ class Search:
         result = FORMAT.header() | {"game": first.game.id, "grid": self._grid}
         rows: list[dict[str, Any]] = []
         with ExitStack() as held:
-            if keeper := distributed.rank() == 0:
+            if is_first_host := distributed.rank() == 0:
                 self._claim(out, resume, held, result)
             for index, point in enumerate(self._points):
 
@@ -75,7 +75,7 @@ class Search:
                     rows[-1] |= summary.figures(evaluation)
                     curves[assignments(point)] = reports
             result |= {"rows": rows, "device": devices.describe(trainer.mesh.devices)}
-            if keeper:
+            if is_first_host:
                 summary.plot_curves(out / "curves.png", first, curves)
                 _write(out, result)
         return result
@@ -85,7 +85,7 @@ class Search:
         return Trainer(recipe, self._deterministic, self._grid, self._programs)
 
     def _name(self, index: int) -> str:
-        """With nothing that a shell, Windows or `--team role=...` would read otherwise."""
+        """Returns a point's folder name, safe for a shell, Windows and `--team role=...`."""
         parts = (f"{name}-{spelled(value)}" for name, value in self._points[index].items())
         name = "_".join([f"{index:0{len(str(len(self._points) - 1))}}", *parts])
         return re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)[:_LONGEST_NAME].rstrip(".")

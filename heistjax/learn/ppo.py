@@ -46,16 +46,16 @@ class Batch(NamedTuple):
     inputs: ActorInput
     actions: Actions
     teacher_actions: Actions
-    taken_over: Array  # bool[time, lanes]
-    live: Array  # bool[time, lanes]
-    log_prob: Array  # [time, lanes, seats], as are the rest
+    taken_over: Array  #: bool[time, lanes]
+    live: Array  #: bool[time, lanes]
+    log_prob: Array  #: [time, lanes, seats], as are the rest
     advantages: Array
     returns: Array
-    joint_actions: Actions  # with the fixed seats' too
+    joint_actions: Actions  #: with the fixed seats' too
 
 
 def policy_loss(log_ratio: Array, advantages: Array, on_policy: Array, clip: float) -> Array:
-    """The clipped surrogate objective, negated, for each sample. Advantages are normalised."""
+    """Returns each sample's negated clipped surrogate objective. Advantages are normalised."""
     advantages -= masked_mean(advantages, on_policy)
     advantages /= jnp.sqrt(masked_mean(advantages**2, on_policy)) + 1e-8
     ratio = jnp.exp(jnp.where(on_policy, log_ratio, 0))
@@ -69,7 +69,7 @@ def value_loss(values: Array, returns: Array, live: Array) -> Array:
 
 
 def imitation_loss(teacher_log_prob: Array) -> Array:
-    """Cross-entropy for each sample. The cap is for a masked action, which nothing can learn."""
+    """Returns each sample's cross-entropy, capped since a masked action cannot be learnt."""
     return -teacher_log_prob.clip(min=-1e3)
 
 
@@ -79,7 +79,7 @@ def entropy(logits: Array) -> Any:
 
 
 class PPO(Algorithm):
-    """To change it, override `loss`, `advantages`, `values` or `batch`."""
+    """Recurrent PPO. To change it, override `loss`, `advantages`, `values` or `batch`."""
 
     _reads, _imitates = PPOOptions, True
 
@@ -137,7 +137,7 @@ class PPO(Algorithm):
         return jnp.concatenate([rollout.extras[1], self.values(params, output, last_inputs)])
 
     def advantages(self, trajectory: Trajectory, values: Array) -> tuple[Array, Array]:
-        """GAE.
+        """Compute advantages by generalised advantage estimation (GAE).
 
         Args:
             trajectory, values: A rollout's, and [time + 1, lanes, learning seats].
@@ -150,7 +150,7 @@ class PPO(Algorithm):
     def loss(
         self, params: Any, output: ActorOutput, batch: Batch, config: StageConfig
     ) -> tuple[Array, Losses]:
-        """What a gradient step lowers.
+        """Returns the loss that a gradient step lowers.
 
         Args:
             params, output: The train state's, and what its actors make of `batch.inputs`.

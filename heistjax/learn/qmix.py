@@ -48,7 +48,7 @@ class Mixer(nn.Module):
 
 
 class QMIX(Algorithm):
-    """It reads the networks' logits as Q-values. To mix them otherwise, override `mix`."""
+    """QMIX, which reads the logits as Q-values. To mix them otherwise, override `mix`."""
 
     greedy = True
     _reads = QMIXOptions
@@ -85,7 +85,7 @@ class QMIX(Algorithm):
         return state, buffer, losses
 
     def mix(self, params: Any, q_values: Array, views: Array) -> Any:
-        """The team's Q-value.
+        """Returns the team's Q-value.
 
         Args:
             params: The train state's, or its target's.
@@ -99,7 +99,7 @@ class QMIX(Algorithm):
         active, mixer_input = self.networks.active(batch.inputs), self._mixer_input(batch.inputs)
 
         def q_total(params: Any, output: ActorOutput, actions: Any, ticks: slice) -> Any:
-            """A seat's Q-value is the sum over its heads, and nothing once it has left."""
+            """Mix the seats' Q-values: each a sum over heads, and 0 once the seat has left."""
             by_head = jax.tree.map(lambda x, a: take_action(x[ticks], a), output.logits, actions)
             q_values = jnp.where(active[ticks], self.networks.sum_heads(by_head), 0)
             return self.mix(params, q_values, mixer_input[ticks])

@@ -56,7 +56,7 @@ class Recipe:
         return Seating.of(tuple(map(senses._role, roles)) if senses else roles, self.fixed)
 
     def played(self, stage: Stage, progress: float) -> Game:
-        """The game as the learners meet it, when `progress` of `stage` is done."""
+        """Returns the game as the learners meet it, when `progress` of `stage` is done."""
         game = stage.game_at(progress)
         senses = game.senses.get(self.options.senses)
         if stage.mix:
@@ -67,7 +67,7 @@ class Recipe:
         return Sensed(game.id, game.rules, game, senses, weights)
 
     def value(self, name: str) -> Any:
-        """Of anything that `--set` can change."""
+        """Returns the value of `name`, which is anything that `--set` can change."""
         first = self.shapes[self.seating.learning[0].name]
         known = self.stages[0].game.settings | {"network": choices.STANDARD}
         for network in (*self.shapes.values(), first):
@@ -96,7 +96,7 @@ class Recipe:
         return weights
 
     def scripted(self, game: Game) -> Team:
-        """The fixed policies, and in the other seats the teacher, or idlers."""
+        """Returns the fixed policies, and in the other seats the teacher, or idlers."""
         changes = {name: value for name, value in self.teacher.items() if name != "team"}
         others: Any = {role.name: "idle" for role in game.roles}
         if self.teacher:
@@ -104,7 +104,7 @@ class Recipe:
         return make_team(game, others | self.fixed).replace(name="")
 
     def to_dict(self) -> dict[str, Any]:
-        """Every value, with nothing left to a default. `parse` takes it back."""
+        """Returns every value, with nothing left to a default, as `parse` takes it."""
         return {
             "version": FORMAT.version,
             "game": self.game.id,
@@ -123,12 +123,12 @@ def shipped() -> dict[str, Path]:
 
 
 def load(recipe: Source, changes: Mapping[str, Any] | None = None) -> Recipe:
-    """A recipe with options, `steps` or game settings changed."""
+    """Read and parse a recipe, with any options, `steps` or game settings changed."""
     return parse(read(recipe), changes)
 
 
 def read(recipe: Source) -> Mapping[str, Any]:
-    """A recipe's table: by name, from a file, or as it is given."""
+    """Returns a recipe's table: by name, from a file, or as it is given."""
     if isinstance(recipe, Mapping):
         return recipe
     if not isinstance(recipe, str | os.PathLike):
@@ -215,7 +215,10 @@ def parse(
 
 
 def _written_options(table: Mapping[str, Any]) -> set[str]:
-    """Returns those off their defaults, or none for a stored recipe, which spells out all."""
+    """Returns the learner's options that `table` moves off their defaults.
+
+    A stored recipe spells out all of them, and so gives none.
+    """
     if set(OF_LEARNERS) <= table.keys():
         return set()
     stages = [x for x in typed(table, "stages", list, []) if isinstance(x, Mapping)]

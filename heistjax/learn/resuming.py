@@ -92,7 +92,7 @@ def _plays_own_code(recipe: Recipe) -> bool:
 
 
 def _team(recipe: Recipe) -> Team:
-    """Without a teacher, the roles that learn play at random, to give the others work."""
+    """Returns the team to probe with. With no teacher, the learning roles play at random."""
     team = recipe.scripted(recipe.game)
     learners = [role.name for role in recipe.game.roles if role.name not in recipe.fixed]
     return team.replace(

@@ -22,18 +22,18 @@ Extras = dict[str, dict[str, Any]]
 class ActorInput(NamedTuple):
     """What the networks read. A role's fixed seats, if others of it learn, are `ROLE.fixed`."""
 
-    views: dict[str, View]  # by role: [time, lanes, seats, ...]
-    previous_action: dict[str, Action]  # likewise; -1 before an episode's first tick
-    episode_start: Array  # bool[time, lanes]
+    views: dict[str, View]  #: by role: [time, lanes, seats, ...]
+    previous_action: dict[str, Action]  #: likewise; -1 before an episode's first tick
+    episode_start: Array  #: bool[time, lanes]
 
 
 class ActorOutput(NamedTuple):
     """What the networks give. The learning seats are in the order of `RoleNetworks.roles`."""
 
-    logits: dict[str, dict[str, Array]]  # by role and head, masked: [time, lanes, seats, choices]
-    embeddings: Array  # [time, lanes, units of every learning seat]
-    values: Array  # [time, lanes, learning seats]
-    extras: Extras  # by role, from a network of your own: [time, lanes, seats, ...]
+    logits: dict[str, dict[str, Array]]  #: by role and head, masked: [time, lanes, seats, choices]
+    embeddings: Array  #: [time, lanes, units of every learning seat]
+    values: Array  #: [time, lanes, learning seats]
+    extras: Extras  #: by role, from a network of your own: [time, lanes, seats, ...]
 
 
 class _Group(NamedTuple):
@@ -58,12 +58,12 @@ class RoleNetworks:
 
     @property
     def roles(self) -> tuple[Role, ...]:
-        """Those that learn, each with only its seats that do."""
+        """The roles that learn, each with only its seats that do."""
         return self._seating.learning
 
     @property
     def seats(self) -> int:
-        """How many learn."""
+        """The number of seats that learn."""
         return sum(len(role.seats) for role in self.roles)
 
     def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> dict[str, Any]:

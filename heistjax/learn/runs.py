@@ -54,7 +54,7 @@ def train_and_evaluate(
                 add_events = stack.enter_context(board)
         if not evaluate_again and (saved := distributed.gather(saved)[0]):
             return saved, training.rows
-        for report in _explained(training):
+        for report in _reports_or_refusal(training):
             if add_events:
                 add_events(report)
             tell(report, trainer.intervals[-1].stop * options.lanes * options.horizon)
@@ -71,8 +71,8 @@ def train_and_evaluate(
     return result, training.rows
 
 
-def _explained(training: "_Training") -> Iterator[Rows]:
-    """Yields its reports. A recipe that fails before the first leaves its folder empty."""
+def _reports_or_refusal(training: "_Training") -> Iterator[Rows]:
+    """Yields the reports. A recipe that fails before the first leaves its folder empty."""
     try:
         try:
             yield from training.reports()
@@ -171,7 +171,7 @@ def _require_finite(numbers: Any, steps: int) -> None:
 
 
 def _episodes(trainer: Trainer, interval: LogInterval) -> Any:
-    """Episodes under way go on into a stage, unless it has another game or other settings."""
+    """Returns the interval's game and settings. Episodes restart when those change."""
     game = trainer.recipe.stages[interval.stage].game
     return game.id, game.settings
 

@@ -14,7 +14,7 @@ from heistjax.core import Role
 
 @dataclasses.dataclass(frozen=True)
 class Seating:
-    """Its methods are for one lane, whose arrays are [seats, ...] by role."""
+    """Which seats learn. Its methods are for one lane, whose arrays are [seats, ...] by role."""
 
     roles: tuple[Role, ...]  # the game's
     fixed_seats: frozenset[str]
@@ -33,7 +33,7 @@ class Seating:
         return self._narrowed(fixed=True)
 
     def split(self, by_role: dict[str, Any]) -> dict[str, Any]:
-        """From the game's roles to those of `learning` and `fixed`."""
+        """Split arrays by the game's roles into arrays by those of `learning` and `fixed`."""
         parts = {
             self._name(role, fixed): tree_index(by_role[role.name], self._places(role, fixed))
             for role in self._mixed
@@ -42,7 +42,7 @@ class Seating:
         return by_role | parts
 
     def join(self, parts: dict[str, Any]) -> dict[str, Any]:
-        """Back to the game's roles."""
+        """Undo `split`, which gives arrays by the game's roles."""
         whole = {role.name: parts[role.name] for role in self.roles}
         for role in self._mixed:
             order = np.argsort(np.r_[self._places(role, False), self._places(role, True)])

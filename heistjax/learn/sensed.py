@@ -35,12 +35,12 @@ class SensedState(NamedTuple):
 
 
 def _traced_once(method: Any) -> Any:
-    """Senses are slow to trace, and a training program calls them in several places."""
+    """Jit `method`, since senses are slow to trace and are called in several places."""
     return jax.jit(standard_promotion(method))
 
 
 class Sensed(Wrapper):
-    """Its views have the game's own features too, for a fixed policy or a teacher."""
+    """A game behind senses. Views keep the game's own features, for fixed policies and teachers."""
 
     through: Senses
     weights: dict[str, float]  # of the senses' bonuses
@@ -51,7 +51,7 @@ class Sensed(Wrapper):
 
     @property
     def silence(self) -> dict[str, dict[str, int]]:
-        """Of the messages that the senses pass on."""
+        """The game's `silence`, for the messages that the senses pass on."""
         usual = self.game.silence
         return {
             role.name: {x.name: usual[role.name][x.name] for x in kept}

@@ -31,7 +31,7 @@ class Stage:
     mix: dict[str, tuple[Any, ...]]  # by rule: the values that an episode draws from
 
     def game_at(self, progress: float) -> Game:
-        """The game when `progress` of the stage, from 0 to 1, is done."""
+        """Returns the game when `progress` of the stage, from 0 to 1, is done."""
         kinds = self.game.declared
         now = {k: v for k, v in self._annealed(progress).items() if k in kinds}
         return self.game.configure(
@@ -39,7 +39,7 @@ class Stage:
         )
 
     def holding(self, names: Collection[str]) -> "Stage":
-        """Returns it with those neither annealed, scheduled nor mixed."""
+        """Returns this stage with `names` neither annealed, scheduled nor mixed."""
         tables = {"anneal": self.anneal, "schedules": self.schedules, "mix": self.mix}
         kept: Any = {part: {k: x[k] for k in x if k not in names} for part, x in tables.items()}
         return dataclasses.replace(self, **kept)
@@ -85,7 +85,10 @@ def parse_stage(
     options: dict[str, Setting],
     find_game: Callable[[Any], Game],
 ) -> Stage:
-    """What `entry` leaves out comes from the top. It may anneal the learner's `options`."""
+    """Parse one stage, taking what `entry` leaves out from the top of the recipe.
+
+    It may anneal the learner's `options`.
+    """
     typed({"a stage": entry}, "a stage", dict)
     check_keys(entry, {}, "stage key", [*STAGE_KEYS, "entropy"])
     merged = {**table, **entry}
@@ -114,6 +117,6 @@ def parse_stage(
 
 
 def rescaled(stages: tuple[Stage, ...], given: Any) -> tuple[Stage, ...]:
-    """With `given` steps in all, shared in proportion."""
+    """Returns `stages` with `given` steps in all, shared in proportion."""
     steps, total = int(_STEPS.check("steps", given)), sum(stage.steps for stage in stages)
     return tuple(dataclasses.replace(s, steps=max(1, s.steps * steps // total)) for s in stages)

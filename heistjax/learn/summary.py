@@ -20,7 +20,7 @@ _LOOKS = list(itertools.product(("-", "--", "-."), _COLOURS))
 
 
 def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
-    """Judge each run under the game's standard rules, and in cross-play with all the others."""
+    """Evaluate each run under the standard rules, and in cross-play with all the others."""
     game, seeds = recipe.game, recipe.options.eval_seeds
     teams = [team.replace(name=f"run {number}") for number, team in enumerate(teams)]
     trial = Trial(game, teams, seeds, {}, among_runs=True)
@@ -40,7 +40,10 @@ def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
 
 
 def figures(evaluation: dict[str, Any]) -> dict[str, Any]:
-    """For a table. One run has intervals over its episodes, and several have them over the runs."""
+    """Returns an evaluation's figures for a table.
+
+    One run has intervals over its episodes, and several have them over the runs.
+    """
     runs = evaluation["runs"]
 
     def summed(over_runs: Any, by_run: list[Any]) -> dict[str, Any]:
@@ -62,7 +65,7 @@ def figures(evaluation: dict[str, Any]) -> dict[str, Any]:
 
 
 def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, Any]]]) -> None:
-    """The game's leading metric during training: a line for each run, and a look for each label."""
+    """Plot the game's first metric in training: a line for each run, a style for each label."""
     from matplotlib.figure import Figure
 
     metric, labelled = recipe.game.metric_names[0], any(reports)

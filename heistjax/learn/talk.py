@@ -74,7 +74,7 @@ class TalkingPPO(PPO):
         return total, losses
 
     def _message_entropy(self, game: Game, output: ActorOutput, batch: Batch) -> Array:
-        """The messages' part of the entropy that PPO pays for."""
+        """Returns the messages' part of the entropy that PPO pays for."""
         spoken = _spoken(game)
         entropies = {
             role.name: {
@@ -87,7 +87,7 @@ class TalkingPPO(PPO):
         return masked_mean(self.networks.sum_heads(entropies), acting)
 
     def _relaxed(self, game: Game, output: ActorOutput, batch: Batch) -> Encoded:
-        """What was heard, with a straight-through gradient to the chances that it was sent with."""
+        """Returns what was heard, with a straight-through gradient to the sender's policy."""
         encoded: Encoded = {}
         for channel in game.channels:
             ends = self._seat(channel.sender), self._seat(channel.listener)
@@ -111,7 +111,10 @@ class TalkingPPO(PPO):
         return encoded
 
     def _signalling(self, game: Game, output: ActorOutput, batch: Batch) -> tuple[Array, Array]:
-        """The loss, and the nats that a message has of the sender's view, summed over the heads."""
+        """Returns the signalling loss, and the nats that messages have of senders' views.
+
+        Both are summed over the heads.
+        """
         loss = nats = jnp.float32(0)
         for seat, head in _spoken(game):
             if not (found := self._seat(seat)):
@@ -133,7 +136,7 @@ class TalkingPPO(PPO):
     def _listening(
         self, game: Game, output: ActorOutput, deaf: ActorOutput, batch: Batch
     ) -> tuple[Array, Array]:
-        """The loss, and the L1 distance between the choices with messages and without."""
+        """Returns the loss, and the L1 distance between policies with and without messages."""
         loss = distances = jnp.float32(0)
         spoken, fixed = _spoken(game), jax.lax.stop_gradient
         for role in self.networks.roles:
@@ -151,7 +154,7 @@ class TalkingPPO(PPO):
         return loss, distances
 
     def _blanks(self, game: Game, batch: Batch) -> Encoded:
-        """Zeros for every message. Silence would not do, since it tells something too."""
+        """Returns zeros for every message. Silence would not do, since it tells something."""
         return {
             role.name: {
                 name: 0 * encode([_feature(role, name)], batch.inputs.views[role.name].obs)
@@ -162,7 +165,7 @@ class TalkingPPO(PPO):
         }
 
     def _seat(self, seat: str) -> tuple[Role, int] | None:
-        """Its role and its place there, if it learns."""
+        """Returns the seat's role and its index there, or None if it does not learn."""
         return next(
             ((x, x.seats.index(seat)) for x in self.networks.roles if seat in x.seats), None
         )
@@ -202,7 +205,7 @@ def _is_on(weight: Any) -> bool:
 
 
 def _spoken(game: Game) -> list[tuple[str, str]]:
-    """Each seat and head that makes part of a message."""
+    """Returns each seat and head that makes part of a message."""
     return sorted({(x.sender, head) for x in game.channels for head in (x.head, x.gate) if head})
 
 
@@ -213,7 +216,10 @@ def _feature(role: Role, name: str) -> Feature:
 def _last_sent(
     channel: Channel, actions: dict[str, Array], chances: Array, starts: Array
 ) -> tuple[Array, Array]:
-    """For each tick, the choice last sent before it or -1, and zeros with its chances' gradient."""
+    """Returns, for each tick, the choice last sent or -1, and a straight-through term.
+
+    That term is zero, and has the gradient of the chances that the choice was sent with.
+    """
     chosen = actions[channel.head]
     sends = actions[channel.gate] > 0 if channel.gate else jnp.ones_like(starts)
 

@@ -69,8 +69,9 @@ def log_intervals(recipe: Recipe) -> list[LogInterval]:
 
 
 class Trainer:
-    """The options in `varied` are traced, where they set no shape. All others are constants.
+    """A recipe's compiled programs.
 
+    The options in `varied` are traced, where they set no shape. All others are constants.
     Trainers that are given the same `programs` compile once for all that differ only in those.
     """
 
@@ -114,7 +115,7 @@ class Trainer:
         self._reset, self._init, self._train, self._read = programs[key]
 
     def state_shapes(self) -> RunnerState:
-        """Which takes tracing, but no compiling."""
+        """Returns the shapes of a `RunnerState`, by tracing and without compiling."""
         config = self.config(self.intervals[0])
         keys = np.zeros((self.mesh.size, self.recipe.options.runs, 2), np.uint32)
         env_state, keys = jax.eval_shape(self._reset, config, keys)
@@ -132,7 +133,7 @@ class Trainer:
         return self._train.trace((self.config(self.intervals[0]), 0, 1), self.state_shapes()).jaxpr
 
     def provenance(self) -> dict[str, str]:
-        """Returns digests of the traced update, with all that it captures, and of the tools."""
+        """Returns digests of the traced update, with its constants, and of the toolchain."""
         update, values = self._traced(), jax.tree.leaves(self.config(self.intervals[0]))
         types = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in update.in_avals]
         hashes = [tracing.hash_of(jaxpr_as_fun(update), *types), contents_digest(values)]
@@ -144,7 +145,10 @@ class Trainer:
         return {"tools": tools, "program": digest(hashes)}
 
     def start(self, interval: LogInterval, reports_done: int = 0) -> RunnerState:
-        """New networks. Their episodes depend on `reports_done`, so a restart repeats none."""
+        """Returns a state with new networks.
+
+        Its episodes depend on `reports_done`, so a restart repeats none.
+        """
         root, runs = jax.random.key(self.recipe.options.seed), range(self.recipe.options.runs)
 
         def keys(*path: int) -> list[Array]:
@@ -172,12 +176,12 @@ class Trainer:
         )
 
     def reset_envs(self, state: RunnerState, interval: LogInterval) -> RunnerState:
-        """The same networks, with new episodes of the interval's game."""
+        """Returns the same networks, with new episodes of the interval's game."""
         env_state, key = self._reset(self.config(interval), state.key)
         return state._replace(env_state=env_state, key=key)
 
     def train(self, state: RunnerState, interval: LogInterval) -> tuple[RunnerState, Any]:
-        """Through `interval`. The totals and the mean losses have one entry for each run."""
+        """Train through `interval`. Returns the state, and each run's totals and mean losses."""
         shared = self.config(interval), interval.start, interval.stop
         if not self._fits:  # a system may kill a process that takes too much, and raise nothing
             needed, memory = memory_of(self._train.lower(shared, state).compile()), devices.memory()
@@ -188,7 +192,7 @@ class Trainer:
         return state, jax.tree.map(lambda x: x.sum(0, np.float64), self.all_gather(sums))
 
     def all_gather(self, tree: Any) -> Any:
-        """Part of a runner state as NumPy arrays. Every host must ask."""
+        """Returns part of a runner state as NumPy arrays. Every host must call it."""
         return devices.all_gather(tree, self.mesh)
 
     def policies(self, state: RunnerState, run: int) -> dict[str, Any]:
@@ -222,7 +226,7 @@ class Trainer:
         return f"learner {self.recipe.learner.name}"
 
     def _program(self, function: Callable[[Any, Any], Any], in_turn: bool = False) -> Any:
-        """`function(shared data, the data of one device and run)`, over all devices and runs."""
+        """Jit `function(shared data, one device's and run's data)` over devices and runs."""
 
         def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             return lambda shared, own: tree_index(inner(shared, tree_index(own, 0)), None)
@@ -304,7 +308,7 @@ class Trainer:
 
 
 def _mesh(lanes: int, minibatches: int) -> Mesh:
-    """As many devices of every host as can share a minibatch evenly, and to advantage."""
+    """Returns a mesh of as many devices of each host as share a minibatch evenly and well."""
     hosts = distributed.count()
     size, uneven = divmod(lanes // minibatches, hosts)
     if uneven:
@@ -320,7 +324,7 @@ def _mesh(lanes: int, minibatches: int) -> Mesh:
 
 
 def _next_key(data: Array) -> tuple[Array, Array]:
-    """Key data to keep, and a key to use."""
+    """Split key data into key data to keep, and a key to use."""
     kept, used = jax.random.split(jax.random.wrap_key_data(data))
     return jax.random.key_data(kept), used
 

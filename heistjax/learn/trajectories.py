@@ -33,11 +33,11 @@ class StageConfig(NamedTuple):
     """What a recipe's schedules may change from one log interval to the next."""
 
     game: Game
-    scripted: Team  # the fixed policies, and in the other seats the teacher, or idlers
-    imitation: dict[str, float]  # by role that learns: the weight of the imitation loss
-    takeover: float  # DAgger's beta: the chance, on each tick, that the teacher's action is played
+    scripted: Team  #: the fixed policies, and in the other seats the teacher, or idlers
+    imitation: dict[str, float]  #: by role that learns: the weight of the imitation loss
+    takeover: float  #: DAgger's beta: the chance, on each tick, that the teacher's action is played
     entropy_weight: float
-    varied: dict[str, float]  # the options that a grid traces. `Algorithm` has them in place.
+    varied: dict[str, float]  #: the options that a grid traces. `Algorithm` has them in place.
 
     def reset(self, number: Array) -> Episode:
         seed = number | jnp.uint32(FIRST_TRAINING_SEED)
@@ -56,24 +56,24 @@ class EnvState(NamedTuple):
 class Trajectory(NamedTuple):
     """A stretch of play. The tick after an episode's end shows its last view, and is not live."""
 
-    inputs: ActorInput  # [time + 1, lanes, ...]
-    actions: dict[str, Action]  # as played by the roles that learn: [time, lanes, seats]
-    reward: Array  # [time, lanes, learning seats]
-    live: Array  # bool[time, lanes]: false after an episode's end, and on a held-out board
-    terminated: Array  # bool[time, lanes]: at the tick limit too, if `limit` is "end"
+    inputs: ActorInput  #: [time + 1, lanes, ...]
+    actions: dict[str, Action]  #: as played by the roles that learn: [time, lanes, seats]
+    reward: Array  #: [time, lanes, learning seats]
+    live: Array  #: bool[time, lanes]: false after an episode's end, and on a held-out board
+    terminated: Array  #: bool[time, lanes]: at the tick limit too, if `limit` is "end"
 
 
 class Rollout(NamedTuple):
     """What one device has just played."""
 
     trajectory: Trajectory
-    teacher_actions: dict[str, Action]  # [time, lanes, seats]; idle if there is no teacher
-    taken_over: Array  # bool[time, lanes]: whether those were played
-    extras: Any  # from `select_action`: [time, lanes, ...]
-    initial_hidden: Hidden  # the networks' states before the first tick
-    final_hidden: Hidden  # and before the last of `trajectory.inputs`
-    joint_actions: dict[str, Action]  # as `trajectory.actions`, with the fixed seats' too
-    saved: Any  # [time, lanes, ...]: all that `Algorithm.replay` needs to go on from each tick
+    teacher_actions: dict[str, Action]  #: [time, lanes, seats]; idle if there is no teacher
+    taken_over: Array  #: bool[time, lanes]: whether those were played
+    extras: Any  #: from `select_action`: [time, lanes, ...]
+    initial_hidden: Hidden  #: the networks' states before the first tick
+    final_hidden: Hidden  #: and before the last of `trajectory.inputs`
+    joint_actions: dict[str, Action]  #: as `trajectory.actions`, with the fixed seats' too
+    saved: Any  #: [time, lanes, ...]: all that `Algorithm.replay` needs to go on from each tick
 
 
 def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Array) -> EnvState:
@@ -86,7 +86,7 @@ def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Arr
 
 
 def observe(game: Game, networks: RoleNetworks, env_state: EnvState) -> ActorInput:
-    """The coming tick, with a time axis."""
+    """Returns the networks' input for the coming tick, with a time axis of length 1."""
     states = env_state.episodes.state.unpack()
     views, start = jax.vmap(game.observe, (0, None))(states, game.rules), states.tick == 0
     views = jax.vmap(networks._seating.split)(views)
@@ -112,10 +112,10 @@ def collect_rollout(
     game, seating, own_pool = config.game, networks._seating, start.pool
     lanes = len(jax.tree.leaves(start.previous_action)[0])
     renew: Any = functools.partial(refill, config.reset)
-    stocking = fixed_trip() and own_pool is not None
+    prefilled = fixed_trip() and own_pool is not None
     if own_pool is None:
         renew = lambda episodes, ended, pool: (episodes, pool)  # noqa: E731
-    elif stocking:  # enough for every lane to finish on every tick
+    elif prefilled:  # enough for every lane to finish on every tick
         renew = take
         start = start._replace(pool=fill_pool(config.reset, own_pool.next_seed, lanes * len(keys)))
 
@@ -161,21 +161,23 @@ def collect_rollout(
 
     # XLA drops whatever of these the algorithm does not read.
     end, (kept, totals) = jax.lax.scan(env_step, start, (keys, jnp.arange(len(keys)) == 0))
-    played, advised, taken_over, extras, joint, saved = kept
-    if stocking:  # so that a checkpoint is the same on any device
+    played, teacher_actions, taken_over, extras, joint, saved = kept
+    if prefilled:  # so that a checkpoint is the same on any device
         end = end._replace(pool=ResetPool(own_pool.episodes, jnp.int32(lanes), end.pool.next_seed))
     inputs = jax.tree.map(
         lambda *x: jnp.concatenate(x), played.inputs, observe(game, networks, end)
     )
     played = played._replace(inputs=inputs)
-    rollout = Rollout(played, advised, taken_over, extras, start.hidden, end.hidden, joint, saved)
+    rollout = Rollout(
+        played, teacher_actions, taken_over, extras, start.hidden, end.hidden, joint, saved
+    )
     return end, rollout, jax.tree.map(jnp.sum, totals)
 
 
 def lambda_returns(
     reward: Array, values: Array, live: Array, terminated: Array, gamma: float, lambda_: float
 ) -> Array:
-    """TD(lambda) returns, [time, lanes, seats]. Less the values, they are GAE's advantages.
+    """Returns TD(lambda) returns, [time, lanes, seats]. Less the values, they are GAE.
 
     `values` has one tick more than the rest. A tick that is not live returns its own value, which
     is what cuts the trace between episodes.

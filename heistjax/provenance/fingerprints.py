@@ -57,7 +57,7 @@ def code_digest(value: Any, opener: Opener = lambda value: None) -> str:
 
 
 def class_digest(cls: type) -> str:
-    """Of a user's network, learner or game: what they wrote in it, and not what Flax adds."""
+    """Returns a digest of what a user wrote in a network, learner or game, not Flax's part."""
     bases = [x for x in cls.__mro__ if x.__module__.partition(".")[0] not in _LIBRARIES]
     members = [inspect.unwrap(x) for base in bases for x in vars(base).values() if callable(x)]
     own = [x for x in members if isinstance(x, FunctionType) and is_users(x)]
@@ -80,7 +80,7 @@ def _words(value: Any, within: tuple[Any, ...], opener: Opener) -> Iterator[str]
 
 
 def open_tensors(value: Any) -> Opened | None:
-    """PyTorch's weights, which only a `PythonPolicy` can play with."""
+    """Open PyTorch's weights, which only a `PythonPolicy` can play with, or return None."""
     if type(value).__module__.partition(".")[0] == "torch" and hasattr(value, "detach"):
         return "tensor", [value.detach().cpu().double().numpy()]
     if callable(getattr(type(value), "state_dict", None)) and not isinstance(value, type):
@@ -133,7 +133,10 @@ def _open(value: Any) -> Opened:
 
 
 def is_users(thing: Any) -> bool:
-    """Whether a module, class or function is the user's own. A policy is, even once installed."""
+    """Returns whether a module, class or function is the user's own.
+
+    A policy is, even once installed.
+    """
     module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or "__main__"
     if module == "__main__":
         return True
@@ -147,7 +150,7 @@ def is_users(thing: Any) -> bool:
 
 
 def _members(cls: type) -> dict[str, Any]:
-    """What a class body defines, less what Python and dataclass decorators add."""
+    """Returns what a class body defines, less what Python and dataclass decorators add."""
     added = ("replace", "_abc_impl", "_flax_dataclass")
     return {
         name: member
@@ -157,7 +160,7 @@ def _members(cls: type) -> dict[str, Any]:
 
 
 def _source(function: FunctionType) -> str:
-    """Its code without comments or layout, or its bytecode where the source is gone."""
+    """Returns its code without comments or layout, or its bytecode if the source is gone."""
     try:
         return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function))))
     except _NO_SOURCE:
@@ -176,7 +179,7 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def _named_by(function: FunctionType) -> dict[str, Any]:
-    """The globals and enclosing variables that a function uses, and likewise `module.name`."""
+    """Returns the globals, enclosing variables and `module.name` that a function uses."""
     names = {name for code in _codes(function.__code__) for name in code.co_names}
     found = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

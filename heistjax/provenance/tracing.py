@@ -55,7 +55,7 @@ def hash_of(function: Callable[..., Any], *arguments: Any) -> str:
 
 
 def trace_hash(game: Game, team: Team | None = None) -> str:
-    """Returns that of the user's code in them, or "" if there is none that is traced.
+    """Returns the hash of the user's code in them, or "" if there is none that is traced.
 
     It covers code and constants, and not the values of fields.
     """
@@ -86,7 +86,7 @@ def trace_hash(game: Game, team: Team | None = None) -> str:
 
 
 class TraceHashes:
-    """For one call of the library, in which a grid asks for the same one at every point."""
+    """A cache of `trace_hash` for one call of the library, in which a grid asks at every point."""
 
     def __init__(self) -> None:
         self._known: dict[Any, str] = {}
@@ -147,9 +147,10 @@ def _policy_calls(policy: Policy, role: Role, view: View, random: Array, *secret
 
 
 def _converted_afresh(value: Any, usual: Callable[[Any], Any] = dtypes.canonicalize_value) -> Any:
-    """JAX narrows a 64-bit array once for each array object, and so misses an edit in place.
+    """Canonicalise `value` as JAX does, but notice an array that was edited in place.
 
-    Within a cache scope it is shown a new view each time. Elsewhere nothing changes.
+    JAX narrows a 64-bit array once for each array object, and so misses such an edit. Within a
+    cache scope it is shown a new view each time. Elsewhere nothing changes.
     """
     wide = type(value) is np.ndarray and value.itemsize >= 8
     return usual(value.view() if wide and cache_scope.value else value)

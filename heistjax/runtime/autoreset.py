@@ -40,8 +40,8 @@ class Transition(NamedTuple):
     """One tick of every lane."""
 
     outcome: Outcome
-    last_views: dict[str, View]  # of the episode that was stepped: bootstrap from these
-    views: dict[str, View]  # to act on next: a new episode's first, where the old one ended
+    last_views: dict[str, View]  #: of the episode that was stepped: bootstrap from these
+    views: dict[str, View]  #: to act on next: a new episode's first, where the old one ended
 
 
 class AutoReset(Node):
@@ -74,9 +74,9 @@ class AutoReset(Node):
         first = rng.draw(as_seed(run), _RUN_STREAM, 0) if exact is None else as_seed(first_seed)
         reset = functools.partial(self._reset_one, exact)
         if fixed_trip():
-            stock = fill_pool(reset, first, 2 * self._reserve * lanes).episodes
-            pool = ResetPool(stock, jnp.int32(lanes), first + jnp.uint32(lanes))
-            batch = AutoResetState(tree_index(stock, slice(lanes)), pool, exact)
+            drawn = fill_pool(reset, first, 2 * self._reserve * lanes).episodes
+            pool = ResetPool(drawn, jnp.int32(lanes), first + jnp.uint32(lanes))
+            batch = AutoResetState(tree_index(drawn, slice(lanes)), pool, exact)
         else:
             batch = AutoResetState(*init_envs(reset, first, lanes), exact)
         # No two arrays may share a buffer, or the batch could not be donated.
@@ -115,7 +115,7 @@ class AutoReset(Node):
 
 
 class BulkReset(AutoReset):
-    """It plays the same episodes with no host sync. Call `prepare` every `TICKS_PER_SYNC` steps."""
+    """An `AutoReset` whose `step` has no host sync. Call `prepare` every `TICKS_PER_SYNC` steps."""
 
     _reserve = TICKS_PER_SYNC
 

@@ -52,14 +52,14 @@ def usual_batches() -> Sequence[int]:
 
 
 def checksum(received: Any) -> Array:
-    """One number for each lane that depends on all it received, so that XLA can drop no work."""
+    """Returns a sum over all that each lane received, so that XLA can drop no work."""
     leaves = jax.tree.leaves(received)
     sums = [x.sum(tuple(range(1, x.ndim)), dtype=jnp.float32) for x in leaves]
     return sum(sums[1:], sums[0])
 
 
 def random_play(game: Game, lanes: int) -> Workload:
-    """Uniform choices on every head, with auto-reset, and every seat's view and reward."""
+    """Returns a workload of uniform choices, with auto-reset and every view and reward."""
     env = BulkReset(game, lanes)
 
     def choices(seed: Array, tick: Array) -> dict[str, dict[str, Array]]:
@@ -80,7 +80,7 @@ def random_play(game: Game, lanes: int) -> Workload:
 
 
 def scan(workload: Workload, carry: Carry) -> Carry:
-    """`SCAN` ticks."""
+    """Play `SCAN` ticks of `workload`."""
 
     def one(carry: Carry) -> Carry:
         state, received = workload.tick(carry.state)
@@ -95,7 +95,7 @@ def scan(workload: Workload, carry: Carry) -> Carry:
 
 
 def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
-    """The compiled scan over all devices, and its first carry."""
+    """Returns the compiled scan over all devices, and its first carry."""
 
     def on_each_device(function: Callable[[Any], Any]) -> Any:
         def on_device(_: None, carry: Any) -> Any:

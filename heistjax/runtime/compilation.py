@@ -44,7 +44,7 @@ class Lowered(NamedTuple):
 
     @property
     def outputs(self) -> Any:
-        """Their shapes, as another program's sharded argument."""
+        """The outputs' shapes, as another program's sharded argument."""
         return devices.as_sharded(self.lowered.out_info)
 
     def compile(self) -> Compiled:
@@ -74,12 +74,12 @@ class Program:
 
     @functools.cached_property
     def jitted(self) -> Any:
-        """It compiles when it is called."""
+        """The jitted function, which compiles when it is called."""
         jit_cache.evict_if_full()
         return devices.sharded_jit(self._function, self._mesh, self._deterministic)
 
     def lower(self, shared: Any, sharded: Any) -> Lowered:
-        """For this host's devices."""
+        """Lower the program for this host's devices, from the disk cache where it can."""
         jit_cache.evict_if_full()
         # A policy's arrays may be tied to one device.
         leaves, structure = jax.tree.flatten(jax.device_get(shared))
@@ -100,7 +100,10 @@ class Program:
         return Lowered(jitted.lower(leaves, sharded), leaves)
 
     def _flattened(self, structure: Any) -> Any:
-        """Of leaves: an export cannot hold our classes, and lowering fills a user's with stubs."""
+        """Returns the jitted function, with its shared argument taken as leaves.
+
+        An export cannot hold our classes, and lowering fills a user's with stubs.
+        """
         return devices.sharded_jit(lambda leaves, x: self._function(structure.unflatten(leaves), x))
 
 
@@ -116,7 +119,7 @@ def _read_or_export(path: Path, jitted: Any, *arguments: Any) -> jax.export.Expo
 
 
 def mend_cache_when_damaged() -> None:
-    """JAX warns of a damaged entry and compiles again, but never replaces the entry.
+    """Delete damaged entries of JAX's cache, which JAX warns of but never replaces.
 
     The warning names the program and not the file, so all of that name go before JAX saves the new.
     """

@@ -36,7 +36,7 @@ def on_cpu() -> bool:
 
 
 def describe(devices: Iterable[Any] | None = None) -> str:
-    """The hardware and JAX version behind a result: by default, this host's."""
+    """Returns the hardware and JAX version behind a result: by default, this host's."""
     used = list(jax.local_devices() if devices is None else devices)
     kinds = Counter(device.device_kind for device in used)
     text = " and ".join(f"{count} x {kind}" for kind, count in kinds.items())
@@ -48,7 +48,7 @@ def describe(devices: Iterable[Any] | None = None) -> str:
 
 
 def unused_accelerator() -> tuple[str, str] | None:
-    """Its kind and the remedy, if JAX is on the CPU beside one, and was not told to be."""
+    """Returns the kind and the remedy for an accelerator that JAX left unused unasked."""
     told = jax.config.values["jax_platforms"] == "cpu"
     if told or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not on_cpu():
         return None
@@ -56,7 +56,7 @@ def unused_accelerator() -> tuple[str, str] | None:
 
 
 def memory() -> int | None:
-    """The bytes that one device has, where that can be told. A CPU's devices share its memory."""
+    """Returns the bytes that one device has, if known. A CPU's devices share its memory."""
     if stats := jax.local_devices()[0].memory_stats():
         return stats.get("bytes_limit")
     limits = []
@@ -72,35 +72,35 @@ def local_mesh() -> Mesh:
 
 
 def global_mesh(each: int) -> Mesh:
-    """The first `each` devices of every host."""
+    """Returns a mesh of the first `each` devices of every host."""
     hosts = range(jax.process_count())
     return Mesh(np.array([jax.local_devices(host)[:each] for host in hosts]).ravel(), (AXIS,))
 
 
 def replicated(mesh: Mesh) -> NamedSharding:
-    """A copy on each device."""
+    """Returns the sharding that puts a copy on each device."""
     return NamedSharding(mesh, PartitionSpec())
 
 
 def sharded(mesh: Mesh) -> NamedSharding:
-    """A share of the first axis on each device."""
+    """Returns the sharding that splits the first axis among the devices."""
     return NamedSharding(mesh, PartitionSpec(AXIS))
 
 
 def as_sharded(shapes: Any) -> Any:
-    """`shapes`, as those of arrays that are split among this host's devices."""
+    """Returns `shapes`, as those of arrays that are split among this host's devices."""
     sharding = sharded(local_mesh())
     return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), shapes)
 
 
 def shard(tree: Any, mesh: Mesh) -> Any:
-    """Arrays that every host has in full, split among the devices along their first axis."""
+    """Split arrays that every host has in full among the devices, along their first axis."""
     make, sharding = jax.make_array_from_callback, sharded(mesh)
     return jax.tree.map(lambda x: make(x.shape, sharding, x.__getitem__), tree)
 
 
 def all_gather(tree: Any, mesh: Mesh) -> Any:
-    """Arrays that are split among the devices, as NumPy arrays on every host."""
+    """Returns arrays that are split among the devices as NumPy arrays, on every host."""
     return jax.device_get(_joiner(mesh)(tree) if mesh.is_multi_process else tree)
 
 
@@ -110,12 +110,12 @@ def _joiner(mesh: Mesh) -> Any:
 
 
 def compiler_options() -> dict[str, Any]:
-    """On a processor with AVX-512, XLA would otherwise use only half of each vector."""
+    """Returns XLA's options. With AVX-512, it would otherwise use half of each vector."""
     return {"xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
 
 
 def jit(function: Callable[..., Any], mesh: Mesh, deterministic: bool = False) -> Any:
-    """`jax.jit` for a program whose outputs are split among the devices of `mesh`."""
+    """Jit a program whose outputs are split among the devices of `mesh`."""
     options = compiler_options()
     if on_cpu() and 1 < len(mesh.local_devices) == device_count():
         # With a device on each core, splitting single kernels among threads only adds hand-overs.

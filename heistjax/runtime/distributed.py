@@ -38,7 +38,7 @@ def rank() -> int:
 
 
 def gather(value: Any = None) -> list[Any]:
-    """Every host's `value`, as JSON gives it back, in order of rank. It waits for them all."""
+    """Wait for every host, and return each one's `value`, through JSON, in order of rank."""
     return _exchange({"value": value})
 
 
@@ -53,7 +53,7 @@ def require_same(what: str, value: Any) -> None:
 
 
 def from_first(arrays: Any) -> Any:
-    """Host 0's tree of NumPy arrays. The other hosts give one of the same shapes."""
+    """Returns host 0's tree of NumPy arrays. The other hosts give one of the same shapes."""
     if count() == 1:
         return arrays
     first = jax.jit(lambda x: x[0], out_shardings=devices.replicated(devices.global_mesh(1)))
@@ -62,7 +62,7 @@ def from_first(arrays: Any) -> Any:
 
 @contextmanager
 def together() -> Iterator[None]:
-    """An error on one host is raised on all, at their next `gather` or at the end of the block."""
+    """Raise one host's error on all, at their next `gather` or at the end of the block."""
     try:
         yield
         gather()
@@ -93,7 +93,10 @@ def _exchange(message: dict[str, Any]) -> list[Any]:
 
 
 def _all_bytes(own: bytes) -> list[bytes]:
-    """Rows are a power of two long, so that few shapes compile. Each starts with its length."""
+    """Returns every host's bytes.
+
+    Rows are a power of two long, so that few shapes compile. Each starts with its length.
+    """
     own, width = len(own).to_bytes(8) + own, _SHORT
     while True:
         row = np.frombuffer(own[:width].ljust(width), np.uint8)
@@ -105,6 +108,6 @@ def _all_bytes(own: bytes) -> list[bytes]:
 
 
 def _stacked(own: np.ndarray) -> jax.Array:
-    """Every host's array as one. JAX's own helper needs all hosts to have as many devices."""
+    """Stack every host's array. JAX's own helper needs as many devices on each host."""
     sharding = devices.sharded(devices.global_mesh(1))
     return jax.make_array_from_process_local_data(sharding, own[None], (count(), *own.shape))

@@ -71,17 +71,20 @@ class Job(Node):
         return self.game.metrics(episode.state, self.game.rules)
 
     def play(self, boards: Boards, extra: Any, count: Array) -> Any:
-        """From `extra` [episodes, ...] to results likewise, of which the first `count` are read."""
+        """Play the boards, given `extra` [episodes, ...]. Returns results of the same axis.
+
+        Only the first `count` are read.
+        """
         if len(boards[0]) > 1:
             return play_out(self, boards, extra, count)[0]
         return _play_side_by_side(self, tree_index(boards, 0), extra, count)
 
     def with_metrics(self, outputs: Any, more: Metrics) -> Any:
-        """What `on_host` gave, with `more` among its metrics."""
+        """Returns what `on_host` gave, with `more` among its metrics."""
         return outputs | more
 
     def on_host(self, outputs: Any) -> Any:
-        """The outputs as the caller gets them."""
+        """Returns the outputs as the caller gets them."""
         refined, metrics = self.game.refine(outputs), {}
         for name in self.game.metric_names:
             wide = {"b": bool, "i": np.int64, "u": np.int64}.get(refined[name].dtype.kind, float)
@@ -116,7 +119,7 @@ class _Playing(NamedTuple):
 
 
 def draw_boards(game: Game, seeds: Array, count: Any) -> Boards:
-    """For seeds [rows, lanes], of which a CPU draws only the rows that the first `count` reach."""
+    """Draw boards for seeds [rows, lanes]. A CPU draws only the rows that `count` reaches."""
     rows, lanes = seeds.shape
 
     def reset(seed: Array) -> Boards:
@@ -149,7 +152,7 @@ def _begin(job: Job, place: Array, words: Boards, extra: Any) -> _Lanes:
 
 
 def _play_side_by_side(job: Job, words: Boards, extra: Any, count: Array) -> Any:
-    """With a lane for each episode nothing is refilled, which is most of a program's kernels."""
+    """Play one episode in each lane, with no refill, which is most of a program's kernels."""
     width = len(words[0])
 
     def each(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -182,7 +185,7 @@ def _play_side_by_side(job: Job, words: Boards, extra: Any, count: Array) -> Any
 
 
 def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Array]:
-    """The outputs for the first `count` of `boards`, and how often the lanes stepped."""
+    """Play the first `count` boards. Returns their outputs, and how often lanes stepped."""
     (rows, width), count = boards[0].shape[:2], jnp.asarray(count).astype(jnp.uint32)
     inputs = jax.tree.map(lambda x: x.reshape(rows * width, *x.shape[2:]), boards), extra
 
@@ -194,7 +197,7 @@ def play_out(job: Job, boards: Boards, extra: Any, count: Any) -> tuple[Any, Arr
         return now._replace(lanes=now.lanes.advance(job), ticks=now.ticks + 1)
 
     def write(now: _Playing) -> _Playing:
-        """An unfinished episode's entry is written again when it has ended."""
+        """Write each lane's result. An unfinished one is written again when it ends."""
 
         def entered(outputs: Array, latest: Array) -> Array:
             return outputs.at[now.lanes.place].set(latest, mode="drop")

@@ -5,7 +5,7 @@ on every tick. Here new episodes are drawn a batch at a time into a pool, and on
 lanes take from it. Seeds are taken in order, each once, lowest lane first.
 
 A CPU calls `refill`, which does no more work than is due. An accelerator calls `take`, which has no
-loop or branch, and keeps the pool stocked between its ticks.
+loop or branch, and keeps the pool filled between its ticks.
 """
 
 from collections.abc import Callable
@@ -42,27 +42,27 @@ def _reset_many(reset: Reset, first_seed: Array, count: int) -> Any:
 
 
 def init_envs(reset: Reset, first_seed: Array, lanes: int) -> tuple[Any, ResetPool]:
-    """The first `lanes` episodes, and a pool that will go on from there."""
+    """Returns the first `lanes` episodes, and a pool that will go on from there."""
     episodes = _reset_many(reset, first_seed, lanes)
     return episodes, ResetPool(episodes, jnp.int32(lanes), first_seed + jnp.uint32(lanes))
 
 
 def first_true(flags: Array, count: int) -> Array:
-    """The first `count` places where `flags` is true, padded with places past its end."""
+    """Returns the first `count` places where `flags` is true, padded with places past its end."""
     return nth_true(flags)(jnp.arange(count, dtype=jnp.int32))
 
 
 def refill(reset: Reset, episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
-    """`episodes` with a new one in each lane that is `done`. The pool is as wide as they."""
+    """Put a new episode in each lane that is `done`. The pool is as wide as `episodes`."""
     lanes = len(done)
     width = -(-lanes // _SHARE)
 
-    def restock(pool: ResetPool) -> ResetPool:
+    def redraw_pool(pool: ResetPool) -> ResetPool:
         return ResetPool(_reset_many(reset, pool.next_seed, lanes), jnp.int32(0), pool.next_seed)
 
     def serve(now: _Refilling) -> _Refilling:
         # A loop that runs at most once: unlike a branch, it leaves an untouched pool uncopied.
-        pool = jax.lax.while_loop(lambda pool: pool.taken + width > lanes, restock, now.pool)
+        pool = jax.lax.while_loop(lambda pool: pool.taken + width > lanes, redraw_pool, now.pool)
         places, count = first_true(now.waiting, width), jnp.minimum(now.left, width)
 
         def replace(current: Array, new: Array) -> Array:
@@ -87,7 +87,7 @@ def fill_pool(reset: Reset, first_seed: Array, size: int) -> ResetPool:
 
 
 def take(episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
-    """`episodes` with a new one in each lane that is `done`, for as long as the pool lasts."""
+    """Put a new episode in each lane that is `done`, for as long as the pool lasts."""
     places = pool.taken + jnp.cumsum(done, dtype=jnp.int32) - 1
     served = done & (places < _size(pool))
     count = served.sum(dtype=jnp.int32)
@@ -97,7 +97,7 @@ def take(episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
 
 
 def top_up(reset: Reset, pool: ResetPool) -> ResetPool:
-    """`pool`, at least half full. The host reads a flag for it."""
+    """Returns `pool`, at least half full. On an accelerator this costs a host sync."""
     half = _size(pool) // 2
 
     def draw_half(pool: ResetPool) -> ResetPool:

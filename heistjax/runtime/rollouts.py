@@ -31,11 +31,11 @@ class Episode(NamedTuple):
 class Tick(NamedTuple):
     """One tick of a rollout."""
 
-    views: dict[str, View]  # what the seats chose from
-    actions: dict[str, Action]  # by role and head: int32[seats]
-    state: State  # after the tick
+    views: dict[str, View]  #: what the seats chose from
+    actions: dict[str, Action]  #: by role and head: int32[seats]
+    state: State  #: after the tick
     outcome: Outcome
-    live: Array  # bool[]: false for the padding after the episode's end
+    live: Array  #: bool[]: false for the padding after the episode's end
 
 
 Overrule = Callable[[dict[str, Action]], dict[str, Action]]
@@ -83,7 +83,7 @@ def advance(
 def decide(
     game: Game, team: Team, episode: Episode, views: dict[str, View]
 ) -> tuple[dict[str, Memory], dict[str, Action]]:
-    """Every seat's new memory and action, each from its own view alone unless it is privileged."""
+    """Returns each seat's memory and action, from its own view alone unless privileged."""
     memories = {}
     chosen: dict[str, list[Action]] = {role.name: [] for role in game.roles}
     for index, (role, seat, view) in enumerate(seats(game, views)):
@@ -97,7 +97,7 @@ def decide(
 def overruled(
     game: Game, team: Team, memories: dict[str, Memory], played: dict[str, Action]
 ) -> dict[str, Memory]:
-    """`memories`, once the roles in `played` know what was played in their seats."""
+    """Returns `memories`, once the roles in `played` know what was played in their seats."""
     return memories | {
         seat: team.policy(role, seat).overruled(memories[seat], action)
         for role, seat, action in seats(game, played)

@@ -77,8 +77,9 @@ class _Chunk(NamedTuple):
 
 
 class EpisodeRunner:
-    """Chunks come in two sizes, one episode to a lane or many, so few counts of seeds compile.
+    """Plays jobs on this host's devices, a chunk of episodes at a time.
 
+    Chunks come in two sizes, one episode to a lane or many, so few counts of seeds compile.
     `batch_divisor` divides the usual lanes, for jobs whose episodes hold much. `progress` is told
     how many of `total` episodes are done. A team with seats in Python needs a `host`.
     """
@@ -104,7 +105,7 @@ class EpisodeRunner:
         self.done, self.total, self.compile_seconds = 0, total, 0.0
 
     def capacity(self, job: Job) -> int:
-        """The episodes in one chunk."""
+        """Returns the episodes in one chunk."""
         return self.lanes * job.episodes_per_lane * devices.device_count()
 
     def count_done(self, episodes: int) -> None:
@@ -115,7 +116,7 @@ class EpisodeRunner:
         return next(self.play([(job, seeds, extra)]))
 
     def play(self, requests: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
-        """The outputs for each request in turn: a job, its seeds, and any extra for each.
+        """Yields the outputs for each request: a job, its seeds, and any extra for each.
 
         Neighbouring requests with one job share chunks, so that a large device stays full.
         """
@@ -126,7 +127,7 @@ class EpisodeRunner:
             yield from play(group)
 
     def hosted(self, job: Job, seeds: Any, extra: Any = ()) -> Iterator[Finished]:
-        """For a team with seats on the host: its episodes as they finish, a few at a time."""
+        """Yields episodes as they finish, a few at a time, for a team on the host."""
         assert self._host, "the caller must hand the runner a host"
         most = self.lanes * devices.device_count()
         for finished in self._host.play(job, np.asarray(seeds, np.uint32), extra, most):
@@ -151,7 +152,7 @@ class EpisodeRunner:
                     held = []
 
     def tally(self, requests: Iterable[tuple[tuple[Job, ...], range]]) -> Iterator[list[Weighted]]:
-        """As `play`, for totals alone: a request has several jobs, which all play its seeds.
+        """Yields tallies for each request: several jobs, and the seeds that they all play.
 
         Neighbouring requests with the same jobs may get each other's episodes.
         """
@@ -200,7 +201,7 @@ class EpisodeRunner:
         return self.capacity(job) if self._refills else self.lanes * devices.device_count()
 
     def _compile(self, jobs: tuple[Job, ...], first: list[_Inputs], tallied: bool) -> Any:
-        """From a chunk's inputs and counts to its outputs and their tally.
+        """Returns a function from a chunk's inputs and counts to its outputs and tally.
 
         JAX caches every stage, so this is quick unless a shape or a static setting is new.
         """
@@ -251,7 +252,7 @@ class EpisodeRunner:
 
 @contextmanager
 def _threads() -> Iterator[ThreadPoolExecutor]:
-    """They are not waited for, so that Ctrl-C does not have to see a compile through."""
+    """Yields a thread pool that is not waited for, so that Ctrl-C need not see a compile out."""
     threads = ThreadPoolExecutor(2)
     try:
         yield threads
@@ -270,7 +271,7 @@ def _job_and_inputs(requests: Iterator[tuple[Any, ...]]) -> tuple[Any, Iterator[
 
 
 def _keyed_like(usual: Any, outputs: Any) -> Any:
-    """JAX sorts a dictionary's keys, and tables show metrics in their own order."""
+    """Returns `outputs` with keys in the order of `usual`, since JAX sorts them."""
     if isinstance(usual, dict):
         return {name: outputs[name] for name in usual}
     return tuple(map(_keyed_like, usual, outputs)) if type(usual) is tuple else outputs
@@ -285,7 +286,7 @@ def _cut(tree: Any, count: int) -> tuple[Any, Any]:
 
 
 def _chunks(requests: Iterable[_Inputs], size: int) -> Iterator[list[_Piece]]:
-    """Chunks of `size` episodes, of which only the last may have fewer."""
+    """Yields chunks of `size` episodes, of which only the last may have fewer."""
     pieces, room = [], size
     for inputs in requests:
         while len(inputs.seeds):
@@ -299,7 +300,7 @@ def _chunks(requests: Iterable[_Inputs], size: int) -> Iterator[list[_Piece]]:
 
 
 def _padded(inputs: _Inputs, size: int) -> tuple[_Inputs, np.ndarray]:
-    """The inputs shared evenly among `size` places, and each device's count."""
+    """Share the inputs evenly among `size` places. Returns them, and each device's count."""
     shards = devices.device_count()
     counts = np.diff(np.arange(shards + 1) * len(inputs.seeds) // shards).astype(np.uint32)
     if len(inputs.seeds) == size:
@@ -315,7 +316,7 @@ def _padded(inputs: _Inputs, size: int) -> tuple[_Inputs, np.ndarray]:
 
 
 def _shares(tree: Any, counts: Any) -> list[Any]:
-    """The first `counts` of each device's rows, on the host."""
+    """Returns the first `counts` of each device's rows, on the host."""
     tree = jax.tree.map(
         lambda x: x.reshape(len(counts), len(x) // len(counts), *x.shape[1:]), jax.device_get(tree)
     )
@@ -323,5 +324,5 @@ def _shares(tree: Any, counts: Any) -> list[Any]:
 
 
 def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:
-    """Each item once the next has been made, so that the devices work while the host does."""
+    """Yields each item once the next is made, so that devices work while the host does."""
     return (item for item, _ in itertools.pairwise(itertools.chain(items, [None])))

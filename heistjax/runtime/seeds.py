@@ -1,4 +1,4 @@
-"""Which seeds may be trained on, and which judge a team.
+"""Which seeds may be trained on, and which evaluate a team.
 
 Training data comes from seeds of 2**31 and up, less the boards that a game holds out. Evaluation
 plays seeds from 1, and in a game that holds boards out, only those.
@@ -46,7 +46,7 @@ def training_seed(game: Game, number: Array, wanted: Any = True) -> Array:
 
 
 def unseen_seeds(game: Game, count: int) -> np.ndarray:
-    """Returns the first `count` from 1 up, or in a game that holds boards out, of theirs."""
+    """Returns the first `count` seeds from 1 up: held-out ones, in a game that has them."""
     if not holds_out(game):
         return np.arange(1, count + 1, dtype=np.uint32)
     return np.concatenate(list(_first(game, range(1, FIRST_TRAINING_SEED), count, held=True)))

@@ -25,7 +25,7 @@ class Tally(NamedTuple):
 
 
 def tally(outputs: Any, count: Array) -> Tally:
-    """Of the first `count` of `outputs`, a tree of vectors. A row may appear more than once."""
+    """Tally the first `count` of `outputs`, a tree of vectors. A row may come twice."""
     columns = list(map(_bits, jax.tree.leaves(outputs)))
     length = len(columns[0])
     own, room = jnp.arange(length, dtype=jnp.int32), -(-length // _SHARE)
@@ -46,6 +46,6 @@ def tally(outputs: Any, count: Array) -> Tally:
 
 
 def _bits(column: Array) -> Array:
-    """Floats are compared as bits, since a device may take the smallest of them for zero."""
+    """Returns floats as their bits, since a device may take the smallest of them for zero."""
     floating = jnp.issubdtype(column.dtype, jnp.floating)
     return column.view(f"uint{8 * column.dtype.itemsize}") if floating else column

@@ -42,7 +42,9 @@ def sweep(
         The `rows`, each with its `settings` and an estimate of each of its `metrics`, and a few
         seeds to watch as `highlights`.
     Raises:
-        InputError: For bad input, a folder that holds something else, a full disk or a lost host.
+        InputError: For bad input, or a folder that holds something else.
+        TransientError: For a folder in use, a full disk, a lost host, or a model's server that is
+            down.
     """
     with distributed.together():
         seeds = seed_count(seeds, game, [team])
@@ -82,6 +84,7 @@ def compare(
         The `rows`, each with a sweep's row for `a` and for `b`, and their `difference` by metric.
     Raises:
         InputError: As `sweep` does.
+        TransientError: As `sweep` does.
     """
     sides = {"a": (a, settings_a), "b": (b, settings_b)}
     with distributed.together():

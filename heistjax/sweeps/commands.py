@@ -25,7 +25,7 @@ def watch_command(
     row: int,
     seed: int,
 ) -> str | None:
-    """None if the game or a team was an object, for which a command has no name."""
+    """Returns the command, or None if the game or a team was an object with no name."""
     setups = [setup for player, setup in spec.rows[row].items() if not player.run]
     (_, own_a), *other = sides.values()
     teams = dict(zip(("--team", "--against"), (team for team, _ in sides.values()), strict=False))
@@ -68,7 +68,7 @@ def _assigned(flag: str, changes: Mapping[str, Any]) -> list[str]:
 
 
 def _quoted(word: str) -> str:
-    """On one line, in the form that Bash and Zsh read where it has to hold escapes."""
+    """Quote `word` on one line, as `$'...'` for Bash and Zsh if it needs escapes."""
     if word.isprintable():
         return shlex.quote(word)
     escaped = repr(os.fsencode(word) + b'"')[2:-2]  # the mark makes it escape apostrophes

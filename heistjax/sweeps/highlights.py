@@ -18,7 +18,7 @@ class Pick(NamedTuple):
 
 
 class Highlights:
-    """It takes episodes in any order and grouping, in memory that does not grow with them."""
+    """Picks seeds from episodes in any order and grouping, in memory that does not grow."""
 
     def __init__(self, metric: str) -> None:
         self._metric = metric

@@ -37,7 +37,7 @@ _WRITERS = min(os.cpu_count() or 1, 8)
 
 
 class PartFolder(ABC):
-    """Opening checks every file in it, and changes nothing. A subclass says what parts hold."""
+    """A folder of parts, whose contents a subclass defines. Opening only checks every file."""
 
     format: ClassVar[StoredFormat]  # its name is the work's, in messages and in each header
 
@@ -65,11 +65,11 @@ class PartFolder(ABC):
 
     @abstractmethod
     def _is_whole(self, part: Part, file: pq.ParquetFile) -> bool:
-        """It reads all of `file`, so that every page's checksum is tested."""
+        """Returns whether `file` holds all of `part`, having read every page's checksum."""
 
     @abstractmethod
     def _encodings(self, table: pa.Table) -> dict[str, Any]:
-        """Options for the Parquet writer."""
+        """Returns options for the Parquet writer."""
 
     @abstractmethod
     def _adapt(self, stored: Any) -> None:
@@ -77,14 +77,14 @@ class PartFolder(ABC):
 
     @abstractmethod
     def _stored(self, part: Part) -> tuple[Any, Episodes]:
-        """Returns the seeds that it holds, and numbers that tell how each was played."""
+        """Returns the seeds that `part` holds, and numbers that tell how each was played."""
 
     @abstractmethod
     def _replayed(self, setup: Setup, seeds: Any, runner: EpisodeRunner) -> Episodes:
-        """Returns those numbers for `seeds`, as they are played now."""
+        """Returns the numbers that `_stored` gives, for `seeds` as they are played now."""
 
     def provenance(self, part: Part) -> Provenance:
-        """Returns that of the code which plays `part` now, as it was when first asked."""
+        """Returns the provenance of the code that plays `part`, as it was when first asked."""
         if (key := (part.row, part.player)) not in self._provenances:
             setup = self.spec.setup(part)
             self._provenances[key] = resuming.identify(self._trace_hash(*setup), *setup)
@@ -111,7 +111,7 @@ class PartFolder(ABC):
                 raise self._different(f"of its team or game, {why}")
 
     def save(self, part: Part, table: Callable[[], pa.Table]) -> None:
-        """Begin to, within `writing`. It waits while too many are unwritten."""
+        """Start to write `part`, within `writing`. It waits while too many are unwritten."""
         while self._writes and (self._writes[0].done() or len(self._writes) > _WRITERS):
             self._writes.popleft().result()
         before = self._writes[-1] if self._writes else None
@@ -120,7 +120,7 @@ class PartFolder(ABC):
 
     @classmethod
     def stored_identity(cls, folder: Path) -> Any:
-        """Returns that of the first part in `folder`, if it can be read. Opening says why not."""
+        """Returns the identity in the first part of `folder`, or None if it is unreadable."""
         with suppress(Exception), listed(folder, "part-*.parquet")[0].open("rb") as file:
             return json.loads(pq.read_metadata(file).metadata[_KEY])[cls.format.name]
         return None
@@ -161,7 +161,7 @@ class PartFolder(ABC):
 
     @property
     def version(self) -> int:
-        """The oldest that can hold this work, so that earlier releases read what they can."""
+        """The oldest format version that holds this work, so that earlier releases read it."""
         return self.format.version if self.has_runs else 1
 
     @property
@@ -170,7 +170,7 @@ class PartFolder(ABC):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Parts are encoded side by side, and appear in order. All are whole when this ends."""
+        """Encode parts in parallel and write them in order. All are whole when this ends."""
         with self._writers:
             yield
             while self._writes:
@@ -182,7 +182,7 @@ class PartFolder(ABC):
 
     @contextmanager
     def opened(self, path: Path) -> Iterator[pq.ParquetFile]:
-        """Whatever goes wrong while a part is open, in its bytes or in its header, is damage."""
+        """Yields an open part. Any failure in its bytes or header is reported as damage."""
         try:
             with path.open("rb") as raw:
                 yield pq.ParquetFile(raw, page_checksum_verification=True)
@@ -226,7 +226,7 @@ class PartFolder(ABC):
         return encoded.getvalue()
 
     def _listing(self) -> list[Path]:
-        """The folder's files, less hidden ones such as the draft of a part that was cut short."""
+        """Returns the folder's files, less hidden ones such as the draft of a cut-off part."""
         try:
             if not os.path.lexists(self.folder):
                 return []
@@ -251,7 +251,7 @@ class PartFolder(ABC):
             return size
 
     def _check(self, path: Path) -> tuple[Part, Any, bool]:
-        """The part that `path` holds, after reading all of it."""
+        """Read all of `path`. Returns its part, its provenance, and whether it is whole."""
         with self.opened(path) as file:
             header = self._header(path, file)
             row, side, first = (header["part"][key] for key in ("row", "side", "first_seed"))
@@ -312,7 +312,7 @@ def adapt_side(side: dict[str, Any], stored: Any, known: Iterable[str], setup: S
 
 
 def _difference(name: str, there: Any, here: Any) -> str | None:
-    """The first place where a stored identity differs from this one, in words."""
+    """Returns the first place where a stored identity differs from this one, in words."""
     if there == here:
         return None
     if name == "fingerprint":

@@ -15,10 +15,10 @@ from heistjax.sweeps.statistics import Estimate
 class Row:
     """One team's results under one choice of settings."""
 
-    settings: dict[str, Value]  # all of the game's and the team's
+    settings: dict[str, Value]  #: all of the game's and the team's
     episodes: int
     metrics: dict[str, Estimate]
-    runs: int = 1  # of a trained team, each of which played every seed
+    runs: int = 1  #: of a trained team, each of which played every seed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +27,7 @@ class PairedRow:
 
     a: Row
     b: Row
-    difference: dict[str, Estimate]  # a - b, paired by seed
+    difference: dict[str, Estimate]  #: a - b, paired by seed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,14 +37,14 @@ class Highlight:
     why: str
     seed: int
     row: int
-    value: float  # of the game's first metric, or its gap
-    command: str | None  # that shows it, unless the game or a team was given as an object
+    value: float  #: of the game's first metric, or its gap
+    command: str | None  #: that shows it, unless the game or a team was given as an object
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Result:
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, as `--json` prints it."""
+        """Returns plain data, as `--json` prints it."""
         return dataclasses.asdict(self)
 
 
@@ -55,7 +55,7 @@ class _Swept(Result):
     seeds: int
     grid: dict[str, list[Value]]
     episodes_played: int
-    episodes_read: int  # from parts that `out` already held
+    episodes_read: int  #: from parts that `out` already held
     compile_seconds: float
     run_seconds: float
     device: str
@@ -111,7 +111,7 @@ class Comparison(_Swept):
 
     a: str
     b: str
-    privileged: dict[str, bool]  # by side
+    privileged: dict[str, bool]  #: by side
     rows: list[PairedRow]
 
     def __repr__(self) -> str:
@@ -135,7 +135,7 @@ def estimate_columns(estimates: Collection[Estimate], heading: str = "mean") -> 
 
 
 def _fixed(rows: list[Row], grid: Collection[str]) -> dict[str, Value]:
-    """The settings outside the grid, less those that vary with it, as a board's sizes do."""
+    """Returns the settings outside the grid, less those that vary with it, as sizes may."""
     first = _without(rows[0].settings, grid)
     return {k: v for k, v in first.items() if all(row.settings.get(k) == v for row in rows)}
 
@@ -161,7 +161,7 @@ def _intervals(estimates: Iterable[Estimate]) -> Column:
 
 
 def _rounded(value: float | None, estimate: Estimate) -> str:
-    """`value` down to the second digit of the standard error."""
+    """Returns `value` down to the second digit of the standard error."""
     if value is None:
         return "-"
     scale, unit = (100, "%") if estimate.rate else (1, "")

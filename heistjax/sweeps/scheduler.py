@@ -98,7 +98,7 @@ class Scheduler:
         return Row(settings, len(spec.seeds) * runs, self.estimates(index, side), runs)
 
     def estimates(self, index: int, side: str) -> dict[str, Estimate]:
-        """A comparison also has the side "a - b"."""
+        """Returns one row's estimates for a side. A comparison also has the side "a - b"."""
         return self._totals.estimates(f"{index} {side}")
 
     def _open_store(self, out: str | os.PathLike[str]) -> None:
@@ -142,7 +142,10 @@ class Scheduler:
             self._totals.add(f"{row} a - b", means["a"], means["b"], played.weights)
 
     def _assign(self) -> tuple[list[Task], int]:
-        """This host's tasks, and the most that any has. A stored task goes to its holder."""
+        """Returns this host's tasks, and the most that any has.
+
+        A stored task goes to the host that holds it.
+        """
         own = sorted({(part.row, part.seeds.start) for part in self._stored})
         held = [set(map(tuple, tasks)) for tasks in distributed.gather(own)]
         everyone = range(distributed.count())
@@ -167,7 +170,7 @@ class Scheduler:
             yield [Weighted(parts, None, first + np.arange(len(self._seeds(first))))]
 
     def _metrics(self, tasks: list[Task], player: Player) -> Iterator[Metrics]:
-        """Yields those of one player's part of each task: read if stored, and else played."""
+        """Yields the metrics of one player's part of each task: read if stored, else played."""
         jobs, added = [Job(*row[player]) for row in self._spec.rows], self._spec.added_metrics
         parts = [Part(row, player, self._seeds(first)) for row, first in tasks]
         played = self._runner.play((jobs[x.row], x.seeds) for x in parts if x not in self._stored)

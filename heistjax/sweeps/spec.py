@@ -53,7 +53,7 @@ class SweepSpec:
 
     @property
     def runs(self) -> dict[str, int]:
-        """By side."""
+        """The number of runs of each side."""
         return {side: run + 1 for side, run in self.rows[0]}
 
     @property
@@ -77,7 +77,7 @@ class SweepSpec:
         return {name: x[at] for (name, x), at in zip(self.grid.items(), places, strict=True)}
 
     def identity(self) -> dict[str, Any]:
-        """Everything that decides the episodes. Chunks, devices and hosts do not."""
+        """Returns everything that decides the episodes. Chunks, devices and hosts do not."""
         sides = [
             {
                 "team": setup.team.name,
@@ -106,9 +106,10 @@ def make_spec(
     grid: Grid,
     every_run: bool = False,
 ) -> SweepSpec:
-    """`sides` holds each side's team and the settings that are for it alone.
+    """Returns the checked plan of a sweep.
 
-    A folder of several runs stands for its first, unless `every_run` is to play.
+    `sides` holds each side's team and the settings that are for it alone. A folder of several runs
+    stands for its first, unless `every_run` is to play.
     """
     game, _ = configure_both(game)
     columns = {}

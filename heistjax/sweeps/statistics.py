@@ -28,7 +28,7 @@ class Estimate:
     se: float | None
     low: float | None
     high: float | None
-    rate: bool = False  # a share of episodes, or the difference of two
+    rate: bool = False  #: a share of episodes, or the difference of two
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +58,10 @@ class Moments:
         return Moments(self.count, self.total, self.squares, rate, paired, averaged)
 
     def estimate(self) -> Estimate:
-        """With Wilson's interval for a rate, Tango's for paired rates, and Student's otherwise."""
+        """Returns the mean with its interval.
+
+        That is Wilson's for a rate, Tango's for paired rates, and Student's otherwise.
+        """
         count, mean = self.count, float(self.total / self.count)
         se = low = high = None
         if count > 1:
@@ -74,7 +77,7 @@ class Moments:
 
 
 def paired_difference(a: np.ndarray, b: np.ndarray, weights: Weights = None) -> Moments:
-    """Of a - b, where both hold one metric of the same seeds."""
+    """Returns the moments of a - b, where both hold one metric of the same seeds."""
     moments = Moments.of(np.subtract(a, b, dtype=np.result_type(a, b, np.int64)), weights)
     return dataclasses.replace(moments, rate=a.dtype.kind == "b", paired=True)
 
@@ -156,7 +159,7 @@ class Totals:
                     self._groups[group, team, run][name] += Moments.of(deviation[name], weights)
 
     def estimates(self, group: str, trimmed: bool = False) -> dict[str, Estimate]:
-        """Returns one for each metric. Over runs, a `trimmed` one is the interquartile mean."""
+        """Returns each metric's estimate. Over runs, `trimmed` gives the interquartile mean."""
         teams: dict[str, list[dict[str, Moments]]] = defaultdict(list)
         if any(x.averaged for x in self._groups[group,].values()):
             for key in sorted(key for key in self._groups if key[0] == group and key[1:]):
@@ -169,7 +172,7 @@ class Totals:
         }
 
     def to_plain(self) -> list[list[Any]]:
-        """For JSON, with nothing rounded."""
+        """Returns the totals as data for JSON, with nothing rounded."""
         return [
             [group, name, x.count, str(x.total), str(x.squares), x.rate, x.paired, x.averaged]
             for group, metrics in self._groups.items()
@@ -228,7 +231,7 @@ def _seed_margin(moments: Moments, plain: Estimate, sign: int) -> float:
 
 
 def wilson(hits: float, count: float) -> tuple[float, float]:
-    """Wilson's 95% score interval for a rate."""
+    """Returns Wilson's 95% score interval for a rate."""
     z = float(ndtri(_QUANTILE))
     centre = (hits + z * z / 2) / (count + z * z)
     margin = z * math.sqrt(hits * (count - hits) / count + z * z / 4) / (count + z * z)
@@ -236,7 +239,7 @@ def wilson(hits: float, count: float) -> tuple[float, float]:
 
 
 def _tango(gains: int, losses: int, count: int) -> float:
-    """The upper end of Tango's (1998) 95% score interval for a difference of paired rates."""
+    """Returns the upper end of Tango's (1998) 95% score interval for a paired difference."""
     from scipy.optimize import brentq  # it costs start-up time
 
     def excess(gap: float) -> float:
@@ -261,7 +264,7 @@ def _trimmed_mean(values: Sequence[float], cut: int) -> tuple[float, float, int]
 
 
 def correlation(counts: Mapping[tuple[float, float], int]) -> tuple[float, float, float]:
-    """Pearson's r over counted pairs, both of whose members vary, and its 95% interval.
+    """Returns Pearson's r and its 95% interval, for counted pairs whose members both vary.
 
     The interval is the delta method's on Fisher's scale. Fisher's own variance holds only for
     normal values.
@@ -280,7 +283,7 @@ def correlation(counts: Mapping[tuple[float, float], int]) -> tuple[float, float
 
 
 def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values that occur, and how often."""
+    """Returns the values that occur, and how often."""
     if values.dtype.kind == "b":
         hits = np.count_nonzero(values)
         return np.array([False, True]), np.array([len(values) - hits, hits])

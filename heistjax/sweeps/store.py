@@ -44,13 +44,13 @@ class Store(PartFolder):
         return {name: table[name].to_numpy() for name in self.identity["metrics"]}
 
     def write(self, part: Part, metrics: Metrics) -> dict[str, np.ndarray]:
-        """Begin to, within `writing`. Returns the metrics that this folder keeps."""
+        """Start to write `part`, within `writing`. Returns the metrics that the folder keeps."""
         kept = {name: metrics[name] for name in self.identity["metrics"]}
         self.save(part, lambda: self.table(part, part.seeds, kept))
         return kept
 
     def table(self, part: Part, seeds: Any, metrics: Metrics) -> pa.Table:
-        """For those `seeds` of `part`."""
+        """Returns the rows for those `seeds` of `part`."""
         setup, count = self.spec.setup(part), len(seeds)
         metrics = {name: metrics[name] for name in self.identity["metrics"]}
         name = self.identity["sides"][list(self.spec.rows[0]).index(part.player)]["team"]
@@ -79,7 +79,7 @@ class Store(PartFolder):
         return {"use_dictionary": table.column_names[1:], "column_encoding": seeds}
 
     def _adapt(self, stored: Any) -> None:
-        """A folder from before a metric existed still fits, or a setting that is at its default."""
+        """Accept a folder from before a metric existed, or a setting that is at its default."""
         known = {name for side in stored["sides"] for name in side["settings"]}
         if set(stored["metrics"]) < set(self.identity["metrics"]):
             self.identity["metrics"] = stored["metrics"]
@@ -110,7 +110,7 @@ class Store(PartFolder):
 
 
 def _setting_types(spec: SweepSpec) -> dict[str, pa.DataType]:
-    """One type for each setting of any side, so that all parts have the same columns."""
+    """Returns one type for each setting of any side, so all parts have the same columns."""
     types: dict[str, pa.DataType] = {}
     for setup in (setup for row in spec.rows for setup in row.values()):
         for name, setting in setup.recorded.items():
@@ -120,7 +120,7 @@ def _setting_types(spec: SweepSpec) -> dict[str, pa.DataType]:
 
 
 def _repeated(value: pa.Scalar, count: int) -> pa.Array:
-    """Text goes in as a dictionary, which spares the writer from hashing every copy."""
+    """Returns a column of `value`. Text is a dictionary, so the writer hashes it just once."""
     if value.type != pa.string() or not value.is_valid:
         return pa.repeat(value, count)
     return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), pa.repeat(value, 1), safe=False)
