@@ -13,7 +13,7 @@ from heistjax.core import Feature, Game, Role
 
 @contextmanager
 def extra(name: str) -> Iterator[None]:
-    """Around the imports that the extra `name` provides."""
+    """Turn a missing module inside the block into advice to install the extra `name`."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -36,7 +36,7 @@ class Vocabulary:
         }
 
     def legal(self, by_head: Mapping[str, Any]) -> Any:
-        """bool[..., size] from NumPy or JAX masks. A word is legal if all its choices are."""
+        """Returns bool[..., size] from NumPy or JAX masks. A word needs all its choices legal."""
         first, *others = (by_head[head][..., choices] for head, choices in self.choices.items())
         for other in others:
             first = first & other
@@ -67,7 +67,7 @@ class FlatSpaces:
 
 
 def world_features(game: Game) -> tuple[Feature, ...]:
-    """What a central critic reads: the game's `state_features`, or else every seat's view."""
+    """Returns a central critic's features: `state_features`, or else every seat's view."""
     return game.state_features or tuple(
         dataclasses.replace(x, name=f"{role.name}.{x.name}", shape=(len(role.seats), *x.shape))
         for role in game.roles
@@ -76,5 +76,5 @@ def world_features(game: Game) -> tuple[Feature, ...]:
 
 
 def named_by_role(obs: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """The views, under their names in `world_features`."""
+    """Returns the views, keyed by their names in `world_features`."""
     return {f"{role}.{name}": x for role, own in obs.items() for name, x in own.items()}

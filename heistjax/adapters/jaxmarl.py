@@ -36,7 +36,7 @@ Step = tuple[ByAgent, "_Lane", ByAgent, ByAgent, dict[str, Any]]
 
 
 def make(game: str | Game, /, *, last_obs: bool = False, **settings: Any) -> MultiAgentEnv:
-    """A game for JaxMARL's learners, to `jit` and `vmap`.
+    """Returns a game as an environment for JaxMARL's learners, to `jit` and `vmap`.
 
     Args:
         game, settings: As `heistjax.make` takes them.
@@ -75,8 +75,9 @@ def register() -> None:
 def _manage(
     manager: Any, env: Any, *given: Any, _usual: Any = CTRolloutManager.__init__, **options: Any
 ) -> None:
-    """The manager picks its conventions by an environment's name, and none of them fits.
+    """Initialise a `CTRolloutManager`, and give it the conventions of our games.
 
+    The manager picks its conventions by an environment's name, and none of them fits.
     With masks and a world state it would take the first seat's reward for the team's.
     """
     _usual(manager, env, *given, **options)
@@ -145,7 +146,7 @@ class _Env(MultiAgentEnv):
         return self._begin(jax.random.bits(key, dtype=jnp.uint32), jnp.bool(True))
 
     def reset_to(self, seed: Any) -> tuple[ByAgent, _Lane]:
-        """Begin the episode of game seed `seed`, which the next seeds' will follow."""
+        """Begin the episode of game seed `seed`. Those of the next seeds will follow it."""
         return self._begin(as_seed(seed), jnp.bool(False))
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -224,7 +225,7 @@ class _Env(MultiAgentEnv):
         return obs, lane, rewards, dict.fromkeys([*self.agents, "__all__"], done), info
 
     def _renew(self, lane: _Lane, done: Array) -> _Lane:
-        """`lane`, with the next episode if `done`.
+        """Returns `lane`, with the next episode if `done`.
 
         Under `vmap`, boards are drawn only when a finished lane has no spare, and then for every
         lane. A spare depends on its own lane's number alone, so when it is drawn does not matter.
@@ -249,7 +250,7 @@ class _Env(MultiAgentEnv):
         return {seat: view for _, seat, view in seats(self.game, views)}
 
     def _admit(self, actions: ByAgent) -> ByAgent:
-        """Each action as a scalar, checked if it is known. Some baselines send shape (1,)."""
+        """Returns each action as a scalar, checked unless traced. Some baselines send (1,)."""
         require_keys("agent", actions, self.agents)
         admitted = {}
         for agent in self.agents:
@@ -266,7 +267,7 @@ class _Env(MultiAgentEnv):
         return admitted
 
     def _decode(self, actions: ByAgent) -> dict[str, dict[str, Array]]:
-        """A number out of range idles."""
+        """Returns the choices, by role and head, for action numbers. One out of range idles."""
         chosen: dict[str, dict[str, Array]] = {}
         for role in self.game.roles:
             vocabulary = self._vocabularies[role.name]

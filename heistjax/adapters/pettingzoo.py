@@ -38,7 +38,7 @@ def parallel_env(
     flat: bool = False,
     **settings: Any,
 ) -> ParallelEnv:
-    """A game for agents who all act at once.
+    """Returns a game as an environment whose agents all act at once.
 
     Args:
         game, settings: As `make` takes them.
@@ -56,7 +56,7 @@ def parallel_env(
 
 
 def raw_env(game: str | Game, /, **options: Any) -> AECEnv:
-    """A game whose agents choose in turn. The tick is played after the last one's.
+    """Returns an environment whose agents choose in turn. The tick is played after the last.
 
     Args:
         game, options: As for `parallel_env`, which says what they may raise.
@@ -89,7 +89,7 @@ class _Agent:
         self.observation_space = spaces.Dict(list(parts.items()))  # as pairs, they stay in order
 
     def observe(self, views: Plain, metrics: Plain) -> tuple[Any, Plain]:
-        """Its observation and its info."""
+        """Returns this agent's observation and info."""
         view, index = views[self.role.name], self.index
         seen = {f.name: np.array(view["obs"][f.name][index], f.dtype) for f in self._features}
         legal = {h.name: np.array(view["legal"][h.name][index], np.int8) for h in self.role.heads}
@@ -97,7 +97,7 @@ class _Agent:
         return seen | {"action_mask": mask}, dict(metrics)
 
     def decode(self, action: Any) -> dict[str, int]:
-        """A choice for each head."""
+        """Returns the choice for each head that `action` stands for."""
         heads = self.role.heads
         if self.vocabulary:
             word = whole_number(f"the action of {self.name}", action, 0, self.vocabulary.size - 1)
@@ -140,7 +140,10 @@ class _FlatAgent(_Agent):
 
 
 def _features(game: Game, role: Role) -> list[Feature]:
-    """Padding needs every agent's flattened observation to have one type, so one feature widens."""
+    """Returns the role's features, with the last one's dtype widened if need be.
+
+    Padding needs every agent's flattened observation to have one type.
+    """
     if not (features := list(role.features)):
         return []
     widest = np.result_type(*(f.dtype for each in game.roles for f in each.features))
@@ -208,7 +211,10 @@ class _Parallel(ParallelEnv):
         return self._generator
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Vector wrappers make their workers by copying, so unseeded copies must part ways."""
+        """Restore a copy, with a fresh generator if no seed was given.
+
+        Vector wrappers make their workers by copying, and unseeded workers must differ.
+        """
         self.__dict__.update(state)
         if self._first_seed is None:
             self._generator = np.random.default_rng()
@@ -263,7 +269,7 @@ class _Parallel(ParallelEnv):
         )
 
     def state(self) -> np.ndarray:
-        """The board and all that changes on it, in the order of `game.state_features`."""
+        """Returns the board and all that changes on it, in the order of `game.state_features`."""
         engine = self._begun("state")
         values = self._board | engine.snapshot()
         if not self.game.state_features:
@@ -308,7 +314,7 @@ class _Parallel(ParallelEnv):
         return self._engine
 
     def _observe(self, metrics: Plain) -> tuple[Plain, Plain]:
-        """Each agent's observation and info."""
+        """Returns each agent's observation and info."""
         if self.render_mode == "human":
             self.render()
         views, obs, infos = self._begun("observe").observe(), {}, {}

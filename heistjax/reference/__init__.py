@@ -15,16 +15,16 @@ class Engine(Protocol):
     """One episode. Results are fresh lists and numbers, shaped like the JAX engine's arrays."""
 
     def board(self) -> Plain:
-        """What the seed fixed."""
+        """Returns the board: all that the seed fixed."""
 
     def snapshot(self) -> Plain:
-        """What changes from tick to tick."""
+        """Returns the state that changes from tick to tick."""
 
     def observe(self) -> Plain:
-        """By role: `obs` by feature, `legal` by head, and `active`, each with a seat axis first."""
+        """Returns by role `obs` by feature, `legal` by head and `active`, with seat axes first."""
 
     def metrics(self) -> Plain:
-        """The episode's totals so far."""
+        """Returns the episode's totals so far."""
 
     def step(self, actions: Plain) -> Plain:
         """Play `{role: {head: [choice for each seat]}}`. A choice out of range idles.
@@ -37,4 +37,4 @@ class Policy(Protocol):
     """One seat's player for one episode, built with no arguments."""
 
     def act(self, view: Plain) -> dict[str, int]:
-        """A choice for each head, given this seat's `obs`, `legal` and `active`."""
+        """Returns a choice for each head, given this seat's `obs`, `legal` and `active`."""

@@ -12,14 +12,14 @@ def amount(name: str, value: float, most: int) -> float:
 
 
 def chance(name: str, value: float) -> float:
-    """As the nearest 32-bit float."""
+    """Check that `value` is a probability, and return it as the nearest 32-bit float."""
     if isinstance(value, bool) or not hasattr(value, "__float__") or not 0 <= value <= 1:
         raise InputError(f"{name} must be a number from 0 to 1, not {quote(value)}")
     return single(value)
 
 
 def single(value: float) -> float:
-    """The nearest 32-bit float."""
+    """Returns the nearest 32-bit float."""
     return float(struct.unpack("f", struct.pack("f", value))[0])
 
 

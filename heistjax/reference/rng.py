@@ -5,7 +5,7 @@ _PRIME_2, _PRIME_3, _PRIME_4, _PRIME_5 = 2246822519, 3266489917, 668265263, 3747
 
 
 def draw(seed: int, stream: int, counter: int) -> int:
-    """XXH32, under `seed`, of eight bytes: the stream, then the counter, each little-endian."""
+    """Returns XXH32, under `seed`, of 8 bytes: the stream, then the counter, little-endian."""
     state = (seed + _PRIME_5 + 8) & _MASK
     for word in (stream, counter):
         state = (state + word * _PRIME_3) & _MASK
@@ -16,5 +16,5 @@ def draw(seed: int, stream: int, counter: int) -> int:
 
 
 def below(random: int, count: int) -> int:
-    """A number from 0 to `count` - 1, given a draw."""
+    """Returns a number from 0 to `count` - 1, given a draw."""
     return random * count // 2**32

@@ -27,7 +27,7 @@ Grid = list[Line]  # number y of them is the row y
 
 
 def refusal(where: Line | list[Line], cause: str, fix: str, x: int | None = None) -> InputError:
-    """The error for a fault at place `x` of a line, on a whole line, or in a run of lines."""
+    """Returns the error for a fault at place `x` of a line, on a line, or in a run of lines."""
     first, last = (where, where) if isinstance(where, Line) else (where[0], where[-1])
     span = f"line {first.number}" if first == last else f"lines {first.number} to {last.number}"
     column = "" if x is None else f", column {first.indent + x + 1}"
@@ -39,7 +39,7 @@ def refusal_at(grid: Grid, tile: Tile, cause: str, fix: str) -> InputError:
 
 
 def written_lines(text: str, longest: int = LONGEST_TEXT) -> list[Line]:
-    """The lines that are not blank."""
+    """Returns the lines that are not blank."""
     if not isinstance(text, str):
         raise InputError(f"board must be the text of a board, not {quote(text)}")
     text = _COLOUR.sub("", text)
@@ -66,7 +66,7 @@ def check_not_a_name(lines: list[Line]) -> None:
 
 
 def watched_grid(lines: list[Line]) -> Grid:
-    """The rows of a board, which may come with the headings and gauges that `watch` prints."""
+    """Returns a board's rows, without any headings and gauges that `watch` printed."""
     check_not_a_name(lines)
     grid: Grid = []
     for line in lines:
@@ -116,7 +116,7 @@ def check_walls(grid: Grid, walls: str = "#") -> None:
 
 
 def find(grid: Grid, glyphs: str) -> list[Tile]:
-    """In reading order."""
+    """Returns the tiles that hold one of `glyphs`, in reading order."""
     return [
         (x, y)
         for y, line in enumerate(grid)
@@ -141,7 +141,7 @@ def exactly_one(grid: Grid, glyph: str, name: str) -> Tile:
 
 
 def check_joined(grid: Grid, floor: frozenset[Tile]) -> None:
-    """The floor is in one piece. What lies outside its largest piece is blamed."""
+    """Check that the floor is in one piece. The error names a tile outside the largest."""
     pieces: list[set[Tile]] = []
     seen: set[Tile] = set()
     for tile in sorted(floor, key=reading_order):
@@ -155,7 +155,7 @@ def check_joined(grid: Grid, floor: frozenset[Tile]) -> None:
 
 
 def check_sizes(found: Mapping[str, int], given: Mapping[str, int]) -> None:
-    """Settings that follow from the board may be given too, if they agree with it."""
+    """Check that any `given` settings agree with those `found` from the board."""
     for name, value in given.items():
         if value != found[name]:
             raise InputError(

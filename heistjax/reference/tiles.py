@@ -14,7 +14,7 @@ def manhattan(one: Tile, other: Tile) -> int:
 
 
 def distances(origin: Tile, passable: Container[Tile]) -> dict[Tile, int]:
-    """The fewest steps from `origin` to each tile it can reach; empty if it is not passable."""
+    """Returns the fewest steps from `origin` to each tile in reach, or {} if it is impassable."""
     if origin not in passable:
         return {}
     steps = {origin: 0}

@@ -28,7 +28,7 @@ _ALIKE = ("guards", "down", "mode", "target", "patience", "contact", "alarm", "h
 
 
 def opens(entry: JsonObject) -> bool:
-    """The layout has no name or version, so it is known by its fields."""
+    """Returns whether `entry` has the fields of this layout, which has no name or version."""
     return "config" in entry.fields and bool({"board", "start", "ticks"} & entry.fields.keys())
 
 
@@ -112,7 +112,7 @@ class RecordedAlarm:
 
     @staticmethod
     def batch(group: Sequence[Any]) -> JaxEpisodes:
-        return _Batch(group)
+        return _RecordedAlarmEpisodes(group)
 
     def check(
         self, board: Plain, before: Plain | None, frame: Plain, summed: float
@@ -147,7 +147,7 @@ class RecordedAlarm:
         ]
 
     def _check_rooms(self) -> Mismatch | None:
-        """No rule of play reads them, so they are held to the floor that they would give."""
+        """Returns a mismatch unless the rooms give the file's floor. No rule reads them."""
         if (rooms := self._file["board"].get("rooms", [])) == []:
             self.left_out.add("board.rooms")
             return None
@@ -166,7 +166,7 @@ class RecordedAlarm:
         return Mismatch("board.rooms", rooms, "rooms whose corridors give the grid")
 
 
-class _Batch(JaxEpisodes):
+class _RecordedAlarmEpisodes(JaxEpisodes):
     def __init__(self, group: Sequence[RecordedAlarm]) -> None:
         boards = [group[lane % len(group)].board for lane in range(LANES)]
         super().__init__(group[0].game.with_boards(boards), range(len(group)))
@@ -182,7 +182,7 @@ class _Batch(JaxEpisodes):
 
 
 def _exactly(found: Plain, expected: Plain, field: str) -> Mismatch | None:
-    """The meter is the one real number that has no tolerance."""
+    """Returns the first mismatch, allowing no tolerance on the alarm meter alone."""
     wrong = mismatch(found, expected, field)
     if not wrong and found["alarm"] != expected["alarm"]:
         return Mismatch(f"{field}.alarm", found["alarm"], expected["alarm"])
@@ -225,7 +225,10 @@ def _state(frame: Plain, sites: int, doors: int) -> Plain:
 
 
 def _outcome(frame: Plain, max_ticks: int) -> Plain:
-    """The original is truncated at the tick limit even if the rules end it on that tick."""
+    """Returns a frame's rewards and ending as the original engine records them.
+
+    The original is truncated at the tick limit even if the rules end it on that tick.
+    """
     outcome = frame["outcome"]
     return {
         "rewards": [outcome["reward"][agent][0] for agent in AGENTS],

@@ -52,7 +52,7 @@ def rewards_size(outcome: Any) -> float:
 def mismatch(
     found: Any, expected: Any, field: str = "", *, partial: bool = False, summed: float = 0.0
 ) -> Mismatch | None:
-    """The first disagreement, if any. With `partial`, `found` may leave out keys, but not add any.
+    """Returns the first disagreement, or None. With `partial`, `found` may omit keys but add none.
 
     Values must be equal, except where `expected` is a float. True and false equal 1 and 0.
     An outcome's floats may be what is left of a sum of larger terms, whose sizes are `summed`.

@@ -43,10 +43,10 @@ class Unseeded(Protocol):
     """A `Recorded` episode whose board and luck come from its file, and not from its seed."""
 
     def engine(self) -> Engine:
-        """The reference engine, at its start."""
+        """Returns the reference engine, at the start of this episode."""
 
     def batch(self, group: Sequence[Any]) -> JaxEpisodes:
-        """The JAX engine, at the start of a `group` of such episodes with like settings."""
+        """Returns the JAX engine, at the start of a `group` of such episodes with like settings."""
 
 
 class Format(NamedTuple):
@@ -83,7 +83,7 @@ FORMATS = {
 
 
 def read(path: Path) -> Iterator[Recorded]:
-    """Every episode in a file, in any of the formats."""
+    """Yields every episode in a file, in any of the formats."""
     path = Path(importing.with_code(path)[0])
     entries, empty = read_objects(path), True
     with error_context(files.describe(path)):
@@ -109,7 +109,7 @@ def _episode(entry: JsonObject, rest: Iterator[JsonObject]) -> Recorded:
 
 
 def format_for(game: Game, path: Path, name: str | None = None, others: str = "") -> Format:
-    """The format called `name`, or else the one that the file's name implies.
+    """Returns the format called `name`, or else the one that the file's name implies.
 
     `others` goes before these formats' endings, where the caller knows more.
     """

@@ -39,7 +39,7 @@ class JaxEpisodes:
         self.game, self.tick = game, 0
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
         self._trace_hash = TraceHashes()
-        with self._as_it_is():
+        with self._cache_scope():
             self.state, boards = reset_all(game, self.seeds)
             self.snapshot, self.views = observe_all(game, self.state)
         self.boards = by_lane(boards, range(len(seeds)))
@@ -48,13 +48,13 @@ class JaxEpisodes:
         self._memories: Any = None
 
     def decide(self, team: Team, taken: Collection[str] = ()) -> dict[str, Action]:
-        """What `team` chooses now. Ask once on every tick, for one team: its seats remember.
+        """Returns the actions of `team`. Call it once a tick, for one team: seats keep memory.
 
         A model is not asked for a seat that a person has `taken`.
         """
         if team._hosted:
             return self._decide_on_host(team, taken)
-        with self._as_it_is(team):
+        with self._cache_scope(team):
             if self._memories is None:
                 self._memories = _start(self.game, team, self.state, self.views)
             episodes = rollouts.Episode(self.state, self._memories)
@@ -64,7 +64,7 @@ class JaxEpisodes:
     def overrule(self, team: Team, actions: Any) -> None:
         """Tell the seats that have just decided what will be played instead."""
         team = seats.with_fallbacks(self.game, team)
-        with self._as_it_is(team):
+        with self._cache_scope(team):
             self._memories = _overrule(self.game, team, self._memories, actions)
 
     def step(self, actions: Any) -> None:
@@ -72,7 +72,7 @@ class JaxEpisodes:
         played = by_lane(actions, self._asked) if self._asked else []
         for lane, by_role in zip(self._asked, played, strict=True):
             self.hosted[lane].settle(_by_seat(self.game, as_played(self.game, by_role)))
-        with self._as_it_is():
+        with self._cache_scope():
             self.state, outcome = step_all(self.game, self.state, actions)
             self.snapshot, self.views = observe_all(self.game, self.state)
         metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
@@ -94,7 +94,7 @@ class JaxEpisodes:
                         actions[role.name][head][lane, role.seats.index(seat)] = choice
         return actions
 
-    def _as_it_is(self, team: Team | None = None) -> Any:
+    def _cache_scope(self, team: Team | None = None) -> Any:
         return cache_scope(self._trace_hash(self.game, team))
 
     def frames(self, lanes: Sequence[int]) -> list[Plain]:
@@ -147,7 +147,10 @@ def _by_seat(game: Game, actions: Plain) -> Plain:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Frames are many small lists with no cycles. Searching for cycles doubles a run's time."""
+    """Pause the garbage collector inside the block.
+
+    Frames are many small lists with no cycles, and searching for cycles doubles a run's time.
+    """
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -163,7 +166,7 @@ def ended(frame: Plain) -> bool:
 
 
 def by_lane(tree: Any, lanes: Sequence[int]) -> list[Any]:
-    """A tree of batched arrays as plain data, one copy for each of `lanes`."""
+    """Returns a tree of batched arrays as plain data, one copy for each of `lanes`."""
     index = np.array(lanes, np.intp)
 
     def split(node: Any) -> list[Any]:

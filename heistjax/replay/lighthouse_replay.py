@@ -12,6 +12,7 @@ from heistjax.core import Game, Plain
 from heistjax.errors import LAST_SEED, InputError, error_context, quote, whole_number
 from heistjax.games.lighthouse import rules
 from heistjax.reference.lighthouse import text as texts
+from heistjax.reference.lighthouse.tiles import moved
 from heistjax.replay.differences import ABSENT, Mismatch, mismatch
 from heistjax.replay.reading import JsonObject, require, require_list
 from heistjax.replay.traces import Trace
@@ -29,7 +30,6 @@ _SETTINGS = {
     "tidePeriod": "tide_period",
     "keyCount": "key_count",
 }
-_STEPS = ((0, -1), (1, 0), (0, 1), (-1, 0), (0, 0))  # by move
 
 
 def write(trace: Trace) -> str:
@@ -50,7 +50,7 @@ def write(trace: Trace) -> str:
 
 
 def _text(keeper: Plain, said: str | None, names: list[str]) -> str:
-    """The keeper's own words, if they are known and give its orders."""
+    """Returns the keeper's message: its own words, if they are known and give its orders."""
     orders, own = [keeper[head][0] for head in rules.ORDER_HEADS], texts.clean(said or "")
     fits = own and [texts.read_order(own, name) for name in names[1:]] == orders
     return (own if fits else texts.compose(orders, names[1:])) if keeper["transmit"][0] else ""
@@ -159,7 +159,7 @@ def _opening(game: Game, seed: int, board: Plain, players: list[str]) -> Plain:
 def _events(
     board: Plain, before: Plain, frame: Plain, text: str, notes: list[str], scripted: list[bool]
 ) -> list[Plain]:
-    """The events of the tick that led from `before` to `frame`."""
+    """Returns the events of the tick that led from `before` to `frame`."""
     old, new, runners = before["state"], frame["state"], range(rules.RUNNERS)
     events: list[Plain] = []
 
@@ -168,9 +168,9 @@ def _events(
 
     def reached(runner: int) -> Plain:
         # A runner that leaves the board has no position by the end of the tick.
-        x, y = old["positions"][runner]
-        dx, dy = (0, 0) if new["blocked"][runner] else _STEPS[new["last_move"][runner]]
-        return {"x": x + dx, "y": y + dy}
+        move = rules.WAIT if new["blocked"][runner] else new["last_move"][runner]
+        x, y = moved(old["positions"][runner], move)
+        return {"x": x, "y": y}
 
     def newly(status: int) -> enumerate[int]:
         changed = [r for r in runners if old["status"][r] != status == new["status"][r]]

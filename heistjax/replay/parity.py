@@ -132,7 +132,7 @@ def _compare(
 
 
 def _reference_policies(game: Game, team: Team) -> ReferencePolicies:
-    """Each stands for a policy only as the game ships it: the same class, the same settings."""
+    """Returns the reference policy of each seat whose policy has a shipped class and settings."""
     plain = getattr(registry.reference_of(game), "POLICIES", {})
     shipped = [
         (type(p), settings.values(p)) for t in game.teams.values() for p in t.policies.values()
@@ -170,7 +170,7 @@ def _seat(arrays: Plain, index: int) -> Plain:
 def _disturb(
     game: Game, seeds: Array, tick: int, meant: dict[str, Action], noise: Array
 ) -> dict[str, Action]:
-    """`meant`, with each seat's action replaced by a stray one with the chance `noise`."""
+    """Returns `meant`, with each seat's action replaced by a stray one with the chance `noise`."""
     actions: dict[str, Any] = {}
     for number, role in enumerate(game.roles):
         by_role = rng.draw(seeds[:, None], _STREAM + number, tick)
@@ -186,7 +186,10 @@ def _disturb(
 
 
 def _stray(head: Head, random: Array) -> Array:
-    """Any choice, masked or not. Those out of range would alias a real one if clamped or cast."""
+    """Returns a random choice, which may be masked or out of range.
+
+    Those out of range would alias a real one if clamped or cast.
+    """
     count = len(head.choices)
     beyond = jnp.array([-1, -count, count, count + 1, 256, 257, 2**31 - 1, -(2**31)], jnp.int32)
     invalid = rng.chance(rng.split(random, 0), _OUT_OF_RANGE)

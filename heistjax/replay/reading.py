@@ -28,7 +28,7 @@ class JsonObject(NamedTuple):
 
 
 def read_objects(path: Path) -> Iterator[JsonObject]:
-    """Each JSON object in the file, however they are laid out. Errors leave the file unnamed."""
+    """Yields each JSON object in the file, in any layout. Errors leave the file unnamed."""
     try:
         with path.open("rb") as file:
             data: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
@@ -55,7 +55,10 @@ def read_objects(path: Path) -> Iterator[JsonObject]:
 
 
 def _values(stream: TextIO) -> Iterator[tuple[int, int, Any]]:
-    """Line, size and value. The buffer ends with a whole line, so it never splits a token."""
+    """Yields the line, size and value of each JSON value in `stream`.
+
+    The buffer ends with a whole line, so it never splits a token.
+    """
     decoder = json.JSONDecoder(
         object_pairs_hook=_unique, parse_float=_number, parse_constant=_refuse_constant
     )
@@ -130,7 +133,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _number(text: str) -> int | float:
-    """Some writers spell every number with a point, so 45.0 is the whole number 45."""
+    """Returns a number, as an int if it is whole: some writers spell 45 as 45.0."""
     number = float(text)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
@@ -149,7 +152,7 @@ _KINDS = {
 
 
 def require(fields: dict[str, Any], name: str, kind: type) -> Any:
-    """A field that must be there, of the given type."""
+    """Returns a field that must be there, of the given type."""
     if name not in fields:
         raise InputError(f"the field {name} is missing: add it")
     if not isinstance(fields[name], kind):
@@ -158,7 +161,7 @@ def require(fields: dict[str, Any], name: str, kind: type) -> Any:
 
 
 def require_list(fields: dict[str, Any], name: str, kind: type, length: int) -> list[Any]:
-    """A field that must be a list of `length` values of the given type."""
+    """Returns a field that must be a list of `length` values of the given type."""
     items: list[Any] = require(fields, name, list)
     if len(items) != length or not all(isinstance(item, kind) for item in items):
         raise InputError(

@@ -125,13 +125,16 @@ def record_setup(game: Game, players: Team, seed: int, explain: bool, host: Host
 
 
 def _room(game: Game) -> int:
-    """Ticks for any limit, so that one program serves all, unless there may be very many."""
+    """Returns the number of frames to make room for.
+
+    It is the highest tick limit allowed, so that one program serves all, unless that is huge.
+    """
     most = game.declared["max_ticks"].high if "max_ticks" in game.declared else math.inf
     return int(most if most <= _MOST_SPARE_TICKS else game.rules.max_ticks)
 
 
 def _in_order(kept: dict[str, Any]) -> dict[str, Any]:
-    """With its records back, since JAX has sorted the keys that stood for their fields."""
+    """Returns `kept` with each view a `View` again, since JAX sorted the keys of its dict."""
     return kept | {"views": {role: View(**view) for role, view in kept["views"].items()}}
 
 

@@ -15,12 +15,12 @@ def spoken(seat: str) -> str:
 
 
 def quoted(message: str) -> str:
-    """Printable, with the speaker and its words each in its own direction."""
+    """Returns a message made printable, with speaker and words each in its own text direction."""
     return ": ".join(map(isolated, message.split(": ", 1)))
 
 
 def events(trace: Trace) -> list[Event]:
-    """In order, with the causes that `explain` noted. The last is always the one ending."""
+    """Returns the events in order, with the causes `explain` noted. The only ending is last."""
     game, last = trace.game, len(trace.frames) - 1
     given = [Event(*x) for x in game.narrate(trace.board, trace.frames)]
     given += Game.narrate(game, trace.board, trace.frames)
@@ -39,7 +39,7 @@ def events(trace: Trace) -> list[Event]:
 
 
 def pieces(trace: Trace, tick: int, scene: Scene) -> list[Piece]:
-    """Those that lie on the board of `scene`, which is that tick's."""
+    """Returns the pieces of `tick` that lie on the board of its `scene`."""
     given = (Piece(*x) for x in trace.game.draw_pieces(trace.board, trace.frames[tick]))
     return [
         Piece(str(glyph)[:1] or "?", int(x), int(y), seat)
@@ -49,7 +49,7 @@ def pieces(trace: Trace, tick: int, scene: Scene) -> list[Piece]:
 
 
 def crowds(standing: Iterable[Piece]) -> dict[tuple[int, int], list[Piece]]:
-    """By tile, where it holds several."""
+    """Returns the pieces by tile, for the tiles that hold several."""
     tiles = defaultdict(list)
     for piece in standing:
         tiles[piece.x, piece.y].append(piece)
@@ -57,7 +57,7 @@ def crowds(standing: Iterable[Piece]) -> dict[tuple[int, int], list[Piece]]:
 
 
 def together(game: Game, standing: Iterable[Piece]) -> list[str]:
-    """For each shared tile, who is there: the seats first."""
+    """Returns a line for each shared tile that says who is there, seats first."""
     meanings = {glyph: x.partition(",")[0] for glyphs, x in game.legend.items() for glyph in glyphs}
     meanings |= {x: x for glyphs in game.legend if len(glyphs) > 1 for x in glyphs}
     shared = []
@@ -69,7 +69,10 @@ def together(game: Game, standing: Iterable[Piece]) -> list[str]:
 
 
 def parting(one: Trace, other: Trace) -> tuple[int | None, str]:
-    """The first frame in which two episodes' boards, choices or states differ, and a sentence."""
+    """Returns the first tick on which two episodes differ, or None, and a sentence on how.
+
+    It compares their boards, choices and states.
+    """
     if one.board != other.board:
         return 0, "They first differ at tick 0: their boards are not the same."
     for tick, (a, b) in enumerate(zip(one.frames, other.frames, strict=False)):

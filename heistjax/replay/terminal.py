@@ -20,7 +20,7 @@ _PALETTE = ("yellow", "red", "green", "cyan", "magenta", "bright_yellow", "brigh
 
 
 def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
-    """The first frame, each `every`-th after it and the last, with every message between them."""
+    """Yields as text the first frame, each `every`-th after it, the last, and all messages."""
     game = trace.game
     yield Text(title(trace), "bold")
     messages: list[str] = []
@@ -50,7 +50,7 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
 
 
 def prompts(trace: Trace, seat: str, reader: LanguageModel, every: int = 1) -> Iterator[Text]:
-    """What a model in `seat` is sent: the system text once, and each `every`-th user text."""
+    """Yields what a model in `seat` is sent: the system text, then each `every`-th user text."""
 
     def played(before: Plain, frame: Plain) -> Played:
         arrays = jax.tree.map(np.array, before["views"], is_leaf=lambda x: isinstance(x, list))
@@ -68,7 +68,7 @@ def prompts(trace: Trace, seat: str, reader: LanguageModel, every: int = 1) -> I
 
 
 def show(shown: Iterable[Text]) -> None:
-    """Through `print`, since Rich would turn a closed pipe into an exit of its own."""
+    """Print the lines with `print`, since Rich would turn a closed pipe into its own exit."""
     console = Console(soft_wrap=True, highlight=False)
     with console.capture() as captured:
         for line in shown:
@@ -99,7 +99,7 @@ def _glyphs(row: str, colours: dict[str, str]) -> Text:
 
 
 def whole(trace: Trace, tick: int) -> Iterator[Text]:
-    """The whole board. A tile has room for one glyph, so a gauge says who shares one."""
+    """Returns the lines of the whole board. A tile shows one glyph; a gauge says who shares it."""
     scene = trace.scene(tick)
     shared = story.together(trace.game, story.pieces(trace, tick, scene))
     gauges = scene.gauges | ({"together": "; ".join(shared)} if shared else {})
@@ -107,7 +107,7 @@ def whole(trace: Trace, tick: int) -> Iterator[Text]:
 
 
 def beside(game: Game, scene: Scene) -> Iterator[Text]:
-    """The board, with the gauges beside it. The heading has already given the tick."""
+    """Yields the board's rows with the gauges beside them, less the tick, which a heading has."""
     gauges = {name: value for name, value in scene.gauges.items() if name != "tick"}
     blank, width = " " * max(map(len, scene.board), default=0), max(map(len, gauges), default=0)
     colours = _colours(game)
@@ -119,7 +119,7 @@ def beside(game: Game, scene: Scene) -> Iterator[Text]:
 
 
 def _seats(game: Game, frame: Plain) -> Iterator[Text]:
-    """What each chose and now sees, for a game that draws no board."""
+    """Yields what each seat chose and now sees, for a game that draws no board."""
     for role in game.roles:
         actions = frame["actions"] and as_played(game, frame["actions"])[role.name]
         for index, seat in enumerate(role.seats):
@@ -130,7 +130,7 @@ def _seats(game: Game, frame: Plain) -> Iterator[Text]:
 
 
 def _explanations(rows: list[Plain]) -> Iterator[Text]:
-    """A table of what the seats did, then a line for each that was lost."""
+    """Yields a table of what the seats did, then a line for each that was lost."""
     if not rows:
         return
     cells = {

@@ -37,12 +37,12 @@ class Trace:
     frames: list[Plain]
 
     def scene(self, tick: int) -> Scene:
-        """A frame for display. Messages from a file keep their own words."""
+        """Returns a frame drawn for display. Messages from a file keep their own words."""
         scene = self.game.draw(self.board, self.frames[tick]).tidied()
         return scene._replace(messages=self.noted(tick, "messages", str) or scene.messages)
 
     def remarks(self, tick: int) -> dict[str, Plain]:
-        """By a model's seat: its `player`, `said`, `note` and `fallback` on the tick before."""
+        """Returns each model seat's `player`, `said`, `note` and `fallback` of the tick before."""
         return {
             str(x.get("seat")): {k: str(x.get(k) or "") for k in ("player", "said", "note")}
             | {"fallback": bool(x.get("fallback"))}
@@ -50,7 +50,7 @@ class Trace:
         }
 
     def noted(self, tick: int, name: str, kind: type) -> list[Any]:
-        """The items of one kind in a list of a frame's notes, which may be any JSON."""
+        """Returns the items of type `kind` in a frame's note `name`. Notes may be any JSON."""
         notes = self.frames[tick].get("notes")
         items = notes.get(name) if isinstance(notes, dict) else None
         return [x for x in items if isinstance(x, kind)] if isinstance(items, list) else []
@@ -79,7 +79,7 @@ def write(trace: Trace) -> str:
 
 
 def as_played(game: Game, actions: Plain) -> Plain:
-    """`actions` as the engines take them: a choice out of range idles."""
+    """Returns `actions` as the engines take them: a choice out of range idles."""
     played: Plain = {role.name: {} for role in game.roles}
     for role in game.roles:
         by_head = require(actions, role.name, dict)

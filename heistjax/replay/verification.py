@@ -102,7 +102,7 @@ def _started(group: list[Any]) -> tuple[JaxEpisodes, list[ReferenceEpisode]]:
 
 
 def _gather(actions: dict[int, Plain]) -> Plain:
-    """The given lanes' actions as arrays. Nobody reads what the other lanes do."""
+    """Returns the given lanes' actions as arrays, with zeros in the other, unread lanes."""
 
     def column(*choices: list[int]) -> np.ndarray:
         array = np.zeros((LANES, len(choices[0])), np.int32)

@@ -47,7 +47,7 @@ def checks(games: list[str]) -> list[tuple[Probe, str]]:
 
 
 def attempt(check: Probe, subject: str) -> Finding:
-    """A device that cannot compile or hold one check still gets its table."""
+    """Returns a check's finding, which is a failure if the device cannot compile or hold it."""
     try:
         return check(subject)
     except (JaxRuntimeError, InputError) as error:
@@ -71,7 +71,7 @@ def _sweep(game: str) -> Finding:
 
 
 def _best(rate: Callable[[int], float], unit: str, lanes: dict[bool, tuple[int, ...]]) -> str:
-    """The rate at each count of lanes over all devices, best first, up to one that does not fit."""
+    """Returns as text the rate at each total of lanes, best first, until one does not fit."""
     rates: dict[int, float] = {}
     for each in lanes[devices.on_cpu()]:
         count = min(each * devices.device_count(), MOST_LANES)
@@ -115,7 +115,7 @@ def _training_speed(recipe: str) -> Finding:
 
 
 def _training(recipe: str) -> Finding:
-    """It passes if the team has begun to learn: random play seldom disables the terminal."""
+    """Check that a short run begins to learn: random play seldom disables the terminal."""
     reports = []
     with tempfile.TemporaryDirectory() as folder:
         settings = {"steps": STEPS, "reports": 10, "eval_seeds": 512}

@@ -17,7 +17,7 @@ _LEARNED_MAY_DIFFER = 3
 
 
 def episodes(name: str) -> str:
-    """For `GAME TEAM`: a digest of the settings and any weights, then a word for each episode."""
+    """Returns digests for `GAME TEAM`: of its settings and any weights, then of each episode."""
     game_id, team = name.split()
     team = str(SHIPPED / team) if team.endswith(".npz") else team
     game, players = configure_both(game_id, team)
@@ -28,7 +28,7 @@ def episodes(name: str) -> str:
 
 
 def changed(name: str, recorded: str) -> Iterator[str]:
-    """What is no longer as it was when `recorded` was, if anything."""
+    """Yields a line if a team's settings, weights or play differ from the `recorded` digests."""
     now, then = episodes(name).split(), recorded.split()
     game, team = name.split()
     trained = team.endswith(".npz") or (SHIPPED / f"{team}.npz").exists()

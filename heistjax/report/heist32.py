@@ -71,7 +71,7 @@ def _reserves(runs: PairedSeeds) -> str:
 
 
 def _contrasts(runs: PairedSeeds, *pairs: tuple[tuple[int, int], tuple[int, int]]) -> str:
-    """The planner against itself, for pairs of (budget, reserve)."""
+    """Returns a table of the planner against itself, for pairs of (budget, reserve)."""
     rows = [
         [
             *(f"budget {budget}, reserve {reserve}" for budget, reserve in pair),
@@ -128,7 +128,7 @@ def _tables(standard: PairedSeeds, locked: PairedSeeds) -> dict[str, str]:
 
 
 def _verdicts(standard: PairedSeeds, locked: PairedSeeds) -> dict[str, str]:
-    """The figures that the README and the verdicts quote."""
+    """Returns the figures that the README and the verdicts quote."""
 
     def rate(budget: int, reserve: int) -> float:
         return float(100 * standard.wins("planner", budget=budget, reserve=reserve).mean())

@@ -21,7 +21,7 @@ def _theirs(percent: float) -> Estimate:
 
 
 def _spans(rates: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
-    """In percent: the means, and how far their intervals reach down and up."""
+    """Returns the means, and how far their intervals reach down and up, in percent."""
     down = [100 * (x.mean - (x.low or 0)) for x in rates]
     up = [100 * ((x.high or 0) - x.mean) for x in rates]
     return [100 * x.mean for x in rates], [down, up]
@@ -75,7 +75,7 @@ def teams(standard: PairedSeeds, locked: PairedSeeds, names: Sequence[str]) -> F
 def budgets(
     standard: PairedSeeds, locked: PairedSeeds, steps: Sequence[int], bare: Sequence[int]
 ) -> Figure:
-    """`bare` has the budgets that were also played with no reserve."""
+    """Plot success against budget. `bare` has the budgets also played with no reserve."""
     figure, panels = _panels(standard, ["Standard game", "Timelock"])
     for panel, runs, style in zip(panels, (standard, locked), (_OURS, _LOCKED), strict=True):
         rates = {budget: estimate(runs.wins("planner", budget=budget)) for budget in steps}
@@ -109,7 +109,7 @@ def reserves(standard: PairedSeeds, steps: Sequence[int]) -> Figure:
 
 
 def beside_original(runs: PairedSeeds, team: str) -> Figure:
-    """At each budget and reserve that the original published."""
+    """Plot `team` beside the original, at each budget and reserve that it published."""
     titles = [f"Budget {budget}" for budget in published.BY_RESERVE]
     figure, panels = _panels(runs, ["Reserve 24", *titles])
     tables: list[tuple[str, dict[str, int], Any]] = [("budget", {}, published.BY_BUDGET)]

@@ -38,7 +38,7 @@ def _with_reserve(runs: PairedSeeds, budget: int, reserve: int) -> np.ndarray:
 
 
 def _tried(runs: PairedSeeds, budget: int) -> list[np.ndarray]:
-    """The wins of every talker that this section plays at `budget`."""
+    """Returns the wins of every talker that this section plays at `budget`."""
     reserves = RESERVES if budget in RESERVE_BUDGETS else ()
     teams = [runs.wins(team, budget=budget) for team in TALKERS]
     return teams + [_with_reserve(runs, budget, reserve) for reserve in reserves]
@@ -75,7 +75,7 @@ def _failures(runs: PairedSeeds) -> str:
 
 
 def _boards(runs: PairedSeeds) -> str:
-    """Of a tenth of the seeds, since a search that fails is slow."""
+    """Returns a table of winnable boards, for a tenth of the seeds: a failed search is slow."""
     played = [wins for budget in BUDGETS for wins in _tried(runs, budget)]
     won = np.any(played, 0)[: runs.seeds // 10]
     lost = (np.flatnonzero(~won) + 1).tolist()

@@ -150,7 +150,7 @@ def _causes(runs: PairedSeeds) -> Findings:
 
 
 def _originals(games: dict[str, PairedSeeds]) -> str:
-    """To as many digits as the original engine's figures have."""
+    """Returns a table of the original teams, to as many digits as the original's figures."""
     rows = []
     for game, team in [(GAMES[0], "lantern"), (GAMES[0], "silent"), (GAMES[1], "lantern")]:
         x = {name: values.mean() for name, values in games[game].play(team).items()}
@@ -159,7 +159,7 @@ def _originals(games: dict[str, PairedSeeds]) -> str:
     return markdown(["game", "team", "score", "keys", "escaped", "all three out", "ticks"], rows, 2)
 
 
-def _variety(runs: PairedSeeds) -> dict[str, str]:
+def _distinct_boards(runs: PairedSeeds) -> dict[str, str]:
     game, seeds = heistjax.make(runs.game), np.arange(1, runs.seeds + 1, dtype=np.uint32)
     draw = jax.jit(jax.vmap(lambda seed: game.describe_board(game.reset(seed, game.rules))))
     boards = {name: x.reshape(len(seeds), -1) for name, x in jax.device_get(draw(seeds)).items()}
@@ -169,7 +169,7 @@ def _variety(runs: PairedSeeds) -> dict[str, str]:
 
 
 def _verdicts(full: PairedSeeds, runs: PairedSeeds) -> dict[str, str]:
-    """The figures that the README and the answers quote."""
+    """Returns the figures that the README and the answers quote."""
 
     def score(team: str = "pilot", **changes: Any) -> float:
         return float(runs.play(team, **changes)["score"].mean())
@@ -186,7 +186,7 @@ def _verdicts(full: PairedSeeds, runs: PairedSeeds) -> dict[str, str]:
 
 
 def measure(seeds: int) -> Findings:
-    """The questions take a tenth of the seeds."""
+    """Measure the section. The studies of single questions use a tenth of the seeds."""
     games = {game: PairedSeeds(game, seeds) for game in GAMES}
     runs = PairedSeeds(GAMES[0], seeds // 10)
     findings = _causes(runs)
@@ -194,5 +194,5 @@ def measure(seeds: int) -> Findings:
         findings.texts[name], findings.plots[f"pilot-{name}"] = text, figure
     findings.texts |= {"ideas": _ideas(runs), "deals": _deals(runs), "water": _water(runs)}
     findings.texts |= {"teams": _teams(games), "originals": _originals(games)}
-    findings.texts |= _variety(games[GAMES[0]]) | _verdicts(games[GAMES[0]], runs)
+    findings.texts |= _distinct_boards(games[GAMES[0]]) | _verdicts(games[GAMES[0]], runs)
     return findings

@@ -78,7 +78,7 @@ class Manual:
                 _write(page, new)
 
     def stale(self) -> Iterator[str]:
-        """A line for each citation or plot that is not what the ledger holds."""
+        """Yields a line for each citation or plot that is not what the ledger holds."""
         texts = self._texts()
         for page, text in self._pages():
             place = page.relative_to(self.root).as_posix()
@@ -108,7 +108,7 @@ class Manual:
 
 
 def difference(published: str | None, measured: str | None) -> str | None:
-    """The first line on which two texts differ, in words."""
+    """Returns a phrase that gives the first line on which two texts differ, or None."""
     if published is None or measured is None:
         return "is not published" if published is None else "is not a figure that is measured"
     rows = itertools.zip_longest(published.split("\n"), measured.split("\n"), fillvalue="nothing")
@@ -116,7 +116,7 @@ def difference(published: str | None, measured: str | None) -> str | None:
 
 
 def save_plot(figure: Figure, path: Path) -> str:
-    """Returns the file's digest."""
+    """Write `figure` as a PNG, and return the file's digest."""
     encoded: Any = io.BytesIO()
     figure.savefig(encoded, format="png", metadata={"Software": None})
     write_file(path, encoded.getvalue(), overwrite=True)
@@ -124,7 +124,7 @@ def save_plot(figure: Figure, path: Path) -> str:
 
 
 def save_apart(section: str, findings: Findings, folder: Path) -> None:
-    """A section as a page of its own, with its plots beside it."""
+    """Write a section as a page of its own, with its plots beside it."""
     parts = [f"## {name}\n\n{text}" for name, text in findings.texts.items()]
     for name, figure in findings.plots.items():
         save_plot(figure, folder / f"{name}.png")

@@ -19,13 +19,13 @@ class PairedSeeds:
     """Seeds 1 to `seeds` of one game, with every episode kept so that any two runs pair up."""
 
     def __init__(self, game: str, seeds: int, unseen: bool = False) -> None:
-        """With `unseen`, they are the first so many that training passes over."""
+        """Choose the seeds: with `unseen`, the first `seeds` that training passes over."""
         self.game, self.seeds = game, seeds
         self._seeds = unseen_seeds(make(game), seeds) if unseen else range(1, seeds + 1)
         self._played: dict[str, Metrics] = {}
 
     def play(self, team: str, **changes: Any) -> Metrics:
-        """Every metric, by seed. Each choice of team and settings is played once."""
+        """Returns every metric, by seed. Each choice of team and settings is played once."""
         setup = configure_both(self.game, team, changes)
         if (key := f"{team} {setup.settings}") not in self._played:
             self._played[key] = EpisodeRunner(CHUNK).play_one(Job(*setup), self._seeds)
@@ -40,24 +40,24 @@ def estimate(values: np.ndarray) -> Estimate:
 
 
 def mean(values: np.ndarray, places: int = 2) -> str:
-    """With its standard error, and in percent if it is a rate."""
+    """Returns the mean and its standard error as text, in percent if it is a rate."""
     x = estimate(100 * values if values.dtype == bool else values)
     return f"{x.mean:.{places}f} ± {x.se:.{places}f}"
 
 
 def shown(x: Estimate) -> str:
-    """With its standard error, and a percent sign if it is a rate."""
+    """Returns an estimate and its standard error as text, with a percent sign for a rate."""
     scale, unit = (100, "%") if x.rate else (1, "")
     return f"{scale * x.mean:.2f}{unit} ± {scale * (x.se or 0):.2f}"
 
 
 def plain(x: Estimate) -> str:
-    """For a sentence."""
+    """Returns an estimate's mean alone, as text for a sentence."""
     return f"{x.mean:.1%}" if x.rate else f"{x.mean:.1f}"
 
 
 def gap(a: np.ndarray, b: np.ndarray, *, places: int = 2) -> str:
-    """The paired difference a - b with its 95% interval, in points if they are rates."""
+    """Returns the paired difference a - b with its 95% interval, in points if they are rates."""
     scale = 100 if a.dtype == bool else 1
     x = paired_difference(a, b).estimate()
     figures = (f"{scale * (value or 0):+.{places}f}" for value in (x.mean, x.low, x.high))
@@ -65,6 +65,6 @@ def gap(a: np.ndarray, b: np.ndarray, *, places: int = 2) -> str:
 
 
 def span(values: Iterable[float], places: int = 0) -> str:
-    """From the least to the greatest."""
+    """Returns the range of `values` as text, from the least to the greatest."""
     ordered = sorted(values)
     return " to ".join(dict.fromkeys(f"{x:.{places}f}" for x in (ordered[0], ordered[-1])))

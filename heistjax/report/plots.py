@@ -27,7 +27,7 @@ def panel(title: str, xlabel: str, ylabel: str = "score") -> tuple[Figure, Axes]
 
 
 def curve(axes: Axes, places: Any, points: Sequence[Estimate], label: str, style: int) -> None:
-    """With whiskers for the 95% intervals."""
+    """Draw a curve, with whiskers for the 95% intervals."""
     reach = [[x.mean - (x.low or 0) for x in points], [(x.high or 0) - x.mean for x in points]]
     axes.errorbar(places, [x.mean for x in points], reach, label=label, capsize=3, **STYLES[style])
     axes.legend(frameon=False)

@@ -55,7 +55,7 @@ SECTIONS = {
 
 
 def measure(name: str, seeds: int | None = None) -> Findings:
-    """With its usual seeds, a section comes with its golden episodes, and is fit to publish."""
+    """Measure a section. With its usual seeds it has golden episodes, and is fit to publish."""
     section = SECTIONS[name]
     findings = section.measure(seeds or section.seeds)
     findings.texts["seeds"] = f"{seeds or section.seeds:,}"
@@ -66,7 +66,7 @@ def measure(name: str, seeds: int | None = None) -> Findings:
 
 
 def outdated(name: str, manual: Manual, quick: bool) -> Iterator[str]:
-    """A line for each way in which today's code disagrees with the ledger."""
+    """Yields a line for each way in which today's code disagrees with the ledger."""
     if quick:
         recorded = manual.recorded(name, "golden")
         for team in SECTIONS[name].teams:

@@ -1,4 +1,4 @@
-"""The shipped trained teams, judged again from their saved policies."""
+"""The shipped trained teams, evaluated again from their saved policies."""
 
 from matplotlib.figure import Figure
 
@@ -50,7 +50,7 @@ def _budgets(seeds: int) -> tuple[str, dict[str, Figure]]:
 
 
 def measure(seeds: int) -> Findings:
-    """The budget curve takes a tenth of the seeds."""
+    """Measure the section. The budget curve uses a tenth of the seeds."""
     rows: list[list[str]] = []
     talk: list[list[str]] = []
     texts = {}

@@ -18,7 +18,7 @@ SEEDS = np.arange(1, LANES + 1, dtype=np.uint32)
 MOST_TICKS = 1000
 
 
-class Moment(NamedTuple):
+class Transition(NamedTuple):
     """One tick of every episode, as NumPy arrays whose first axis follows `SEEDS`."""
 
     tick: int
@@ -39,33 +39,33 @@ class Recording:
     def __init__(self, game: Game) -> None:
         self.game = game
         # A new function, since JAX's caches cannot tell an edit to what the base class overrules.
-        self._unaided = jax.jit(jax.vmap(lambda *given: _unaided(*given), (None, 0, 0)))
+        self._raw_step = jax.jit(jax.vmap(lambda *given: _raw_step(*given), (None, 0, 0)))
 
     @functools.cached_property
-    def moments(self) -> list[Moment]:
+    def moments(self) -> list[Transition]:
         """Up to two ticks past the last episode's end.
 
         A quarter of the lanes follow the default team, a quarter play blindly, and the rest mix.
         """
         batch, team = JaxEpisodes(self.game, SEEDS.tolist()), make_team(self.game)
         random, noise = np.random.default_rng(0), np.resize([0, 0.05, 0.3, 1], LANES)[:, None]
-        moments, spare = [], 2
+        transitions, spare = [], 2
         while spare and batch.tick < min(self.game.rules.max_ticks, MOST_TICKS) + 2:
             spare -= bool(np.all(batch.state.done))
             pick = functools.partial(np.where, random.random((LANES, 1)) < noise)
             actions = jax.tree.map(pick, blind_actions(self.game, random), batch.decide(team))
             before = batch.state, batch.snapshot, batch.views
             batch.step(actions)
-            moment = Moment(batch.tick - 1, *before, actions, batch.state, batch.outcome)
-            moments.append(jax.device_get(moment))
-        return moments
+            transition = Transition(batch.tick - 1, *before, actions, batch.state, batch.outcome)
+            transitions.append(jax.device_get(transition))
+        return transitions
 
     @functools.cached_property
     def boards(self) -> dict[str, Any]:
         return jax.device_get(frames.reset_all(self.game, SEEDS)[1])
 
-    def some(self, count: int) -> list[Moment]:
-        """About that many moments, evenly spread from the first."""
+    def some(self, count: int) -> list[Transition]:
+        """Returns about `count` transitions, evenly spread from the first."""
         return self.moments[:: max(1, len(self.moments) // count)]
 
     def step(self, state: State, actions: Any) -> tuple[State, Any]:
@@ -74,19 +74,21 @@ class Recording:
     def observe(self, state: State) -> dict[str, View]:
         return jax.device_get(frames.observe_all(self.game, state)[1])
 
-    def unaided(self, moment: Moment, game: Game | None = None) -> tuple[State, Outcome]:
-        """What the game's own `_step` gives, before the base class repairs it."""
-        return jax.device_get(self._unaided(game or self.game, moment.state, moment.actions))
+    def raw_step(self, transition: Transition, game: Game | None = None) -> tuple[State, Outcome]:
+        """Returns what the game's own `_step` gives, before the base class repairs it."""
+        return jax.device_get(
+            self._raw_step(game or self.game, transition.state, transition.actions)
+        )
 
 
 @standard_promotion
-def _unaided(game: Game, state: State, actions: Any) -> tuple[State, Outcome]:
+def _raw_step(game: Game, state: State, actions: Any) -> tuple[State, Outcome]:
     after, outcome = game._step(state, by_seat(game, actions), game.rules)
     return after, Outcome({}, outcome.terminated, outcome.truncated)
 
 
 def blind_actions(game: Game, random: np.random.Generator) -> dict[str, dict[str, Any]]:
-    """Any choice in range, whatever the masks say."""
+    """Returns random choices in range for every lane, whatever the masks say."""
     return {
         role.name: {
             head.name: random.integers(len(head.choices), size=(LANES, len(role.seats)), dtype="i4")
@@ -108,12 +110,12 @@ def lanes(tree: Any, chosen: Any) -> Any:
 
 
 def where(faulty: Any) -> Iterator[tuple[int, ...]]:
-    """The index of each true entry."""
+    """Returns an iterator over the index of each true entry."""
     return map(tuple, np.argwhere(faulty).tolist())
 
 
 def named_leaves(tree: Any) -> dict[str, Any]:
-    """By path, such as `state.place`."""
+    """Returns the leaves of `tree` by path, such as `state.place`."""
     paths = jax.tree.leaves_with_path(tree)
     return {jax.tree_util.keystr(path, simple=True, separator="."): x for path, x in paths}
 
@@ -121,7 +123,7 @@ def named_leaves(tree: Any) -> dict[str, Any]:
 def differences(
     one: Any, other: Any, same: Callable[[Any, Any], Any] = np.equal
 ) -> Iterator[tuple[int, str]]:
-    """The lane and the field, wherever two batched trees differ. NaN equals itself."""
+    """Yields the lane and the field, wherever two batched trees differ. NaN equals itself."""
     theirs = named_leaves(other)
     for name, x in named_leaves(one).items():
         y = theirs[name]
@@ -130,5 +132,5 @@ def differences(
 
 
 def parts(after: State, outcome: Outcome) -> dict[str, Any]:
-    """A tick's results, under the names that messages give them."""
+    """Returns a tick's results, under the names that messages give them."""
     return {"state": after, **outcome._asdict()}

@@ -51,7 +51,10 @@ def starts(play: Recording, count: int, sound: Callable[..., Any] | None) -> Ite
 
 
 def neighbours(play: Recording) -> Iterator[str]:
-    """Across ticks too, since `seed + tick` gives one episode the next one's draws a tick later."""
+    """Yields a fault for each field that is correlated between nearby seeds.
+
+    It compares ticks too: `seed + tick` gives one episode the next one's draws a tick later.
+    """
     seeds = np.arange(_SAMPLE, dtype=np.uint32).reshape(-1, LANES)
     batches = [_opening(play, some) for some in seeds]
     for name in batches[0]:
@@ -74,7 +77,7 @@ def neighbours(play: Recording) -> Iterator[str]:
 
 
 def _opening(play: Recording, seeds: np.ndarray) -> dict[str, np.ndarray]:
-    """By field: a sample of its numbers on the first ticks of idle play."""
+    """Returns a sample of each field's numbers on the first ticks of idle play."""
     state, boards = frames.reset_all(play.game, seeds)
     ticks = []
     for _ in range(_TICKS):
@@ -97,17 +100,19 @@ def x64(play: Recording) -> Iterator[str]:
 
 
 def _again(play: Recording, count: int, how: str, fix: str, wide: bool = False) -> Iterator[str]:
-    """The last `count` recorded episodes, from their seeds and actions."""
+    """Replay the last `count` episodes from their seeds and actions, and yield what differs."""
     game, some, state = play.game, np.s_[-count:], None
-    for moment in play.moments:
+    for transition in play.moments:
         with jax.enable_x64(wide != jax.enable_x64.value):
             state = frames.reset_all(game, SEEDS[some])[0] if state is None else state
             views = play.observe(state)
-            state, outcome = play.step(state, lanes(moment.actions, some))
+            state, outcome = play.step(state, lanes(transition.actions, some))
         outcome = outcome._replace(metrics=game.refine(outcome.metrics))
-        usual = lanes({"views": moment.views} | parts(moment.after, moment.outcome), some)
+        usual = lanes(
+            {"views": transition.views} | parts(transition.after, transition.outcome), some
+        )
         for lane, name in differences({"views": views} | parts(state, outcome), usual, _close):
-            yield f"{name} is different {how}, {moment.at(lane - count)}: {fix}"
+            yield f"{name} is different {how}, {transition.at(lane - count)}: {fix}"
 
 
 def _close(one: np.ndarray, other: np.ndarray) -> Any:
@@ -134,7 +139,7 @@ def digest(play: Recording, pinned: str) -> Iterator[str]:
 
 
 def hashed(game: Game, boards: list[Plain], step: Callable[[Any], Iterable[Plain]]) -> str:
-    """Of boards, snapshots and views under fixed actions. No policy has a say in it."""
+    """Returns a digest of boards, snapshots and views under fixed actions, with no policy."""
     text = functools.partial(json.dumps, sort_keys=True)
     played = itertools.chain.from_iterable(step(_fixed(game, tick)) for tick in range(40))
     whole = text(boards) + "".join(text([x["state"], _rounded(x["views"])]) for x in played)
@@ -142,7 +147,7 @@ def hashed(game: Game, boards: list[Plain], step: Callable[[Any], Iterable[Plain
 
 
 def _rounded(views: Plain) -> Plain:
-    """Devices may differ in the last bits of a real feature."""
+    """Returns `views` with its floats rounded, since devices may differ in the last bits."""
     return json.loads(json.dumps(views), parse_float=lambda text: round(float(text), 3) + 0.0)
 
 

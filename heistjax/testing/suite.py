@@ -28,8 +28,9 @@ def check_game(
     skip: str | Iterable[str] = (),
     only: str | Iterable[str] | None = None,
 ) -> None:
-    """Run the [checks](own-game.md#checks) for faults that simulators often have.
+    """Check a game for faults that simulators often have.
 
+    The manual's page on writing your own game lists the checks.
     It logs a warning that names those which it had to skip.
     The functions that you give are called with NumPy arrays, whose first axis is the episode.
 
@@ -51,17 +52,13 @@ def check_game(
         InputError: For an unknown game or check, or one in `only` that lacks what it needs.
     """
     count = whole_number("the number of seeds", seeds, 1, LAST_SEED)
-    given: dict[str, Any] = {
-        "returns": returns,
-        "disguise": disguise,
-        "sound": sound,
-        "reorder": reorder,
-    }
+    given = {"returns": returns, "disguise": disguise, "sound": sound, "reorder": reorder}
     for name, function in given.items():
         if function is not None and not callable(function):
             raise InputError(f"{name} must be a function, not {quote(function)}")
-    given["digest"] = digest
-    checks: dict[str, Check] = {
+    game = registry.find(game)
+    reference = game.reference_engine or registry.reference_of(game)
+    checks: dict[str, Check | str] = {  # text names what a check lacks, if it cannot run
         "types": tracing.types,
         "randomness": tracing.randomness,
         "retracing": tracing.retracing,
@@ -72,9 +69,9 @@ def check_game(
         "frozen": ticks.frozen,
         "ranges": views.ranges,
         "masks": ticks.masks,
-        "returns": lambda play: ticks.returns(play, given["returns"]),
-        "leaks": lambda play: views.leaks(play, given["disguise"]),
-        "order": lambda play: ticks.order(play, given["reorder"]),
+        "returns": _optional(ticks.returns, returns, "returns="),
+        "leaks": _optional(views.leaks, disguise, "disguise="),
+        "order": _optional(ticks.order, reorder, "reorder="),
         "state_features": views.state_features,
         "drawing": views.drawing,
         "packing": ticks.packing,
@@ -82,16 +79,15 @@ def check_game(
         "batches": seeding.batches,
         "x64": seeding.x64,
         "sizes": _sizes,
-        "parity": seeding.parity,
-        "digest": lambda play: seeding.digest(play, given["digest"]),
+        "parity": "a reference_engine" if reference is None else seeding.parity,
+        "digest": _optional(seeding.digest, digest, "digest="),
     }
     wanted = _names(checks if only is None else only, checks) - _names(skip, checks)
-    game = registry.find(game)
-    lacking = {name: x for name, x in _lacking(game, given).items() if name in wanted}
+    lacking = {name: x for name, x in checks.items() if name in wanted and isinstance(x, str)}
     if lacking and only is not None:
         name, need = next(iter(lacking.items()))
         raise InputError(f"the check {name} cannot run without {need}: add that")
-    chosen = {name: check for name, check in checks.items() if name in wanted - lacking.keys()}
+    chosen = {name: x for name, x in checks.items() if name in wanted and not isinstance(x, str)}
     for name, fault in _faults(game, chosen):
         raise AssertionError(f"{game.id} fails the check {name}: {fault}")
     if lacking:
@@ -99,19 +95,12 @@ def check_game(
         logging.getLogger("heistjax").warning(f"{game.id} passes, but check_game skipped {skipped}")
 
 
-def _lacking(game: Game, given: dict[str, Any]) -> dict[str, str]:
-    """Returns the checks that cannot run, each with what it needs."""
-    needs = {
-        "returns": ("returns=", given["returns"]),
-        "leaks": ("disguise=", given["disguise"]),
-        "order": ("reorder=", given["reorder"]),
-        "parity": ("a reference_engine", game.reference_engine or registry.reference_of(game)),
-        "digest": ("digest=", given["digest"]),
-    }
-    return {name: need for name, (need, found) in needs.items() if found is None}
+def _optional(check: Callable[..., Iterator[str]], argument: Any, need: str) -> Check | str:
+    """Returns `check` with its `argument` bound, or `need` if that was not given."""
+    return need if argument is None else lambda play: check(play, argument)
 
 
-def _names(given: str | Iterable[str], known: dict[str, Check]) -> set[str]:
+def _names(given: str | Iterable[str], known: dict[str, Check | str]) -> set[str]:
     names = [given] if isinstance(given, str) else list(given)
     for name in names:
         if name not in known:
@@ -120,7 +109,7 @@ def _names(given: str | Iterable[str], known: dict[str, Check]) -> set[str]:
 
 
 def _faults(game: Game, checks: dict[str, Check]) -> list[tuple[str, str]]:
-    """The first fault and its check, if there is one."""
+    """Returns a list of the first fault, after its check's name, or an empty list."""
     name = "types"  # what `make` and the base class refuse by themselves
     try:
         play = Recording(game := registry.make(game))

@@ -13,8 +13,8 @@ from heistjax.core.validation import with_fields
 from heistjax.replay import frames
 from heistjax.testing.recording import (
     SEEDS,
-    Moment,
     Recording,
+    Transition,
     differences,
     named_leaves,
     parts,
@@ -23,14 +23,14 @@ from heistjax.testing.recording import (
 
 
 def endings(play: Recording) -> Iterator[str]:
-    for moment in play.moments:
-        yield from _ending(moment, *play.unaided(moment), play.game.rules.max_ticks)
+    for transition in play.moments:
+        yield from _ending(transition, *play.raw_step(transition), play.game.rules.max_ticks)
 
 
-def _ending(moment: Moment, after: State, outcome: Outcome, most: int) -> Iterator[str]:
-    terminated, truncated, late = outcome.terminated, outcome.truncated, moment.tick + 1 >= most
+def _ending(transition: Transition, after: State, outcome: Outcome, most: int) -> Iterator[str]:
+    terminated, truncated, late = outcome.terminated, outcome.truncated, transition.tick + 1 >= most
     faults = {
-        "does not count the tick up by one": (after.tick != moment.tick + 1, "return tick + 1"),
+        "does not count the tick up by one": (after.tick != transition.tick + 1, "return tick + 1"),
         "changes the seed": (
             after.seed != SEEDS,
             "keep it, and draw with rng.draw(seed, stream, tick)",
@@ -53,110 +53,118 @@ def _ending(moment: Moment, after: State, outcome: Outcome, most: int) -> Iterat
         ),
     }
     for fault, (faulty, fix) in faults.items():
-        for (lane,) in where(faulty & ~moment.state.done):
-            yield f"_step {fault}, {moment.at(lane)}: {fix}"
+        for (lane,) in where(faulty & ~transition.state.done):
+            yield f"_step {fault}, {transition.at(lane)}: {fix}"
 
 
 def limit(play: Recording) -> Iterator[str]:
-    """Played again with the limit just after a tick, or further off if that was the last."""
+    """Yields faults in how episodes end when they are replayed under another tick limit.
+
+    The limit is moved to just after a tick, or further off if that tick was the last.
+    """
     game, most = play.game, play.game.rules.max_ticks
     allowed = game.declared.get("max_ticks", Setting(1, low=1))
     first = max(int(allowed.low), 1) - 1
-    for moment in play.moments[most - 1 : most]:
-        yield from _forgotten(moment, moment.outcome, most)
-    for moment in (x for x in play.moments[:most] if x.tick in (first, 3, 15, most - 1)):
-        other = moment.tick + 1 if moment.tick + 1 < most else most + 1
+    for transition in play.moments[most - 1 : most]:
+        yield from _ending_at_limit(transition, transition.outcome, most)
+    for transition in (x for x in play.moments[:most] if x.tick in (first, 3, 15, most - 1)):
+        other = transition.tick + 1 if transition.tick + 1 < most else most + 1
         if not allowed.low <= other <= allowed.high or (allowed.odd and other % 2 == 0):
             continue
         moved = game.replace(rules=with_fields(game.rules, max_ticks=other))
         if jax.tree.all(jax.tree.map(np.array_equal, *map(jax.tree.leaves, (game, moved)))):
             return  # the limit is no traced rule, so the state may not fit another
-        usual, state = play.unaided(moment)[1], frames.reset_all(moved, SEEDS)[0]
-        for earlier in play.moments[: moment.tick]:
+        usual, state = play.raw_step(transition)[1], frames.reset_all(moved, SEEDS)[0]
+        for earlier in play.moments[: transition.tick]:
             state = frames.step_all(moved, state, earlier.actions)[0]
-        moment = moment._replace(state=jax.device_get(state))
-        after, outcome = play.unaided(moment, moved)
-        for (lane,) in where((outcome.terminated != usual.terminated) & ~moment.state.done):
+        transition = transition._replace(state=jax.device_get(state))
+        after, outcome = play.raw_step(transition, moved)
+        for (lane,) in where((outcome.terminated != usual.terminated) & ~transition.state.done):
             yield (
-                f"_step reports the tick limit as terminated, {moment.at(lane)} with "
-                f"max_ticks={moment.tick + 1}: report it as truncated, so that learners bootstrap"
+                f"_step reports the tick limit as terminated, {transition.at(lane)} with "
+                f"max_ticks={transition.tick + 1}: report it as truncated, so that learners "
+                "bootstrap"
             )
-        yield from _ending(moment, after, outcome, other)
-        yield from _forgotten(moment, outcome, other)
+        yield from _ending(transition, after, outcome, other)
+        yield from _ending_at_limit(transition, outcome, other)
 
 
-def _forgotten(moment: Moment, outcome: Outcome, most: int) -> Iterator[str]:
-    if moment.tick + 1 == most and not hasattr(moment.state, "truncated"):
-        for (lane,) in where(outcome.terminated & ~moment.state.done):
+def _ending_at_limit(transition: Transition, outcome: Outcome, most: int) -> Iterator[str]:
+    if transition.tick + 1 == most and not hasattr(transition.state, "truncated"):
+        for (lane,) in where(outcome.terminated & ~transition.state.done):
             yield (
-                f"the rules end an episode at max_ticks={most}, {moment.at(lane)}, and a step "
+                f"the rules end an episode at max_ticks={most}, {transition.at(lane)}, and a step "
                 "later it reads as truncated: give the state a field truncated, false at first"
             )
 
 
 def frozen(play: Recording) -> Iterator[str]:
-    for moment in play.moments:
-        state, after, outcome = moment.state, moment.after, moment.outcome
+    for transition in play.moments:
+        state, after, outcome = transition.state, transition.after, transition.outcome
         nothing = jax.tree.map(np.zeros_like, outcome.reward)
         found = {"state": after, "reward": outcome.reward}
         found |= {"the ending": outcome.terminated.astype(int) + outcome.truncated}
         for lane, name in differences(found, {"state": state, "reward": nothing, "the ending": 1}):
             if state.done[lane]:
-                yield f"{name} changes after the end, {moment.at(lane)}: freeze a finished state"
+                at = transition.at(lane)
+                yield f"{name} changes after the end, {at}: freeze a finished state"
 
 
 def masks(play: Recording) -> Iterator[str]:
     for role, head in [(x, head) for x in play.game.roles for head in x.heads]:
-        for moment in play.moments:
-            for lane, seat in where(~moment.views[role.name].legal[head.name][..., head.idle]):
+        for transition in play.moments:
+            for lane, seat in where(~transition.views[role.name].legal[head.name][..., head.idle]):
                 yield (
                     f"{role.seats[seat]} has its idle choice {head.choices[head.idle]} of "
-                    f"{head.name} masked, {moment.at(lane)}: keep it legal, even after the end"
+                    f"{head.name} masked, {transition.at(lane)}: keep it legal, even after the end"
                 )
-        for moment in play.some(24):
-            yield from _masked(play, moment, role, head)
-        for moment in play.some(4):
-            idle = _choosing(play, moment, role, head, head.idle)
+        for transition in play.some(24):
+            yield from _masked(play, transition, role, head)
+        for transition in play.some(4):
+            idle = _choosing(play, transition, role, head, head.idle)
             for wrong in (-1, len(head.choices), 256, -(2**31)):
-                for lane, name in differences(_choosing(play, moment, role, head, wrong), idle):
+                for lane, name in differences(_choosing(play, transition, role, head, wrong), idle):
                     yield (
                         f"the choice {wrong} of {head.name} by {role.name} is out of range but "
-                        f"changes {name}, {moment.at(lane)}: make it idle"
+                        f"changes {name}, {transition.at(lane)}: make it idle"
                     )
 
 
-def _masked(play: Recording, moment: Moment, role: Role, head: Head) -> Iterator[str]:
-    chosen, legal = moment.actions[role.name][head.name], moment.views[role.name].legal[head.name]
+def _masked(play: Recording, transition: Transition, role: Role, head: Head) -> Iterator[str]:
+    chosen, legal = (
+        transition.actions[role.name][head.name],
+        transition.views[role.name].legal[head.name],
+    )
     allowed = np.take_along_axis(np.asarray(legal), chosen[..., None], -1)[..., 0]
     if allowed.all():
         return
-    idled = _choosing(play, moment, role, head, np.where(allowed, chosen, head.idle))
-    for lane, name in differences(_choosing(play, moment, role, head, chosen), idled):
-        culprits = [
+    idled = _choosing(play, transition, role, head, np.where(allowed, chosen, head.idle))
+    for lane, name in differences(_choosing(play, transition, role, head, chosen), idled):
+        masked = [
             f"{head.choices[chosen[lane, seat]]} by {role.seats[seat]}"
             for (seat,) in where(~allowed[lane])
         ]
         yield (
-            f"the choice {' or '.join(culprits)} is masked in {head.name} but changes {name}, "
-            f"{moment.at(lane)}: in _step, use jnp.where(legal[choice], choice, {head.idle})"
+            f"the choice {' or '.join(masked)} is masked in {head.name} but changes {name}, "
+            f"{transition.at(lane)}: in _step, use jnp.where(legal[choice], choice, {head.idle})"
         )
 
 
-def _choosing(play: Recording, moment: Moment, role: Role, head: Head, choices: Any) -> Any:
-    own = moment.actions[role.name]
+def _choosing(play: Recording, transition: Transition, role: Role, head: Head, choices: Any) -> Any:
+    own = transition.actions[role.name]
     own = own | {head.name: np.full_like(own[head.name], choices)}
-    return parts(*play.step(moment.state, moment.actions | {role.name: own}))
+    return parts(*play.step(transition.state, transition.actions | {role.name: own}))
 
 
 def finite(play: Recording) -> Iterator[str]:
-    for moment in play.moments:
-        values = {f"the reward of {role}": x for role, x in moment.outcome.reward.items()}
-        values |= {f"the metric {name}": x for name, x in moment.outcome.metrics.items()}
+    for transition in play.moments:
+        values = {f"the reward of {role}": x for role, x in transition.outcome.reward.items()}
+        values |= {f"the metric {name}": x for name, x in transition.outcome.metrics.items()}
         for name, value in values.items():
             for index in where(~np.isfinite(value)):
                 yield (
-                    f"{name} is {value[index]}, {moment.at(index[0])}: look for a division by 0 "
-                    "or a logarithm of it"
+                    f"{name} is {value[index]}, {transition.at(index[0])}: look for a division "
+                    "by 0 or a logarithm of it"
                 )
 
 
@@ -164,7 +172,9 @@ def returns(play: Recording, expected: Callable[..., Any]) -> Iterator[str]:
     last = play.moments[-1]
     totals = expected(play.game, last.outcome.metrics)
     for role in play.game.roles:
-        paid = sum(moment.outcome.reward[role.name].astype(float) for moment in play.moments)
+        paid = sum(
+            transition.outcome.reward[role.name].astype(float) for transition in play.moments
+        )
         due = np.asarray(totals[role.name] if isinstance(totals, Mapping) else totals, float)
         due = np.broadcast_to(due[:, None] if due.ndim == 1 else due, np.shape(paid))
         for lane, seat in where(~np.isclose(paid, due, 1e-6, 1e-3) & last.after.done[:, None]):
@@ -176,12 +186,12 @@ def returns(play: Recording, expected: Callable[..., Any]) -> Iterator[str]:
 
 
 def order(play: Recording, reorder: Callable[..., Any]) -> Iterator[str]:
-    for moment in play.moments:
-        state, actions, restore = reorder(play.game, moment.state, moment.actions)
-        for lane, name in differences(restore(play.step(state, actions)[0]), moment.after):
+    for transition in play.moments:
+        state, actions, restore = reorder(play.game, transition.state, transition.actions)
+        for lane, name in differences(restore(play.step(state, actions)[0]), transition.after):
             yield (
-                f"state.{name} depends on the order of the seats, {moment.at(lane)}: decide every "
-                "seat's move from the state before the tick"
+                f"state.{name} depends on the order of the seats, {transition.at(lane)}: decide "
+                "every seat's move from the state before the tick"
             )
 
 
@@ -191,12 +201,12 @@ def packing(play: Recording) -> Iterator[str]:
     for name, value in named_leaves(first).items():
         if bounds[name] < UNPACKED and value.ndim > 1:
             yield f"state.{name} is an array, and only scalars pack: make its bound 2**32"
-    for moment in play.moments:
-        for state in (moment.state, moment.after):
+    for transition in play.moments:
+        for state in (transition.state, transition.after):
             for lane, name in differences(jax.device_get(_repacked(play.game, state)), state):
                 yield (
-                    f"packing changes state.{name}, {moment.at(lane)}: it, or a field before it, "
-                    "is below -1 or above its bound, so correct field_bounds"
+                    f"packing changes state.{name}, {transition.at(lane)}: it, or a field "
+                    "before it, is below -1 or above its bound, so correct field_bounds"
                 )
 
 

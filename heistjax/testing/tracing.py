@@ -20,7 +20,7 @@ _USE_RNG = "draw from heistjax.rng, as in rng.below(rng.draw(seed, stream, tick)
 
 
 def _hooks(game: Game) -> dict[str, tuple[Any, ...]]:
-    """By hook: a new function that calls it, and blank arguments to follow the game."""
+    """Returns for each hook a new function that calls it, and blank arguments after the game."""
     seed, actions = np.uint32(1), idle_actions(game)
     state = jax.eval_shape(reset := lambda x, seed: x.reset(seed, x.rules), game, seed)
     return {
@@ -93,7 +93,7 @@ def _generators() -> dict[str, Any]:
 
 
 def _contents(program: Any) -> Iterator[Any]:
-    """The name of each operation, and each constant."""
+    """Yields the name of each operation, and each constant."""
     yield from getattr(program, "consts", ())
     program = getattr(program, "jaxpr", program)
     yield from (x.val for x in program.outvars if isinstance(x, core.Literal))
@@ -120,7 +120,10 @@ def retracing(play: Recording) -> Iterator[str]:
 
 
 def varied(game: Game, name: str) -> Game | None:
-    """With another value of one setting, larger if it may be. Text has no other to guess."""
+    """Returns `game` with another value of one setting, larger if it may be.
+
+    It returns None if no other value is allowed, or if the setting is text.
+    """
     spec = game.declared[name]
     if spec.kind is str:
         return None

@@ -10,42 +10,42 @@ from heistjax.core import Event, Feature, Game, Piece, Scene
 from heistjax.core.hooks import EVENT_KINDS
 from heistjax.errors import quote
 from heistjax.replay.frames import by_lane, ended
-from heistjax.testing.recording import Moment, Recording, differences, lanes, where
+from heistjax.testing.recording import Recording, Transition, differences, lanes, where
 
 _DRAWN = range(4)  # a lane of each kind of play
 
 
 def ranges(play: Recording) -> Iterator[str]:
-    for moment in play.moments:
+    for transition in play.moments:
         for role in play.game.roles:
             for feature in role.features:
                 for index, seat in enumerate(role.seats):
-                    seen = moment.views[role.name].obs[feature.name][:, index]
-                    yield from _outside(f"{feature.name} of {seat}", feature, seen, moment)
+                    seen = transition.views[role.name].obs[feature.name][:, index]
+                    yield from _outside(f"{feature.name} of {seat}", feature, seen, transition)
 
 
-def _outside(name: str, feature: Feature, values: Any, moment: Moment) -> Iterator[str]:
+def _outside(name: str, feature: Feature, values: Any, transition: Transition) -> Iterator[str]:
     for index in where(~((feature.low <= values) & (values <= feature.high))):
         yield (
-            f"the feature {name} is {values[index]}, {moment.at(index[0])}, outside its range of "
-            f"{feature.low} to {feature.high}: clip it, or widen its Feature"
+            f"the feature {name} is {values[index]}, {transition.at(index[0])}, outside its "
+            f"range of {feature.low} to {feature.high}: clip it, or widen its Feature"
         )
 
 
 def leaks(play: Recording, disguise: Callable[..., Any]) -> Iterator[str]:
     game, changed = play.game, False
-    for moment in play.some(8):
-        later = play.moments[(moment.tick + 7) % len(play.moments)]
+    for transition in play.some(8):
+        later = play.moments[(transition.tick + 7) % len(play.moments)]
         other = lanes(later.state, np.s_[::-1])
         for role in game.roles:
             for index, seat in enumerate(role.seats):
-                disguised = disguise(game, seat, moment.state, other)
-                changed |= any(differences(disguised, moment.state))
-                views = play.observe(disguised)[role.name], moment.views[role.name]
+                disguised = disguise(game, seat, transition.state, other)
+                changed |= any(differences(disguised, transition.state))
+                views = play.observe(disguised)[role.name], transition.views[role.name]
                 for lane, name in differences(*lanes(views, np.s_[:, index])):
                     yield (
                         f"{name} of {seat} changes with what disguise hides from it, "
-                        f"{moment.at(lane)}: build its view only from what it may know"
+                        f"{transition.at(lane)}: build its view only from what it may know"
                     )
     if not changed:
         yield "disguise changes nothing: return the state with hidden fields taken from other"
@@ -53,8 +53,8 @@ def leaks(play: Recording, disguise: Callable[..., Any]) -> Iterator[str]:
 
 def state_features(play: Recording) -> Iterator[str]:
     declared = {feature.name: feature for feature in play.game.state_features}
-    for moment in play.moments if declared else ():
-        fields = play.boards | moment.snapshot
+    for transition in play.moments if declared else ():
+        fields = play.boards | transition.snapshot
         for name in sorted(declared.keys() ^ fields.keys()):
             yield f"{name} must be in state_features and in describe_board or snapshot, or in none"
         for name, feature in declared.items():
@@ -65,28 +65,30 @@ def state_features(play: Recording) -> Iterator[str]:
                     f"the state's feature {name} is {values.dtype}{list(values.shape[1:])}: make "
                     f"it {wanted} of shape {feature.shape}, as state_features declares"
                 )
-            yield from _outside(f"{name} of the state", feature, values, moment)
+            yield from _outside(f"{name} of the state", feature, values, transition)
 
 
 def drawing(play: Recording) -> Iterator[str]:
     game, boards = play.game, by_lane(play.boards, _DRAWN)
     episodes: list[list[Any]] = [[] for _ in _DRAWN]
-    for moment in play.moments:
-        last = play.moments[moment.tick - 1] if moment.tick else None
-        shown: dict[str, Any] = {"state": moment.snapshot, "views": moment.views}
+    for transition in play.moments:
+        last = play.moments[transition.tick - 1] if transition.tick else None
+        shown: dict[str, Any] = {"state": transition.snapshot, "views": transition.views}
         shown |= {"actions": last and last.actions, "outcome": last and last.outcome}
         for lane, frame in enumerate(by_lane(shown, _DRAWN)):
             if last and last.state.done[lane]:
                 continue
-            episodes[lane].append(frame := {"tick": moment.tick} | frame)
+            episodes[lane].append(frame := {"tick": transition.tick} | frame)
             scene = game.draw(boards[lane], frame)
-            yield from _scene(scene, game.legend, "draw", moment.at(lane))
-            yield from _pieces(game, game.draw_pieces(boards[lane], frame), scene, moment.at(lane))
+            yield from _scene(scene, game.legend, "draw", transition.at(lane))
+            yield from _pieces(
+                game, game.draw_pieces(boards[lane], frame), scene, transition.at(lane)
+            )
             for role in game.roles:
                 for seat in range(len(role.seats)):
                     obs = {name: x[seat] for name, x in frame["views"][role.name]["obs"].items()}
                     scene = game.draw_view(role.name, obs)
-                    yield from _scene(scene, game.glyphs, "draw_view", moment.at(lane))
+                    yield from _scene(scene, game.glyphs, "draw_view", transition.at(lane))
     for lane, frames in enumerate(episodes):
         for count in (len(frames), (len(frames) + 1) // 2, 1):  # a recording may stop early
             events = game.narrate(boards[lane], frames[:count])

@@ -57,7 +57,10 @@ class Look(NamedTuple):
 
 
 def looks(game: "Game", drawn: Iterable[str] = ()) -> dict[str, Look]:
-    """By glyph, of the legend or `drawn`. Meanings that are alike up to a comma share a colour."""
+    """Returns the look of each glyph in the legend or in `drawn`.
+
+    Meanings that are alike up to a comma share a colour.
+    """
     seats = [seat.replace("_", " ") for role in game.roles for seat in role.seats]
     things, agents = itertools.cycle(_THINGS), itertools.cycle(_AGENTS)
     colours: dict[str, str] = {"itself": _INK}
@@ -84,7 +87,7 @@ def paint(
     tile: int | None = None,
     crowds: Mapping[tuple[int, int], str] | None = None,
 ) -> np.ndarray:
-    """uint8[height, width, 3] for the board of one of `game`'s scenes. Agents are the discs.
+    """Returns the board of a scene of `game` as uint8[height, width, 3]. Agents are discs.
 
     `tile` is a tile's side in pixels. It is 32 by default, or 16 on boards of over 25 tiles a side.
     `crowds` has the glyphs that share a tile, by its x and y.
@@ -94,12 +97,12 @@ def paint(
     sprites = {glyph: _sprite(glyph, look, tile) for glyph, look in every.items()}
     tiles = np.array([[sprites[glyph] for glyph in row] for row in board])
     for (x, y), crowd in (crowds or {}).items():
-        tiles[y, x] = _huddle([(glyph, every[glyph]) for glyph in crowd], tile)
+        tiles[y, x] = _shared_tile([(glyph, every[glyph]) for glyph in crowd], tile)
     return tiles.swapaxes(1, 2).reshape(len(board) * tile, -1, 3)
 
 
-def _huddle(crowd: list[tuple[str, Look]], side: int) -> np.ndarray:
-    """Small pieces in rows. Two take opposite corners."""
+def _shared_tile(crowd: list[tuple[str, Look]], side: int) -> np.ndarray:
+    """Returns one tile with several small pieces in rows. Two take opposite corners."""
     across = math.isqrt(len(crowd) - 1) + 1
     square, small = _terrain("floor", False, side).round(), max(side // across, 1)
     for place, (glyph, look) in zip(
@@ -122,7 +125,7 @@ def _rgb(colour: str) -> np.ndarray:
 
 
 def _points(side: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sample points' x and y, from -1 to 1 across a tile."""
+    """Returns the sample points' x and y, from -1 to 1 across a tile."""
     line = (np.arange(side * _SAMPLES) + 0.5) / (side * _SAMPLES) * 2 - 1
     return line[None, :], line[:, None]
 

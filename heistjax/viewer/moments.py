@@ -39,7 +39,7 @@ class Entry(NamedTuple):
     gloss: str  # what a message means and cost
 
 
-class Moment(NamedTuple):
+class DisplayFrame(NamedTuple):
     board: list[str]
     gauges: list[Gauge]
     chain: list[tuple[str, bool]]
@@ -58,8 +58,8 @@ class Moment(NamedTuple):
         return set().union(*self.board, *views, *(piece.glyph for piece in self.pieces))
 
 
-class Moments:
-    """An episode's moments, by tick. What needs the whole episode is worked out once."""
+class DisplayFrames:
+    """An episode's frames for display, by tick. What needs them all is worked out once."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace, events = trace, story.events(trace)
@@ -82,10 +82,10 @@ class Moments:
                 elif was and not now and not _latest(self._fates[name], tick):
                     bisect.insort(self._fates[name], (tick, f"left at tick {tick}"))
 
-    def __iter__(self) -> Iterator[Moment]:
+    def __iter__(self) -> Iterator[DisplayFrame]:
         return map(self.at, range(len(self._trace.frames)))
 
-    def at(self, tick: int) -> Moment:
+    def at(self, tick: int) -> DisplayFrame:
         trace, game, tick = self._trace, self._trace.game, tick % len(self._trace.frames)
         scene = trace.scene(tick)
         meters, chain = game.standing(trace.frames[tick])
@@ -98,7 +98,9 @@ class Moments:
         pieces = story.pieces(trace, tick, scene)
         seats = [self._seat(tick, *seat, scene.board, pieces) for seat in _seats(game)]
         entries, together = self._entries(tick, scene.messages), story.together(game, pieces)
-        return Moment(scene.board, gauges, list(chain.items()), entries, seats, pieces, together)
+        return DisplayFrame(
+            scene.board, gauges, list(chain.items()), entries, seats, pieces, together
+        )
 
     def _entries(self, tick: int, messages: list[str]) -> list[Entry]:
         events = self._events.get(tick, [])
@@ -138,7 +140,7 @@ class Moments:
 
 
 def verdict(trace: Trace) -> str:
-    """How the episode ended, in a few words."""
+    """Returns how the episode ended, in a few words."""
     gauges = trace.scene(-1).gauges
     score = f", score {gauges['score']}" if "score" in gauges else ""
     how = gauges.get("ending", "ended" if ended(trace.frames[-1]) else "stopped")
@@ -159,7 +161,7 @@ def _share(value: float, most: float) -> float:
 
 
 def _reason(row: Plain) -> str:
-    """The cause first. The card and the board already say who and where."""
+    """Returns a row of `explain` as text, cause first, less the seat and place shown already."""
     names = sorted((k for k in row if k not in ("seat", "x", "y")), key=lambda k: k != "cause")
     return printable(", ".join(f"{story.spoken(k)} {row[k]}" for k in names if row[k] is not None))
 
@@ -167,7 +169,10 @@ def _reason(row: Plain) -> str:
 def _corner(
     game: Game, view: list[str], whole: list[str], own: Piece | None
 ) -> tuple[int, int] | None:
-    """A view lies where it shows the seat itself, or else over a board of its own size."""
+    """Returns where a seat's view begins on the whole board, or None if that is unknown.
+
+    A view lies where it shows the seat itself, or else over a board of its own size.
+    """
     itself = "".join(glyphs for glyphs, meaning in game.glyphs.items() if meaning == "itself")
     for glyph in itself + own.glyph if own else "":
         if own and (tiles := "".join(view)).count(glyph) == 1:

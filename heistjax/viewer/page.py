@@ -15,7 +15,7 @@ from heistjax.core.hooks import EVENT_KINDS
 from heistjax.replay import story, terminal
 from heistjax.replay.traces import Trace
 from heistjax.viewer import glyphs
-from heistjax.viewer.moments import Moments
+from heistjax.viewer.moments import DisplayFrames
 
 # In the order that they run.
 SCRIPTS = ("data", "sprites", "board", "knowledge", "camera", "side", "timeline", "address", "main")
@@ -24,8 +24,9 @@ SCRIPTS = ("data", "sprites", "board", "knowledge", "camera", "side", "timeline"
 def render(
     traces: Sequence[Trace], grid: Mapping[str, Sequence[Value]], against: Sequence[Trace] = ()
 ) -> str:
-    """`traces` has an episode for each point of `grid`, with its last setting changing fastest.
+    """Returns the HTML of a page that shows the episodes.
 
+    `traces` has an episode for each point of `grid`, with its last setting changing fastest.
     So has `against`, if there is another side.
     """
     game, first = traces[0].game, traces[0]
@@ -34,10 +35,10 @@ def render(
     for sides in points:
         episodes = []
         for trace, label in zip(sides, labels(sides), strict=True):
-            frames = list(moments := Moments(trace))
+            frames = list(display := DisplayFrames(trace))
             drawn.update(*(shown.glyphs for shown in frames))
             seats = [seat for role in trace.game.roles for seat in role.seats]
-            episodes.append((label, moments.ending, seats, frames))
+            episodes.append((label, display.ending, seats, frames))
         tree.append((episodes, story.parting(*sides) if against else None))
     fixed = {k: v for k, v in _settings(first).items() if k not in grid}
     data = {
@@ -63,7 +64,7 @@ def render(
 
 
 def labels(sides: Sequence[Trace]) -> list[str]:
-    """Each side's team, with the settings that another side has at another value."""
+    """Returns a label for each side: its team, and the settings in which the sides differ."""
     every, named = list(map(_settings, sides)), []
     for trace, own in zip(sides, every, strict=True):
         apart = {k: v for k, v in own.items() if any(other.get(k, v) != v for other in every)}
@@ -80,7 +81,7 @@ def _read(name: str) -> str:
 
 
 def _pooled(tree: Any) -> list[Any]:
-    """Each distinct part of `tree` once, with the root last. A list holds its parts' places.
+    """Returns each distinct part of `tree` once, root last. A list holds its parts' indices.
 
     Frames repeat most of their rows and words, so this makes a page several times smaller.
     """

@@ -1,4 +1,4 @@
-"""A moment as one picture, for animations and for the window of `play`."""
+"""A frame as one picture, for animations and for the window of `play`."""
 
 import functools
 import textwrap
@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from heistjax.core import Game, Piece
 from heistjax.replay import story
 from heistjax.viewer import glyphs
-from heistjax.viewer.moments import Moment
+from heistjax.viewer.moments import DisplayFrame
 
 PAGE, INK, QUIET, LINE, ACCENT = "#fdfcf9", "#1b2029", "#565e6c", "#d8d5cc", "#0067a3"
 MARGIN, ROW = 14, 20
@@ -25,7 +25,7 @@ _SHORTEST = 300  # what the gauges and messages need
 
 @functools.cache
 def _font(size: int) -> Any:
-    """Pillow's own font has no accents."""
+    """Returns DejaVu Sans at `size`, since Pillow's own font has no accents."""
     import matplotlib  # it costs start-up time, and only pictures need it
 
     return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", size)
@@ -46,14 +46,17 @@ def _fitted(text: str, size: int, room: float) -> str:
 
 def poster(
     game: Game,
-    shown: Moment,
+    shown: DisplayFrame,
     title: str,
     log: Sequence[str],
     footer: Sequence[str] = (),
     driven: int | None = None,
     private: bool = False,
 ) -> Image.Image:
-    """`driven` is a seat to mark. With `private`, only what that seat sees is drawn."""
+    """Returns a picture of one frame, with its gauges, log and seats' views.
+
+    `driven` is a seat to mark. With `private`, only what that seat sees is drawn.
+    """
     rows, columns = len(shown.board), max(map(len, shown.board), default=1)
     height = max(_SHORTEST, BOARD // max(rows, columns) * rows)
     top = _HEAD + height + MARGIN  # of the seats' views
@@ -99,8 +102,8 @@ def _paste(
         image.paste(drawn.resize((tile * len(board[0]), tile * len(board))), at)
 
 
-def _panel(pen: ImageDraw.ImageDraw, shown: Moment, log: Sequence[str], bottom: int) -> None:
-    """Gauges from the top, then who shares a tile, and the latest messages at the bottom."""
+def _panel(pen: ImageDraw.ImageDraw, shown: DisplayFrame, log: Sequence[str], bottom: int) -> None:
+    """Draw the gauges from the top, then who shares a tile, and the latest messages last."""
     x, y, font = BOARD + 2 * MARGIN, _HEAD, _font(13)
     for name, text, share in shown.gauges:
         pen.text((x, y), name, QUIET, font)

@@ -131,7 +131,7 @@ def plan(
     against: TeamSpec,
     settings_against: Changes,
 ) -> tuple[list[SweepSpec], dict[str, list[Value]]]:
-    """What each side will play, and the whole grid, all checked."""
+    """Returns the spec that each side will play, and the whole grid, all checked."""
     if against is None and not settings_against:
         specs = [make_spec(game, {"": (team, None)}, seeds, settings, grid)]
         axes = specs[0].grid
@@ -158,13 +158,16 @@ def plan(
 
 
 def _points(axes: dict[str, list[Value]], kept: Mapping[str, object]) -> list[tuple[int, ...]]:
-    """Each point of a grid, as its places along the `kept` axes."""
+    """Returns each point of a grid, as its indices along the `kept` axes."""
     points = itertools.product(*(range(len(values)) for values in axes.values()))
     return [tuple(itertools.compress(point, (name in kept for name in axes))) for point in points]
 
 
 def is_file(game: object) -> bool:
-    """A game's name wins over a file of that name, and an id has neither a dot nor a slash."""
+    """Returns whether `game` names a file, and not a game.
+
+    A game's name wins over a file of that name, and an id has neither a dot nor a slash.
+    """
     if not isinstance(game, str):
         return isinstance(game, os.PathLike)
     code = re.fullmatch(r"[\w.]+:[\w.]+", game) and not os.path.lexists(game)

@@ -9,7 +9,7 @@ import pytest
 import heistjax
 from heistjax.core import Piece, Scene
 from heistjax.replay import story
-from heistjax.viewer.moments import Moments
+from heistjax.viewer.moments import DisplayFrames
 from heistjax.viewer.play.table import Table
 from tests.support import by_hand, signposts
 
@@ -57,10 +57,10 @@ def test_a_timeout_says_what_was_left_undone():
 def test_escaping_and_drowning_are_told_apart(episode):
     for trace, fate in [(episode, "escaped"), (played("lighthouse", [], tide_period=1), "drowned")]:
         status = [frame["state"]["status"][0] for frame in trace.frames]
-        tick, moments = status.count(0), Moments(trace)
-        fates = [moments.at(x).seats[1].fate for x in (tick - 1, tick, -1)]
+        tick, display = status.count(0), DisplayFrames(trace)
+        fates = [display.at(x).seats[1].fate for x in (tick - 1, tick, -1)]
         assert fates == ["", *[f"{fate} at tick {tick}"] * 2]
-    assert "1, 2 and 3 drowned. The gate never opened: only 0 of 3 keys" in moments.ending
+    assert "1, 2 and 3 drowned. The gate never opened: only 0 of 3 keys" in display.ending
 
 
 @pytest.mark.parametrize("game", ["lighthouse", "heist32-timelock", "heist-small"])

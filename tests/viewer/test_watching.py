@@ -10,7 +10,7 @@ from heistjax import InputError
 from heistjax.cli import main
 from heistjax.replay import load, save, story
 from heistjax.viewer import glyphs, poster, watching
-from heistjax.viewer.moments import Moments
+from heistjax.viewer.moments import DisplayFrames
 from tests.support import by_hand
 
 
@@ -21,7 +21,7 @@ def test_an_animation_has_a_frame_for_each_tick_asked_for(tmp_path):
         assert animation.n_frames == len(trace.frames[:-1:10]) + 1
         animation.seek(2)
         found = np.array(animation.convert("RGB"), int)
-    shared = story.crowds(Moments(trace).at(20).pieces)
+    shared = story.crowds(DisplayFrames(trace).at(20).pieces)
     crowds = {tile: "".join(x.glyph for x in crowd) for tile, crowd in shared.items()}
     board = glyphs.paint(trace.game, trace.scene(20).board, poster.BOARD // 15, crowds)
     assert abs(found[poster._HEAD :, poster.MARGIN :][:308, :420] - board).max() < 30
@@ -84,7 +84,7 @@ def test_a_file_is_loaded_whole_by_its_seed_unless_it_breaks_the_rules(tmp_path)
 @pytest.mark.parametrize("game", ["lighthouse", "heist32-timelock", "heist-small"])
 def test_each_seats_view_is_drawn_from_the_legend_with_itself_in_the_middle(game):
     trace = by_hand.idle(game, 1)
-    shown, glyphs = Moments(trace).at(1), "".join(trace.game.legend | trace.game.view_legend)
+    shown, glyphs = DisplayFrames(trace).at(1), "".join(trace.game.legend | trace.game.view_legend)
     assert set("".join(row for seat in shown.seats for row in seat.board)) <= set(glyphs)
     window = shown.seats[-1].board
     assert window[len(window) // 2][len(window) // 2] == "@"
@@ -103,5 +103,5 @@ def test_a_recording_keeps_its_notes_and_its_teams_settings(tmp_path, notes):
 def test_orders_that_were_not_sent_are_not_shown():
     table = by_hand.Table(heistjax.make("lighthouse"), 1, None)
     table.step({0: {"order_1": 1}})
-    shown = Moments(table.trace).at(1)
+    shown = DisplayFrames(table.trace).at(1)
     assert (shown.seats[0].did, shown.messages) == ("wait", [])

@@ -44,7 +44,7 @@ class Layout:
     posts: tuple[Tile, ...]  # of the guards that are drawn, in reading order
 
     def spare_posts(self, guards: int) -> list[Tile]:
-        """Where the rest of so many guards may start."""
+        """Returns the tiles where those of `guards` that the text does not show may start."""
         if guards < len(self.posts):
             raise InputError(
                 f"guards is {guards}, but the board has {len(self.posts)}: leave guards out"
@@ -95,7 +95,7 @@ def fixed_board(side: int, guards: int) -> Board:
 
 
 def written_board(seed: int, layout: Layout, guards: int) -> Board:
-    """`layout`, with what it leaves out drawn from the seed."""
+    """Returns `layout`, with what it leaves out drawn from the seed."""
     uncovered, places = list(layout.posts), []
     for index, place in enumerate(layout.places):
         places.append(place or uncovered.pop(below(draw(seed, _THING, index), len(uncovered))))
@@ -118,7 +118,7 @@ def far_tiles(side: int, floor: frozenset[Tile], starts: Iterable[Tile]) -> list
 
 
 def smallest_side(rooms: int) -> int:
-    """The least side with a plot for each room, and a wall around every plot."""
+    """Returns the least side with a plot for each room, and a wall around every plot."""
     return (SMALLEST_ROOM + 1) * math.ceil(math.sqrt(rooms)) + 1
 
 
@@ -131,7 +131,7 @@ class Attempt:
     side: int
 
     def board(self, min_rooms: int, max_rooms: int, guards: int) -> Board | None:
-        """None if the guards have nowhere to start."""
+        """Returns this attempt's board, or None if the guards have nowhere to start."""
         rooms = self.rooms(min_rooms + self._pick(_SHAPE, 0, max_rooms - min_rooms + 1))
         floor = frozenset(self._corridors(rooms)).union(*(room.tiles for room in rooms))
         terminal, loot, way_out, *starts = self._things(rooms)
@@ -166,7 +166,7 @@ class Attempt:
         return [range(1 + j * length // count, (j + 1) * length // count) for j in range(count)]
 
     def _extent(self, band: range, room: int, sizes: int, offsets: int) -> tuple[int, int]:
-        """Where a room begins along one axis, and its size. The last two arguments are streams."""
+        """Returns a room's start and size along one axis. `sizes` and `offsets` are streams."""
         longest = min(len(band), LARGEST_ROOM)
         size = SMALLEST_ROOM + self._pick(sizes, room, longest - SMALLEST_ROOM + 1)
         return band[self._pick(offsets, room, len(band) - size + 1)], size

@@ -87,7 +87,7 @@ class Engine:
     def step(self, actions: Plain) -> Plain:
         rewards = [0.0 for _ in SEATS]
         if self.ending == codes.RUNNING:
-            # Every choice is judged before any takes effect, so the order of seats cannot matter.
+            # Every choice is checked before any takes effect, so seat order cannot matter.
             choices = [self._admit(seat, actions[codes.ROLES[seat]]["action"][0]) for seat in SEATS]
             bonuses = [self._act(seat, choices[seat]) for seat in SEATS]
             walkers = self._move_guards()
@@ -103,7 +103,7 @@ class Engine:
         }
 
     def _admit(self, seat: int, given: int) -> int:
-        """The choice if the seat's mask allows it, and otherwise a wait."""
+        """Returns the choice if the seat's mask allows it, and otherwise a wait."""
         choice = int(given)
         if choice == codes.INTERACT:
             return choice if self._can_interact(seat) else codes.WAIT
@@ -115,7 +115,7 @@ class Engine:
         return codes.WAIT
 
     def _act(self, seat: int, choice: int) -> float:
-        """Returns the bonus that this earned."""
+        """Play one seat's choice, and return the bonus that it earned."""
         if choice == codes.INTERACT:
             return (self._tag, self._hack, self._knock_out, self._secure)[seat]()
         if choice != codes.WAIT:
@@ -144,7 +144,7 @@ class Engine:
         return self.secure_bonus
 
     def _move_guards(self) -> list[Guard]:
-        """Returns those who moved."""
+        """Move the guards that are awake, and return them."""
         walkers = []
         for number, guard in enumerate(self.guards):
             if guard.awake:
@@ -209,7 +209,7 @@ class Engine:
         return manhattan(self.positions[seat], tile) <= 1
 
     def _targets(self) -> list[Guard]:
-        """The guards that the muscle could knock out, in the order of their numbers."""
+        """Returns the guards that the muscle could knock out, in the order of their numbers."""
         return [
             guard
             for guard in self.guards
@@ -243,7 +243,7 @@ class Engine:
         return [*moves, True, self._can_interact(seat)]
 
     def _figures(self) -> list[tuple[Tile, int, int | None]]:
-        """Everyone out of the fog, as a tile, a code and a seat. Later ones cover earlier."""
+        """Returns the tile, code and seat of everyone out of the fog. Later ones cover earlier."""
         guards = [guard for guard in self.guards if guard.position in self.fog.revealed]
         return [
             *[(guard.position, codes.KNOCKED_OUT, None) for guard in guards if not guard.awake],

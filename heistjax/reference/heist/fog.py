@@ -13,7 +13,7 @@ Fan = dict[Tile, "Fan"]  # by offset from the eye: the rays that go on from ther
 
 
 def ray(target: Tile) -> list[Tile]:
-    """The tiles from (0, 0), which is left out, to `target`."""
+    """Returns the tiles from (0, 0), which is left out, to `target`."""
     dx, dy = abs(target[0]), abs(target[1])
     x, y, error = 0, 0, dy - dx
     tiles = []
@@ -31,7 +31,7 @@ def ray(target: Tile) -> list[Tile]:
 
 @cache
 def fan(radius: int) -> Fan:
-    """The rays to every tile of a square, as a tree: those that begin alike share a branch."""
+    """Returns the rays to every tile of a square, as a tree in which they share their starts."""
     root: Fan = {}
     for target in rectangle((-radius, -radius), (radius, radius)):
         branch = root
@@ -61,18 +61,18 @@ class Fog:
                 self._reveal(tile)
 
     def remove(self, tile: Tile) -> None:
-        """The thing on `tile` is gone, and leaves floor."""
+        """Replace the thing on `tile` with floor."""
         del self._things[tile]
         if tile in self.revealed:
             self._reveal(tile)
 
     def window(self, centre: Tile) -> list[list[int]]:
-        """The codes of the tiles around `centre`, with nobody drawn on them."""
+        """Returns the codes of the tiles around `centre`, with nobody drawn on them."""
         x, y = centre
         return [row[x : x + WINDOW] for row in self._picture[y : y + WINDOW]]
 
     def words(self) -> list[list[int]]:
-        """`revealed` as rows of bits."""
+        """Returns `revealed` as rows of bits."""
         return [row[:] for row in self._words]
 
     def _visible(self, eye: Tile, radius: int) -> set[Tile]:

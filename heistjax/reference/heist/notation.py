@@ -22,7 +22,7 @@ _ADVICE = {
 
 
 def normalise(text: str) -> str:
-    """The one text for all that describe this board. Blank text gives ""."""
+    """Returns the canonical text of a board, or "" for blank text."""
     if not text_boards.written_lines(text, LONGEST_TEXT):
         return ""
     side = parse(text).side
@@ -56,7 +56,10 @@ def _grid(text: str) -> Grid:
 
 
 def _places(grid: Grid, guards: int) -> tuple[Tile | None, ...]:
-    """A guard is drawn over the place that it stands on, so each may hide one."""
+    """Returns the tiles of the terminal, the loot and the exit, with None for a hidden one.
+
+    A guard is drawn over the place that it stands on, so each may hide one.
+    """
     places: list[Tile | None] = []
     for glyph, name in _PLACES.items():
         look = at_most_one if places.count(None) < guards else exactly_one
@@ -65,7 +68,7 @@ def _places(grid: Grid, guards: int) -> tuple[Tile | None, ...]:
 
 
 def _starts(grid: Grid) -> tuple[Tile, ...]:
-    """Those with no glyph of their own share the one &."""
+    """Returns each agent's start. Those with no glyph of their own share the one &."""
     names = {glyph: f"the {role}" for glyph, role in zip("SHMX", ROLES, strict=True)}
     shared = at_most_one(grid, "&", "the shared start &")
     if shared is None:

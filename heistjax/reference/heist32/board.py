@@ -31,7 +31,7 @@ class Patrol:
         return max(2 * len(self.route) - 2, 1)
 
     def position(self, tick: int) -> Tile:
-        """Where it stands once `tick` ticks have been played."""
+        """Returns the patrol's tile once `tick` ticks have been played."""
         if not self.route:
             return NOWHERE
         step = (self.first_step + tick) % self.period
@@ -47,7 +47,7 @@ class Board:
 
 
 def make_board(seed: int, layout: Layout | None = None) -> Board:
-    """The seed's board, or `layout` with what it leaves out drawn from the seed."""
+    """Returns the seed's board, or `layout` with what it leaves out drawn from the seed."""
     layout = layout or _draw_layout(seed)
     starts = _draw_starts(seed, layout)
     beat = layout.beat(starts)
@@ -90,7 +90,7 @@ def _draw_layout(seed: int) -> Layout:
 
 
 def _carve_maze(seed: int) -> set[Tile]:
-    """A depth-first walk that enters every room."""
+    """Returns the floor carved by a depth-first walk that enters every room."""
     path = [_choose(seed, FIRST_ROOM, 0, ROOMS)]
     floor = set(path)
     entered = 1

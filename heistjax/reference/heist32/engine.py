@@ -118,7 +118,7 @@ class Engine:
         }
 
     def _admit(self, seat: int, heads: Plain) -> Choice:
-        """A thief's choices, with the idle one in place of each that its view did not allow."""
+        """Returns a thief's choices, with the idle one in place of each that is not legal."""
         choice = {}
         for head, legal in self._legal(self.thieves[seat]).items():
             chosen = int(heads[head][seat])
@@ -128,7 +128,7 @@ class Engine:
         return choice
 
     def _radio(self, choices: list[Choice]) -> None:
-        """A token beyond the budget has an illegal choice in it, so here it spells silence."""
+        """Send and bill both tokens. One over budget has an illegal choice, so is silence here."""
         for thief, choice in zip(self.thieves, choices, strict=True):
             thief.sent = compose(
                 choice["token"], choice["column"], choice["row"], choice["delay"], self.tick
@@ -153,7 +153,7 @@ class Engine:
                 thief.has_loot = self.loot_taken = True
 
     def _use(self, choices: list[Choice]) -> list[Thief]:
-        """Returns the thieves who pressed a switch."""
+        """Play each thief's `use`, and return the thieves who pressed a switch."""
         pressers = []
         for thief, choice in zip(self.thieves, choices, strict=True):
             if choice["act"] != codes.USE:
@@ -224,7 +224,7 @@ class Engine:
         return math.lcm(*(patrol.period for patrol in self.layout.patrols))
 
     def is_open(self, tick: int) -> bool:
-        """Whether a double press on `tick` would open the vault."""
+        """Returns whether a double press on `tick` would open the vault."""
         return self.timelock is None or self.timelock.is_open(tick)
 
     def _is_passable(self, tile: Tile) -> bool:
@@ -313,7 +313,7 @@ class Engine:
         return window
 
     def _changes(self) -> list[tuple[Tile, int]]:
-        """The tiles that differ from the scenery, with their codes. Later ones cover earlier."""
+        """Returns the tiles that differ from the scenery, with codes. Later ones cover earlier."""
         changes = []
         if self.card_taken:
             changes.append((self.places.card, codes.FLOOR))
@@ -326,7 +326,7 @@ class Engine:
         return changes + [(patrol, codes.PATROL) for patrol in self.patrols if patrol != NOWHERE]
 
     def _legal(self, thief: Thief) -> dict[str, Sequence[bool]]:
-        """By head. A thief who has left has no floor around it, and pays for nothing."""
+        """Returns the masks by head. A thief who has left can neither move nor pay for a token."""
         moves = [self._is_passable(tile) for tile in neighbours(thief.position)]
         can_use = self._can_unlock(thief) or self._can_press(thief) or self._can_leave(thief)
         characters = self._characters_left(thief) if thief.active else 0
@@ -393,7 +393,7 @@ class Engine:
 
 
 def _scenery(board: Board) -> Picture:
-    """The board before any tick, in a margin of wall so wide that every window is a slice of it."""
+    """Returns the board before any tick, padded with wall so that every window is a slice."""
     picture = [
         [codes.WALL] * (codes.WIDTH + 2 * codes.SIGHT)
         for _ in range(codes.HEIGHT + 2 * codes.SIGHT)

@@ -35,13 +35,13 @@ class Layout:
         return frozenset(distances(self.places.card, passable))
 
     def beat(self, starts: Iterable[Tile | None]) -> frozenset[Tile]:
-        """Where patrols may walk. It leaves a thief safe on a switch, the exit or a start."""
+        """Returns where patrols may walk. A thief stays safe on a switch, the exit or a start."""
         places = self.places
         return self.hall - around(
             [places.switch_a, places.switch_b, places.exit, *filter(None, starts)]
         )
 
     def free_tiles(self, starts: Iterable[Tile | None]) -> frozenset[Tile]:
-        """Where a start may be drawn, given those that are already set."""
+        """Returns the tiles where a start may be drawn, given those that are already set."""
         patrolled = around(tile for route in self.routes for tile in route or ())
         return self.hall - {*self.places, *filter(None, starts), *patrolled}

@@ -22,7 +22,7 @@ CHECK_SEED = 1  # draws what the text leaves out
 
 
 def normalise(text: str) -> str:
-    """The one text for all that describe this board, if it can be won. Blank text gives ""."""
+    """Check that a board can be won, and return its canonical text, or "" for blank text."""
     lines = written_lines(text)
     if not lines:
         return ""
@@ -53,7 +53,10 @@ def _write(layout: Layout) -> str:
 
 
 def _check_reach(lines: list[Line], layout: Layout) -> None:
-    """The door is no obstacle: both thieves start within reach of the keycard."""
+    """Check that the switches, the loot and the exit can be reached.
+
+    The door is no obstacle: both thieves start within reach of the keycard.
+    """
     places = layout.places
     before_breach = distances(places.card, layout.floor - {places.vault})
     after_breach = distances(places.card, layout.floor)

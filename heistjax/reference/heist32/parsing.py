@@ -43,7 +43,7 @@ def is_blank(text: str) -> bool:
 
 
 def parse(text: str) -> Layout:
-    """The layout that `text` describes. It need not be one that can be won."""
+    """Returns the layout that `text` describes. It need not be one that can be won."""
     return _parse(tuple(written_lines(text)))
 
 
@@ -67,7 +67,7 @@ def _parse(lines: tuple[Line, ...]) -> Layout:
 
 
 def _split(lines: tuple[Line, ...]) -> tuple[list[Line], list[Line]]:
-    """The grid's rows, and the patrol lines."""
+    """Returns the grid's rows, and the patrol lines."""
     grid: list[Line] = []
     patrol_lines: list[Line] = []
     for line in lines:

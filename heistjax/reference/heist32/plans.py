@@ -18,7 +18,7 @@ Acts = list[list[int]]  # by thief, then by tick
 
 
 def winning_plan(engine: Engine) -> list[Plain] | None:
-    """Silent actions, one for each tick, that take a fresh `engine` to an escape. It is not moved.
+    """Returns silent actions, by tick, that take a fresh `engine` to an escape. It is not moved.
 
     None means that no plan was found. The thief who opens the door plans first and the other fits
     in, so a board that only a finer compromise between the two can win is missed.
@@ -33,7 +33,7 @@ def winning_plan(engine: Engine) -> list[Plain] | None:
 
 
 def _break_ins(engine: Engine) -> Iterator[list[Plain]]:
-    """Ways onto the switches, each ending in a double press on the first tick that allows it."""
+    """Yields ways onto the switches, each ending in a double press on the first open tick."""
     plain = list(_door_jobs(engine))
     # On a text board the loot may lie outside the vault, and be cheapest to take on the way in.
     looting = [jobs for door_jobs in plain for jobs in _with_loot(engine, door_jobs)]
@@ -47,7 +47,7 @@ def _break_ins(engine: Engine) -> Iterator[list[Plain]]:
 
 
 def _getaways(engine: Engine) -> Iterator[list[Plain]]:
-    """Ways to fetch the loot and leave."""
+    """Yields ways to fetch the loot and leave."""
     exits = [engine.places.exit] * 2
     for door_jobs in _door_jobs(engine):
         for jobs in _with_loot(engine, door_jobs):
@@ -56,7 +56,7 @@ def _getaways(engine: Engine) -> Iterator[list[Plain]]:
 
 
 def _door_jobs(engine: Engine) -> Iterator[list[list[Tile]]]:
-    """Both thieves' jobs: first with the door left alone, then with each who can open it."""
+    """Yields both thieves' jobs: first with the door left alone, then with each who can open it."""
     yield [[], []]
     for seat, thief in enumerate(engine.thieves):
         if not engine.door_open and (thief.has_card or not engine.card_taken):
@@ -67,7 +67,7 @@ def _door_jobs(engine: Engine) -> Iterator[list[list[Tile]]]:
 
 
 def _with_loot(engine: Engine, jobs: list[list[Tile]]) -> Iterator[list[list[Tile]]]:
-    """`jobs` with the loot fetched by either thief, at any point in its list."""
+    """Yields `jobs` with the loot fetched by either thief, at any point in its list."""
     if engine.loot_taken:
         yield jobs
         return
@@ -79,7 +79,7 @@ def _with_loot(engine: Engine, jobs: list[list[Tile]]) -> Iterator[list[list[Til
 
 
 def _walk_both(engine: Engine, jobs: list[list[Tile]], goals: Sequence[Tile]) -> Iterator[Acts]:
-    """Pairs of walks that stay under the alarm limit together."""
+    """Yields pairs of walks that stay under the alarm limit together."""
     errands = [Errand(own, goal) for own, goal in zip(jobs, goals, strict=True)]
     leader = int(engine.places.door in jobs[1])
     spare = engine.alarm_limit - 1 - engine.alarm

@@ -31,7 +31,7 @@ class Token(NamedTuple):
 
 
 def compose(kind: int, column: int, row: int, delay: int, tick: int) -> Token:
-    """The token that a thief's four radio heads spell on `tick`."""
+    """Returns the token that a thief's four radio heads spell on `tick`."""
     if kind >= codes.FIRST_FACT:
         return Token(kind, column, row) if column and row else Token()
     if kind == codes.PRESS_AT:
@@ -40,7 +40,7 @@ def compose(kind: int, column: int, row: int, delay: int, tick: int) -> Token:
 
 
 def affordable(characters: int, tick: int) -> dict[str, tuple[bool, ...]]:
-    """The radio heads' masks for a thief with `characters` left."""
+    """Returns the radio heads' masks for a thief with `characters` left."""
     return _affordable(min(characters, LONGEST_TOKEN), tick)
 
 

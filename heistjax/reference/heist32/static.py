@@ -18,7 +18,7 @@ PROMISED = range(64, 96)
 
 
 def _below(chance: float) -> float:
-    """The draws whose top 24 bits are below `chance` * 2**24 are those below this."""
+    """Returns the bound under which a draw's top 24 bits are below `chance * 2**24`."""
     return math.ceil(chance * 2**24) * 2**8
 
 

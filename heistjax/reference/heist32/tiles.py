@@ -16,7 +16,7 @@ def moved(tile: Tile, act: int) -> Tile:
 
 
 def neighbours(tile: Tile) -> list[Tile]:
-    """North, south, east and west: the order of the moves."""
+    """Returns the tiles north, south, east and west, as the moves are numbered."""
     x, y = tile
     return [(x, y - 1), (x, y + 1), (x + 1, y), (x - 1, y)]
 
@@ -26,5 +26,5 @@ def in_view(one: Tile, other: Tile) -> bool:
 
 
 def around(tiles: Iterable[Tile]) -> set[Tile]:
-    """All that differs from one of `tiles` by at most 1 in both x and y."""
+    """Returns every tile that differs from one of `tiles` by at most 1 in both x and y."""
     return {(x + dx, y + dy) for x, y in tiles for dx in (-1, 0, 1) for dy in (-1, 0, 1)}

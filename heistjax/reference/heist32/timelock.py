@@ -20,5 +20,5 @@ class Timelock:
         return tick == self.extra_tick or draw(self.seed, OPEN_TICKS, tick) < self.below
 
     def preview(self, tick: int) -> int:
-        """The ticks from `tick` until the next open one, or -1 if that is too far off to see."""
+        """Returns the ticks from `tick` to the next open one, or -1 if that is too far to see."""
         return next((wait for wait in range(PREVIEW + 1) if self.is_open(tick + wait)), -1)

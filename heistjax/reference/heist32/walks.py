@@ -44,7 +44,7 @@ class Search:
         self.layers: list[Layer] = [{(0, 0): _bits([engine.thieves[seat].position])}]
 
     def walks(self, spare_alarm: int) -> list[Walk]:
-        """For each number of points, the quickest walk that beats all quieter. Quietest first."""
+        """Returns by alarm points, fewest first, the quickest walk that beats all with fewer."""
         found: list[Walk] = []
         for tick in range(self.engine.tick, self.engine.max_ticks):
             for (done, alarm), tiles in self.layers[-1].items():
@@ -70,7 +70,7 @@ class Search:
         return tiles
 
     def _has_settled(self, tick: int) -> bool:
-        """Whether a whole period has brought nothing new, so that no later one can."""
+        """Returns whether a whole period has brought nothing new, so that no later one can."""
         period = len(self.watched)
         return (
             len(self.layers) > period
@@ -114,7 +114,7 @@ class Search:
         return walk
 
     def _ways_in(self, tile: Tile, done: int, tick: int) -> list[tuple[int, Tile, int]]:
-        """Each act that ends on `tile`, with the tile and the count of jobs before it.
+        """Returns each act that ends on `tile`, with the tile and the count of jobs before it.
 
         Waiting comes first and finishing a job last, so that a traced walk does its jobs early.
         """
@@ -131,7 +131,7 @@ class Search:
 
 
 def _pruned(layer: Layer, spare_alarm: int) -> Layer:
-    """`layer` with each tile kept only at its fewest points, and only if those can be spared."""
+    """Returns `layer` with each tile kept only at its fewest points, if those can be spared."""
     kept: Layer = {}
     quieter: dict[int, int] = defaultdict(int)
     for (done, alarm), tiles in sorted(layer.items()):
@@ -149,5 +149,5 @@ def _bits(tiles: Iterable[Tile]) -> int:
 
 
 def _spread(tiles: int) -> int:
-    """`tiles` and their neighbours. No row spills into the next, since the edge is never floor."""
+    """Returns `tiles` and their neighbours. No row spills over, as the edge is never floor."""
     return tiles | tiles << 1 | tiles >> 1 | tiles << WIDTH | tiles >> WIDTH

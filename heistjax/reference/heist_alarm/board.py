@@ -53,7 +53,7 @@ def make_rooms(seed: int, side: int) -> list[Room]:
 
 
 def dig(rooms: Sequence[Room]) -> set[Tile]:
-    """The rooms, and the corridor from each to the next."""
+    """Returns the floor of the rooms, and of the corridor from each to the next."""
     floor = {tile for room in rooms for tile in room.tiles}
     for start, end in pairwise(room.centre for room in rooms):
         turn = end[0], start[1]

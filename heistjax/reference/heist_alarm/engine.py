@@ -191,7 +191,7 @@ class Engine:
                 self._words[y][x // WORD] |= 1 << x % WORD
 
     def _job(self, seat: int) -> int | None:
-        """The number of the site or the guard that `interact` would work on."""
+        """Returns the number of the site or the guard that `interact` would work on."""
         here, sites = self.agents[seat], self.plan.sites
         if seat == SCOUT:
             jobs = [
@@ -209,7 +209,7 @@ class Engine:
         return jobs[0] if jobs else None
 
     def _work(self, seat: int, job: int) -> float:
-        """Returns what it pays."""
+        """Do a seat's job, and return its pay in units of `task_reward`."""
         if seat == SCOUT:
             self.tagged[job] = True
             return 1

@@ -44,7 +44,7 @@ class Guard:
 
 
 def step_towards(tile: Tile, goals: Collection[Tile], clear: set[Tile]) -> Tile | None:
-    """The first neighbour that is nearer to the goals on foot, if there is one."""
+    """Returns the first neighbour that is nearer to the goals on foot, or None."""
     reached, front = set(goals), set(goals)
     while front and tile not in front:
         for neighbour in neighbours(tile):

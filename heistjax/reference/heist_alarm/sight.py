@@ -19,7 +19,7 @@ def sees(eye: Tile, target: Tile, reach: int, clear: Container[Tile]) -> bool:
 
 
 def look(board: Board, eye: Tile, radius: int) -> set[Tile]:
-    """The tiles that an agent reveals. It casts no ray to a tile beyond the board."""
+    """Returns the tiles that an agent reveals. It casts no ray to a tile beyond the board."""
     (x, y), last, lit = eye, board.side - 1, {eye}
     corner = -min(radius, x), -min(radius, y)
     for target in rectangle(corner, (min(radius, last - x), min(radius, last - y))):

@@ -18,7 +18,10 @@ def window(
     revealed: Container[Tile],
     mark: Tile | None,
 ) -> list[list[int]]:
-    """`ground` has the code of each tile that is not wall, and `people` of whoever covers one."""
+    """Returns the tile codes around `eye`, with a marker on the edge towards a distant `mark`.
+
+    `ground` has the code of each tile that is not wall, and `people` of whoever covers one.
+    """
 
     def code(tile: Tile) -> int:
         if not (0 <= tile[0] < side and 0 <= tile[1] < side):

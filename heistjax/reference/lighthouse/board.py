@@ -33,7 +33,7 @@ def make_board(seed: int, width: int, height: int, key_count: int) -> Board:
 
 
 def _carve_maze(random: Xoroshiro, width: int, height: int) -> set[Tile]:
-    """A depth-first walk over the rooms, which are the tiles with both coordinates odd."""
+    """Returns the floor carved by a depth-first walk over the rooms: tiles with odd x and y."""
     floor: set[Tile] = set()
 
     def enter(room: Tile) -> None:

@@ -90,7 +90,7 @@ class Engine:
         }
 
     def _transmission(self, keeper: Plain) -> list[int] | None:
-        """The orders that the keeper sends, or None for silence. Nobody hears them yet."""
+        """Returns the orders that the keeper sends, or None for silence. Nobody hears them yet."""
         if keeper["transmit"][0] != 1:
             return None
         return [
@@ -195,7 +195,7 @@ class Engine:
         }
 
     def _picture(self) -> Picture:
-        """The whole board, painted in layers: each hides those before it."""
+        """Returns the whole board, painted in layers: each hides those before it."""
         picture = [[codes.WALL] * self.width for _ in range(self.height)]
         waterline = self.waterline
         for x, y in self.layout.floor:
@@ -281,7 +281,7 @@ class Engine:
         }
 
     def held_out(self) -> bool:
-        """Whether training must pass over this board."""
+        """Returns whether training must pass over this board."""
         tiles = sum(1 << y * self.width + x for x, y in set(self.layout.floor) - {self.layout.exit})
         words = [tiles >> at & 0xFFFFFFFF for at in range(0, self.width * self.height, 32)]
         digest = 0
@@ -321,7 +321,7 @@ class Engine:
 
 
 def _checked(name: str, value: int, allowed: range) -> int:
-    """`value` as a Python int, since the generator's arithmetic must not wrap at 32 bits."""
+    """Check `value` and return it as a Python int, so that the generator's sums never wrap."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or int(value) not in allowed:
         kind = "an odd" if allowed.step == 2 else "a whole"
         raise InputError(
@@ -335,7 +335,7 @@ def _choice(chosen: int, count: int, idle: int) -> int:
 
 
 def _by_seat(views: list[Plain]) -> Plain:
-    """One role's views, with a seat axis on every value."""
+    """Returns one role's views, with a seat axis on every value."""
     return {
         "obs": {name: [view["obs"][name] for view in views] for name in views[0]["obs"]},
         "legal": {name: [view["legal"][name] for view in views] for name in views[0]["legal"]},

@@ -19,7 +19,7 @@ _ADVICE = {
 
 
 def normalise(text: str) -> str:
-    """The one text for all that describe this board. Blank text gives ""."""
+    """Returns the canonical text of a board, or "" for blank text."""
     if not text_boards.written_lines(text):
         return ""
     parse(text)
@@ -27,14 +27,14 @@ def normalise(text: str) -> str:
 
 
 def sizes(text: str) -> dict[str, int]:
-    """The settings that follow from a board."""
+    """Returns the settings that follow from a board."""
     keys, grid = parse(text).keys, _grid(text)
     return {"width": len(grid[0].text), "height": len(grid), "key_count": len(keys)}
 
 
 @lru_cache(maxsize=64)
 def parse(text: str) -> Board:
-    """The board that `text` describes. The tide may make it impossible to win."""
+    """Returns the board that `text` describes. The tide may make it impossible to win."""
     grid = _grid(text)
     text_boards.check_glyphs(grid, f"#{_OPEN}", _ADVICE)
     _check_size(grid)
@@ -81,7 +81,10 @@ def _keys(grid: Grid) -> tuple[Tile, ...]:
 
 
 def _check_routes(grid: Grid, board: Board) -> None:
-    """As in a seed's maze, which the scripted keepers and the bound rely on."""
+    """Check that the floor has no loop, and no route longer than a seed's maze can have.
+
+    The scripted keepers and the bound rely on both.
+    """
     steps = distances(board.exit, board.floor)
     for tile in sorted(board.floor, key=reading_order):
         if sum(steps.get(other) == steps[tile] - 1 for other in neighbours(tile)) > 1:

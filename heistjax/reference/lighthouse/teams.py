@@ -105,7 +105,7 @@ class _DryRoutes:
         return self._steps_to[target].get(tile)
 
     def step(self, tile: Tile, target: Tile) -> int:
-        """The move that leads one closer, or WAIT when there already or cut off."""
+        """Returns the move that leads one closer, or WAIT when there already or cut off."""
         distance = self.distance(tile, target)
         if distance is None or distance == 0:
             return codes.WAIT
@@ -131,7 +131,7 @@ def _targets(obs: Plain, runners: dict[int, Tile], routes: _DryRoutes) -> dict[i
 
 
 def _word(position: Tile, target: Tile, routes: _DryRoutes) -> int:
-    """The step after next, because a message is heard one tick late."""
+    """Returns the step after next, because a message is heard one tick late."""
     return routes.step(moved(position, routes.step(position, target)), target)
 
 

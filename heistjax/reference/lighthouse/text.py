@@ -26,19 +26,19 @@ MOVE_WORDS = {
 
 
 def aliases(seed: int) -> list[str]:
-    """The keeper's alias, then the three runners'."""
+    """Returns the keeper's alias, then the three runners'."""
     random = Xoroshiro(6779 * int(seed) + 31)
     return random.shuffled(KEEPER_NAMES)[:1] + random.shuffled(RUNNER_NAMES)[:RUNNERS]
 
 
 def clean(text: str) -> str:
-    """The text as it is transmitted: one line within the cap. An empty result is silence."""
+    """Returns the text as transmitted: one line within the cap. An empty result is silence."""
     line = re.sub(r"[\r\n]+", " ", text).strip()
     return line if len(line) <= MESSAGE_CAP else line[: MESSAGE_CAP - 1] + "…"
 
 
 def read_order(text: str, alias: str) -> int:
-    """The code of the first order that directly follows `alias`, or 0 if there is none."""
+    """Returns the code of the first order that directly follows `alias`, or 0 if there is none."""
     # The word is only looked at, not consumed, because it may be the alias again.
     addressed = rf"(?<![a-z]){re.escape(alias)}(?=[ \t\n:,=>-]+([a-z]+))"
     for word in re.findall(addressed, text, re.IGNORECASE | re.ASCII):
@@ -48,7 +48,7 @@ def read_order(text: str, alias: str) -> int:
 
 
 def compose(orders: Sequence[int], runner_aliases: Sequence[str]) -> str:
-    """A text in lantern's wording, from which `read_order` reads back exactly `orders`."""
+    """Returns a text in lantern's wording, from which `read_order` reads back exactly `orders`."""
     entries = [
         f"{alias} {_WRITTEN[order - 1]}"
         for alias, order in zip(runner_aliases, orders, strict=True)

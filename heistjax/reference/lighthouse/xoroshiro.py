@@ -39,7 +39,7 @@ class Xoroshiro:
         return result
 
     def pick(self, most: int) -> int:
-        """A number from 0 to `most`, which is at least 1."""
+        """Returns a number from 0 to `most`, which is at least 1."""
         while True:
             drawn = self.draw()
             # The original's bound: it takes the remainder by `most`, not by `most + 1`.

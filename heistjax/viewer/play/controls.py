@@ -8,7 +8,7 @@ from heistjax._util.tables import printable
 from heistjax.core import Role, Scene, Word
 from heistjax.errors import InputError, unknown
 from heistjax.replay import terminal
-from heistjax.viewer.moments import Moments
+from heistjax.viewer.moments import DisplayFrames
 from heistjax.viewer.play.table import Table
 
 HELP = (
@@ -111,7 +111,7 @@ class Controls:
                 self._say(self.table.game.speech[self.role.name].parse(text, self.table.tick))
 
     def _named(self, text: str) -> Word:
-        """`choice` or `head=choice`."""
+        """Returns the word that `text` names, as `choice` or `head=choice`."""
         for head in self.role.heads:
             if (name := text.removeprefix(f"{head.name}=")) in head.choices:
                 return {head.name: head.choices.index(name)}
@@ -139,7 +139,7 @@ class Controls:
 
     def _look(self) -> Iterator[Text]:
         trace, game = self.table.trace, self.table.game
-        shown = Moments(trace).at(-1)
+        shown = DisplayFrames(trace).at(-1)
         seat = shown.seats[self.seat]
         yield Text()
         yield Text(f"tick {self.table.tick}, {self.name}, reward {seat.reward:+.2f}", "bold")

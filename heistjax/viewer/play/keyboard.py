@@ -19,7 +19,7 @@ _KEY = re.compile("\x1b[\\[O][0-9;]*[A-Za-z~]|[\xe0\0][HPMK]|.", re.DOTALL)
 
 
 def run(controls: Controls) -> None:
-    """Until the episode ends, the player quits or the keys run out."""
+    """Play until the episode ends, the player quits or the keys run out."""
     with closing(_typed()) as typed:
         next(typed)  # the terminal is ready before anything invites a key
         controls.begin()
@@ -35,7 +35,7 @@ def run(controls: Controls) -> None:
 
 
 def _typed() -> Generator[str, None, None]:
-    """Nothing, and then each burst of keys."""
+    """Yields "" once the terminal is ready, and then each burst of keys."""
     if not sys.stdin.isatty():
         yield ""
         yield from (line.decode(errors="replace") for line in sys.stdin.buffer)

@@ -37,7 +37,7 @@ class Table:
         return all(legal[head][index][choice] for head, choice in word.items())
 
     def step(self, given: dict[int, Word]) -> None:
-        """A seat in `given` idles on the heads that its word leaves out."""
+        """Play one tick. A seat in `given` idles on the heads that its word leaves out."""
         names = [role.seats[index] for role, index in self.seats]
         actions = self._others([names[seat] for seat in given])
         for seat, word in given.items():
@@ -58,7 +58,7 @@ class Table:
                 add_remarks(self.trace.frames[-1], episode.remarks[-1])
 
     def _others(self, taken: list[str]) -> Plain:
-        """What every seat would do now, left to itself."""
+        """Returns what every seat would do now, left to itself."""
         if self._batch and self._team:
             meant = jax.device_get(self._batch.decide(self._team, taken))
             return as_played(self.game, jax.tree.map(lambda x: x[0].tolist(), meant))

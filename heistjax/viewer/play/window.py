@@ -11,7 +11,7 @@ from PIL import Image
 from heistjax._util.tables import printable
 from heistjax.errors import InputError, missing_extra, quote
 from heistjax.replay import story, terminal
-from heistjax.viewer.moments import Moments, verdict
+from heistjax.viewer.moments import DisplayFrames, verdict
 from heistjax.viewer.play.controls import HELP, Controls
 from heistjax.viewer.poster import LETTERS, poster
 
@@ -26,7 +26,7 @@ def has_display() -> bool:
 
 
 def open_display() -> Any:
-    """pygame, ready for a window."""
+    """Returns the pygame module, with its display ready for a window."""
     if not find_spec("pygame"):
         raise missing_extra("a window", "play")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -42,7 +42,7 @@ def open_display() -> Any:
 
 
 def run(controls: Controls, pygame: Any) -> None:
-    """Until the player quits or closes the window."""
+    """Play until the player quits or closes the window."""
     try:
         screen = pygame.display.set_mode(picture(controls).size)
         pygame.display.set_caption(f"heistjax: {terminal.title(controls.table.trace)}")
@@ -74,7 +74,7 @@ def _handle_event(controls: Controls, pygame: Any) -> None:
 
 def picture(controls: Controls) -> Image.Image:
     table, trace = controls.table, controls.table.trace
-    shown = Moments(trace).at(-1)
+    shown = DisplayFrames(trace).at(-1)
     seat = shown.seats[controls.seat]
     recent = range(max(1, table.tick - 20), table.tick + 1)
     log = [f"{tick - 1}  {story.quoted(x)}" for tick in recent for x in trace.scene(tick).messages]
