@@ -49,8 +49,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/mypy --package experiments
 
-docs: $(PEERS)/installed
-	$(PEERS)/bin/python docs/make_api.py
+docs: $(VENV)/installed-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs docs/_build
+	@echo "Open docs/_build/index.html"
 
 benchmark: $(PEERS)/installed
 	$(PEERS)/bin/python benchmarks/run.py

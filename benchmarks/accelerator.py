@@ -57,7 +57,7 @@ _LAUNCH = re.compile(r" (?:fusion|copy|custom-call|sort|all-reduce-start)\(")
 
 
 class Block(NamedTuple):
-    """What runs between two flags, with fixed-trip loops multiplied out."""
+    """What runs between two host syncs, with fixed-trip loops multiplied out."""
 
     launches: int  # of kernels and copies
     flagged: list["Block"]  # the body of each loop or branch in it that the host decides
@@ -128,12 +128,12 @@ def _flags(block: Block) -> int:
     return sum(1 + _flags(inner) for inner in block.flagged)
 
 
-def _row(name: str, counts: Counts, loop: Block, ticks: int, flags: int, boards: int) -> list[str]:
+def _row(name: str, counts: Counts, loop: Block, ticks: int, syncs: int, boards: int) -> list[str]:
     launches = [f"{loop.launches / ticks:,.0f}", f"{boards:,}" if boards else ""]
     return [
         name,
         *launches,
-        f"{flags} in {ticks} ticks",
+        f"{syncs} in {ticks} ticks",
         f"{counts.gigabytes:.1f}",
         f"{counts.seconds:.0f}",
     ]
@@ -175,7 +175,14 @@ def _rows(only: str) -> Iterator[list[str]]:
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    heads = ["program", "launches a tick", "launches for new boards", "flags", "GB", "compile s"]
+    heads = [
+        "program",
+        "launches a tick",
+        "launches for new boards",
+        "host syncs",
+        "GB",
+        "compile s",
+    ]
     with fixed_trip_loops(True):
         return Findings({"table": markdown(heads, _rows(args.only)), "jax": jax.__version__})
 

@@ -3,7 +3,6 @@
 import inspect
 import os
 import re
-import runpy
 import subprocess
 import sys
 import zipfile
@@ -17,16 +16,20 @@ from heistjax import learn, replay, rng, testing
 
 ROOT = Path(__file__).parents[1]
 
-
-@pytest.mark.jaxmarl
-def test_the_api_page_is_what_the_source_gives():
-    page = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
-    assert page == (ROOT / "docs" / "api.md").read_text("utf-8"), "run `make docs`"
-
-
-@pytest.mark.parametrize(
+public = pytest.mark.parametrize(
     "module", [heistjax, learn, replay, rng, testing], ids=lambda x: x.__name__
 )
+
+
+@public
+def test_the_api_page_has_every_public_name(module):
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    section = page.split(f"currentmodule:: {module.__name__}\n")[1].partition("```")[0]
+    names = {x for x in module.__all__ if not inspect.ismodule(getattr(module, x))}
+    assert set(re.findall(r"^\.\. auto\w+:: (\w+)", section, re.M)) == names
+
+
+@public
 def test_a_public_function_documents_each_argument_and_what_it_returns(module):
     for function in filter(inspect.isfunction, (getattr(module, x) for x in module.__all__)):
         signature, text = inspect.signature(function), inspect.getdoc(function)

@@ -122,7 +122,7 @@ def _seat(game: "Game", name: str) -> str:
 
 def _summarise(episodes: "Episodes") -> None:
     from heistjax.replay import story, terminal
-    from heistjax.viewer.moments import verdict
+    from heistjax.viewer.display_frames import verdict
     from heistjax.viewer.page import labels
 
     sides = [episodes.traces, episodes.against] if episodes.against else [episodes.traces]

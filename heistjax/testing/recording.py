@@ -42,7 +42,7 @@ class Recording:
         self._raw_step = jax.jit(jax.vmap(lambda *given: _raw_step(*given), (None, 0, 0)))
 
     @functools.cached_property
-    def moments(self) -> list[Transition]:
+    def transitions(self) -> list[Transition]:
         """Up to two ticks past the last episode's end.
 
         A quarter of the lanes follow the default team, a quarter play blindly, and the rest mix.
@@ -66,7 +66,7 @@ class Recording:
 
     def some(self, count: int) -> list[Transition]:
         """Returns about `count` transitions, evenly spread from the first."""
-        return self.moments[:: max(1, len(self.moments) // count)]
+        return self.transitions[:: max(1, len(self.transitions) // count)]
 
     def step(self, state: State, actions: Any) -> tuple[State, Any]:
         return jax.device_get(frames.step_all(self.game, state, actions))

@@ -102,7 +102,7 @@ def x64(play: Recording) -> Iterator[str]:
 def _again(play: Recording, count: int, how: str, fix: str, wide: bool = False) -> Iterator[str]:
     """Replay the last `count` episodes from their seeds and actions, and yield what differs."""
     game, some, state = play.game, np.s_[-count:], None
-    for transition in play.moments:
+    for transition in play.transitions:
         with jax.enable_x64(wide != jax.enable_x64.value):
             state = frames.reset_all(game, SEEDS[some])[0] if state is None else state
             views = play.observe(state)

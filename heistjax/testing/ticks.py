@@ -23,7 +23,7 @@ from heistjax.testing.recording import (
 
 
 def endings(play: Recording) -> Iterator[str]:
-    for transition in play.moments:
+    for transition in play.transitions:
         yield from _ending(transition, *play.raw_step(transition), play.game.rules.max_ticks)
 
 
@@ -65,9 +65,9 @@ def limit(play: Recording) -> Iterator[str]:
     game, most = play.game, play.game.rules.max_ticks
     allowed = game.declared.get("max_ticks", Setting(1, low=1))
     first = max(int(allowed.low), 1) - 1
-    for transition in play.moments[most - 1 : most]:
+    for transition in play.transitions[most - 1 : most]:
         yield from _ending_at_limit(transition, transition.outcome, most)
-    for transition in (x for x in play.moments[:most] if x.tick in (first, 3, 15, most - 1)):
+    for transition in (x for x in play.transitions[:most] if x.tick in (first, 3, 15, most - 1)):
         other = transition.tick + 1 if transition.tick + 1 < most else most + 1
         if not allowed.low <= other <= allowed.high or (allowed.odd and other % 2 == 0):
             continue
@@ -75,7 +75,7 @@ def limit(play: Recording) -> Iterator[str]:
         if jax.tree.all(jax.tree.map(np.array_equal, *map(jax.tree.leaves, (game, moved)))):
             return  # the limit is no traced rule, so the state may not fit another
         usual, state = play.raw_step(transition)[1], frames.reset_all(moved, SEEDS)[0]
-        for earlier in play.moments[: transition.tick]:
+        for earlier in play.transitions[: transition.tick]:
             state = frames.step_all(moved, state, earlier.actions)[0]
         transition = transition._replace(state=jax.device_get(state))
         after, outcome = play.raw_step(transition, moved)
@@ -99,7 +99,7 @@ def _ending_at_limit(transition: Transition, outcome: Outcome, most: int) -> Ite
 
 
 def frozen(play: Recording) -> Iterator[str]:
-    for transition in play.moments:
+    for transition in play.transitions:
         state, after, outcome = transition.state, transition.after, transition.outcome
         nothing = jax.tree.map(np.zeros_like, outcome.reward)
         found = {"state": after, "reward": outcome.reward}
@@ -112,7 +112,7 @@ def frozen(play: Recording) -> Iterator[str]:
 
 def masks(play: Recording) -> Iterator[str]:
     for role, head in [(x, head) for x in play.game.roles for head in x.heads]:
-        for transition in play.moments:
+        for transition in play.transitions:
             for lane, seat in where(~transition.views[role.name].legal[head.name][..., head.idle]):
                 yield (
                     f"{role.seats[seat]} has its idle choice {head.choices[head.idle]} of "
@@ -157,7 +157,7 @@ def _choosing(play: Recording, transition: Transition, role: Role, head: Head, c
 
 
 def finite(play: Recording) -> Iterator[str]:
-    for transition in play.moments:
+    for transition in play.transitions:
         values = {f"the reward of {role}": x for role, x in transition.outcome.reward.items()}
         values |= {f"the metric {name}": x for name, x in transition.outcome.metrics.items()}
         for name, value in values.items():
@@ -169,11 +169,11 @@ def finite(play: Recording) -> Iterator[str]:
 
 
 def returns(play: Recording, expected: Callable[..., Any]) -> Iterator[str]:
-    last = play.moments[-1]
+    last = play.transitions[-1]
     totals = expected(play.game, last.outcome.metrics)
     for role in play.game.roles:
         paid = sum(
-            transition.outcome.reward[role.name].astype(float) for transition in play.moments
+            transition.outcome.reward[role.name].astype(float) for transition in play.transitions
         )
         due = np.asarray(totals[role.name] if isinstance(totals, Mapping) else totals, float)
         due = np.broadcast_to(due[:, None] if due.ndim == 1 else due, np.shape(paid))
@@ -186,7 +186,7 @@ def returns(play: Recording, expected: Callable[..., Any]) -> Iterator[str]:
 
 
 def order(play: Recording, reorder: Callable[..., Any]) -> Iterator[str]:
-    for transition in play.moments:
+    for transition in play.transitions:
         state, actions, restore = reorder(play.game, transition.state, transition.actions)
         for lane, name in differences(restore(play.step(state, actions)[0]), transition.after):
             yield (
@@ -196,12 +196,12 @@ def order(play: Recording, reorder: Callable[..., Any]) -> Iterator[str]:
 
 
 def packing(play: Recording) -> Iterator[str]:
-    first = play.moments[0].state
+    first = play.transitions[0].state
     bounds = named_leaves(jax.tree.broadcast(play.game.field_bounds, first))
     for name, value in named_leaves(first).items():
         if bounds[name] < UNPACKED and value.ndim > 1:
             yield f"state.{name} is an array, and only scalars pack: make its bound 2**32"
-    for transition in play.moments:
+    for transition in play.transitions:
         for state in (transition.state, transition.after):
             for lane, name in differences(jax.device_get(_repacked(play.game, state)), state):
                 yield (

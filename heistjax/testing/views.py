@@ -16,7 +16,7 @@ _DRAWN = range(4)  # a lane of each kind of play
 
 
 def ranges(play: Recording) -> Iterator[str]:
-    for transition in play.moments:
+    for transition in play.transitions:
         for role in play.game.roles:
             for feature in role.features:
                 for index, seat in enumerate(role.seats):
@@ -35,7 +35,7 @@ def _outside(name: str, feature: Feature, values: Any, transition: Transition) -
 def leaks(play: Recording, disguise: Callable[..., Any]) -> Iterator[str]:
     game, changed = play.game, False
     for transition in play.some(8):
-        later = play.moments[(transition.tick + 7) % len(play.moments)]
+        later = play.transitions[(transition.tick + 7) % len(play.transitions)]
         other = lanes(later.state, np.s_[::-1])
         for role in game.roles:
             for index, seat in enumerate(role.seats):
@@ -53,7 +53,7 @@ def leaks(play: Recording, disguise: Callable[..., Any]) -> Iterator[str]:
 
 def state_features(play: Recording) -> Iterator[str]:
     declared = {feature.name: feature for feature in play.game.state_features}
-    for transition in play.moments if declared else ():
+    for transition in play.transitions if declared else ():
         fields = play.boards | transition.snapshot
         for name in sorted(declared.keys() ^ fields.keys()):
             yield f"{name} must be in state_features and in describe_board or snapshot, or in none"
@@ -71,8 +71,8 @@ def state_features(play: Recording) -> Iterator[str]:
 def drawing(play: Recording) -> Iterator[str]:
     game, boards = play.game, by_lane(play.boards, _DRAWN)
     episodes: list[list[Any]] = [[] for _ in _DRAWN]
-    for transition in play.moments:
-        last = play.moments[transition.tick - 1] if transition.tick else None
+    for transition in play.transitions:
+        last = play.transitions[transition.tick - 1] if transition.tick else None
         shown: dict[str, Any] = {"state": transition.snapshot, "views": transition.views}
         shown |= {"actions": last and last.actions, "outcome": last and last.outcome}
         for lane, frame in enumerate(by_lane(shown, _DRAWN)):
@@ -92,7 +92,7 @@ def drawing(play: Recording) -> Iterator[str]:
     for lane, frames in enumerate(episodes):
         for count in (len(frames), (len(frames) + 1) // 2, 1):  # a recording may stop early
             events = game.narrate(boards[lane], frames[:count])
-            yield from _events(game, events, frames[:count], play.moments[count - 1].at(lane))
+            yield from _events(game, events, frames[:count], play.transitions[count - 1].at(lane))
 
 
 def _pieces(game: Game, pieces: Any, scene: Scene, at: str) -> Iterator[str]:

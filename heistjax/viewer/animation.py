@@ -8,7 +8,7 @@ from PIL import Image
 from heistjax.replay import terminal
 from heistjax.replay.traces import Trace
 from heistjax.viewer import glyphs
-from heistjax.viewer.moments import DisplayFrames
+from heistjax.viewer.display_frames import DisplayFrames
 from heistjax.viewer.poster import poster
 
 MOST_FRAMES = 500  # a longer episode skips ticks evenly

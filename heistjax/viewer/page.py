@@ -15,7 +15,7 @@ from heistjax.core.hooks import EVENT_KINDS
 from heistjax.replay import story, terminal
 from heistjax.replay.traces import Trace
 from heistjax.viewer import glyphs
-from heistjax.viewer.moments import DisplayFrames
+from heistjax.viewer.display_frames import DisplayFrames
 
 # In the order that they run.
 SCRIPTS = ("data", "sprites", "board", "knowledge", "camera", "side", "timeline", "address", "main")

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from heistjax.core import Game, Piece
 from heistjax.replay import story
 from heistjax.viewer import glyphs
-from heistjax.viewer.moments import DisplayFrame
+from heistjax.viewer.display_frames import DisplayFrame
 
 PAGE, INK, QUIET, LINE, ACCENT = "#fdfcf9", "#1b2029", "#565e6c", "#d8d5cc", "#0067a3"
 MARGIN, ROW = 14, 20

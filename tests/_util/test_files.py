@@ -1,7 +1,10 @@
+import errno
+
 import pytest
 
-from heistjax import InputError
+from heistjax import InputError, TransientError
 from heistjax._util.files import atomic_write, locked
+from heistjax.errors import error_context
 
 
 def write(path, meanwhile=lambda: None, **options):
@@ -49,3 +52,18 @@ def test_a_folder_has_one_user_at_a_time(tmp_path):
         with locked(tmp_path, "one"), pytest.raises(InputError, match="one is using"):
             locked(tmp_path, "one").__enter__()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("number", "transient"), [(errno.ENOSPC, True), (errno.EACCES, False)])
+def test_only_a_full_disk_is_worth_another_try_wherever_it_is_met(tmp_path, number, transient):
+    def fail():
+        raise OSError(number, "no")
+
+    with pytest.raises(InputError, match=r"^side a: cannot write") as met, error_context("side a"):
+        write(tmp_path / "file", fail)
+    assert isinstance(met.value, TransientError) == transient
+
+
+def test_a_folder_in_use_is_worth_another_try(tmp_path):
+    with locked(tmp_path, "one"), pytest.raises(TransientError), locked(tmp_path, "another"):
+        pass

@@ -7,7 +7,7 @@ import pytest
 
 from heistjax._xla.lanes import lanewise, where_needed
 from heistjax._xla.loops import fixed_trip_loops
-from tests.support.flags import flags
+from tests.support.host_syncs import host_syncs
 
 
 def odd_ones_scaled(values, scale, costly):
@@ -32,4 +32,4 @@ def test_sparse_work_is_alike_with_no_lanes_and_under_any_nesting(fixed, costly)
         np.testing.assert_array_equal(scaled(values[1, 5], scales[5]), expected[1, 5])
         np.testing.assert_array_equal(nested(values, scales), expected)
         assert not nested(2 * values, scales).any()
-        assert bool(flags(nested.trace(values, scales).jaxpr)) == (costly or not fixed)
+        assert bool(host_syncs(nested.trace(values, scales).jaxpr)) == (costly or not fixed)

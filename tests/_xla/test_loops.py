@@ -4,7 +4,7 @@ import pytest
 
 from heistjax._xla import loops
 from heistjax._xla.hints import materialize
-from tests.support.flags import flags
+from tests.support.host_syncs import host_syncs
 
 NUMBERS = jnp.array([[0, 1, 9], [300, 2, 4]])
 
@@ -30,7 +30,7 @@ def test_both_forms_give_one_result_and_only_a_cpus_has_a_flag(function, expecte
     with loops.fixed_trip_loops(fixed):
         assert batched(NUMBERS).tolist() == expected
         assert function(NUMBERS[0, 2]) == expected[0][2]
-        assert len(flags(batched.trace(NUMBERS).jaxpr)) == (not fixed)
+        assert len(host_syncs(batched.trace(NUMBERS).jaxpr)) == (not fixed)
 
 
 def test_any_device_but_a_cpu_counts(monkeypatch):

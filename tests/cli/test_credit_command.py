@@ -4,7 +4,6 @@ import pytest
 from matplotlib.image import imread
 
 from heistjax import credit, registry, teams
-from heistjax.analysis.credit_plot import plot
 from heistjax.cli import main
 from tests.support.errand import ERRAND
 
@@ -34,7 +33,7 @@ def test_a_plot_replaces_a_file_only_when_asked(run, tmp_path):
 
 
 def test_the_plot_draws_what_is_defined_and_names_what_is_not():
-    panel = plot(credit(ERRAND, seeds=60)).axes[0]
+    panel = credit(ERRAND, seeds=60).plot().axes[0]
     assert [bar.get_width() for bar in panel.patches] == [75]
     assert [text.get_text() for text in panel.texts] == ["75.0", "undefined: no task"]
 

@@ -121,6 +121,6 @@ def test_jax_settings_and_batch_size_change_no_teams_episode(game):
         boards = jax.jit(draw_boards)(game, seeds, 7)
         found, _ = jax.device_get(jax.jit(play_out)(Job(game, team), boards, (), 7))
     # Every fourth recorded lane follows the default team without noise.
-    expected = Recording(game).moments[-1].outcome.metrics
+    expected = Recording(game).transitions[-1].outcome.metrics
     for name in game.metric_names:
         np.testing.assert_allclose(found[name][::4], expected[name][:7:4], rtol=1e-6)

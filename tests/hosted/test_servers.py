@@ -57,14 +57,15 @@ def test_a_failure_with_status_200_is_retried_and_then_stops_the_run(server, tmp
     assert (found["fallbacks"], found["retries"]) == (0, 0)
     assert kept(tmp_path / "_requests.jsonl") == [RIGHT] * 2
     server.answer = lambda *_: (200, body)
-    with pytest.raises(InputError, match=r"the server at \S+ answers (429|502)"):
+    with pytest.raises(heistjax.TransientError, match=r"the server at \S+ answers (429|502)"):
         play()
 
 
 def test_a_refusal_with_status_200_is_not_retried(server):
     server.answer = lambda *_: (200, {"error": {"code": 402, "message": "no credit"}})
-    with pytest.raises(InputError, match="add credit"):
+    with pytest.raises(InputError, match="add credit") as refusal:
         play()
+    assert not isinstance(refusal.value, heistjax.TransientError)
     assert len(server.requests) == 1
 
 

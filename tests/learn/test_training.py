@@ -125,7 +125,7 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(one_trainer, tmp_p
         return usual(interval)._replace(game=game.configure(prize=1e38) if interval.stage else game)
 
     monkeypatch.setattr(one_trainer, "config", config)
-    with pytest.raises(InputError, match="NaN after 1,024 steps"):
+    with pytest.raises(heistjax.DivergedError, match="NaN after 1,024 steps"):
         heistjax.train(recipe(), tmp_path)
     with claimed(tmp_path, Trainer(recipe()), resume=True) as folder:
         assert folder.checkpoints.reports_done == 2

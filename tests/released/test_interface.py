@@ -5,7 +5,6 @@ import io
 import json
 import operator
 import re
-import runpy
 import shlex
 import shutil
 import sys
@@ -68,8 +67,11 @@ def test_classes_keep_their_properties_and_results_their_fields():
     then = json.loads((RELEASES["e654a0c"] / "members.json").read_text())
     for name, members in then["properties"].items():
         assert all(hasattr(public(name), member) for member in members), name
-    homes = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_api.py"))["RETURNED"]
-    classes = {x: f"heistjax.{home}:{x}" for home, names in homes.items() for x in names.split()}
+    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
+    homes = (x.partition("\n") for x in page.split("currentmodule:: ")[1:])
+    classes = {
+        x: f"{home}:{x}" for home, _, text in homes for x in re.findall(r"class:: (\w+)", text)
+    }
     for name, fields in then["results"].items():
         cls = public(classes[name])
         assert set(fields) <= set(getattr(cls, "_fields", None) or cls.__dataclass_fields__), name

@@ -9,7 +9,7 @@ import pytest
 import heistjax
 from heistjax.core import Piece, Scene
 from heistjax.replay import story
-from heistjax.viewer.moments import DisplayFrames
+from heistjax.viewer.display_frames import DisplayFrames
 from heistjax.viewer.play.table import Table
 from tests.support import by_hand, signposts
 

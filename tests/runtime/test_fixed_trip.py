@@ -13,7 +13,7 @@ from heistjax.runtime.jobs import Job, draw_boards, play_out
 from heistjax.runtime.runner import EpisodeRunner
 from tests.support import puzzles
 from tests.support.dice import DICE, expected
-from tests.support.flags import assert_few_flags, flags
+from tests.support.host_syncs import assert_few_host_syncs, host_syncs
 
 TEAMS = [
     ("lighthouse", "lantern"),
@@ -58,8 +58,8 @@ def test_a_real_game_has_the_same_rows_and_few_flags(game, team):
     with fixed_trip_loops(True):
         for rows in (1, 16):
             drawing = jax.jit(draw_boards).trace(game, np.zeros((rows, 8), "u4"), 8)
-            assert flags(drawing.jaxpr) == []
-            assert_few_flags(job, jax.jit(Job.play).trace(job, drawing.out_info, (), 8).jaxpr)
+            assert host_syncs(drawing.jaxpr) == []
+            assert_few_host_syncs(job, jax.jit(Job.play).trace(job, drawing.out_info, (), 8).jaxpr)
 
 
 def test_auto_reset_takes_the_same_seeds_even_if_all_lanes_end_on_every_tick():
@@ -90,7 +90,7 @@ def test_the_benchmark_plays_the_same_episodes_with_no_flag_among_its_ticks(tick
     chex.assert_trees_all_equal(*both_ways(play))
     with fixed_trip_loops(True):
         carry = benchmark.Carry(workload.start(np.uint32(0)), np.zeros(6, "f4"))
-        found = flags(jax.make_jaxpr(lambda x: benchmark.scan(workload, x))(carry))
+        found = host_syncs(jax.make_jaxpr(lambda x: benchmark.scan(workload, x))(carry))
     assert found == [(benchmark.SCAN // TICKS_PER_SYNC, "while")]
 
 
@@ -117,4 +117,4 @@ def test_an_update_has_no_flag(learner):
     with fixed_trip_loops(True):
         shared = trainer.config(trainer.intervals[0]), 0, 1
         traced = trainer._train.trace(shared, trainer.state_shapes())
-    assert flags(traced.jaxpr) == [("while",)]  # the loop over updates
+    assert host_syncs(traced.jaxpr) == [("while",)]  # the loop over updates

@@ -14,7 +14,7 @@ from heistjax.runtime.jobs import Job, draw_boards
 from heistjax.runtime.tally import tally
 from heistjax.teams import team_names
 from tests.support import puzzles
-from tests.support.flags import assert_few_flags
+from tests.support.host_syncs import assert_few_host_syncs
 
 GAMES = ("lighthouse", "heist32-timelock", "heist32", "heist32-static", "heist-small", "rendezvous")
 GAMES += ("heist-alarm-medium",)
@@ -68,7 +68,7 @@ def test_every_teams_sweep_lowers(game, team):
     job = Job(game, heistjax.make_team(game, team))
     traced = jax.jit(sweep).trace(job, SEEDS)
     assert "while" in lowered(traced)
-    assert_few_flags(job, traced.jaxpr)
+    assert_few_host_syncs(job, traced.jaxpr)
     assert not maxima_of_magnitudes(traced.jaxpr)
 
 

@@ -10,7 +10,7 @@ from heistjax import InputError
 from heistjax.cli import main
 from heistjax.replay import load, save, story
 from heistjax.viewer import glyphs, poster, watching
-from heistjax.viewer.moments import DisplayFrames
+from heistjax.viewer.display_frames import DisplayFrames
 from tests.support import by_hand
 
 

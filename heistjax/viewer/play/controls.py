@@ -8,7 +8,7 @@ from heistjax._util.tables import printable
 from heistjax.core import Role, Scene, Word
 from heistjax.errors import InputError, unknown
 from heistjax.replay import terminal
-from heistjax.viewer.moments import DisplayFrames
+from heistjax.viewer.display_frames import DisplayFrames
 from heistjax.viewer.play.table import Table
 
 HELP = (

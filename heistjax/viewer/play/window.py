@@ -11,7 +11,7 @@ from PIL import Image
 from heistjax._util.tables import printable
 from heistjax.errors import InputError, missing_extra, quote
 from heistjax.replay import story, terminal
-from heistjax.viewer.moments import DisplayFrames, verdict
+from heistjax.viewer.display_frames import DisplayFrames, verdict
 from heistjax.viewer.play.controls import HELP, Controls
 from heistjax.viewer.poster import LETTERS, poster
 

@@ -1,9 +1,9 @@
-"""Where a program would make an accelerator's host read a flag."""
+"""Where a program would make an accelerator's host wait for it."""
 
 from jax.extend.core import jaxprs_in_params
 
 
-def flags(jaxpr, within=()):
+def host_syncs(jaxpr, within=()):
     """For each loop or branch that depends on data, the loops around it, and then itself."""
     found = []
     for equation in jaxpr.eqns:
@@ -15,12 +15,12 @@ def flags(jaxpr, within=()):
         elif name == "scan":
             inner = (*within, equation.params["length"])
         for part in jaxprs_in_params(equation.params):
-            found += flags(part, inner)
+            found += host_syncs(part, inner)
     return found
 
 
-def assert_few_flags(job, jaxpr):
+def assert_few_host_syncs(job, jaxpr):
     """One for a block of ticks. The alarm game's floods and `pilot`'s rehearsals are worth more."""
-    found = flags(jaxpr)
+    found = host_syncs(jaxpr)
     costly = "alarm" in job.game.id or job.team.name == "pilot"
     assert (found[:1] if costly else found) == [("while",)]
