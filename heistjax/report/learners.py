@@ -36,7 +36,7 @@ def measure(seeds: int) -> Findings:
 
 
 def _plot(wins: dict[str, list[np.ndarray]]) -> Figure:
-    figure, axes = plots.panel("HEIST: teams with no teacher, and scripted ones", "", "wins")
+    figure, axes = plots.panel("HEIST: learners given senses and shaping, one run each", "", "wins")
     for style, (team, by_game) in enumerate(wins.items()):
         plots.curve(axes, list(GAMES), list(map(estimate, by_game)), team, style)
     axes.set_ylim(-0.02, 1)
