@@ -119,6 +119,6 @@ def test_an_episode_has_a_size_limit(lines, verify, monkeypatch):
 
 def test_the_documented_example_verifies(verify):
     page = (Path(__file__).parents[2] / "docs" / "traces.md").read_text()
-    example = page.partition("```jsonl\n")[2].partition("```")[0]
+    example = page.partition("```json\n")[2].partition("```")[0]
     verdict = verify(*map(json.loads, example.splitlines()))
     assert (verdict.difference, verdict.ticks) == (None, 1)

@@ -103,7 +103,7 @@ def test_the_reference_refuses_a_static_that_is_no_chance():
 
 def test_it_imports_only_public_names():
     api = (Path(__file__).parents[3] / "docs/api.md").read_text("utf-8")
-    public = {*heistjax.__all__, *re.findall(r"^### `(\w+)`", api, re.M)}
+    public = {*heistjax.__all__, *re.findall(r"^\.\. autoclass:: (\w+)", api, re.M)}
     imported = set()
     for path in Path(rendezvous.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
