@@ -7,8 +7,11 @@ import argparse
 import functools
 import os
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -18,12 +21,13 @@ from jax.experimental import topologies
 from jax.sharding import Mesh
 
 import heistjax
+from heistjax._fused.ptx import GpuKernel
 from heistjax._util.tables import markdown
 from heistjax._xla.loops import TICKS_PER_SYNC, fixed_trip_loops
 from heistjax.learn import recipes
 from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
-from heistjax.runtime import benchmark, devices
+from heistjax.runtime import benchmark, devices, fusing
 from heistjax.runtime.jobs import EPISODES_PER_LANE, Job, draw_boards
 from heistjax.runtime.runner import ACCELERATOR_LANES
 from heistjax.teams import configure_both
@@ -60,7 +64,7 @@ class Block(NamedTuple):
     """What runs between two host syncs, with fixed-trip loops multiplied out."""
 
     launches: int  # of kernels and copies
-    flagged: list["Block"]  # the body of each loop or branch in it that the host decides
+    synced: list["Block"]  # the body of each loop or branch in it that the host decides
 
 
 class Counts(NamedTuple):
@@ -95,7 +99,7 @@ def read(hlo: str) -> Block:
 
     def block(name: str) -> Block:
         launches = 0
-        flagged: list[Block] = []
+        synced: list[Block] = []
         for line in bodies[name]:
             launches += bool(_LAUNCH.search(line))
             # A command buffer is a call. A fixed-trip loop never runs its condition.
@@ -103,10 +107,10 @@ def read(hlo: str) -> Block:
             times = re.search(r'"known_trip_count":\{"n":"(\d+)', line)
             if inner and (times or " call(" in line):
                 body, count = block(inner[1]), int(times[1]) if times else 1
-                launches, flagged = launches + count * body.launches, flagged + count * body.flagged
+                launches, synced = launches + count * body.launches, synced + count * body.synced
             elif inner or " conditional(" in line:
-                flagged.append(block(inner[1]) if inner else Block(0, []))
-        return Block(launches, flagged)
+                synced.append(block(inner[1]) if inner else Block(0, []))
+        return Block(launches, synced)
 
     return block("ENTRY")
 
@@ -124,8 +128,8 @@ def _compiled(function: Callable[..., Any], *arguments: Any) -> Counts:
     return Counts(read(compiled.as_text()), size / 1e9, seconds)
 
 
-def _flags(block: Block) -> int:
-    return sum(1 + _flags(inner) for inner in block.flagged)
+def _syncs(block: Block) -> int:
+    return sum(1 + _syncs(inner) for inner in block.synced)
 
 
 def _row(name: str, counts: Counts, loop: Block, ticks: int, syncs: int, boards: int) -> list[str]:
@@ -148,7 +152,7 @@ def _sweep(game: str) -> list[str]:
     seeds = jax.ShapeDtypeStruct((EPISODES_PER_LANE, ACCELERATOR_LANES), np.uint32)
     counts = _compiled(chunk, Job(*configure_both(game, TEAMS[game])), seeds, np.uint32(0))
     whole, name = counts.block, f"`sweep {game} --team {TEAMS[game]}`"
-    return _row(name, counts, whole.flagged[0], TICKS_PER_SYNC, _flags(whole), whole.launches)
+    return _row(name, counts, whole.synced[0], TICKS_PER_SYNC, _syncs(whole), whole.launches)
 
 
 def _bench(game: str) -> list[str]:
@@ -156,8 +160,8 @@ def _bench(game: str) -> list[str]:
     state = jax.eval_shape(workload.start, np.uint32(0))
     carry = benchmark.Carry(state, jax.numpy.zeros(ACCELERATOR_LANES))
     counts = _compiled(lambda carry: benchmark.scan(workload, carry), carry)
-    whole, boards = counts.block, counts.block.flagged[0].launches
-    return _row(f"`bench {game}`", counts, whole, benchmark.SCAN, _flags(whole), boards)
+    whole, boards = counts.block, counts.block.synced[0].launches
+    return _row(f"`bench {game}`", counts, whole, benchmark.SCAN, _syncs(whole), boards)
 
 
 def _update(recipe: str) -> list[str]:
@@ -165,8 +169,31 @@ def _update(recipe: str) -> list[str]:
     config, state = trainer.config(trainer.intervals[0]), trainer.state_shapes()
     trainer.mesh = _mesh()
     counts = _compiled(trainer._program(trainer._train_one).__wrapped__, (config, 0, 1), state)
-    (update,), ticks = counts.block.flagged, trainer.recipe.options.horizon
-    return _row(f"an update of `{recipe}`", counts, update, ticks, _flags(update), 0)
+    (update,), ticks = counts.block.synced, trainer.recipe.options.horizon
+    return _row(f"an update of `{recipe}`", counts, update, ticks, _syncs(update), 0)
+
+
+def _fused(game: str) -> list[str]:
+    """Returns a row of what NVIDIA's assembler makes of the fused kernel, once XLA has taken it."""
+    job = Job(*configure_both(game, TEAMS[game]))
+    kernel = fusing.fuse_for_gpu(job, (), "")[0]
+    _compiled(kernel.play, jax.tree.leaves(job), [np.zeros(ACCELERATOR_LANES, np.uint32)])
+    plugin = [str(x) for path in sys.path for x in Path(path).glob("nvidia/*/bin/ptxas")]
+    command = (
+        [*plugin, "ptxas"][0],
+        "--verbose",
+        "--gpu-name=sm_90",
+        f"--output-file={os.devnull}",
+        "-",
+    )
+    said = subprocess.run(
+        command, input=kernel.ptx, capture_output=True, text=True, check=True
+    ).stderr
+    patterns = r"Used (\d+) registers", r"(\d+) bytes spill stores", r"(\d+) bytes stack frame"
+    counts = [int(re.findall(x, said)[0]) for x in patterns]
+    tick = GpuKernel.of(fusing.stages(job, ())[2]).ptx
+    counts.append(len(re.findall(r"^\t[a-z@].*;$", tick, re.M)))
+    return [f"`sweep {game} --team {TEAMS[game]}`", *(f"{x:,}" for x in counts)]
 
 
 def _rows(only: str) -> Iterator[list[str]]:
@@ -184,7 +211,10 @@ def measure(args: argparse.Namespace) -> Findings:
         "compile s",
     ]
     with fixed_trip_loops(True):
-        return Findings({"table": markdown(heads, _rows(args.only)), "jax": jax.__version__})
+        texts = {"table": markdown(heads, _rows(args.only)), "jax": jax.__version__}
+    heads = ["program", "registers", "bytes spilled", "local bytes", "PTX instructions in a tick"]
+    rows = (_fused(game) for game in TEAMS if args.only in (game, ""))
+    return Findings(texts | {"fused": markdown(heads, rows)})
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def _random_play() -> dict[str, str]:
 
 def _sweep(game: str, team: str) -> Timer:
     seeds = SWEEPS[game, team]
-    play = functools.partial(heistjax.sweep, game, team, seeds)
+    play = functools.partial(heistjax.sweep, game, team, seeds, engine="xla")
     play()
 
     def row() -> list[str]:

@@ -29,9 +29,8 @@ toc_object_entries_show_parents = "hide"
 def _convert(app: Any, what: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
     """Napoleon as an extension would also take "by role: float32[seats]" for a field's type."""
     if what in ("function", "method"):
-        lines[:] = GoogleDocstring(
-            lines, Config(napoleon_use_param=False, napoleon_use_rtype=False)
-        ).lines()
+        style: Any = Config(napoleon_use_param=False, napoleon_use_rtype=False)
+        lines[:] = GoogleDocstring(lines, style).lines()
 
 
 def setup(app: Any) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import os
 import sys
 import time
@@ -129,7 +128,7 @@ def start_jax(join: Callable[[], None] = lambda: None) -> None:
     flagged = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
     if chosen["jax_num_cpu_devices"] == -1 and not flagged:
         with suppress(RuntimeError):  # raised once JAX has started, when its devices are fixed
-            jax.config.update("jax_num_cpu_devices", _usable_cores())
+            jax.config.update("jax_num_cpu_devices", devices.usable_cores())
     join()
     if unused := devices.unused_accelerator():
         print(
@@ -151,12 +150,3 @@ def _cache_folder() -> Path | None:
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder if folder.is_dir() and os.access(folder, os.R_OK | os.W_OK | os.X_OK) else None
-
-
-def _usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # a container may see many cores and be allowed a few
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, math.ceil(int(quota) / int(period)))
-    return cores

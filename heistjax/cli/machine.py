@@ -25,20 +25,24 @@ def bench(
     repeats: Annotated[
         int, options.count("--repeats", help="The best of this many is reported.")
     ] = 3,
+    engine: options.TestedEngine = "xla",
     as_json: options.Json = False,
 ) -> None:
     """Time random play, with auto-reset and every seat's view."""
     settings = options.parse_set(changes)
     start_jax()
     from heistjax import registry
-    from heistjax.runtime import benchmark
+    from heistjax.runtime import benchmark, fused_benchmark, fusing
 
     played = registry.make(game, **settings)
     batches = benchmark.usual_batches() if batch is None else [batch]
     build = functools.partial(benchmark.random_play, played)
-    speeds = benchmark.measure(build, batches, repeats, seconds)
+    if fusing.checked_engine(engine) == "fused":
+        speeds = [fused_benchmark.measure(played, x, repeats, seconds) for x in batches]
+    else:
+        speeds = benchmark.measure(build, batches, repeats, seconds)
     if as_json:
-        every = {"batches": [speed._asdict() for speed in speeds]}
+        every = {"batches": [speed._asdict() for speed in speeds], "engine": engine}
         print_json(about(played) | max(speeds)._asdict() | every)
         return
     print(played.id)
@@ -55,7 +59,7 @@ def checkup(
     only: Annotated[list[str] | None, options.only("GAME", "Leave out the other games.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run parity, the benchmark and a short training on this machine's devices.
+    """Run parity, both engines and a short training on this machine's devices.
 
     Tries several counts of lanes for each speed.
     Prints a Markdown table, and exits with 1 if a check fails.

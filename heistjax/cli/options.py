@@ -67,6 +67,11 @@ Folder = Annotated[
     str | None,
     typer.Option("--out", metavar="DIR", help="Save one Parquet row per episode, or resume."),
 ]
+Engine = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Force xla or fused. Default: fused where it applies."),
+]
+TestedEngine = Annotated[str, typer.Option("--engine", metavar="NAME", help="xla or fused.")]
 Chunk = Annotated[
     int | None, count("--chunk", help="Episodes to run at once. Results do not change.")
 ]

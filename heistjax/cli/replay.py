@@ -23,6 +23,7 @@ def parity(
     first_seed: options.FirstSeed = 1,
     team: options.TeamName = None,
     changes: options.Set = None,
+    engine: options.TestedEngine = "xla",
     as_json: options.Json = False,
 ) -> None:
     """Compare the JAX engine with the reference engine at every tick.
@@ -36,11 +37,17 @@ def parity(
 
     played, players = configure_both(game, team, options.parse_set(changes))
     with progress(f"parity of {played.id}") as update:
-        result = check_parity(played, players, seeds, first_seed=first_seed, progress=update)
+        result = check_parity(
+            played, players, seeds, first_seed=first_seed, progress=update, engine=engine
+        )
     plays = {play: asdict(counts) for play, counts in result.plays.items()}
     totals = {key: sum(row[key] for row in plays.values()) for key in ("episodes", "ticks")}
     if as_json:
-        asked = about(played, players) | {"first_seed": first_seed, "seeds": seeds}
+        asked = about(played, players) | {
+            "first_seed": first_seed,
+            "seeds": seeds,
+            "engine": engine,
+        }
         print_json(asked | totals | {"plays": plays} | _agreement(result.difference))
     elif result.difference:
         print(f"{played.id}: the engines differ in {result.difference}")

@@ -23,6 +23,7 @@ def compare(
     grid: options.Axes = None,
     out: options.Folder = None,
     chunk: options.Chunk = None,
+    engine: options.Engine = None,
     as_json: options.Json = False,
     coordinator: cluster.Coordinator = None,
     hosts: cluster.Hosts = None,
@@ -30,7 +31,7 @@ def compare(
     host_timeout: cluster.Timeout = cluster.TIMEOUT,
 ) -> None:
     """Estimate a - b for two teams on the same seeds."""
-    given: dict[str, Any] = {"first_seed": first_seed, "out": out, "chunk": chunk}
+    given: dict[str, Any] = {"first_seed": first_seed, "out": out, "chunk": chunk, "engine": engine}
     given |= {"settings": options.parse_set(changes), "grid": options.parse_grid(grid)}
     given["settings_a"] = options.parse_set(changes_a, "--set-a")
     given["settings_b"] = options.parse_set(changes_b, "--set-b")
@@ -50,6 +51,7 @@ def sweep(
     grid: options.Axes = None,
     out: options.Folder = None,
     chunk: options.Chunk = None,
+    engine: options.Engine = None,
     as_json: options.Json = False,
     coordinator: cluster.Coordinator = None,
     hosts: cluster.Hosts = None,
@@ -57,7 +59,7 @@ def sweep(
     host_timeout: cluster.Timeout = cluster.TIMEOUT,
 ) -> None:
     """Play many seeds and estimate every metric."""
-    given: dict[str, Any] = {"first_seed": first_seed, "out": out, "chunk": chunk}
+    given: dict[str, Any] = {"first_seed": first_seed, "out": out, "chunk": chunk, "engine": engine}
     given |= {"settings": options.parse_set(changes), "grid": options.parse_grid(grid)}
     joining = cluster.joined(coordinator, hosts, rank, host_timeout)
     with joining as first, progress("Sweeping") as update:

@@ -51,6 +51,7 @@ def watch(
         ),
     ] = None,
     overwrite: options.Overwrite = False,
+    engine: options.Engine = None,
 ) -> None:
     """Show one episode in the terminal, or save it as a page, an animation or a trace."""
     whole_number("--seed", seed or 0, 0, LAST_SEED)
@@ -90,6 +91,7 @@ def watch(
         explain=explain,
         against=against,
         settings_against=theirs,
+        engine=engine,
     )
     if out is not None:  # before showing it, which a closed pipe may cut short
         episodes.save(out, format_name, every=every, overwrite=overwrite)

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from heistjax import registry
+from heistjax._fused.lowering import Unsupported
 from heistjax._util.modes import standard_promotion
 from heistjax.core import Action, Game, Plain, State, Team, View
 from heistjax.hosted import seats
@@ -20,7 +22,7 @@ from heistjax.provenance.tracing import TraceHashes, cache_scope
 from heistjax.reference import Engine
 from heistjax.replay.differences import rewards_size
 from heistjax.replay.traces import as_played
-from heistjax.runtime import jit_cache, rollouts
+from heistjax.runtime import fusing, jit_cache, rollouts
 
 # Every batch is padded to this width, so one compilation of a board size serves every caller.
 LANES = 128
@@ -31,17 +33,19 @@ JAX, REFERENCE = "the JAX engine", "the reference engine"
 class JaxEpisodes:
     """Up to `LANES` episodes in the JAX engine. Only the current tick is kept."""
 
-    def __init__(self, game: Game, seeds: Sequence[int], host: Host | None = None) -> None:
+    def __init__(
+        self, game: Game, seeds: Sequence[int], host: Host | None = None, engine: str = "xla"
+    ) -> None:
         jit_cache.evict_if_full()
-        self._host, self._count = host or Host(), len(seeds)
+        self._host, self._count, self._engine = host or Host(), len(seeds), engine
         self.hosted: list[seats.HostedEpisode] = []  # by lane, for a team with seats on the host
         self._asked: list[int] = []
         self.game, self.tick = game, 0
         self.seeds = np.resize(np.array(seeds, np.uint32), LANES)
         self._trace_hash = TraceHashes()
         with self._cache_scope():
-            self.state, boards = reset_all(game, self.seeds)
-            self.snapshot, self.views = observe_all(game, self.state)
+            self.state, boards = reset_all(game, self.seeds, engine=self._engine)
+            self.snapshot, self.views = observe_all(game, self.state, engine=self._engine)
         self.boards = by_lane(boards, range(len(seeds)))
         self._actions: Any = None
         self.outcome: Any = None
@@ -56,9 +60,13 @@ class JaxEpisodes:
             return self._decide_on_host(team, taken)
         with self._cache_scope(team):
             if self._memories is None:
-                self._memories = _start(self.game, team, self.state, self.views)
+                self._memories = _start(
+                    self.game, team, self.state, self.views, engine=self._engine
+                )
             episodes = rollouts.Episode(self.state, self._memories)
-            self._memories, actions = _decide(self.game, team, episodes, self.views)
+            self._memories, actions = _decide(
+                self.game, team, episodes, self.views, engine=self._engine
+            )
         return actions
 
     def overrule(self, team: Team, actions: Any) -> None:
@@ -73,8 +81,8 @@ class JaxEpisodes:
         for lane, by_role in zip(self._asked, played, strict=True):
             self.hosted[lane].settle(_by_seat(self.game, as_played(self.game, by_role)))
         with self._cache_scope():
-            self.state, outcome = step_all(self.game, self.state, actions)
-            self.snapshot, self.views = observe_all(self.game, self.state)
+            self.state, outcome = step_all(self.game, self.state, actions, engine=self._engine)
+            self.snapshot, self.views = observe_all(self.game, self.state, engine=self._engine)
         metrics = self.game.refine({k: np.asarray(v) for k, v in outcome.metrics.items()})
         self._actions, self.outcome = actions, outcome._replace(metrics=metrics)
         self.tick += 1
@@ -181,26 +189,41 @@ def by_lane(tree: Any, lanes: Sequence[int]) -> list[Any]:
     return split(tree)
 
 
-@jax.jit
-def reset_all(game: Game, seeds: Array) -> tuple[State, dict[str, Array]]:
-    states = jax.vmap(lambda seed: game.reset(seed, game.rules))(seeds)
-    return states, jax.vmap(game.describe_board)(states)
+class _OverLanes:
+    """A function of one episode, for a batch. All lanes share its first `shared` arguments."""
+
+    def __init__(self, function: Callable[..., Any], shared: int = 1) -> None:
+        self._function, self._shared = standard_promotion(function), shared
+        self._jitted = jax.jit(lambda same, own: jax.vmap(partial(self._function, *same))(*own))
+
+    def __call__(self, *arguments: Any, engine: str = "xla") -> Any:
+        same, own = arguments[: self._shared], arguments[self._shared :]
+        if engine == "xla":
+            return self._jitted(same, own)
+        try:
+            return fusing.mapped(self._function, same, own)
+        except Unsupported as error:
+            raise fusing.refusal(error) from None
 
 
-@jax.jit
-def observe_all(game: Game, states: State) -> tuple[dict[str, Array], dict[str, View]]:
-    return jax.vmap(lambda s: (game.snapshot(s, game.rules), game.observe(s, game.rules)))(states)
+@_OverLanes
+def reset_all(game: Game, seed: Array) -> tuple[State, dict[str, Array]]:
+    return (state := game.reset(seed, game.rules)), game.describe_board(state)
 
 
-@jax.jit
-def step_all(game: Game, states: State, actions: Any) -> tuple[State, Any]:
-    return jax.vmap(lambda state, chosen: game.step(state, chosen, game.rules))(states, actions)
+@_OverLanes
+def observe_all(game: Game, state: State) -> tuple[dict[str, Array], dict[str, View]]:
+    return game.snapshot(state, game.rules), game.observe(state, game.rules)
 
 
-def _over_lanes(function: Callable[..., Any]) -> Any:
-    return jax.jit(jax.vmap(standard_promotion(function), (None, None, 0, 0)))
+@_OverLanes
+def step_all(game: Game, state: State, actions: Any) -> tuple[State, Any]:
+    return game.step(state, actions, game.rules)
 
 
-_start, _decide = _over_lanes(rollouts.first_memories), _over_lanes(rollouts.decide)
-_overrule = _over_lanes(rollouts.overruled)
+_start, _decide = (
+    _OverLanes(rollouts.first_memories, shared=2),
+    _OverLanes(rollouts.decide, shared=2),
+)
+_overrule = _OverLanes(rollouts.overruled, shared=2)
 _shown = jax.jit(jax.vmap(standard_promotion(seats.shown), (None, 0, 0, 0)))

@@ -17,6 +17,7 @@ from heistjax.errors import InputError, Progress, checked_progress, seed_range, 
 from heistjax.replay import frames
 from heistjax.replay.differences import Difference, Mismatch, mismatch
 from heistjax.replay.frames import JAX, LANES, REFERENCE, JaxEpisodes, ReferenceEpisode
+from heistjax.runtime.fusing import checked_engine
 
 # For each kind of play, the chances that a seat strays on a tick. An episode's seed picks one.
 PLAYS = {"scripted": (0.0,), "random": (1.0,), "mixed": (0.02, 0.1, 0.35, 0.6)}
@@ -54,18 +55,20 @@ def check_parity(
     first_seed: int = 1,
     plays: Sequence[str] = tuple(PLAYS),
     progress: Progress = None,
+    engine: str = "xla",
 ) -> Parity:
     """Compare the two engines at every tick, up to the first difference.
 
     Args:
         game, team, seeds, first_seed, progress: As for `sweep`.
         plays: The kinds of play. Each seed is played in each.
+        engine: What compiles the JAX game and team: "xla" or "fused".
     Returns:
         What was compared in each of the `plays`, and the `difference` or None.
     Raises:
         InputError: For bad input.
     """
-    game = registry.make(game)
+    game, engine = registry.make(game), checked_engine(engine) or "xla"
     players, asked = teams.make_team(game, team), seed_range(first_seed, seeds)
     if not plays:
         raise InputError(f"parity needs a kind of play: choose from {', '.join(PLAYS)}")
@@ -77,7 +80,7 @@ def check_parity(
     for start in range(0, len(asked), LANES):
         some = asked[start : start + LANES]
         for play, counts in result.plays.items():
-            result.difference = _compare(game, players, some, play, counts)
+            result.difference = _compare(game, players, some, play, counts, engine)
             if result.difference:
                 return result
             report(sum(t.episodes for t in result.plays.values()), total)
@@ -86,14 +89,14 @@ def check_parity(
 
 @frames.collector_paused()
 def _compare(
-    game: Game, team: Team, seeds: range, play: str, counts: PlayCounts
+    game: Game, team: Team, seeds: range, play: str, counts: PlayCounts, compiler: str
 ) -> Difference | None:
     def named(lane: int, tick: int, wrong: Mismatch) -> Difference:
         values = {JAX: wrong.found, REFERENCE: wrong.expected}
         return Difference(seeds[lane], tick, wrong.field, values, f"{play} play")
 
     engines = [ReferenceEpisode(game, seed) for seed in seeds]
-    batch = JaxEpisodes(game, seeds)
+    batch = JaxEpisodes(game, seeds, engine=compiler)
     noise = np.array(PLAYS[play], np.float32)[batch.seeds % len(PLAYS[play])]
     policies = _reference_policies(game, team) if noise.min() < 1 else {}
     seats = [{place: build() for place, build in policies.items()} for _ in seeds]

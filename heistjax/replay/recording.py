@@ -87,22 +87,26 @@ def record(
     players, host = make_team(game, team), Host()
     seed = whole_number("a seed", seed, 0, LAST_SEED)
     host.allow([(game, players, 1)])
-    return record_setup(game, players, seed, explain, host)
+    return record_setup(game, players, seed, explain, host)[0]
 
 
-def record_setup(game: Game, players: Team, seed: int, explain: bool, host: Host) -> Trace:
+def record_setup(
+    game: Game, players: Team, seed: int, explain: bool, host: Host, engine: str | None = None
+) -> tuple[Trace, set[str]]:
+    """Returns the episode, and the engine that played it."""
     seeds, hosted, rows = range(seed, seed + 1), list[HostedEpisode](), []
     host.on_episode = hosted.append
     if explain:
         from heistjax.analysis import explanations  # pyarrow costs start-up time
 
         explanations.explainer_of(game)
-        runner = explanations.Explained(game, players).runner(chunk=1, host=host)
+        runner = explanations.Explained(game, players).runner(chunk=1, host=host, engine=engine)
         *played, more = runner.play_one(_Recorded(game, players, 0, explanations.Explained), seeds)
         rows = explanations.as_batch(game, seeds, more).to_pylist()
     else:
         job = _Recorded(game, players, _room(game), None)
-        *played, _ = EpisodeRunner(chunk=1, host=host).play_one(job, seeds)
+        runner = EpisodeRunner(chunk=1, host=host, engine=engine)
+        *played, _ = runner.play_one(job, seeds)
     ticks, kept = tree_index(played[1:3], 0)
     kept = tree_index(kept, slice(ticks))
     kept["outcome"]["metrics"] = game.refine(kept["outcome"]["metrics"])
@@ -121,7 +125,8 @@ def record_setup(game: Game, players: Team, seed: int, explain: bool, host: Host
         del row["seed"]
         notes = frames[row.pop("tick") + 1].setdefault("notes", {})
         notes.setdefault("explain", []).append(row)
-    return Trace(game, seed, players.label, players.settings, by_lane(played[0], [0])[0], frames)
+    board = by_lane(played[0], [0])[0]
+    return Trace(game, seed, players.label, players.settings, board, frames), runner.engines
 
 
 def _room(game: Game) -> int:

@@ -1,11 +1,16 @@
 """Whether this machine's devices give the known answers, and how fast."""
 
 import functools
+import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 from jax.errors import JaxRuntimeError
 
 from heistjax import registry
@@ -29,6 +34,9 @@ RECIPE, STEPS = "heist-tiny-mappo", 2_000_000
 # The lanes to try on each device, by whether it is a CPU.
 PLAYING_LANES = {True: (512, 2048), False: (2**14, 2**16, 2**18)}
 TRAINING_LANES = {True: (128, 512), False: (2**8, 2**12, 2**14)}
+TIMED_TICKS = {True: 10**7, False: 10**9}  # of a fused sweep, likewise
+
+_CHILD_SECONDS = 600
 
 
 class Finding(NamedTuple):
@@ -42,7 +50,8 @@ Probe = Callable[[str], Finding]
 
 
 def checks(games: list[str]) -> list[tuple[Probe, str]]:
-    pairs = [(check, game) for game in games for check in (_parity, _sweep, _speed, _sweep_speed)]
+    probes = _parity, _sweep, _fused_sweep, _speed, _sweep_speed
+    pairs = [(check, game) for game in games for check in probes]
     return [*pairs, (_training, RECIPE), (_training_speed, RECIPE)]
 
 
@@ -64,10 +73,42 @@ def _parity(game: str) -> Finding:
 
 def _sweep(game: str) -> Finding:
     # With few lanes, so that they are refilled on an accelerator too.
-    result = sweep(game, seeds=SEEDS, chunk=PLAYING_LANES[True][0] * devices.device_count())
-    ticks = round(result.rows[0].metrics["ticks"].mean * SEEDS)
+    chunk = PLAYING_LANES[True][0] * devices.device_count()
+    result = sweep(game, seeds=SEEDS, chunk=chunk, engine="xla")
+    return _counted(f"XLA sweep of {result.team}", game, result.rows[0].metrics["ticks"].mean)
+
+
+def _counted(check: str, game: str, mean_ticks: float) -> Finding:
+    ticks = round(mean_ticks * SEEDS)
     text = f"{ticks:,} ticks in {SEEDS:,} episodes; a CPU plays {TICKS[game]:,}"
-    return Finding(f"sweep of {result.team}", game, text, ticks == TICKS[game])
+    return Finding(check, game, text, ticks == TICKS[game])
+
+
+def _fused_sweep(game: str) -> Finding:
+    """Check and time the fused engine in a child process, since a bad kernel can ruin a GPU's."""
+    if jax.default_backend() not in ("cpu", "gpu"):
+        return Finding("fused sweep", game, "this device has no fused engine", None)
+
+    def played(seeds: int) -> Any:
+        command = [sys.executable, "-m", "heistjax", "sweep", game, "--seeds", str(seeds)]
+        command += ["--engine", "fused", "--json"]
+        beside = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        try:
+            child = subprocess.run(command, capture_output=True, env=beside, timeout=_CHILD_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"it took over {_CHILD_SECONDS} s") from None
+        if child.returncode:
+            said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise InputError(f"it ended with code {child.returncode}: {said}")
+        return json.loads(child.stdout)
+
+    known = played(SEEDS)
+    found = _counted(
+        f"fused sweep of {known['team']}", game, known["rows"][0]["metrics"]["ticks"]["mean"]
+    )
+    long = played(TIMED_TICKS[devices.on_cpu()] * devices.device_count() * SEEDS // TICKS[game])
+    rate = long["episodes_played"] / long["run_seconds"]
+    return found._replace(result=f"{rate:,.0f} episodes/s; {found.result}")
 
 
 def _best(rate: Callable[[int], float], unit: str, lanes: dict[bool, tuple[int, ...]]) -> str:
@@ -96,10 +137,10 @@ def _speed(game: str) -> Finding:
 
 def _sweep_speed(game: str) -> Finding:
     def rate(lanes: int) -> float:
-        result = sweep(game, seeds=2 * EPISODES_PER_LANE * lanes, chunk=lanes)
+        result = sweep(game, seeds=2 * EPISODES_PER_LANE * lanes, chunk=lanes, engine="xla")
         return result.episodes_played / result.run_seconds
 
-    return Finding("sweep speed", game, _best(rate, "episodes/s", PLAYING_LANES), None)
+    return Finding("XLA sweep speed", game, _best(rate, "episodes/s", PLAYING_LANES), None)
 
 
 def _training_speed(recipe: str) -> Finding:

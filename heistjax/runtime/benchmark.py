@@ -1,5 +1,6 @@
 """Steps a second under random play. `docs/speed.md` gives the method."""
 
+import functools
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -58,18 +59,20 @@ def checksum(received: Any) -> Array:
     return sum(sums[1:], sums[0])
 
 
+def random_actions(game: Game, seed: Array, tick: Array) -> dict[str, dict[str, Array]]:
+    streams = iter(range(rng.POLICY_STREAMS, 2**32))
+
+    def by_seat(role: Role, head: Head) -> Array:
+        random = (rng.draw(seed, next(streams), tick) for _ in role.seats)
+        return stack([rng.below(word, len(head.choices)) for word in random])
+
+    return {role.name: {h.name: by_seat(role, h) for h in role.heads} for role in game.roles}
+
+
 def random_play(game: Game, lanes: int) -> Workload:
     """Returns a workload of uniform choices, with auto-reset and every view and reward."""
     env = BulkReset(game, lanes)
-
-    def choices(seed: Array, tick: Array) -> dict[str, dict[str, Array]]:
-        streams = iter(range(rng.POLICY_STREAMS, 2**32))
-
-        def by_seat(role: Role, head: Head) -> Array:
-            random = (rng.draw(seed, next(streams), tick) for _ in role.seats)
-            return stack([rng.below(word, len(head.choices)) for word in random])
-
-        return {role.name: {h.name: by_seat(role, h) for h in role.heads} for role in game.roles}
+    choices = functools.partial(random_actions, game)
 
     def tick(batch: AutoResetState) -> tuple[AutoResetState, Any]:
         batch, moved = env.step(batch, jax.vmap(choices)(batch.states.seed, batch.states.tick))
@@ -132,6 +135,12 @@ class _Stopwatch:
         return Speed(best, worst, self.compile_seconds, self.batch, self.checksum)
 
 
+def check_timing(repeats: int, seconds: float) -> None:
+    whole_number("repeats", repeats, 1, 1000)
+    if not 0 < seconds <= 3600:
+        raise InputError(f"seconds must be above 0 and at most 3600, not {seconds}")
+
+
 def measure_together(
     trials: Sequence[tuple[Build, int]], repeats: int, seconds: float
 ) -> list[Speed]:
@@ -140,9 +149,7 @@ def measure_together(
     They take turns, so that a slow minute on the machine does not fall on one of them alone.
     """
     count = devices.device_count()
-    whole_number("repeats", repeats, 1, 1000)
-    if not 0 < seconds <= 3600:
-        raise InputError(f"seconds must be above 0 and at most 3600, not {seconds}")
+    check_timing(repeats, seconds)
     shares = [(x, -(-whole_number("a batch", batch, 1, 2**20) // count)) for x, batch in trials]
 
     watches = [_Stopwatch(build, lanes) for build, lanes in shares]

@@ -93,7 +93,7 @@ class Program:
                 / f"{hashlib.sha256(key.encode() + source_digest()).hexdigest()}.program"
             )
             if path not in self._loaded:
-                stored = _read_or_export(path, jitted, leaves, sharded)
+                stored = _read_or_export(path.name, jitted, leaves, sharded)
                 self._loaded[path] = devices.jit(stored.call, devices.local_mesh())
             jitted = self._loaded[path]
         leaves = jax.device_put(leaves, devices.replicated(devices.local_mesh()))
@@ -107,15 +107,25 @@ class Program:
         return devices.sharded_jit(lambda leaves, x: self._function(structure.unflatten(leaves), x))
 
 
-def _read_or_export(path: Path, jitted: Any, *arguments: Any) -> jax.export.Exported:
+def _read_or_export(name: str, jitted: Any, *arguments: Any) -> jax.export.Exported:
+    if (body := read_cached(name)) is None:
+        write_cached(name, body := bytes(jax.export.export(jitted)(*arguments).serialize()))
+    return jax.export.deserialize(bytearray(body))
+
+
+def read_cached(name: str) -> bytes | None:
+    """Returns what `write_cached` has kept under `name`, if it is there and undamaged."""
     with suppress(OSError):
-        data = path.read_bytes()
+        data = (cache_folder / name).read_bytes() if cache_folder else b""
         if hashlib.sha256(data[_DIGEST:]).digest() == data[:_DIGEST]:
-            return jax.export.deserialize(bytearray(data[_DIGEST:]))
-    body = jax.export.export(jitted)(*arguments).serialize()
-    with suppress(InputError):
-        write_file(path, hashlib.sha256(body).digest() + body, overwrite=True)
-    return jax.export.deserialize(body)
+            return data[_DIGEST:]
+    return None
+
+
+def write_cached(name: str, body: bytes) -> None:
+    if cache_folder:
+        with suppress(InputError):
+            write_file(cache_folder / name, hashlib.sha256(body).digest() + body, overwrite=True)
 
 
 def mend_cache_when_damaged() -> None:

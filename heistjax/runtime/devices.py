@@ -1,6 +1,7 @@
 """What devices there are, and running a batch on all of them."""
 
 import functools
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -29,6 +30,15 @@ _DRIVERS = {
 
 def device_count() -> int:
     return jax.local_device_count()
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # a container may see many cores and be allowed a few
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
 
 
 def on_cpu() -> bool:

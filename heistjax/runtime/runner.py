@@ -12,11 +12,15 @@ import jax
 import numpy as np
 from jax.errors import JaxRuntimeError
 
+from heistjax._fused.lowering import Unsupported
+from heistjax._xla.loops import fixed_trip
 from heistjax._xla.trees import concatenate, tree_index
+from heistjax.agents.learned import Learned, unsensed
 from heistjax.errors import InputError, Progress, checked_progress, whole_number
 from heistjax.provenance.tracing import TraceHashes, cache_scope
-from heistjax.runtime import devices
+from heistjax.runtime import devices, fusing
 from heistjax.runtime.compilation import Program
+from heistjax.runtime.fused_play import Players
 from heistjax.runtime.jobs import EPISODES_PER_LANE, Job, Metrics, draw_boards
 from heistjax.runtime.tally import Tally, tally
 
@@ -25,6 +29,8 @@ _CPU_BUSY_BYTES = 2**22  # so fewer, if the policies of that many would rewrite 
 ACCELERATOR_LANES = 65_536
 _LONG_JOB_LANES = 262_144  # there, for a job that fills a chunk of them. They hide the launches.
 MOST_LANES = 2**20
+_LONGER = 4  # times the usual chunk, for a long job on the fused engine, to spare the host
+_SHORT_JOB_TICKS = 500_000  # at the tick limit. Optimising a kernel would take longer than these.
 
 _DRAW = Program(lambda game, shard: draw_boards(game, shard[0], shard[1][0]), name="draw")
 _PLAY = Program(lambda job, shard: job.play(shard[0], shard[1], shard[2][0]), name="play")
@@ -72,8 +78,7 @@ class _Chunk(NamedTuple):
     pieces: list[_Piece]
     seeds: np.ndarray  # [devices, room]
     counts: np.ndarray  # uint32[devices]: the episodes on each
-    outputs: list[Any]  # for each job
-    tally: Any
+    results: Callable[[], tuple[list[Any], Any]]  # each job's outputs, and any tally of them
 
 
 class EpisodeRunner:
@@ -82,6 +87,7 @@ class EpisodeRunner:
     Chunks come in two sizes, one episode to a lane or many, so few counts of seeds compile.
     `batch_divisor` divides the usual lanes, for jobs whose episodes hold much. `progress` is told
     how many of `total` episodes are done. A team with seats in Python needs a `host`.
+    `engine` is one of `fusing.ENGINES`, or None for the fused one wherever it applies.
     """
 
     def __init__(
@@ -91,7 +97,10 @@ class EpisodeRunner:
         total: int = 0,
         batch_divisor: int = 1,
         host: Host | None = None,
+        engine: str | None = "xla",
     ) -> None:
+        self._engine, self._players = fusing.checked_engine(engine), Players()
+        self.engines: set[str] = set()  # those that have played
         self.lanes = (CPU_LANES if devices.on_cpu() else ACCELERATOR_LANES) // batch_divisor
         long = total >= _LONG_JOB_LANES * EPISODES_PER_LANE * devices.device_count()
         if long and batch_divisor == 1 and not devices.on_cpu():
@@ -129,6 +138,7 @@ class EpisodeRunner:
     def hosted(self, job: Job, seeds: Any, extra: Any = ()) -> Iterator[Finished]:
         """Yields episodes as they finish, a few at a time, for a team on the host."""
         assert self._host, "the caller must hand the runner a host"
+        self._decline(Unsupported("a seat that plays in Python"))
         most = self.lanes * devices.device_count()
         for finished in self._host.play(job, np.asarray(seeds, np.uint32), extra, most):
             yield finished
@@ -142,7 +152,7 @@ class EpisodeRunner:
     def _compiled(self, requests: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         held = []
         for chunk in _one_ahead(self._dispatch(requests, tallied=False)):
-            outputs = concatenate(_shares(chunk.outputs[0], chunk.counts))
+            outputs = concatenate(_shares(chunk.results()[0][0], chunk.counts))
             self.count_done(int(chunk.counts.sum()))
             for inputs, is_last in chunk.pieces:
                 own, outputs = _cut(outputs, len(inputs.seeds))
@@ -158,11 +168,12 @@ class EpisodeRunner:
         """
         held = []
         for chunk in _one_ahead(self._dispatch(requests, tallied=True)):
-            found = chunk.tally and Tally(*jax.device_get(chunk.tally))
+            outputs, found = chunk.results()
+            found = found and Tally(*jax.device_get(found))
             if found and found.size.max() * len(found.size) <= len(found.weights):
                 shares = _shares((found.rows, found.weights, found.places), found.size)
             else:
-                shares = _shares((chunk.outputs, None, None), chunk.counts)
+                shares = _shares((outputs, None, None), chunk.counts)
             for device in np.flatnonzero(chunk.counts):
                 rows, weights, places = shares[device]
                 seeds = chunk.seeds[
@@ -185,12 +196,11 @@ class EpisodeRunner:
             while not self._refills and (piece := next(waiting, None)):
                 self._refills = _count(first) > self.lanes * devices.device_count()
                 first.append(piece)
-            start = self._compile(jobs, first, tallied)
-            size = self._size(jobs[0])
+            start, size = self._compile(jobs, first, tallied)
             for pieces in _chunks(itertools.chain(first, waiting), size):
                 inputs, counts = _padded(concatenate([x.inputs for x in pieces]), size)
                 seeds = inputs.seeds.reshape(len(counts), -1)
-                yield _Chunk(jobs, pieces, seeds, counts, *start(inputs, counts))
+                yield _Chunk(jobs, pieces, seeds, counts, start(inputs, counts))
 
     def _fit_the_cache(self, jobs: tuple[Job, ...]) -> None:
         busy = max(sum(x._busy_bytes for x in job.team.policies.values()) for job in jobs)
@@ -201,12 +211,57 @@ class EpisodeRunner:
         return self.capacity(job) if self._refills else self.lanes * devices.device_count()
 
     def _compile(self, jobs: tuple[Job, ...], first: list[_Inputs], tallied: bool) -> Any:
-        """Returns a function from a chunk's inputs and counts to its outputs and tally.
+        """Returns a function from a chunk's inputs and counts to its `results`, and its size.
 
-        JAX caches every stage, so this is quick unless a shape or a static setting is new.
+        Both engines have caches, so this is quick unless a shape or a static setting is new.
         """
-        began, fitting, memory = time.perf_counter(), self.lanes, devices.memory()
+        began = time.perf_counter()
         self._refills |= _count(first) > self.lanes * devices.device_count()
+        found = self._fused(jobs, first, tallied) or self._on_xla(jobs, first, tallied)
+        self.compile_seconds += time.perf_counter() - began
+        return found
+
+    def _decline(self, why: Unsupported) -> None:
+        """Leave the work to XLA, unless the fused engine was asked for."""
+        if self._engine == "fused":
+            raise fusing.refusal(why) from None
+        self.engines.add("xla")
+
+    def _fused(self, jobs: tuple[Job, ...], first: list[_Inputs], tallied: bool) -> Any:
+        policies = (unsensed(x) for job in jobs for x in job.team.policies.values())
+        # A network would be declined, but only after the time that it takes to trace it.
+        # No card has run these kernels yet, so on one they are played only on request.
+        unsuited = fixed_trip() or any(isinstance(x, Learned) for x in policies)
+        if self._engine == "xla" or (self._engine is None and unsuited):
+            return self.engines.add("xla")
+        ticks = max(self.total, _count(first)) * max(job.game.rules.max_ticks for job in jobs)
+        short, size = ticks <= _SHORT_JOB_TICKS, self._size(jobs[0])
+        size *= _LONGER if not self._chosen and self.total >= 4 * _LONGER * size else 1
+        blank, counts = _padded(_cut(first[0], 0)[0], size)
+        try:
+            hashes = (self.trace_hash(job.game, job.team) for job in jobs)
+            pairs = zip(jobs, hashes, strict=True)
+            players = [self._players.player(job, blank, x, short) for job, x in pairs]
+        except Unsupported as error:
+            return self._decline(error)
+        self.engines.add("fused")
+        reduce = None
+        if tallied and self._refills and not short:
+            reduce = _TALLY.lower(None, ([x.outputs for x in players], counts)).compile().run
+
+        def start(inputs: _Inputs, counts: np.ndarray) -> Any:
+            playing = [player.start(inputs, counts) for player in players]
+
+            def results() -> tuple[list[Any], Any]:
+                outputs = [wait() for wait in playing]
+                return outputs, reduce((outputs, counts)) if reduce else None
+
+            return results
+
+        return start, size
+
+    def _on_xla(self, jobs: tuple[Job, ...], first: list[_Inputs], tallied: bool) -> Any:
+        fitting, memory = self.lanes, devices.memory()
         (seeds, extra), counts = _padded(_cut(first[0], 0)[0], self._size(jobs[0]))
         rows = (-1, self.lanes)
         try:
@@ -232,22 +287,23 @@ class EpisodeRunner:
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
             fitting //= 2
-        self.compile_seconds += time.perf_counter() - began
 
-        def start(inputs: _Inputs, counts: np.ndarray) -> tuple[list[Any], Any]:
+        def start(inputs: _Inputs, counts: np.ndarray) -> Any:
             seeds, extra = (inputs.seeds.reshape(rows), counts), inputs.extra
             outputs = [play.run((draw.run(seeds), extra, counts)) for draw, play in programs]
-            return outputs, reduce((outputs, counts)) if reduce else None
+            results = outputs, reduce((outputs, counts)) if reduce else None
+            return lambda: results
 
         if fitting == self.lanes:
-            return start
+            return start, self._size(jobs[0])
         if self._chosen or not fitting:
             raise InputError(
                 f"{self.lanes:,} episodes at once do not fit in one device's memory: "
                 "choose a smaller chunk, board or team"
             )
         self.lanes = fitting
-        return self._compile(jobs, first, tallied)
+        self._refills |= _count(first) > self.lanes * devices.device_count()
+        return self._on_xla(jobs, first, tallied)
 
 
 @contextmanager

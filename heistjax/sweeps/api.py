@@ -24,6 +24,7 @@ def sweep(
     out: OutFolder = None,
     chunk: int | None = None,
     progress: Progress = None,
+    engine: str | None = None,
 ) -> Sweep:
     """Play consecutive seeds, and estimate the mean of every metric.
 
@@ -38,6 +39,7 @@ def sweep(
         out: A folder for one Parquet row per episode. Only what it lacks is played.
         chunk: How many episodes run at once. It never changes a result.
         progress: Called with the episodes done and their total.
+        engine: "xla" or "fused", to force one. By default it is fused wherever that applies.
     Returns:
         The `rows`, each with its `settings` and an estimate of each of its `metrics`, and a few
         seeds to watch as `highlights`.
@@ -51,7 +53,7 @@ def sweep(
         spec = make_spec(
             game, {"": (team, None)}, seed_range(first_seed, seeds), settings, grid, every_run=True
         )
-        scheduler = Scheduler(spec, chunk, progress)
+        scheduler = Scheduler(spec, chunk, progress, engine)
         facts = scheduler.run(out)
     rows = [scheduler.row(index, "") for index in range(len(spec.rows))]
     facts["highlights"] = _highlights(scheduler, game, {"": (team, None)}, settings, spec, out)
@@ -73,13 +75,14 @@ def compare(
     out: OutFolder = None,
     chunk: int | None = None,
     progress: Progress = None,
+    engine: str | None = None,
 ) -> Comparison:
     """Play the same seeds with two teams, and estimate the paired differences a - b.
 
     Args:
         a, b: The teams. They may be the same.
         settings_a, settings_b: Changes to the game or the team, for one side.
-        game, seeds, first_seed, settings, grid, out, chunk, progress: As for `sweep`.
+        game, seeds, first_seed, settings, grid, out, chunk, progress, engine: As for `sweep`.
     Returns:
         The `rows`, each with a sweep's row for `a` and for `b`, and their `difference` by metric.
     Raises:
@@ -90,7 +93,7 @@ def compare(
     with distributed.together():
         seeds = seed_count(seeds, game, [a, b])
         spec = make_spec(game, sides, seed_range(first_seed, seeds), settings, grid, every_run=True)
-        scheduler = Scheduler(spec, chunk, progress)
+        scheduler = Scheduler(spec, chunk, progress, engine)
         facts = scheduler.run(out)
     rows = [
         PairedRow(scheduler.row(i, "a"), scheduler.row(i, "b"), scheduler.estimates(i, "a - b"))

@@ -61,6 +61,7 @@ class _Swept(Result):
     device: str
     heistjax: str
     highlights: list[Highlight]
+    engine: str | None  #: that played: "xla", "fused", "fused and xla", or None if all was read
 
     def _footer(self) -> list[str]:
         counts = self.episodes_read, self.episodes_played
@@ -74,7 +75,7 @@ class _Swept(Result):
             speed = self.episodes_played / max(self.run_seconds, 1e-9)
             rate = "" if self.episodes_read else f" ({speed:,.0f} a second)"
             timing = f"{self.run_seconds:.2f} s{rate}; compiled in {self.compile_seconds:.1f} s"
-            lines += wrapped(f"Played {played} in {timing}.")
+            lines += wrapped(f"Played {played} in {timing}. Engine: {self.engine}.")
         return lines + tables.signed(self.device)
 
 

@@ -38,9 +38,11 @@ Task = tuple[int, int]  # a row and a first seed. Its parts, one for each side, 
 
 
 class Scheduler:
-    def __init__(self, spec: SweepSpec, chunk: int | None, progress: Progress) -> None:
+    def __init__(
+        self, spec: SweepSpec, chunk: int | None, progress: Progress, engine: str | None
+    ) -> None:
         self._spec, self._host = spec, Host()
-        self._runner = EpisodeRunner(chunk, progress, spec.episodes, host=self._host)
+        self._runner = EpisodeRunner(chunk, progress, spec.episodes, host=self._host, engine=engine)
         # About 64 parts, so that a kill loses little and no host waits long for another.
         usual = max(FEWEST_PART_SEEDS, 1 << (spec.episodes // 64).bit_length())
         self._size = min(usual, PART_SEEDS, -(-len(spec.seeds) // distributed.count()))
@@ -71,8 +73,8 @@ class Scheduler:
                 distributed.gather()  # another host may still be writing a draft
                 self._store.tidy()
         own = [self._read, self._runner.compile_seconds, self._totals.to_plain()]
-        own.append(self.highlights.to_plain())
-        read, compiling, totals, highlights = zip(*distributed.gather(own), strict=True)
+        own += [self.highlights.to_plain(), sorted(self._runner.engines)]
+        read, compiling, totals, highlights, engines = zip(*distributed.gather(own), strict=True)
         for host, plain in enumerate(highlights):
             if host != distributed.rank():
                 self.highlights.add_plain(plain)
@@ -87,6 +89,7 @@ class Scheduler:
             "episodes_read": sum(read),
             "compile_seconds": max(compiling),
             "run_seconds": max(time.perf_counter() - began - max(compiling), 0.0),
+            "engine": " and ".join(sorted({*itertools.chain(*engines)})) or None,
             "device": devices.describe(jax.devices()),
             "heistjax": __version__,
         }

@@ -34,6 +34,7 @@ class Episodes:
     traces: list[Trace]  # one for each point of the grid, with its last setting changing fastest
     grid: dict[str, list[Value]] = dataclasses.field(default_factory=dict)
     against: list[Trace] = dataclasses.field(default_factory=list)  # the other side's, likewise
+    engine: str | None = None  #: that played them, as for a sweep. A recording has None.
 
     def save(
         self,
@@ -84,13 +85,14 @@ def watch(
     explain: bool = False,
     against: TeamSpec = None,
     settings_against: Changes = None,
+    engine: str | None = None,
 ) -> Episodes:
     """Record one episode to look at, or one for each point of a grid.
 
     Args:
         game: A game, a `Trace`, or a file of traces or replays.
         seed: The episode, by default 1 or the file's first.
-        team, settings, grid: As for `sweep`.
+        team, settings, grid, engine: As for `sweep`.
         explain: Whether to note each seat's reasons in the frames.
         against: A team to play the same seed beside it. Each of `settings` and `grid` goes to
             whichever side declares it.
@@ -102,7 +104,14 @@ def watch(
         InputError: For bad input, or a recording that breaks the rules.
     """
     if isinstance(game, Trace) or is_file(game):
-        if team is not None or settings or grid or against is not None or settings_against:
+        if (
+            team is not None
+            or settings
+            or grid
+            or against is not None
+            or settings_against
+            or engine
+        ):
             raise InputError("a recording has its own team and settings: give only a seed with it")
         trace = game if isinstance(game, Trace) else load(Path(str(game)), seed)
         if explain and not any(trace.noted(t, "explain", dict) for t in range(len(trace.frames))):
@@ -113,13 +122,15 @@ def watch(
     specs, axes = plan(named, team, seeds, settings, grid, against, settings_against)
     host = Host()
     host.allow([x for spec in specs for x in spec.plans()])
-    sides = []
+    sides, engines = [], set[str]()
     for spec in specs:
         # A side plays once for all the values of an axis that is not its own.
-        traces = [record_setup(*row[Player()], seeds[0], explain, host) for row in spec.rows]
+        recorded = (record_setup(*x[Player()], seeds[0], explain, host, engine) for x in spec.rows)
+        traces, used = zip(*recorded, strict=True)
+        engines.update(*used)
         played = dict(zip(_points(spec.grid, spec.grid), traces, strict=True))
         sides.append([played[point] for point in _points(axes, spec.grid)])
-    return Episodes(sides[0], axes, *sides[1:])
+    return Episodes(sides[0], axes, [*sides, []][1], " and ".join(sorted(engines)))
 
 
 def plan(

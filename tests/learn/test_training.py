@@ -59,7 +59,9 @@ def one_trainer():
     trainer = runs.Trainer(recipe())
     usual, build = trainer.recipe, runs.Trainer
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(runs, "Trainer", lambda x, *_: trainer if x == usual else build(x))
+        patch.setattr(
+            "heistjax.learn.api.Trainer", lambda x, *_: trainer if x == usual else build(x)
+        )
         patch.setattr(runs, "CHECKPOINT_SECONDS", 0)
         yield trainer
 
@@ -221,12 +223,12 @@ from heistjax.learn import runs
 from tests.learn.test_training import recipe
 
 trainer = runs.Trainer(recipe())
-with training.claimed(sys.argv[1], runs.Trainer(recipe()), resume=True) as folder:
+with runs.claimed(sys.argv[1], runs.Trainer(recipe()), resume=True) as folder:
     state = folder.checkpoints.restore(trainer.all_gather(trainer.start(trainer.intervals[1])))
-state = training.devices.shard(state, trainer.mesh)
+state = runs.devices.shard(state, trainer.mesh)
 for run in (0, 1):
     path = folder.path / f"policy-{run}.npz"
-    training.policy_file.save(path, recipe().game, trainer.policies(state, run), {})
+    runs.policy_file.save(path, recipe().game, trainer.policies(state, run), {})
 after, sums = trainer.train(state, trainer.intervals[2])
 assert trainer.mesh.size == 2 and sums["totals"]["episodes"].min() > 0
 assert all(numpy.array_equal(*leaf) for leaf in jax.tree.leaves(after.train_state))

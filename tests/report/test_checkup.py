@@ -28,9 +28,19 @@ def test_the_best_count_of_lanes_leads_and_one_that_does_not_fit_is_left_out():
         checkup._best(rate, "steps/s", {True: (4000,)})
 
 
+def test_a_kernel_that_kills_its_process_is_a_failed_row(monkeypatch, tmp_path):
+    (tmp_path / "heistjax.py").write_text("import os; os.abort()")
+    monkeypatch.chdir(tmp_path)  # where the child finds this in place of the package
+    found = checkup.attempt(checkup._fused_sweep, "rendezvous-v0")
+    assert (found.passed, "ended with code" in found.result) == (False, True)
+
+
 @pytest.mark.slow
 @pytest.mark.optimised
 def test_a_cpu_passes(capsys):
     code, report = main(["checkup", "--json"]), json.loads(capsys.readouterr().out)
-    assert [x["passed"] for x in report["checks"]] == [True, True, None, None] * 5 + [True, None]
+    assert [x["passed"] for x in report["checks"]] == [True, True, True, None, None] * 5 + [
+        True,
+        None,
+    ]
     assert code == 0

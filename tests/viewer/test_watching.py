@@ -37,7 +37,7 @@ def test_a_grid_plays_one_seed_under_each_setting():
 
 def test_each_setting_goes_to_the_sides_that_have_it(monkeypatch):
     monkeypatch.setattr(
-        watching, "record_setup", lambda game, team, *_: game.settings | team.settings
+        watching, "record_setup", lambda game, team, *_: (game.settings | team.settings, set())
     )
     given = {"settings": {"stale_after": 4, "tide_delay": 5}}
     given["settings_against"] = {"stale_after": 2, "tide_delay": 6}
