@@ -9,7 +9,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,7 +69,6 @@ class Block(NamedTuple):
 class Counts(NamedTuple):
     block: Block
     gigabytes: float
-    seconds: float
 
 
 @functools.cache
@@ -121,11 +119,10 @@ def _compiled(function: Callable[..., Any], *arguments: Any) -> Counts:
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=there),
         jax.eval_shape(lambda *given: given, *arguments),
     )
-    began = time.perf_counter()
     compiled: Any = jax.jit(function).lower(*shapes).compile()
-    seconds, needs = time.perf_counter() - began, compiled.memory_analysis()
+    needs = compiled.memory_analysis()
     size = needs.argument_size_in_bytes + needs.output_size_in_bytes + needs.temp_size_in_bytes
-    return Counts(read(compiled.as_text()), size / 1e9, seconds)
+    return Counts(read(compiled.as_text()), size / 1e9)
 
 
 def _syncs(block: Block) -> int:
@@ -139,7 +136,6 @@ def _row(name: str, counts: Counts, loop: Block, ticks: int, syncs: int, boards:
         *launches,
         f"{syncs} in {ticks} ticks",
         f"{counts.gigabytes:.1f}",
-        f"{counts.seconds:.0f}",
     ]
 
 
@@ -208,7 +204,6 @@ def measure(args: argparse.Namespace) -> Findings:
         "launches for new boards",
         "host syncs",
         "GB",
-        "compile s",
     ]
     with fixed_trip_loops(True):
         texts = {"table": markdown(heads, _rows(args.only)), "jax": jax.__version__}

@@ -35,12 +35,16 @@ WAITS = [
     ("`games`", "games", 3),
 ]
 RATES = [
-    "sweep lighthouse --team lantern --seeds 1000000",
+    "sweep lighthouse --team lantern --seeds 10000000",
     "sweep lighthouse --team pilot --seeds 100000",
     "sweep heist32 --team planner --seeds 100000",
+    "sweep heist32-static --team cipher --seeds 100000",
     "sweep heist --team crew --seeds 8192",
+    "sweep heist-alarm-medium --team careful --seeds 30000",
     *(f"bench {game} --batch 4096" for game in ("lighthouse", "heist32", "heist")),
+    *(f"bench {game} --batch 4096 --engine fused" for game in ("lighthouse", "heist32")),
 ]
+FUSED = "heistjax/_fused"  # a commit without it has no `--engine`
 TRAINING = "train heist-tiny-mappo"
 
 # Public names alone, so that any commit runs it. The first report includes compiling.
@@ -113,20 +117,22 @@ def _row(label: str, figures: list[float], show: Callable[[float], str]) -> list
 def measure(args: argparse.Namespace) -> Findings:
     if args.publish and args.only:
         raise InputError("only a whole run is published: leave out --only")
-    waits, rates = [], []
+    waits, rates, tables = [], [], {}
     with tempfile.TemporaryDirectory() as folder:
         trees = _trees(args.against, Path(folder))
         for label, line, repeats in (x for x in WAITS if args.only in x[0]):
             times = [[tree.wait(line) for tree in trees] for _ in range(repeats)]
             waits.append(_row(label, list(map(min, zip(*times, strict=True))), "{:.1f}".format))
         for line in (x for x in (*RATES, TRAINING) if args.only in x):
-            turns = [[tree.rate(line) for tree in trees] for _ in range(args.repeats)]
+            able = [x for x in trees if "--engine" not in line or (x.source / FUSED).is_dir()]
+            turns = [[tree.rate(line) for tree in able] for _ in range(args.repeats)]
             if any(turn[0][1] != turn[-1][1] for turn in turns):
                 raise InputError(f"{line} gives other results than {args.against}")
             best = [max(x[0] for x in own) for own in zip(*turns, strict=True)]
+            tables |= {"lantern": f"{best[0] / 1e6:.1f}"} if line == RATES[0] else {}
             unit = "episodes" if line.startswith("sweep") else "steps"
             rates.append([*_row(f"`{line}`", best, "{:,.0f}".format), unit])
-    tables = {"waits": markdown(["command", "seconds"], waits)}
+    tables |= {"waits": markdown(["command", "seconds"], waits)}
     return Findings(tables | {"rates": markdown(["command", "a second", "of"], rates)})
 
 

@@ -47,7 +47,7 @@ def _rate(seeds: int, saved: bool) -> str:
     for _ in range(REPEATS):
         with tempfile.TemporaryDirectory() as out:
             done = heistjax.sweep(
-                "lighthouse", seeds=seeds, chunk=chunk, out=out if saved else None
+                "lighthouse", seeds=seeds, chunk=chunk, engine="xla", out=out if saved else None
             )
         rates.append(done.episodes_played / done.run_seconds)
     return f"{float(f'{max(rates) / 1e6:.2g}'):g}"

@@ -7,7 +7,7 @@ import jax
 import pytest
 
 from heistjax.registry import GAMES
-from heistjax.runtime import jit_cache
+from heistjax.runtime import fusing, jit_cache
 
 # Compiling is most of the suite's time. One cache for the run lets its workers and the commands
 # that it starts share programs, and keeps the tests out of the user's own cache.
@@ -76,3 +76,10 @@ def _compile_quickly(request):
 def _make_room():
     """Sooner than the package would, so that no test loses its programs halfway."""
     jit_cache.evict_if_full(share=0.4)
+
+
+@pytest.fixture(params=["fused", "xla"])
+def each_engine(request, monkeypatch):
+    """Runs a test with the usual choice of engine, and again with XLA as the default."""
+    if request.param == "xla":
+        monkeypatch.setattr(fusing, "checked_engine", lambda engine: engine or "xla")

@@ -29,6 +29,7 @@ COMMANDS = {
     "watch rendezvous --out moving.gif --overwrite": "moving.gif",
     "play rendezvous --terminal --out played.jsonl --overwrite": "Saved",
     "verify played.jsonl": "both engines agree",
+    "sweep rendezvous --seeds 9000 --engine xla": "xla",
     "parity rendezvous --seeds 9": "The engines agree",
     "bench rendezvous --batch 64 --seconds 0.01": "steps/s",
     "evaluate rendezvous --seeds 512": "muted",

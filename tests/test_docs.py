@@ -103,7 +103,7 @@ def test_commands_run_at_a_small_size(page, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.slow
-@each(sorted(ROOT.glob("notebooks/*.ipynb")))
+@each(sorted(ROOT.glob("notebooks/[0-9]*.ipynb")))
 def test_a_notebook_runs_at_a_small_size_and_draws(page, tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
     notebook = nbformat.read(page, 4)
@@ -114,3 +114,15 @@ def test_a_notebook_runs_at_a_small_size_and_draws(page, tmp_path, monkeypatch):
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     ]
     assert any("image/png" in data for data in shown)
+
+
+def test_the_gpu_notebook_installs_from_git_and_runs_the_checkup(monkeypatch):
+    def run(command, **options):
+        ran.append(command[2:])
+        return subprocess.CompletedProcess(command, 0, "", "")
+
+    ran, cells = [], nbformat.read(ROOT / "notebooks/check-a-gpu.ipynb", 4).cells
+    monkeypatch.setattr(subprocess, "run", run)
+    exec("\n".join(cell.source for cell in cells if cell.cell_type == "code"), {})
+    assert ran[0][-1].startswith("heistjax[cuda] @ git+")
+    assert ran[1:] == [["heistjax", "checkup"]]

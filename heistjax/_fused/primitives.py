@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from heistjax._fused.arrays import SMALL, Array, Arrays, Draft, Index, Shape
-from heistjax._fused.ir import Value, Values
+from heistjax._fused.ir import INT, Value, Values
 from heistjax._fused.scalars import ELEMENTWISE
 
 Rule = Callable[..., Array | Sequence[Array]]
 
+_MOST_SORTED = 64
 _COMBINED = {"sum": "add", "prod": "mul"} | {x: x for x in ("min", "max", "and", "or", "xor")}
 
 
@@ -250,6 +251,30 @@ def _cumulative(name: str, b: Arrays, outs: Any, x: Array, axis: int, reverse: b
     return draft.finished()
 
 
+def _sort(b: Arrays, outs: Any, *xs: Array, dimension: int, num_keys: int, **_: Any) -> list[Array]:
+    """Put each entry at its rank, found by counting. That suits a few whole numbers alone."""
+    keys, size = xs[0].shared(), xs[0].shape[dimension]
+    if num_keys > 1 or keys.dtype.kind == "f" or size > _MOST_SORTED:
+        raise NotImplementedError
+
+    def precedes(index: Index) -> Value:
+        *at, other = index
+        own, theirs = (keys.read(_put(tuple(at), dimension, i)) for i in (at[dimension], other))
+        earlier = b.compare("lt", b.index(other), b.index(at[dimension]))
+        found = b.where(earlier, b.compare("le", theirs, own), b.compare("lt", theirs, own))
+        return b.convert(found, INT)
+
+    pairs = b.computed((*keys.shape, size), INT, precedes, [keys])
+    ranks = _reduce("add", b, [outs[0].update(dtype=INT)], pairs, (len(keys.shape),)).shared()
+
+    def ordered(x: Array) -> Array:
+        draft = Draft.copy(b, x)
+        b.each(x.shape, lambda at: draft.write(_put(at, dimension, ranks.read(at)), x.read(at)))
+        return draft.finished()
+
+    return list(map(ordered, xs))
+
+
 def _dot(b: Arrays, outs: Any, x: Array, y: Array, dimension_numbers: Any, **_: Any) -> Array:
     """Whole numbers alone, since XLA's libraries multiply real matrices far more quickly."""
     (out,), (summed, batch) = outs, dimension_numbers
@@ -296,5 +321,6 @@ RULES: dict[str, Rule] = {
     "concatenate": _concatenate,
     "stack": _stack,
     "pad": _pad,
+    "sort": _sort,
     "dot_general": _dot,
 }

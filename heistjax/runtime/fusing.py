@@ -27,7 +27,7 @@ from heistjax.core import View
 from heistjax.core.validation import unfinished
 from heistjax.errors import InputError, unknown
 from heistjax.provenance.tracing import all_ours, cache_scope, source_digest
-from heistjax.runtime import compilation
+from heistjax.runtime import compilation, jit_cache
 from heistjax.runtime.jobs import Job
 from heistjax.runtime.rollouts import Episode
 
@@ -84,6 +84,7 @@ def fuse(job: Job, extra: Any, hashed: str, short: bool) -> Fused:
     Raises:
         Unsupported: If the engine cannot play it, or could play it otherwise than XLA does.
     """
+    jit_cache.evict_if_full()
     own, ours = _of_one_lane(extra), all_ours(job)
     about, level = _about((job, own), hashed), 0 if short else 1
     # Code that is optimised already serves a short job too.

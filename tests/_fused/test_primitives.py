@@ -111,6 +111,7 @@ def test_reductions(shape, dtype, target):
         found += [x.cumsum(2), x.ravel().cumsum(), x[0].prod(0), x[:0].sum(), x[:0].all(0)]
         if dtype in ("uint8", "int32"):
             found += [lax.cummax(x, 1, reverse=True), lax.cummin(x), lax.cumprod(x, 2)]
+            found += [jnp.sort(x, 1), jnp.argsort(x[0], descending=True)]
             found += [x[0] @ x[1].T, jnp.einsum("abc,adc->abd", x, x), lax.reduce_xor(x, (1,))]
         return found
 

@@ -74,8 +74,8 @@ def test_help_loads_no_heavy_library():
 
 def started(**environment):
     code = (
-        "import jax, json; from heistjax.cli import common; common._usable_cores = lambda: 3;"
-        "common.start_jax();"
+        "import jax, json; from heistjax.cli import common; from heistjax.runtime import devices;"
+        "devices.usable_cores = lambda: 3; common.start_jax();"
         "print(json.dumps([len(jax.devices('cpu')), jax.config.jax_compilation_cache_dir]))"
     )
     return json.loads(python("-c", code, **environment).stdout)

@@ -93,7 +93,7 @@ def test_a_damaged_entry_of_the_cache_is_made_again(tmp_path):
 
 @pytest.mark.medium
 def test_a_kept_program_runs_on_several_devices_cold_and_warm(tmp_path):
-    command = ("sweep", "rendezvous", "--seeds", "99", "--chunk", "8")
+    command = ("sweep", "rendezvous", "--seeds", "99", "--chunk", "8", "--engine", "xla")
     for _ in range(2):
         assert errors(start(*command, cache=tmp_path, JAX_NUM_CPU_DEVICES="2")) == ("", 0)
         assert len(list(tmp_path.glob("heistjax/*.program"))) == 3

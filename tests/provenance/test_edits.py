@@ -116,12 +116,14 @@ def test_an_edit_is_played_from_the_host_too(monkeypatch):
     assert takes() == 0
 
 
+@pytest.mark.usefixtures("each_engine")
 def test_an_edited_callback_is_called(monkeypatch):
     for least in (1, 4):
         monkeypatch.setattr(HERE, "CHOOSE", lambda die, least=least: die >= least, raising=False)
         assert total(heistjax.sweep(DICE, Calling(), 40)) == mean_total(least)
 
 
+@pytest.mark.usefixtures("each_engine")
 def test_an_edited_game_is_played_through_every_door(monkeypatch):
     def dice():
         team, state = WEIGHTED.teams["greedy"], WEIGHTED.reset(6, WEIGHTED.rules)
@@ -152,9 +154,10 @@ def test_reading_another_feature_of_the_same_type_is_an_edit(monkeypatch):
     assert len(found) == 2
 
 
+@pytest.mark.usefixtures("each_engine")
 def test_code_that_has_not_changed_is_not_compiled_again(monkeypatch):
     heistjax.sweep(DICE, Edited(), 40)
-    monkeypatch.setattr(runner.Job, "play", lambda *_: pytest.fail("it was traced again"))
+    monkeypatch.setattr(runner.Job, "advance", lambda *_: pytest.fail("it was traced again"))
     assert total(heistjax.sweep(DICE, Edited(), 40)) == mean_total(1)
 
 
@@ -170,6 +173,7 @@ def _small_parts(monkeypatch):
 
 @every_edit
 @pytest.mark.parametrize("upgraded", [False, True])
+@pytest.mark.usefixtures("each_engine")
 def test_an_edit_cannot_resume(monkeypatch, tmp_path, edit, upgraded):
     half_done(tmp_path, DICE, Edited())
     edit(monkeypatch)
@@ -180,6 +184,7 @@ def test_an_edit_cannot_resume(monkeypatch, tmp_path, edit, upgraded):
     assert pq.read_table(tmp_path).num_rows == 20
 
 
+@pytest.mark.usefixtures("each_engine")
 def test_nor_can_one_that_no_saved_seed_shows(monkeypatch, tmp_path):
     half_done(tmp_path, DICE, Edited())
     monkeypatch.setattr(HERE, "RARE", 5)
@@ -187,6 +192,7 @@ def test_nor_can_one_that_no_saved_seed_shows(monkeypatch, tmp_path):
         heistjax.sweep(DICE, Edited(), 40, out=tmp_path)
 
 
+@pytest.mark.usefixtures("each_engine")
 def test_nor_can_an_edited_game(monkeypatch, tmp_path):
     half_done(tmp_path, WEIGHTED, "greedy")
     monkeypatch.setattr(HERE, "LEAST", 4)
@@ -194,6 +200,7 @@ def test_nor_can_an_edited_game(monkeypatch, tmp_path):
         heistjax.sweep(WEIGHTED, "greedy", 40, out=tmp_path)
 
 
+@pytest.mark.usefixtures("each_engine")
 def test_an_upgrade_that_changes_no_result_resumes(monkeypatch, tmp_path):
     half_done(tmp_path, DICE, Edited())
     upgrade(monkeypatch)
@@ -228,6 +235,7 @@ class Reading(Policy):
         return memory, {"take": view.obs["die"] >= jnp.max(WIDE)}
 
 
+@pytest.mark.usefixtures("each_engine")
 def test_a_64_bit_table_that_is_edited_in_place_is_played(monkeypatch):
     monkeypatch.setattr(HERE, "WIDE", np.ones(1, np.int64))
     assert total(heistjax.sweep(DICE, Reading(), 40)) == mean_total(1)
@@ -258,6 +266,7 @@ class Holding(PythonPolicy):
 
 
 @pytest.mark.parametrize(("hold", "read"), HOLDERS.values(), ids=HOLDERS)
+@pytest.mark.usefixtures("each_engine")
 def test_a_python_policy_resumes_only_with_the_same_attributes(tmp_path, hold, read):
     half_done(out := tmp_path / "out", DICE, Holding(hold(1, tmp_path), read))
     with pytest.raises(InputError, match="holds a different sweep"):

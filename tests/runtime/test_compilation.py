@@ -75,6 +75,7 @@ def test_an_edit_anywhere_in_the_package_is_traced_again(run, edited, tmp_path, 
         "export --seeds 2 --out rows",
         "export --seeds 2 --out chats --format chat",
         "watch --explain",
+        "watch --explain --engine xla",
         "evaluate --seeds 2",
         "crossplay --seeds 2 --team lantern",
     ],
@@ -85,4 +86,4 @@ def test_every_kind_of_job_can_be_kept(line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name, *options = line.split()
     assert main([name, "lighthouse", "--team", "silent", *options]) == 0
-    assert list(tmp_path.glob("*.program"))
+    assert list(tmp_path.glob("*.kernel" if line == "watch --explain" else "*.program"))

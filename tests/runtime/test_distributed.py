@@ -27,8 +27,11 @@ def assert_refused(outcome, words):
 
 @pytest.mark.medium
 @pytest.mark.parametrize("devices", [pytest.param(2, marks=pytest.mark.slow), 4])
-def test_any_number_of_devices_plays_the_same_episodes(tmp_path, devices):
-    ((code, out, _),) = finish(start(*SWEEP, "--out", tmp_path, devices=devices))
+@pytest.mark.parametrize("engine", ["xla", "fused"])
+def test_any_number_of_devices_plays_the_same_episodes(tmp_path, devices, engine):
+    ((code, out, _),) = finish(
+        start(*SWEEP, "--out", tmp_path, "--engine", engine, devices=devices)
+    )
     assert (code, json.loads(out)["device"][:7]) == (0, f"{devices} x cpu")
     assert json.loads(out)["rows"] == rows(heistjax.sweep(DICE, seeds=1009))
     assert_every_seed_once(tmp_path, 1009)

@@ -54,7 +54,9 @@ def test_each_scripted_team_plays_the_same_rows(game_id):
     """One compiled program serves every traced setting, so some are moved off their defaults."""
     assert game_id in GAMES
     game = heistjax.make(game_id)
-    for team in (*game.teams, "random"):
+    for team in sorted(
+        {*game.teams, "random"} - {"compass"}
+    ):  # which draws with a logarithm, on XLA
         assert_same_rows(game, team)
         declared = configure_both(game, team).declared
         moved = {
@@ -89,10 +91,10 @@ def test_a_result_names_its_engine_and_a_sweep_resumes_on_the_other(tmp_path, mo
         heistjax.sweep(DICE, engine="fuse")
 
 
-class Sorting(heistjax.Policy):
+class Waving(heistjax.Policy):
     def act(self, memory, view, random):
-        least = jnp.sort(jnp.array([view.obs["die"], 3]))[0]  # the line that is named
-        return memory, {"take": least == 3}
+        wave = jnp.cos(view.obs["die"] * 1.0)  # the line that is named
+        return memory, {"take": wave > 0}
 
 
 class Averaging(heistjax.Policy):
@@ -124,7 +126,7 @@ class InPython(heistjax.PythonPolicy):
 
 @pytest.mark.parametrize(
     ("policy", "words"),
-    [(Sorting(), "the primitive sort"), (Averaging(), "real arithmetic that decides .* gt")],
+    [(Waving(), "the primitive cos"), (Averaging(), "real arithmetic that decides .* gt")],
 )
 def test_what_it_declines_is_played_by_xla_in_silence_or_named_with_its_line(policy, words, caplog):
     assert (heistjax.sweep(DICE, policy, 20).engine, caplog.text) == ("xla", "")

@@ -44,7 +44,7 @@ def test_each_seed_gets_its_own_result_and_ticks_come_in_blocks(count, lanes):
 
 @pytest.mark.parametrize("seeds", [7, 500])
 def test_a_sweep_has_the_same_totals(seeds):
-    plain, fixed = both_ways(lambda: heistjax.sweep(DICE, seeds=seeds, chunk=8).rows)
+    plain, fixed = both_ways(lambda: heistjax.sweep(DICE, seeds=seeds, chunk=8, engine="xla").rows)
     assert plain == fixed
 
 

@@ -55,6 +55,7 @@ def test_other_systems_are_left_alone(drops, monkeypatch):
 
 JOBS = {
     "sweep": lambda: heistjax.sweep(DICE),
+    "sweep on XLA": lambda: heistjax.sweep(DICE, engine="xla"),
     "credit": lambda: heistjax.credit("heist-tiny"),
     "evaluate": lambda: heistjax.evaluate(DICE),
     "explain": lambda: heistjax.explain("lighthouse").read_next_batch(),
@@ -85,7 +86,7 @@ from tests.support.dice import DICE, expected
 
 def play(number):
     game = DICE.replace(id=f"dice{number}-v0")
-    return heistjax.sweep(game, None, 1, chunk=1).rows[0].metrics["total"].mean
+    return heistjax.sweep(game, None, 1, chunk=1, engine="xla").rows[0].metrics["total"].mean
 
 jax.config.update("jax_enable_compilation_cache", False)
 play(0)

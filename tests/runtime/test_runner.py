@@ -48,7 +48,7 @@ def test_a_second_team_draws_its_boards_with_the_first_ones_program(monkeypatch)
     traced = []
     monkeypatch.setattr(runner, "draw_boards", draw)
     for team in ("greedy", "random"):
-        heistjax.sweep(DICE.replace(id="shared-v0"), team, 9)
+        heistjax.sweep(DICE.replace(id="shared-v0"), team, 9, engine="xla")
     assert traced == ["shared-v0"]
 
 

@@ -30,6 +30,7 @@ def test_the_host_gets_few_rows():
 
 
 @pytest.mark.parametrize("chunk", [1, 64, 4096])  # a tally with too little room, one, and none
+@pytest.mark.usefixtures("each_engine")
 def test_totals_equal_those_of_the_saved_rows_to_the_last_bit(tmp_path, chunk):
     options = {"seeds": 3000, "grid": {"target": [7, 12]}}
     tallied = heistjax.compare(DICE, "greedy", "choosy", chunk=chunk, **options)

@@ -1,3 +1,4 @@
+import functools
 import itertools
 import statistics
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from heistjax import InputError, Policy, compare, sweep
+from heistjax.runtime import fusing
 from heistjax.runtime.jobs import Job
 from heistjax.sweeps import scheduler
 from tests.support.dice import DICE, Dice, Rules, expected
@@ -58,12 +60,13 @@ def test_only_static_settings_compile_again(monkeypatch):
         return usual(job, *arguments)
 
     game, traced = Dice(id="uncompiled-v0", rules=Rules()), []
+    sweep_on_xla = functools.partial(sweep, engine="xla")
     monkeypatch.setattr(Job, "play", play)
-    sweep(game, seeds=5000, grid={"target": [5, 6], "faces": [6, 4], "least": [1, 2]})
-    sweep(game, seeds=20_001, first_seed=77, settings={"max_ticks": 3})
+    sweep_on_xla(game, seeds=5000, grid={"target": [5, 6], "faces": [6, 4], "least": [1, 2]})
+    sweep_on_xla(game, seeds=20_001, first_seed=77, settings={"max_ticks": 3})
     assert traced == [6, 4]
     for seeds in (10, 2048):  # these have a lane each
-        sweep(game, seeds=seeds, grid={"target": [5, 6]})
+        sweep_on_xla(game, seeds=seeds, grid={"target": [5, 6]})
     assert traced == [6, 4, 6]
 
 
@@ -155,3 +158,15 @@ def test_a_metric_that_is_not_finite_is_refused():
 
     with pytest.raises(InputError, match="score that is not finite"):
         sweep(Broken(id="broken-v0", rules=Rules()), seeds=2)
+
+
+def test_only_static_settings_are_fused_again(monkeypatch):
+    def stages(job, extra, usual=fusing.stages):
+        traced.append(job.game.faces)
+        return usual(job, extra)
+
+    game, traced = Dice(id="unfused-v0", rules=Rules()), []
+    monkeypatch.setattr(fusing, "stages", stages)
+    sweep(game, seeds=100_000, grid={"target": [5, 6], "faces": [6, 4], "least": [1, 2]})
+    sweep(game, seeds=10, first_seed=77, settings={"max_ticks": 3})
+    assert traced == [6, 4]

@@ -136,7 +136,11 @@ def _pairs(tiles: Array) -> Array:
 def _earnings(ledger: Ledger, ticks: Any, ending: Array, rules: Rules) -> Array:
     """Returns float32[4]: what `ticks` ticks paid, the last of which brought this `ending`."""
     won, lost = ending == r.WON, ending == r.ALARM
-    time = (ticks - (won | lost).astype(jnp.int32)) * rules.time_cost / rules.max_ticks
+    # XLA would multiply by the reciprocal only for some batches and in some versions.
+    cost, share = rounded(
+        ((ticks - (won | lost).astype(jnp.int32)) * rules.time_cost, 1 / rules.max_ticks)
+    )
+    time = cost * share
     final = jnp.where(won, rules.win_reward, jnp.where(lost, -rules.alarm_penalty, 0))
     own = ledger.work * rules.task_reward / 2, ledger.homing * rules.homing_reward
     work, homing, time, alarm = rounded((*own, time, ledger.alarm * rules.alarm_cost))

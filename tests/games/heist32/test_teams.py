@@ -85,6 +85,6 @@ def test_a_grid_of_budgets_and_reserves_compiles_once(monkeypatch):
     for program in ("_DRAW", "_PLAY"):  # so that no other test gets these programs
         monkeypatch.setattr(runner, program, Program(getattr(runner, program)._function))
     grid = {"budget": [0, 16, 400], "reserve": [0, 24]}
-    rows = heistjax.sweep(STANDARD, "planner", 2, grid=grid, chunk=2).rows
+    rows = heistjax.sweep(STANDARD, "planner", 2, grid=grid, chunk=2, engine="xla").rows
     assert [row.metrics["ticks"].mean for row in rows] == [0, 24, 1600, 1624, 40000, 40024]
     assert len(traces) == 1

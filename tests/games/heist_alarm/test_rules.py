@@ -2,10 +2,14 @@
 
 import json
 
+import jax
+import numpy as np
 import pytest
 
 import heistjax
 from heistjax.core import Player, Turn
+from heistjax.games.heist_alarm.game import _earnings
+from heistjax.games.heist_alarm.state import Ledger
 from heistjax.replay import verify_file
 from tests.support import alarm_scenes
 
@@ -103,3 +107,11 @@ def test_the_jax_engine_plays_every_scene_alike(tmp_path):
     verdict = verify_file(path)
     assert (verdict.difference, verdict.episodes) == (None, len(SCENES))
     assert verdict.left_out == {"board.rooms"}
+
+
+def test_the_cost_of_time_rounds_alike_in_any_batch():
+    rules, ticks = heistjax.make("heist-alarm-medium").rules, np.arange(900, dtype=np.int32)
+    ledger = Ledger(np.zeros(4, np.int32), np.zeros(4, np.int32), np.float32(0))
+    earned = jax.jit(jax.vmap(lambda tick, rules: _earnings(ledger, tick, 0, rules), (0, None)))
+    alone = [earned(ticks[i : i + 1], rules)[0] for i in ticks]
+    np.testing.assert_array_equal(earned(ticks, rules), alone)
