@@ -4,6 +4,7 @@ XLA contracts and reorders real arithmetic, so its last bits cannot be copied. T
 reported number. It is not where the number decides something, through a comparison or a cast.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from heistjax._fused.lowering import CALLS, Unsupported, is_covered, scan_carry
 from heistjax._fused.stages import Stage
 from heistjax._util.files import PACKAGE
 
-_JAX = str(Path(jax.__file__).parent)
+_JAX, _OURS = (f"{folder}{os.sep}" for folder in (Path(jax.__file__).parent, PACKAGE))
 _ROUNDING = {"add", "sub", "mul", "div", "square", "integer_pow", "sqrt", "bitcast_convert_type"}
 _ROUNDING |= {"reduce_sum", "reduce_prod", "cumsum", "cumprod"}
 _ROUNDING |= {"scatter-add", "scatter-sub", "scatter-mul"}
@@ -32,7 +33,7 @@ def users_line(equations: Sequence[Any]) -> str | None:
             x for x in (traceback.frames if traceback else ()) if not x.file_name.startswith(_JAX)
         )
         frame = next((x for x in frames if not x.file_name.endswith("contextlib.py")), None)
-        if frame and not frame.file_name.startswith(str(PACKAGE)):
+        if frame and not frame.file_name.startswith(_OURS):
             return f"{frame.file_name}:{frame.line_num}"
     return None
 

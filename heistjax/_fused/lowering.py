@@ -84,7 +84,7 @@ def _apply(b: Arrays, name: str, outs: Any, xs: list[Array], params: Any, active
     try:
         if name in _RULES:
             return _RULES[name](b, outs, *xs, **params)
-    except NotImplementedError:
+    except (NotImplementedError, TypeError):  # the latter for a parameter that JAX has added
         raise Unsupported(f"this use of the primitive {name}") from None
     if name in CALLS:
         return lower(b, params[CALLS[name]], xs, active)

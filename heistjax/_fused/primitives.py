@@ -24,8 +24,12 @@ _COMBINED = {"sum": "add", "prod": "mul"} | {x: x for x in ("min", "max", "and",
 
 def elementwise(name: str, b: Arrays, outs: Any, *xs: Array, **params: Any) -> Array:
     rule, (out,) = ELEMENTWISE[name], outs
+    # A large array's cells are made later, so the rule is tried now, while it can still be refused.
+    first = rule(b, *(b.constant(1, x.dtype) if x.shape else x.read(()) for x in xs), **params)
+    if first.dtype != out.dtype:
+        raise NotImplementedError
     if not out.shape:
-        return Array(b, (), out.dtype, [rule(b, *(x.cells[0] for x in xs), **params)])  # type: ignore[index]
+        return Array(b, (), out.dtype, [first])
     xs = tuple(x.shared() if x.size < out.size else x for x in xs)
 
     def cell(index: Index) -> Value:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jax import lax
 
+from heistjax._fused.lowering import Unsupported
 from tests._fused.engines import TARGETS, assert_same, edges
 
 NARROW = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"]
@@ -156,3 +157,19 @@ def test_a_window_that_is_partly_out_of_range_is_not_written_at_all():
         return [lax.scatter_add(y, at, jnp.ones((2, 3), "int32"), numbers) for y in (x, x[:5])]
 
     assert_same(scattered, drawn((50,)), indices((2, 1)) * np.int32([[1], [12]]))
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda x: lax.rem(x * 0.5, 3.0), "this use of the primitive rem"),
+        (lambda x: lax.bitcast_convert_type(x, "uint8"), "this use of the primitive bitcast"),
+        (lambda x: (x * 0.5) @ (x * 0.5), "this use of the primitive dot_general"),
+        (lambda x: x.at[1].apply(jnp.negative), "this use of the primitive scatter"),
+        (lambda x: x.astype("bfloat16"), "the type bfloat16"),
+        (lambda x: jnp.broadcast_to(x, (2**17, 50)).sum(), "an array as large as"),
+    ],
+)
+def test_what_has_no_rule_is_refused(function, words):
+    with pytest.raises(Unsupported, match=words):
+        assert_same(function, drawn((50,)))

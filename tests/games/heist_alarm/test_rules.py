@@ -112,6 +112,8 @@ def test_the_jax_engine_plays_every_scene_alike(tmp_path):
 def test_the_cost_of_time_rounds_alike_in_any_batch():
     rules, ticks = heistjax.make("heist-alarm-medium").rules, np.arange(900, dtype=np.int32)
     ledger = Ledger(np.zeros(4, np.int32), np.zeros(4, np.int32), np.float32(0))
-    earned = jax.jit(jax.vmap(lambda tick, rules: _earnings(ledger, tick, 0, rules), (0, None)))
+    earned = jax.jit(
+        jax.vmap(lambda tick, rules: _earnings(ledger, tick, 0 * tick, rules), (0, None))
+    )
     alone = [earned(ticks[i : i + 1], rules)[0] for i in ticks]
     np.testing.assert_array_equal(earned(ticks, rules), alone)
