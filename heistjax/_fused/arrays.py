@@ -18,7 +18,7 @@ SMALL = 16  # cells
 _UNROLLED = 2  # cells of a large array that one turn of its loop may serve, along its short axes
 _CHEAP = 30  # operations that a formula may repeat for each reader
 _DIRECT = 100  # operations up to which a known cell is worked out alone
-_DEEPEST = 60  # formulas within formulas, which Python's stack must hold
+_DEEPEST = 120  # formulas within formulas, which Python's stack must hold
 _SELECTED = 16  # cells among which selects choose more quickly than a gather does
 
 Shape = tuple[int, ...]
@@ -110,7 +110,13 @@ class Arrays(Scalars):
         return array if array.size > SMALL else self.computed(shape, array.dtype, array.read)
 
     def computed(
-        self, shape: Shape, dtype: Any, formula: Formula, of: Sequence["Array"] = (), cost: int = 1
+        self,
+        shape: Shape,
+        dtype: Any,
+        formula: Formula,
+        of: Sequence["Array"] = (),
+        cost: int = 1,
+        parts: Callable[["Draft"], None] | None = None,
     ) -> "Array":
         """Returns the array whose cells `formula` gives, by `cost` operations on those `of`."""
         if math.prod(shape) <= SMALL:
@@ -120,7 +126,9 @@ class Arrays(Scalars):
         array.formula = formula
         array.cost = cost + sum(1 if x.kept else x.cost for x in of)
         array.work = cost + sum(x.work for x in of)
-        array.depth = 1 + max((x.depth for x in of), default=0)
+        # Filling a buffer goes through a loop for each axis.
+        array.depth = max((x.depth + 1 + x.kept * (2 + 2 * len(x.shape)) for x in of), default=1)
+        array.parts, array.kept = parts, parts is not None
         if array.depth > _DEEPEST:
             array.memory()
         return array

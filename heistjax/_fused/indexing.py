@@ -8,6 +8,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from jax.lax import GatherScatterMode
 
 from heistjax._fused.arrays import SMALL, Array, Arrays, Draft, Index, Shape
@@ -57,14 +58,14 @@ def _place(
 def _gather(b: Arrays, outs: Any, x: Array, indices: Array, **params: Any) -> Array:
     def cell(index: Index) -> Value:
         numbers, sizes = params["dimension_numbers"], params["slice_sizes"]
-        place, inside = _place(b, x, indices.shared(), numbers, sizes, index)
-        found = x.shared().read(place)
+        place, inside = _place(b, x, indices, numbers, sizes, index)
+        found = x.read(place)
         fills = params["mode"] == GatherScatterMode.FILL_OR_DROP
         return b.where(inside, found, b.like(found, params["fill_value"])) if fills else found
 
     if not x.size:
         raise NotImplementedError
-    return b.computed(outs[0].shape, x.dtype, cell, [x, indices], _GATHER)
+    return b.computed(outs[0].shape, x.dtype, cell, [x.shared(), indices.shared()], _GATHER)
 
 
 def _scatter(
@@ -73,6 +74,8 @@ def _scatter(
     """Updates go in order, so of two that set one cell, the later stays."""
     numbers, clips = params["dimension_numbers"], params["mode"] == GatherScatterMode.CLIP
     if not name and params["update_jaxpr"] is not None:  # `at[...].apply`
+        raise NotImplementedError
+    if clips and max(x.shape) > np.iinfo(indices.dtype).max:  # JAX's own bound overflows
         raise NotImplementedError
     if not x.size:
         return x
@@ -89,7 +92,10 @@ def _scatter(
 
         draft.update(place, change)
 
-    b.each(new.shape, write)
+    # A loop's order is that of its axes, and each window must be whole before the next begins.
+    order = sorted(range(len(new.shape)), key=lambda axis: axis in numbers[0])
+    sizes_in_order = tuple(new.shape[axis] for axis in order)
+    b.each(sizes_in_order, lambda at: write(tuple(at[k] for k in np.argsort(order))))
     return draft.finished()
 
 

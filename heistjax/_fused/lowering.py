@@ -53,7 +53,10 @@ def lower(b: Arrays, closed: Any, arguments: Sequence[Array], active: Value) -> 
             arrays[variable] = x.shared() if x.formula and uses[variable] > 1 else x
 
     def read(x: Any) -> Array:
-        return b.literal(x.val, x.aval.dtype) if hasattr(x, "val") else arrays[x]
+        if not hasattr(x, "val"):
+            return arrays[x]
+        require_supported(x.aval)
+        return b.literal(x.val, x.aval.dtype)
 
     for variable, value in zip(jaxpr.constvars, consts, strict=True):
         require_supported(variable.aval)

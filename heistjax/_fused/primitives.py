@@ -120,12 +120,6 @@ def _iota(b: Arrays, outs: Any, dimension: int, **_: Any) -> Array:
     return b.computed(shape, dtype, lambda at: b.convert(b.index(at[dimension]), dtype))
 
 
-def _assembled(array: Array, parts: Callable[[Draft], None]) -> Array:
-    if array.formula:
-        array.parts, array.kept = parts, True
-    return array
-
-
 def _concatenate(b: Arrays, outs: Any, *xs: Array, dimension: int) -> Array:
     starts = list(itertools.accumulate((x.shape[dimension] for x in xs), initial=0))
 
@@ -140,9 +134,8 @@ def _concatenate(b: Arrays, outs: Any, *xs: Array, dimension: int) -> Array:
         for x, start in zip(xs, starts, strict=False):
             b.each(x.shape, functools.partial(write, x, start))
 
-    return _assembled(
-        b.computed(outs[0].shape, outs[0].dtype, cell, [max(xs, key=lambda x: x.depth)]), parts
-    )
+    deepest = max(xs, key=lambda x: x.depth)
+    return b.computed(outs[0].shape, outs[0].dtype, cell, [deepest], parts=parts)
 
 
 def _stack(b: Arrays, outs: Any, *xs: Array, axis: int) -> Array:
@@ -172,7 +165,7 @@ def _pad(b: Arrays, outs: Any, x: Array, padding: Array, padding_config: Any) ->
         b.each(shape, lambda index: draft.write(index, fill))
         b.each(tuple(map(len, kept)), write)
 
-    return _assembled(b.computed(shape, x.dtype, cell, [x]), parts)
+    return b.computed(shape, x.dtype, cell, [x], parts=parts)
 
 
 def _reduced(b: Arrays, out: Any, x: Array, axes: Shape, first: Values, turn: Any) -> Array:
@@ -255,10 +248,13 @@ def _cumulative(name: str, b: Arrays, outs: Any, x: Array, axis: int, reverse: b
     return draft.finished()
 
 
-def _sort(b: Arrays, outs: Any, *xs: Array, dimension: int, num_keys: int, **_: Any) -> list[Array]:
+def _sort(
+    b: Arrays, outs: Any, *xs: Array, dimension: int, num_keys: int, is_stable: bool, **_: Any
+) -> list[Array]:
     """Put each entry at its rank, found by counting. That suits a few whole numbers alone."""
     keys, size = xs[0].shared(), xs[0].shape[dimension]
-    if num_keys > 1 or keys.dtype.kind == "f" or size > _MOST_SORTED:
+    ties_show = len(xs) > 1 and not is_stable
+    if ties_show or num_keys > 1 or keys.dtype.kind == "f" or size > _MOST_SORTED:
         raise NotImplementedError
 
     def precedes(index: Index) -> Value:

@@ -28,6 +28,8 @@ class Scalars(Builder):
         return y if name in ("add", "or") and x.constant == 0 else self._instruction(name, x, y)
 
     def compare(self, name: str, x: Value, y: Value) -> Value:
+        if x.dtype.kind == "f":
+            x, y = self._flushed(x), self._flushed(y)
         if x.constant is not None and y.constant is not None:
             return self.constant(_COMPARISONS[name](x.constant, y.constant), BOOL)
         if x.dtype.kind == "f":
@@ -138,6 +140,13 @@ class Scalars(Builder):
         arguments = [*(self.typed(x, lanes) for x in xs), *flag]
         call = self.call(type_of(dtype, lanes), f"{name}.{mangled(dtype, lanes)}", arguments)
         return self.emit(call, dtype, lanes, xs)
+
+    def _flushed(self, x: Value) -> Value:
+        """Returns 0 for a subnormal number, which is what XLA takes it for."""
+        least, zero = self.like(x, np.finfo(x.dtype).tiny), self.like(x, 0)
+        if x.constant is not None:
+            return zero if abs(x.constant) < least.constant else x
+        return self.where(self._instruction("fcmp olt", self.absolute(x), least, BOOL), zero, x)
 
     def _instruction(self, name: str, x: Value, y: Value, dtype: Any = None) -> Value:
         lanes = max(x.lanes, y.lanes)

@@ -12,7 +12,7 @@ from jax.interpreters.partial_eval import dce_jaxpr
 
 from heistjax._fused.arrays import Arrays
 from heistjax._fused.ir import ALIGNMENT, BOOL, Buffer, Value
-from heistjax._fused.lowering import lower, require_supported
+from heistjax._fused.lowering import Unsupported, lower, require_supported
 from heistjax._fused.native import ENTRY
 
 Type = tuple[Sequence[int], str]  # an array's shape, and the name of its dtype
@@ -123,8 +123,11 @@ class Stage(NamedTuple):
                 f"bitcast i{b.width} {bits.name} to <{b.width} x i1>", BOOL, b.width, []
             )
         target = Layout(self.target, b.width)
-        for i, x in enumerate(lower(b, self.jaxpr, arguments, active)):
-            x.fill(target.buffer(b, b.argument("target"), i))
+        try:
+            for i, x in enumerate(lower(b, self.jaxpr, arguments, active)):
+                x.fill(target.buffer(b, b.argument("target"), i))
+        except RecursionError:
+            raise Unsupported("operations that are nested so deeply") from None
 
 
 def _types(avals: Sequence[Any]) -> list[Type]:

@@ -166,6 +166,8 @@ def test_a_window_that_is_partly_out_of_range_is_not_written_at_all():
         (lambda x: lax.bitcast_convert_type(x, "uint8"), "this use of the primitive bitcast"),
         (lambda x: (x * 0.5) @ (x * 0.5), "this use of the primitive dot_general"),
         (lambda x: x.at[1].apply(jnp.negative), "this use of the primitive scatter"),
+        (lambda x: jnp.argsort(x, stable=False), "this use of the primitive sort"),
+        (lambda x: x + jnp.isfinite(np.float16(1)), "the type float16"),
         (lambda x: x.astype("bfloat16"), "the type bfloat16"),
         (lambda x: jnp.broadcast_to(x, (2**17, 50)).sum(), "an array as large as"),
     ],
@@ -173,3 +175,14 @@ def test_a_window_that_is_partly_out_of_range_is_not_written_at_all():
 def test_what_has_no_rule_is_refused(function, words):
     with pytest.raises(Unsupported, match=words):
         assert_same(function, drawn((50,)))
+
+
+def test_windows_that_overlap_are_written_one_after_another():
+    numbers = lax.ScatterDimensionNumbers((0,), (), (0,))
+    starts = np.random.default_rng(0).integers(0, 5, (LANES, 6, 1), np.int32)
+    assert_same(lambda *x: lax.scatter(*x, numbers), drawn((8,)), starts, drawn((3, 6), seed=1))
+
+
+def test_a_subnormal_number_compares_as_zero():
+    tiny = np.float32([1e-40, -1e-40, 0, 1e-37])
+    assert_same(lambda x: (x > 0, x == -x, x.astype(bool)), tiny)

@@ -59,11 +59,20 @@ def test_scans_with_inputs_and_outputs(length, reverse, target):
     assert_same(scanned, NUMBERS, target=target)
 
 
-def test_a_long_chain_of_large_arrays_fits_the_stack():
+def flooded(x):
+    wide = jnp.pad(x, 1)
+    return x | wide[2:, 1:-1, 2:] | jnp.concatenate([x[1:], x[:1]])
+
+
+@pytest.mark.parametrize(
+    ("step", "times"),
+    [(lambda x: x * 3 + 1, 1500), (lambda x: x[np.array([1, 2, 0])], 100), (flooded, 60)],
+)
+def test_a_long_chain_of_large_arrays_fits_the_stack(step, times):
     def chain(n):
-        x = jnp.arange(40) * n
-        for i in range(1500):
-            x = x * 3 + i
+        x = jnp.arange(27).reshape(3, 3, 3) * n
+        for _ in range(times):
+            x = step(x)
         return x
 
     assert_same(chain, NUMBERS, target=(8, 0))
