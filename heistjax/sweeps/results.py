@@ -75,7 +75,7 @@ class _Swept(Result):
             speed = self.episodes_played / max(self.run_seconds, 1e-9)
             rate = "" if self.episodes_read else f" ({speed:,.0f} a second)"
             timing = f"{self.run_seconds:.2f} s{rate}; compiled in {self.compile_seconds:.1f} s"
-            lines += wrapped(f"Played {played} in {timing}. Engine: {self.engine}.")
+            lines += [*wrapped(f"Played {played} in {timing}."), f"Engine: {self.engine}"]
         return lines + tables.signed(self.device)
 
 
