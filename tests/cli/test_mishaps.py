@@ -68,8 +68,11 @@ def test_so_it_is_in_python(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["sweep heist32", "bench heist32"])
-@pytest.mark.parametrize("seconds", [0.8, 9])  # while importing, and while compiling
+@pytest.mark.parametrize(
+    "command",
+    ["sweep heist32 --seeds 1B", "sweep heist32 --seeds 1B --engine xla", "bench heist32"],
+)
+@pytest.mark.parametrize("seconds", [0.8, 9])  # while importing, and while compiling or playing
 def test_ctrl_c_ends_it_promptly_and_quietly(command, seconds, tmp_path):
     process = start(*command.split(), cache=tmp_path)
     time.sleep(seconds)
@@ -80,7 +83,7 @@ def test_ctrl_c_ends_it_promptly_and_quietly(command, seconds, tmp_path):
 @pytest.mark.medium
 def test_a_damaged_entry_of_the_cache_is_made_again(tmp_path):
     """We learn of one from the words of JAX's warning. This fails if they change."""
-    command = ("sweep", "dice", "--seeds", "9")
+    command = ("sweep", "dice", "--seeds", "9", "--engine", "xla")
     assert errors(start(*command, cache=tmp_path)) == ("", 0)
     entries = list(tmp_path.glob("heistjax/*-cache"))
     for entry in entries:
