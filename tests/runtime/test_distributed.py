@@ -105,11 +105,12 @@ def test_a_host_that_never_joins_is_not_waited_for():
 
 
 @pytest.mark.slow
-def test_a_real_game_on_two_hosts_equals_one_host(tmp_path):
+@pytest.mark.parametrize(("engine", "kept"), [("xla", "*.program"), ("fused", "*.kernel")])
+def test_a_real_game_on_two_hosts_equals_one_host(tmp_path, engine, kept):
     """With the command's own cache, which keeps only real games' programs."""
     command = ("sweep", "lighthouse", "--team", "silent", "--seeds", 301, "--chunk", 32, "--json")
-    first, second = finish(*start_pair(*command, OWN_CACHE=tmp_path))
-    assert (first[0], second[0], any(tmp_path.glob("*.program"))) == (0, 0, True), first[2]
+    first, second = finish(*start_pair(*command, "--engine", engine, OWN_CACHE=tmp_path))
+    assert (first[0], second[0], any(tmp_path.glob(kept))) == (0, 0, True), first[2]
     assert json.loads(first[1])["rows"] == rows(heistjax.sweep("lighthouse", "silent", 301))
 
 
