@@ -17,6 +17,7 @@ import pytest
 import heistjax
 from heistjax import InputError, rng, setting
 from heistjax._fused import native
+from heistjax._fused.kernel import Kernel
 from heistjax._fused.ptx import GpuKernel
 from heistjax._fused.scalars import ELEMENTWISE
 from heistjax._fused.stages import Stage
@@ -167,7 +168,8 @@ def test_a_kernel_is_kept_on_disk_and_made_again_if_it_is_damaged(tmp_path, monk
     for path in (*tmp_path.glob("*.kernel"), min(tmp_path.glob("*.code"))):
         path.write_bytes(path.read_bytes()[:-9])
     assert (swept(), len(compiled)) == (first, 1)
-    monkeypatch.setattr(native, "_processor", lambda own=native._processor(): (own[0], ""))  # noqa: B008
+    name, features = native._processor()
+    monkeypatch.setattr(native, "_processor", lambda: (name, f"{features},{features}"))
     assert (swept(), len(compiled)) == (first, 5)
 
 
@@ -179,18 +181,21 @@ class Dawdling(heistjax.Policy):
 
 def test_ctrl_c_stops_the_kernels():
     def playing():
-        frames = map(sys._current_frames().get, (x.ident for x in threading.enumerate()))
-        return any(x and x.f_code.co_filename.endswith("kernel.py") for x in frames)
+        frames = sys._current_frames()
+        del frames[threading.main_thread().ident]
+        return any(x.f_code is Kernel.play.__code__ for x in frames.values())
 
     def interrupt():
         while not playing():
             time.sleep(0.01)
-        time.sleep(0.2)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        while not caught.wait(1):  # again, if a finaliser has swallowed the first
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
+    caught = threading.Event()
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         heistjax.sweep(DICE, Dawdling(), 10**6)  # which would take hours
+    caught.set()
     gc.collect()
     for _ in range(3000):
         if not playing():

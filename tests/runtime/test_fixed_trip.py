@@ -51,7 +51,7 @@ def test_a_sweep_has_the_same_totals(seeds):
 @pytest.mark.slow
 @pytest.mark.optimised
 @pytest.mark.parametrize(("game", "team"), TEAMS)
-def test_a_real_game_has_the_same_rows_and_few_flags(game, team):
+def test_a_real_game_has_the_same_rows_and_few_host_syncs(game, team):
     game = heistjax.make(game)
     job = Job(game, heistjax.make_team(game, team))
     chex.assert_trees_all_equal(*both_ways(lambda: EpisodeRunner(256).play_one(job, range(3000))))
