@@ -117,7 +117,7 @@ def _row(label: str, figures: list[float], show: Callable[[float], str]) -> list
 def measure(args: argparse.Namespace) -> Findings:
     if args.publish and args.only:
         raise InputError("only a whole run is published: leave out --only")
-    waits, rates, tables = [], [], {}
+    waits, rates, tables = [], [], dict[str, str]()
     with tempfile.TemporaryDirectory() as folder:
         trees = _trees(args.against, Path(folder))
         for label, line, repeats in (x for x in WAITS if args.only in x[0]):
