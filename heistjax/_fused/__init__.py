@@ -6,6 +6,7 @@ It knows no game. From the bottom up:
 - `arrays` keeps a small array in registers, and a large one as a formula or in memory.
 - `primitives`, `indexing` and `lowering` turn a jaxpr's equations into those.
 - `kernel` joins an episode's stages with a loop that refills finished lanes. `stages` lays
-  out their memory, and `scratch` that of their buffers. `ptx` runs one on a GPU.
+  out their memory, and `scratch` that of their buffers.
+- `calls` runs one stage within an XLA program on a CPU, and `ptx` does so on a GPU.
 - `native` compiles and loads them, and `analysis` says where results could differ from XLA's.
 """

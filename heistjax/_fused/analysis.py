@@ -4,6 +4,7 @@ XLA contracts and reorders real arithmetic, so its last bits cannot be copied. T
 reported number. It is not where the number decides something, through a comparison or a cast.
 """
 
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -63,6 +64,12 @@ def require_exact(draw: Stage, begin: Stage, advance: Stage, finish: Stage) -> N
 
     first = after(begin, after(draw, [False] * len(draw.source)))
     after(finish, _settled(first, lambda marks: after(advance, marks)))
+
+
+def require_exact_alone(stage: Stage) -> None:
+    """As `require_exact`, for a stage in which any real number of a lane may have been rounded."""
+    marks = [False] * len(stage.shared) + [x.startswith("float") for _, x in stage.source]
+    _marks(stage.jaxpr, list(itertools.compress(marks, stage.used)), ())
 
 
 def _settled(marks: Marks, turn: Callable[[Marks], Marks]) -> Marks:

@@ -83,11 +83,11 @@ class Arrays(Scalars):
 
         return nest((), list(map(self.spread, first)))
 
-    def count(self, times: int, first: Values, turn: Callable[[Value, Values], Values]) -> Values:
+    def count(self, times: Any, first: Values, turn: Callable[[Value, Values], Values]) -> Values:
         """Returns `first` after a loop of `turn`, which is given the number of each."""
         return self.loop(
             [self.constant(0), *first],
-            lambda now: self.compare("lt", now[0], self.constant(times)),
+            lambda now: self.compare("lt", now[0], self.index(times)),
             lambda now: [self.plus(now[0], 1), *turn(now[0], now[1:])],
         )[1:]
 

@@ -109,23 +109,32 @@ class Stage(NamedTuple):
 
     def write(self, b: Arrays) -> None:
         """Write its instructions, for a function with the arguments of `SIGNATURE`."""
-        blocks = {"shared": Layout(self.shared, 1, False), "source": Layout(self.source, b.width)}
-        places = [(name, x, i) for name, x in blocks.items() for i in range(len(x.types))]
-        arguments = [
-            b.stored(layout.types[i][0], layout.buffer(b, b.argument(name), i))
-            for (name, layout, i), used in zip(places, self.used, strict=True)
-            if used
-        ]
         active = b.constant(True, BOOL)
         if b.width > 1:
             bits = b.emit(f"trunc i64 %active to i{b.width}", BOOL, 1, [])
             active = b.emit(
                 f"bitcast i{b.width} {bits.name} to <{b.width} x i1>", BOOL, b.width, []
             )
-        target = Layout(self.target, b.width)
+        shared, source, target = (
+            [layout.buffer(b, b.argument(name), i) for i in range(len(layout.types))]
+            for name, layout in self.layouts(b.width).items()
+        )
+        self.write_between(b, shared + source, target, active)
+
+    def layouts(self, width: int) -> dict[str, Layout]:
+        """Returns those of the blocks in `SIGNATURE`, by name."""
+        own = {"source": Layout(self.source, width), "target": Layout(self.target, width)}
+        return {"shared": Layout(self.shared, 1, False)} | own
+
+    def write_between(
+        self, b: Arrays, arguments: Sequence[Buffer], results: Sequence[Buffer], active: Value
+    ) -> None:
+        """Write its instructions, given buffers for the shared and own arrays and the results."""
+        typed = zip([*self.shared, *self.source], arguments, strict=True)
+        arrays = [b.stored(tuple(x[0]), at) for x, at in itertools.compress(typed, self.used)]
         try:
-            for i, x in enumerate(lower(b, self.jaxpr, arguments, active)):
-                x.fill(target.buffer(b, b.argument("target"), i))
+            for x, buffer in zip(lower(b, self.jaxpr, arrays, active), results, strict=True):
+                x.fill(buffer)
         except RecursionError:
             raise Unsupported("operations that are nested so deeply") from None
 

@@ -85,3 +85,32 @@ def fixed_point(step: Callable[[Tree], tuple[Tree, Array]], tree: Tree, most: in
     return while_any(
         lambda x: x.changed, lambda x: _FixedPointCarry(*step(x.tree)), start, most
     ).tree
+
+
+def linear_recurrence(factors: Array, terms: Array, first: Array) -> Array:
+    """Returns each `x[t] = factors[t] * x[t - 1] + terms[t]`, from `x[-1] = first`."""
+    if len(terms) == 1:
+        return factors * first + terms
+    # As a linear system, its gradient is the same recurrence backwards, and stores nothing more.
+    opening = (jnp.arange(len(terms)) == 0).reshape(-1, *[1] * first.ndim)
+    return jax.lax.custom_linear_solve(
+        lambda x: x - factors * _later(x, 1),
+        terms + jnp.where(opening, factors * first, 0),
+        lambda _, given: _recurred(factors, given, False),
+        lambda _, given: _recurred(_later(factors, -1), given, True),
+    )
+
+
+def _recurred(factors: Array, terms: Array, reverse: bool) -> Array:
+    """An accelerator takes a parallel scan, whose launches go with the logarithm of its length."""
+    if not fixed_trip():
+        zeros, ticks = jnp.zeros_like(terms[0]), (factors, terms)
+        return jax.lax.scan(lambda x, t: (t[0] * x + t[1],) * 2, zeros, ticks, reverse=reverse)[1]
+    for step in (2**i * (-1) ** reverse for i in range((len(terms) - 1).bit_length())):
+        factors, terms = factors * _later(factors, step), factors * _later(terms, step) + terms
+    return terms
+
+
+def _later(x: Array, ticks: int) -> Array:
+    widths = [(ticks, -ticks, 0)] + [(0, 0, 0)] * (x.ndim - 1)
+    return jax.lax.pad(x, jnp.zeros((), x.dtype), widths)

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from heistjax._fused.sparse import Places, Sparse, on_cpu
 from heistjax.core import Feature, Role, View
 from heistjax.errors import InputError
 
@@ -74,10 +75,43 @@ def encode(features: Sequence[Feature], values: Mapping[str, Any], xp: Any = jnp
         if ENCODED + feature.name in values:
             parts.append(values[ENCODED + feature.name])
             continue
-        value = xp.asarray(unpacked(feature, values[feature.name]), "f4" if feature.real else "i4")
-        leading = value.shape[: value.ndim - len(feature.shape)]
-        parts.append(_expand(feature, value, xp).reshape(*leading, size([feature])))
+        offset = _offset(feature, values[feature.name], xp)
+        leading = offset.shape[: offset.ndim - len(feature.shape)]
+        parts.append(_expand(feature, offset[..., None], xp).reshape(*leading, size([feature])))
     return xp.concatenate(parts, axis=-1)
+
+
+def is_sparse(features: Sequence[Feature], values: Mapping[str, Any]) -> bool:
+    """Returns whether a CPU's kernels may be traced here, and can take these."""
+    return on_cpu() and not any(ENCODED + x.name in values for x in features)
+
+
+def encode_sparsely(
+    features: Sequence[Feature], values: Mapping[str, Any]
+) -> tuple[Sparse, Places]:
+    """Returns what `encode` does, without the zeros of one-hot codes and of binary digits."""
+    require_scalable(features)
+    arrays, start = Sparse([], [], []), 0
+    places: list[list[Any]] = [[], [], []]
+
+    def add(kind: int, x: Array, columns: Any) -> None:
+        arrays[kind].append(x.reshape(-1, len(columns)))
+        places[kind].extend(columns)
+
+    for feature in features:
+        offset, width = _offset(feature, values[feature.name], jnp), _width(feature)
+        firsts = range(start, start := start + size([feature]), width)
+        if not firsts:
+            continue
+        if feature.categorical:
+            add(0, offset, [(x, width) for x in firsts])
+            continue
+        add(2, _scaled(feature, offset, jnp), firsts)
+        if width > 1:
+            add(1, offset.astype(jnp.int32), [(x + 1, width - 1) for x in firsts])
+    count = max((len(x) for parts in arrays for x in parts), default=1)
+    joined = (jnp.concatenate(x, 1) if x else jnp.zeros((count, 0), "i4") for x in arrays)
+    return Sparse(*joined), Places(*map(tuple, places))
 
 
 def size(features: Sequence[Feature]) -> int:
@@ -99,17 +133,29 @@ def _width(feature: Feature) -> int:
     return 1 if feature.real or span <= _WIDEST_LINEAR else 1 + span.bit_length()
 
 
-def _expand(feature: Feature, value: Array, xp: Any) -> Array:
-    """Returns `value` with a last axis of `_width(feature)` floats."""
+def _offset(feature: Feature, value: Any, xp: Any) -> Array:
+    """Returns how far `value` is above the feature's least."""
+    value = xp.asarray(unpacked(feature, value), "f4" if feature.real else "i4")
     low = feature.low if feature.real else np.int64(feature.low).astype(np.int32)
-    offset, span = value[..., None] - low, feature.high - feature.low
-    offset = offset if feature.real or span < 2**31 else offset.astype(np.uint32)
-    if feature.categorical:
-        return (offset == np.arange(span + 1, dtype=np.int32)).astype(jnp.float32)
-    if feature.real or span <= _WIDEST_LINEAR:
+    offset, span = value - low, feature.high - feature.low
+    return offset if feature.real or span < 2**31 else offset.astype(np.uint32)
+
+
+def _scaled(feature: Feature, offset: Array, xp: Any) -> Array:
+    span = feature.high - feature.low
+    if _width(feature) == 1:
         return (offset.astype(jnp.float32) / (span or 1)).clip(max=1)
     # A wide range is mostly unused, as by a budget of 32 out of 5,000, so scaling alone would
     # leave neighbouring values all but equal. The logarithm gives the size and the digits the rest.
-    scale = (xp.log1p(offset.astype(jnp.float32)) / math.log1p(span)).clip(max=1)
-    digits = offset >> np.arange(span.bit_length(), dtype=offset.dtype) & 1
-    return xp.concatenate([scale, digits.astype(jnp.float32)], axis=-1)
+    return (xp.log1p(offset.astype(jnp.float32)) / math.log1p(span)).clip(max=1)
+
+
+def _expand(feature: Feature, offset: Array, xp: Any) -> Array:
+    """Returns `offset`, whose last axis has length 1, with `_width(feature)` floats there."""
+    width = _width(feature)
+    if feature.categorical:
+        return (offset == np.arange(width, dtype=np.int32)).astype(jnp.float32)
+    if width == 1:
+        return _scaled(feature, offset, xp)
+    digits = offset >> np.arange(width - 1, dtype=offset.dtype) & 1
+    return xp.concatenate([_scaled(feature, offset, xp), digits.astype(jnp.float32)], axis=-1)

@@ -35,14 +35,23 @@ class Learned(Policy):
         # Accelerators would otherwise multiply in fewer bits than a CPU does.
         with jax.default_matmul_precision("highest"), any_bounds():
             hidden, joined = self.shape.logits(self, memory[0], view, memory[1])
-        action, by_head = {}, masked_logits(self.role.heads, joined, view)
-        for index, (head, logits) in enumerate(by_head.items()):
-            noise = gumbel(rng.draw(random, index, np.arange(len(logits))))
-            action[head] = jnp.argmax(logits + jnp.where(self.greedy, 0, noise)).astype(jnp.int32)
+        action = choose(
+            self.role, masked_logits(self.role.heads, joined, view), random, self.greedy
+        )
         return (hidden, action), action
 
     def overruled(self, memory: Memory, action: Action) -> Memory:
         return memory[0], {head: choice.astype(jnp.int32) for head, choice in action.items()}
+
+
+def choose(role: Role, logits: dict[str, Array], random: Array, greedy: Any) -> Action:
+    """Returns a choice for each head, from its logits [..., choices] and a seat's uint32[...]."""
+    action, word = {}, jnp.asarray(random)[..., None]
+    for index, head in enumerate(role.heads):
+        noise = gumbel(rng.draw(word, index, np.arange(len(head.choices))))
+        scores = logits[head.name] + jnp.where(greedy, 0, noise)
+        action[head.name] = scores.argmax(-1).astype(jnp.int32)
+    return action
 
 
 class Sensing(Policy):

@@ -10,10 +10,13 @@ import numpy as np
 from flax import linen as nn
 from jax import Array
 
+from heistjax._fused import sparse
 from heistjax._util import settings
-from heistjax._util.settings import Setting, Value, setting
-from heistjax.agents.encoding import encode_view
-from heistjax.core import Action, Head, Role, View
+from heistjax._util.settings import Setting, Value, choice, setting
+from heistjax._xla.loops import linear_recurrence
+from heistjax._xla.trees import tree_index
+from heistjax.agents.encoding import ENCODED, encode, encode_sparsely, is_sparse, size
+from heistjax.core import Action, Feature, Head, Role, View
 
 _MASKED = -1e9  # finite, so that a row with nothing legal gives no NaN
 
@@ -57,11 +60,15 @@ class Network(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class Shape:
-    """Our `Network`: `layers` layers, then a GRU or one more. Fingerprints hold its names."""
+    """Our `Network`: `layers` layers, then a recurrent `cell` or one more.
+
+    Fingerprints hold its names, and policy files count on these defaults. A recipe has its own.
+    """
 
     units: int = setting(64, low=1, high=4096)
     layers: int = setting(1, low=1, high=16)
     recurrent: bool = setting(True)
+    cell: str = choice("cell", "gru", "mingru")
 
     @property
     def declared(self) -> dict[str, Setting]:
@@ -74,29 +81,48 @@ class Shape:
         return jnp.zeros(self.units, jnp.float32)
 
     def logits(self, policy: Any, state: Array, view: View, previous: Action) -> tuple[Any, Array]:
-        inputs = actor_inputs(policy.role, view, previous, policy.place, policy.sharers)[None]
-        actor = Actor(policy.role.heads, self)
-        state, output = actor.run(policy.params, state, inputs, jnp.zeros(1, bool))
+        seen = tree_index(_seen(policy.role, view, previous, policy.place), None)
+        actor = Actor(policy.role, self, policy.sharers)
+        state, output = actor.run(policy.params, state, seen, jnp.zeros(1, bool))
         return state, output.logits[0]
 
     def initial_hidden(self, roles: Roles, lanes: int) -> Array:
         return jnp.zeros((lanes, sum(len(role.seats) for role in roles), self.units), "f4")
 
     def init(self, key: Array, roles: Roles, hidden: Array, inputs: Any) -> Any:
-        return Actor(roles[0].heads, self).init(key, hidden, *_joined(roles, inputs))["params"]
+        actor = Actor(roles[0], self, len(roles))
+        return actor.init(key, hidden, *_joined(roles, inputs))["params"]
 
     def unroll(self, params: Any, roles: Roles, hidden: Array, inputs: Any) -> tuple[Any, ...]:
-        return *Actor(roles[0].heads, self).run(params, hidden, *_joined(roles, inputs)), {}
+        return *Actor(roles[0], self, len(roles)).run(params, hidden, *_joined(roles, inputs)), {}
 
 
-def _joined(roles: Roles, inputs: Any) -> tuple[Array, Array]:
+def _features(role: Role, sharers: int) -> tuple[Feature, ...]:
+    """Returns `Actor`'s inputs: the view, the last action, and which sharing role this is."""
+    codes = {f".{head.name}": len(head.choices) for head in role.heads} | {".": sharers}
+    return (
+        *role.features,
+        Feature("..active", (), 0, 1),
+        *(Feature(name, (), 0, count - 1, categorical=True) for name, count in codes.items()),
+    )
+
+
+def _seen(role: Role, view: View, previous: Action, place: int) -> dict[str, Array]:
+    """Returns the values of `_features`. Before the first tick, `previous` is -1."""
+    names = {prefix + x.name for x in role.features for prefix in ("", ENCODED)}
+    seen = {name: x for name, x in view.obs.items() if name in names}
+    seen |= {f".{head.name}": previous[head.name] for head in role.heads}
+    return seen | {"..active": view.active, ".": jnp.full(jnp.shape(view.active), place, "i4")}
+
+
+def _joined(roles: Roles, inputs: Any) -> tuple[dict[str, Array], Array]:
     """Returns `Actor`'s inputs and starts, with the seats of all `roles` on one axis."""
     views, previous, episode_start = inputs
-    parts = [
-        actor_inputs(role, views[role.name], previous[role.name], place, len(roles))
-        for place, role in enumerate(roles)
-    ]
-    return jnp.concatenate(parts, 2), episode_start[..., None]
+    parts = [_seen(x, views[x.name], previous[x.name], place) for place, x in enumerate(roles)]
+    for feature in roles[0].features:
+        if any(ENCODED + feature.name in part for part in parts):
+            parts = [x | {ENCODED + feature.name: encode([feature], x)} for x in parts]
+    return jax.tree.map(lambda *x: jnp.concatenate(x, 2), *parts), episode_start[..., None]
 
 
 def dense(name: str, inputs: Array, units: int, gain: float = 1.0) -> Array:
@@ -113,28 +139,57 @@ def dense(name: str, inputs: Array, units: int, gain: float = 1.0) -> Array:
     return layer(inputs.reshape(-1, inputs.shape[-1])).reshape(*inputs.shape[:-1], units)
 
 
+class _Encoder(nn.Module):
+    """`dense` of the encoded features, which skips the zeros of one-hot codes where it can."""
+
+    features: tuple[Feature, ...]
+    units: int
+
+    @nn.compact
+    def __call__(self, values: dict[str, Array]) -> Array:
+        shape = size(self.features), self.units
+        weights = self.param("kernel", nn.initializers.orthogonal(2**0.5), shape, jnp.float32)
+        bias = self.param("bias", nn.initializers.zeros, shape[1:], jnp.float32)
+        if is_sparse(self.features, values) and sparse.fits(self.units):
+            product = sparse.embed(weights, *encode_sparsely(self.features, values))
+        else:
+            product = encode(self.features, values).reshape(-1, len(weights)) @ weights
+        return (product + bias).reshape(*values["."].shape, self.units)
+
+
 class Actor(nn.Module):
     """Logits for every head, and a value. Policy files hold its layers' names."""
 
-    heads: tuple[Head, ...]
+    role: Role
     shape: Shape
+    sharers: int
 
     @nn.compact
-    def __call__(self, hidden: Array, inputs: Array, starts: Array) -> tuple[Array, Output]:
+    def __call__(self, hidden: Array, seen: Any, starts: Array) -> tuple[Array, Output]:
         """Returns the last hidden state and every tick's `Output`.
 
-        `hidden` is [..., units], `inputs` is [time, ..., inputs], and `starts` is bool[time, ...],
-        true where an episode begins.
+        `hidden` is [..., units], the arrays of `seen` are [time, ...], and `starts` is
+        bool[time, ...], true where an episode begins.
         """
-        units = self.shape.units
-        embedding = nn.relu(dense("layer_0", inputs, units, 2**0.5))
+        units, choices = self.shape.units, sum(len(head.choices) for head in self.role.heads)
+        x = nn.relu(_Encoder(_features(self.role, self.sharers), units, name="layer_0")(seen))
         for number in range(1, self.shape.layers + (not self.shape.recurrent)):
-            embedding += nn.relu(dense(f"layer_{number}", embedding, units))
+            x += nn.relu(dense(f"layer_{number}", x, units))
         if self.shape.recurrent:
-            hidden, memory = self._gru(hidden, embedding, starts)
-            embedding += memory
-        logits = dense("out_scores", embedding, sum(len(head.choices) for head in self.heads), 0.01)
-        return hidden, Output(embedding, logits, dense("out_value", embedding, 1, 0.1)[..., 0])
+            cell = self._gru if self.shape.cell == "gru" else self._min_gru
+            hidden, memory = cell(hidden, x, starts)
+            x += memory
+        logits = dense("out_scores", x, choices, 0.01)
+        return hidden, Output(x, logits, dense("out_value", x, 1, 0.1)[..., 0])
+
+    def _min_gru(self, hidden: Array, embedded: Array, starts: Array) -> tuple[Array, Array]:
+        """The minGRU of Feng et al. (2024). Its gates do not read its state, so a layer does."""
+        units = self.shape.units
+        gate, candidate = jnp.split(dense("gates", embedded, 2 * units), 2, -1)
+        update = nn.sigmoid(gate)
+        kept = jnp.where(starts[..., None], 0, 1 - update)
+        states = linear_recurrence(kept, update * nn.relu(candidate), hidden)
+        return states[-1], states + nn.relu(dense("recall", embedded + states, units))
 
     def _gru(self, hidden: Array, embedded: Array, starts: Array) -> tuple[Array, Array]:
         # Unlike `nn.GRUCell`, this projects the inputs of all ticks at once, outside the scan.
@@ -155,19 +210,8 @@ class Actor(nn.Module):
         return jax.lax.scan(tick, hidden, (incoming, starts))
 
     @nn.nowrap
-    def run(self, params: Any, hidden: Array, inputs: Array, starts: Array) -> Any:
-        return self.apply({"params": params}, hidden, inputs, starts)
-
-
-def actor_inputs(role: Role, view: View, previous: Action, place: int, sharers: int) -> Array:
-    """Concatenate the encoded view, the last action, and which sharing role this is.
-
-    Before the first tick, `previous` is -1.
-    """
-    parts = [encode_view(role, view)]
-    parts += [jax.nn.one_hot(previous[h.name], len(h.choices), dtype="f4") for h in role.heads]
-    label = jax.nn.one_hot(jnp.full(parts[0].shape[:-1], place), sharers, dtype="f4")
-    return jnp.concatenate([*parts, label], -1)
+    def run(self, params: Any, hidden: Array, seen: Any, starts: Array) -> Any:
+        return self.apply({"params": params}, hidden, seen, starts)
 
 
 def masked_logits(heads: Sequence[Head], logits: Array, view: View) -> dict[str, Array]:

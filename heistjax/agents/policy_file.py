@@ -25,7 +25,7 @@ from heistjax.core import Game, Policy, Role, Senses, View
 from heistjax.errors import InputError, from_os, quote
 from heistjax.provenance.fingerprints import class_digest
 
-FORMAT = StoredFormat("policy", 2)
+FORMAT = StoredFormat("policy", 3)
 FIRST_RUN = "policy-0.npz"
 
 # An installed package carries the recipes and their teams inside it. A checkout has them beside it.
@@ -90,14 +90,18 @@ def save(
             **{key: getattr(policy, key) for key in ("place", "sharers", "greedy")},
         }
         arrays |= traverse_util.flatten_dict({owner: jax.device_get(policy.params)}, sep="/")
-    # Version 1 where it is enough, so that earlier releases can read the file.
-    header = FORMAT.header() | {
-        "version": 2 if any(x.keys() & {"code", "senses"} for x in roles.values()) else 1
-    }
+    header = FORMAT.header() | {"version": max(map(_version, roles.values()), default=1)}
     text = json.dumps(header | {"game": game.id, "roles": roles, "fixed": fixed})
     encoded = io.BytesIO()
     np.savez_compressed(encoded, header=np.frombuffer(text.encode(), np.uint8), **arrays)
     write_file(path, encoded.getvalue(), overwrite=True, **writing)
+
+
+def _version(stored: dict[str, Any]) -> int:
+    """Returns the lowest version that holds a role's entry, for earlier releases to read."""
+    if "code" not in stored and stored["shape"]["cell"] != Shape.cell:
+        return 3
+    return 2 if stored.keys() & {"code", "senses"} else 1
 
 
 def _described(policy: Learned) -> dict[str, Any]:

@@ -33,6 +33,7 @@ def train(
     deterministic: Annotated[
         bool, typer.Option("--deterministic", help="On a GPU, repeat and resume to the last bit.")
     ] = False,
+    engine: options.Engine = None,
     as_json: options.Json = False,
     coordinator: cluster.Coordinator = None,
     hosts: cluster.Hosts = None,
@@ -54,7 +55,8 @@ def train(
             note = f"point {point + 1} of {points}, {note}" if axes else note
             update(point * total + rows[0]["steps"], points * total, note)
 
-        flags = {"resume": resume, "tensorboard": tensorboard, "deterministic": deterministic}
+        flags: dict[str, Any] = {"resume": resume, "tensorboard": tensorboard, "engine": engine}
+        flags |= {"deterministic": deterministic}
         result = heistjax.train(recipe, out, settings=settings, grid=axes, on_report=show, **flags)
     if not first:
         return

@@ -11,9 +11,11 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from heistjax import rng
+from heistjax._xla.hints import materialize
 from heistjax._xla.nodes import Node
 from heistjax.agents.networks import gumbel, take_action
 from heistjax.core import Action, Game
+from heistjax.learn.muon import muon
 from heistjax.learn.options import Options, UpdateOptions
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
 from heistjax.learn.trajectories import (
@@ -78,12 +80,16 @@ class Algorithm(Node, abc.ABC):
         """
         seed = jax.random.bits(key, dtype=jnp.uint32)
 
-        def sample(head: int, logits: Array) -> Array:
-            random = rng.draw(seed, head, jnp.arange(logits.size).reshape(logits.shape))
-            return (logits + gumbel(random)).argmax(-1).astype(jnp.int32)
+        def sample(logits: Array, streams: Array, counters: Array) -> Array:
+            noise = materialize(gumbel(rng.draw(seed, streams, counters)))
+            return (logits + noise).argmax(-1).astype(jnp.int32)
 
         leaves, structure = jax.tree.flatten(output.logits)
-        return jax.tree.unflatten(structure, map(sample, range(len(leaves)), leaves)), ()
+        streams = jax.tree.unflatten(
+            structure, [jnp.full(x.shape, i) for i, x in enumerate(leaves)]
+        )
+        counters = jax.tree.map(lambda x: jnp.arange(x.size).reshape(x.shape), output.logits)
+        return self.networks.map_heads(sample, output.logits, streams, counters), ()
 
     @abc.abstractmethod
     def update(
@@ -114,11 +120,7 @@ class Algorithm(Node, abc.ABC):
         def rate(count: Any) -> Array:  # optax's schedules cannot trace their length
             return options.learning_rate * (1 - jnp.clip(count, 0, steps) / steps)
 
-        rule = optax.adam(rate, eps=1e-5)
-        if options.optimiser == "muon":
-            rule = optax.contrib.muon(
-                rate, beta=0.9, consistent_rms=0.2, muon_weight_dimension_numbers=_inner_matrices
-            )
+        rule = muon(rate) if options.optimiser == "muon" else optax.adam(rate, eps=1e-5)
         return optax.chain(optax.clip_by_global_norm(options.max_grad_norm), rule)
 
     def mean_over_devices(self, tree: Any) -> Any:
@@ -166,8 +168,11 @@ class Algorithm(Node, abc.ABC):
 
         It is [time, lanes, learning seats].
         """
-        log_probs = jax.tree.map(jax.nn.log_softmax, output.logits)
-        return self.networks.sum_heads(jax.tree.map(take_action, log_probs, actions))
+
+        def chosen(logits: Array, choice: Array) -> Array:
+            return take_action(jax.nn.log_softmax(logits), choice)
+
+        return self.networks.sum_heads(self.networks.map_heads(chosen, output.logits, actions))
 
     def epsilon_greedy(
         self, progress: Array, key: Array, output: ActorOutput, inputs: ActorInput
@@ -198,13 +203,3 @@ def masked_mean(values: Array, mask: Array) -> Array:
     """
     mask = jnp.broadcast_to(mask, values.shape)
     return jnp.where(mask, values, 0).sum() / jnp.maximum(mask.sum(), 1)
-
-
-def _inner_matrices(params: Any) -> Any:
-    """Label the parameters that Muon updates. Biases and output layers are left to Adam."""
-
-    def label(path: Any, leaf: Array) -> Any:
-        inner = leaf.ndim == 2 and "out_" not in jax.tree_util.keystr(path)
-        return optax.contrib.MuonDimensionNumbers() if inner else None
-
-    return jax.tree.map_with_path(label, params)

@@ -1,5 +1,6 @@
 """`train`: from a recipe, or a grid of them, to folders with trained teams in them."""
 
+import functools
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ from heistjax._util.files import as_folder
 from heistjax._util.grids import Grid
 from heistjax.agents.encoding import any_bounds
 from heistjax.errors import checked_progress
-from heistjax.learn import events, folder, grids, recipes, runs
+from heistjax.learn import events, folder, grids, runs, stored_recipes
 from heistjax.learn.events import Rows
 from heistjax.learn.recipes import Recipe, Source
 from heistjax.learn.trainer import Trainer, refuse_unread
@@ -28,6 +29,7 @@ def train(
     tensorboard: bool = False,
     on_report: Callable[[Rows, int], object] | None = None,
     deterministic: bool = False,
+    engine: str | None = None,
 ) -> dict[str, Any]:
     """Train a team on the device, and then evaluate it.
 
@@ -43,6 +45,7 @@ def train(
         on_report: Called with each report, as a row for each run, and the steps to train in all.
             In a grid those are the point's steps, and a row also has its `point` and `points`.
         deterministic: Whether a GPU keeps to operations that give the same bits on every run.
+        engine: "xla" or "fused", to force one. By default a CPU fuses the game where it can.
     Returns:
         What is also saved as `evaluation.json`, or for a grid as `grid.json`: `rows`, each with
         its `settings`, `folder` and `metrics`.
@@ -59,11 +62,14 @@ def train(
         tell = checked_progress(on_report, "on_report")
         if tensorboard:
             events.writer_class()
+        stored = stored_recipes.read(out) if resume else []
+        new_trainer = functools.partial(Trainer, deterministic=deterministic, engine=engine)
         if grid:
-            table = recipe.to_dict() if isinstance(recipe, Recipe) else recipes.read(recipe)
-            search = grids.Search(table, settings, grid, deterministic)
+            source = recipe.to_dict() if isinstance(recipe, Recipe) else recipe
+            search = grids.Search(source, settings, grid, stored, new_trainer)
             return search.run(out, resume, tensorboard, tell)
-        recipe = recipe if isinstance(recipe, Recipe) else recipes.load(recipe, settings)
-        trainer = Trainer(recipe, deterministic)
+        if not isinstance(recipe, Recipe):
+            (recipe,) = stored_recipes.parse(recipe, [settings], stored)
+        trainer = new_trainer(recipe)
         refuse_unread([trainer])
         return runs.train_and_evaluate(trainer, out, resume, tensorboard, tell)[0]

@@ -20,6 +20,7 @@ import numpy as np
 from heistjax._util.files import describe, listed, write_file
 from heistjax._util.logs import absl_captured
 from heistjax._xla.packing import Packed
+from heistjax._xla.rows import Rows
 from heistjax.errors import NO_ROOM, InputError, TransientError, quote
 from heistjax.learn.algorithm import TrainState
 from heistjax.learn.buffers import ReplayBuffer
@@ -46,6 +47,7 @@ _STORED_NAMES: dict[type, str] = {
     Episode: "state memories extra",
     ResetPool: "episodes taken:dealt next_seed",
 }
+_LEADING_AXES = 3  # of an episode's arrays: devices, runs and lanes
 _DIGEST = "digest"  # the file in a checkpoint that has one of all the others
 _REPLICATED = "learning-"  # arrays that are the same on every device, and are stored once
 _PLAIN_NAME = re.compile(r"(?!.*__lock)[\w .,+=~@&()'-]+")  # of a folder that Orbax can use
@@ -83,6 +85,7 @@ class Checkpoints:
             _write(trial, 1, {"trial": np.ones(1)}, {})
 
     def save(self, reports: int, state: RunnerState) -> None:
+        state = unpacked(state)
         arrays, older = _arrays(state), self._saved()
         with self._failure_named("Mend that, and go on with --resume"):
             disk = shutil.disk_usage(self._run)
@@ -96,6 +99,7 @@ class Checkpoints:
 
     def restore(self, fresh: RunnerState) -> RunnerState:
         """Returns the saved train state, with episodes and buffers if they fit `fresh`."""
+        in_rows, fresh = fresh, unpacked(fresh)
         own, packing = _arrays(fresh), packing_digest(fresh.env_state.episodes.state)
         with self._damage_named():
             found, about = _read(self._merged(), self.reports_done)
@@ -106,7 +110,11 @@ class Checkpoints:
             def restored(name: str, like: Any) -> Any:
                 return np.broadcast_to(own[name], like.shape) if like.size else like
 
-            return jax.tree.map(restored, names(fresh), fresh)
+            def repacked(like: Any, x: Any) -> Any:
+                return Rows.of(x, _LEADING_AXES, np) if _is_rows(like) else x
+
+            state = jax.tree.map(restored, names(fresh), fresh)
+            return jax.tree.map(repacked, in_rows, state, is_leaf=_is_rows)
 
     def _saved(self) -> list[int]:
         return [int(x.name) for x in listed(self._folder, "[0-9]*") if x.name.isdecimal()]
@@ -204,6 +212,15 @@ def _read(folder: Path, number: int) -> tuple[dict[str, np.ndarray], dict[str, A
     with absl_captured(), _manager(folder) as manager:
         arrays = manager.restore(number, args=ocp.args.StandardRestore())
         return arrays, manager.metadata(number).custom_metadata or {}
+
+
+def _is_rows(node: Any) -> bool:
+    return isinstance(node, Rows)
+
+
+def unpacked(state: RunnerState) -> Any:
+    """Returns `state` as it is stored, with each leaf of an episode as an array of its own."""
+    return jax.tree.map(lambda x: x.unpack() if _is_rows(x) else x, state, is_leaf=_is_rows)
 
 
 def names(tree: Any, prefix: tuple[Any, ...] = ()) -> Any:

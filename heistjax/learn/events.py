@@ -11,7 +11,7 @@ from heistjax.learn.checkpoints import MAKE_ROOM
 
 Rows = list[dict[str, Any]]
 
-_LABELS = ("report", "run", "steps", "metrics")
+_LABELS = ("report", "run", "steps", "metrics", "evaluation")
 
 
 def writer_class() -> Any:
@@ -53,4 +53,5 @@ def events(folder: Path, runs: int, earlier: Rows) -> Iterator[Callable[[Rows], 
 def _scalars(row: dict[str, Any]) -> dict[str, float]:
     values = {f"train/{name}": value for name, value in row.items() if name not in _LABELS}
     values |= {f"game/{name}": value for name, value in row["metrics"].items()}
+    values |= {f"held_out/{name}": value for name, value in row.get("evaluation", {}).items()}
     return {name: value for name, value in values.items() if value is not None}

@@ -15,14 +15,12 @@ from heistjax._util import importing
 from heistjax._util.files import append, describe, locked, read_text, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, unsensed
-from heistjax.core import Game
 from heistjax.errors import InputError, from_os, quote
-from heistjax.learn import resuming
+from heistjax.learn import resuming, stored_recipes
 from heistjax.learn.checkpoints import MAKE_ROOM, Checkpoints
 from heistjax.learn.options import OF_LEARNERS
-from heistjax.learn.recipes import Recipe, parse
+from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Trainer
-from heistjax.registry import GAMES, make
 
 FORMAT = StoredFormat("run", 1)
 
@@ -135,16 +133,9 @@ class RunFolder:
             ) from error
         FORMAT.require_readable(version, describe(path))
 
-        games = {x.id: x for x in (*(stage.game for stage in recipe.stages), recipe.game)}
-
-        def find_game(name: str) -> Game:
-            if name not in games:
-                raise InputError("another game")
-            return make(name) if name in GAMES else games[name]
-
-        # Parsing fills in the default of any option that is newer than the folder.
-        with suppress(InputError), importing.imports_disabled():
-            stored = parse(stored, find_game=find_game).to_dict()
+        # Parsing fills in the value that any option newer than the folder then had.
+        if then := stored_recipes.reparsed(stored, recipe):
+            stored = then.to_dict()
         for key, value in recipe.to_dict().items():
             if stored.get(key) != value and not _has_no_effect(key, trainer):
                 raise InputError(

@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from heistjax._util.headers import StoredFormat
 from heistjax._util.settings import canonical, spelling
 from heistjax._util.tables import assignments, spelled
 from heistjax.errors import DivergedError, InputError, quote
-from heistjax.learn import folder, recipes, runs, summary
+from heistjax.learn import folder, runs, stored_recipes, summary
 from heistjax.learn.events import Rows
+from heistjax.learn.recipes import Recipe, Source
 from heistjax.learn.trainer import Trainer, refuse_unread
 from heistjax.runtime import devices, distributed, jit_cache
 
@@ -28,13 +29,13 @@ class Search:
     """A grid search. Every point's recipe is checked before anything is compiled or written."""
 
     def __init__(
-        self, table: Mapping[str, Any], changes: Any, grid: Any, deterministic: bool
+        self, source: Source, changes: Any, grid: Any, stored: Any, new: Callable[..., Trainer]
     ) -> None:
         changes, grid = grids.by_name(changes), grids.by_name(grid)
         named = canonical(grid, map(spelling, grid))
         given = grids.axes(named, map(spelling, changes), MOST_POINTS)
         points = grids.points(given)
-        self._recipes = [recipes.parse(table, {**changes, **point}) for point in points]
+        self._recipes = stored_recipes.parse(source, [{**changes, **x} for x in points], stored)
 
         def parsed(name: str, value: Any) -> Any:
             place = next(i for i, point in enumerate(points) if point[name] is value)
@@ -42,7 +43,7 @@ class Search:
 
         self._grid = grids.checked(given, parsed)
         self._points = grids.points(self._grid)
-        self._deterministic = deterministic
+        self._new_trainer = new
         self._programs: dict[Any, Any] = {}
 
     def run(
@@ -80,9 +81,9 @@ class Search:
                 _write(out, result)
         return result
 
-    def _trainer(self, recipe: recipes.Recipe) -> Trainer:
+    def _trainer(self, recipe: Recipe) -> Trainer:
         jit_cache.evict_if_full()
-        return Trainer(recipe, self._deterministic, self._grid, self._programs)
+        return self._new_trainer(recipe, varied=self._grid, programs=self._programs)
 
     def _name(self, index: int) -> str:
         """Returns a point's folder name, safe for a shell, Windows and `--team role=...`."""

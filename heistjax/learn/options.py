@@ -5,7 +5,7 @@
 
 import dataclasses
 
-from heistjax._util.settings import choice, declared, setting
+from heistjax._util.settings import Value, choice, declared, setting
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,11 +18,13 @@ class RunOptions:
     runs: int = setting(1, low=1, high=256)
     lanes: int = setting(256, low=1, high=2**20)
     horizon: int = setting(32, low=1, high=4096)
-    minibatches: int = setting(8, low=1, high=2**20)
+    minibatches: int = setting(4, low=1, high=2**20)
     senses: str = setting("")
     shared: bool = setting(False)
     limit: str = choice("limit", "bootstrap", "end")
     reports: int = setting(100, low=1, high=10**4)
+    evaluations: int = setting(20, low=0, high=10**4)
+    curve_seeds: int = setting(64, low=1, high=2**16)
     eval_seeds: int = setting(10_000, low=1, high=10**7)
 
 
@@ -31,17 +33,18 @@ class UpdateOptions:
     """`Algorithm`'s optimiser and returns read these."""
 
     optimiser: str = choice("optimiser", "muon", "adam")
-    learning_rate: float = setting(3e-3, low=0, high=1e9)
+    learning_rate: float = setting(6e-3, low=0, high=1e9)
     max_grad_norm: float = setting(0.5, low=1e-6, high=1e9)
     epochs: int = setting(1, low=1, high=100)
     discount: float = setting(0.99, low=0, high=1)
-    trace_decay: float = setting(0.95, low=0, high=1)
+    trace_decay: float = setting(0.85, low=0, high=1)
     reward_scale: float = setting(1.0, low=1e-6, high=1e6)
 
 
 @dataclasses.dataclass(frozen=True)
 class PPOOptions(UpdateOptions):
     critic: str = choice("critic", "own", "central")
+    critic_units: int = setting(64, low=1, high=4096)
     clip: float = setting(0.2, low=0, high=10)
     entropy: float = setting(0.01, low=0, high=1)
     value_weight: float = setting(0.5, low=0, high=100)
@@ -62,3 +65,9 @@ class Options(QMIXOptions, PPOOptions, RunOptions):
 
 # Setting one of these is refused unless the learner reads it.
 OF_LEARNERS = tuple(declared(PPOOptions) | declared(QMIXOptions))
+
+# `Shape`'s own default is what a policy file without a `cell` means.
+DEFAULTS: dict[str, Value] = {"cell": "mingru"}
+# The defaults of runs that were begun before `evaluations` was an option.
+EARLIER_DEFAULTS: dict[str, Value] = {"cell": "gru", "evaluations": 0}
+EARLIER_DEFAULTS |= {"minibatches": 8, "learning_rate": 3e-3, "trace_decay": 0.95}

@@ -26,17 +26,16 @@ from heistjax.learn.options import PPOOptions
 Actions = dict[str, dict[str, Array]]  # by role and head
 Losses = dict[str, Array]
 
-_CRITIC_WIDTH = 64
-
 
 class Critic(nn.Module):
     """A value for each learning seat, from what all the seats know."""
 
     seats: int
+    units: int
 
     @nn.compact
     def __call__(self, critic_input: Array) -> Array:
-        inner = nn.relu(dense("layer", critic_input, _CRITIC_WIDTH))
+        inner = nn.relu(dense("layer", critic_input, self.units))
         return dense("out_value", inner, self.seats, 0.1)
 
 
@@ -84,12 +83,12 @@ class PPO(Algorithm):
     _reads, _imitates = PPOOptions, True
 
     def init(self, key: Array, hidden: Any, inputs: ActorInput) -> tuple[TrainState, Any]:
-        actor_key, critic_key = jax.random.split(key)
+        (actor_key, critic_key), critic = jax.random.split(key), self._critic
         params: dict[str, Any] = {"actors": self.networks.init(actor_key, hidden, inputs)}
         if self.options.critic == "central":
             _, output = self.networks.apply(params["actors"], hidden, inputs)
             critic_input = self._critic_input(output, inputs)
-            params["critic"] = Critic(self.networks.seats).init(critic_key, critic_input)
+            params["critic"] = critic.init(critic_key, critic_input)
         return TrainState(params, self.optimiser.init(params)), ()
 
     def select_action(
@@ -164,7 +163,7 @@ class PPO(Algorithm):
 
         log_ratio = self.log_prob(output, batch.actions) - batch.log_prob
         actor_loss = policy_loss(log_ratio, batch.advantages, on_policy, self.options.clip)
-        entropies = networks.sum_heads(jax.tree.map(entropy, output.logits))
+        entropies = networks.sum_heads(networks.map_heads(entropy, output.logits))
         actor_loss -= config.entropy_weight * entropies
         losses = {"entropy": masked_mean(entropies, acting)}
 
@@ -185,8 +184,11 @@ class PPO(Algorithm):
         """Returns the critic's [time, lanes, learning seats], given the actors' `output`."""
         if self.options.critic == "own":
             return output.values
-        critic = Critic(self.networks.seats)
-        return critic.apply(params["critic"], self._critic_input(output, inputs))
+        return self._critic.apply(params["critic"], self._critic_input(output, inputs))
+
+    @property
+    def _critic(self) -> Critic:
+        return Critic(self.networks.seats, self.options.critic_units)
 
     def _critic_input(self, output: ActorOutput, inputs: ActorInput) -> Array:
         fixed_views = self.networks.encoded_views(inputs, learning=False)

@@ -18,7 +18,7 @@ from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, quote, unknown
 from heistjax.learn import choices
-from heistjax.learn.options import OF_LEARNERS, Options
+from heistjax.learn.options import DEFAULTS, EARLIER_DEFAULTS, OF_LEARNERS, Options
 from heistjax.learn.seating import Seating
 from heistjax.learn.sensed import Sensed
 from heistjax.learn.stages import STAGE_KEYS, Stage, parse_stage, rescaled
@@ -54,6 +54,11 @@ class Recipe:
     def seating(self) -> Seating:
         senses, roles = self.game.senses.get(self.options.senses), self.game.roles
         return Seating.of(tuple(map(senses._role, roles)) if senses else roles, self.fixed)
+
+    @property
+    def evaluated(self) -> Game:
+        """The game as the learners meet it in an evaluation."""
+        return self.played(Stage(self.game, 1, {}, {}, {}), 0)
 
     def played(self, stage: Stage, progress: float) -> Game:
         """Returns the game as the learners meet it, when `progress` of `stage` is done."""
@@ -95,11 +100,11 @@ class Recipe:
             weights[role.name] = policy.params
         return weights
 
-    def scripted(self, game: Game) -> Team:
+    def scripted(self, game: Game, taught: bool = True) -> Team:
         """Returns the fixed policies, and in the other seats the teacher, or idlers."""
         changes = {name: value for name, value in self.teacher.items() if name != "team"}
         others: Any = {role.name: "idle" for role in game.roles}
-        if self.teacher:
+        if self.teacher and taught:
             others = make_team(game, self.teacher["team"], **changes).policies
         return make_team(game, others | self.fixed).replace(name="")
 
@@ -154,7 +159,9 @@ def parse(
     table: Mapping[str, Any],
     changes: Mapping[str, Any] | None = None,
     find_game: Callable[[Any], Game] = make,
+    defaults: Mapping[str, Any] | None = None,
 ) -> Recipe:
+    defaults = defaults or defaults_of(table)
     FORMAT.require_readable(table.get("version", 1), "this recipe")
     changes = grids.by_name(changes or None)
     learner = choices.learner({**table, **changes}.get("learner", "ppo"))
@@ -174,7 +181,7 @@ def parse(
     changes = settings.canonical(changes, ["steps", "network", *declared, *game.declared])
     if clash := next((x for x in changes if x in declared and x in game.declared), None):
         raise InputError(f"{clash} is both an option and the game's setting: give it in the recipe")
-    options = settings.changed(Options(), {**table, **changes, "learner": learner.name})
+    options = settings.changed(Options(), {**defaults, **table, **changes, "learner": learner.name})
     learner = learner.with_options({**table, **changes})
     if options.lanes % options.minibatches:
         raise InputError(
@@ -196,7 +203,7 @@ def parse(
     fixed, teacher = typed(table, "fixed", dict, {}), typed(table, "teacher", dict, {})
     check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
     fixed = {place: os.fspath(typed(fixed, place, (str, os.PathLike))) for place in fixed}
-    shapes = _networks(game, table, changes)
+    shapes = _networks(game, table, changes, defaults, options.start)
     parts: list[Any] = [learner, *(shapes[x.name] for x in Seating.of(game.roles, fixed).learning)]
     code = {x.name: class_digest(x.kind) for x in parts if ":" in getattr(x, "name", "")}
     chosen = (chosen | changes.keys()) & set(OF_LEARNERS) - learner.declared.keys()
@@ -214,26 +221,42 @@ def parse(
     return recipe
 
 
+def defaults_of(table: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Returns the defaults that a recipe was written for. Only a stored one can tell."""
+    return EARLIER_DEFAULTS if _is_stored(table) and "evaluations" not in table else DEFAULTS
+
+
+def _is_stored(table: Mapping[str, Any]) -> bool:
+    return set(OF_LEARNERS) - {"critic_units"} <= table.keys()  # which the first releases lacked
+
+
 def _written_options(table: Mapping[str, Any]) -> set[str]:
     """Returns the learner's options that `table` moves off their defaults.
 
     A stored recipe spells out all of them, and so gives none.
     """
-    if set(OF_LEARNERS) <= table.keys():
+    if _is_stored(table):
         return set()
     stages = [x for x in typed(table, "stages", list, []) if isinstance(x, Mapping)]
     staged = {"entropy" for stage in stages if "entropy" in stage}
-    return staged | {x for x in OF_LEARNERS if x in table and table[x] != getattr(Options, x)}
+    usual = {x: (getattr(Options, x), EARLIER_DEFAULTS.get(x)) for x in OF_LEARNERS}
+    return staged | {x for x in OF_LEARNERS if x in table and table[x] not in usual[x]}
 
 
 def _networks(
-    game: Game, table: Mapping[str, Any], changes: Mapping[str, Any]
+    game: Game, table: Mapping[str, Any], changes: Any, defaults: Any, start: str
 ) -> dict[str, choices.Network]:
     by_role, found = table.get("networks", {}), {}
     check_keys(by_role, {}, "role", [role.name for role in game.roles])
+    started = make_team(game, start).policies if start else {}
     for role in game.roles:
         given = {"network": choices.STANDARD, **table, **by_role.get(role.name, {}), **changes}
-        found[role.name] = network = choices.network(given["network"], given)
+        network = choices.network(given["network"], given)
+        if isinstance(network, Shape) and not ("cell" in given and network.recurrent):
+            trained = getattr(unsensed(started.get(role.name)), "shape", None)
+            cell = getattr(trained, "cell", defaults["cell"]) if network.recurrent else Shape.cell
+            network = dataclasses.replace(network, cell=cell)
+        found[role.name] = network
         declared = network.declared
         spare = settings.declared(Shape) if "network" in changes else {}
         check_keys(by_role.get(role.name, {}), spare | declared, "network key", ["network"])

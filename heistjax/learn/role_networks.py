@@ -1,7 +1,8 @@
 """The networks of the roles that learn, applied to every lane and seat at once."""
 
 import dataclasses
-from collections.abc import Mapping
+import itertools
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -80,21 +81,38 @@ class RoleNetworks:
         Returns:
             The states after the last tick, and an `ActorOutput` for all of them.
         """
-        after, logits, extras, outputs = {}, {}, {}, []
+        after, logits, extras, outputs = {}, dict[str, Any](), {}, []
         for name, roles, network in self._groups:
             after[name], output, own_extras = network.unroll(
                 params[name], roles, hidden[name], inputs
             )
-            start = 0
             outputs.append(output)
             extras.update(own_extras)
-            for role in roles:
-                own = output.logits[:, :, start : start + len(role.seats)]
-                logits[role.name] = masked_logits(role.heads, own, inputs.views[role.name])
-                start += len(role.seats)
+            views = [inputs.views[role.name] for role in roles]
+            orders = [
+                {k: x for k, x in view.obs.items() if k.startswith("order.")} for view in views
+            ]
+            masks = _concatenate_seats(
+                [x._replace(obs=y) for x, y in zip(views, orders, strict=True)]
+            )
+            logits |= _split_seats(masked_logits(roles[0].heads, output.logits, masks), roles)
         embeddings = jnp.concatenate([_join_seats(output.embedding) for output in outputs], 2)
         values = jnp.concatenate([output.value for output in outputs], 2)
         return after, ActorOutput(logits, embeddings, values, extras)
+
+    def map_heads(self, function: Callable[..., Array], *trees: Any) -> dict[str, Any]:
+        """Map over roles and heads, with one call for all the roles that share a network.
+
+        Args:
+            function, trees: It must treat each seat alone. Arrays are [time, lanes, seats, ...].
+        Returns:
+            What `jax.tree.map` would, in fewer kernels.
+        """
+        results: dict[str, Any] = {}
+        for _, roles, _ in self._groups:
+            joined = (_concatenate_seats([tree[x.name] for x in roles]) for tree in trees)
+            results |= _split_seats(jax.tree.map(function, *joined), roles)
+        return results
 
     def by_seat(self, by_role: dict[str, Any]) -> Array:
         """Returns [..., learning seats], from [..., seats] for each role."""
@@ -128,3 +146,15 @@ class RoleNetworks:
 
 def _join_seats(by_seat: Array) -> Array:
     return by_seat.reshape(*by_seat.shape[:2], -1)
+
+
+def _concatenate_seats(by_role: list[Any]) -> Any:
+    return jax.tree.map(lambda *x: jnp.concatenate(x, 2), *by_role)
+
+
+def _split_seats(by_head: dict[str, Array], roles: Roles) -> dict[str, dict[str, Array]]:
+    edges = itertools.pairwise(itertools.accumulate((len(x.seats) for x in roles), initial=0))
+    return {
+        role.name: {head: x[:, :, start:stop] for head, x in by_head.items()}
+        for role, (start, stop) in zip(roles, edges, strict=True)
+    }

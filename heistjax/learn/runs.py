@@ -119,9 +119,12 @@ class _Training:
             state, sums = trainer.train(state, interval)
             params = trainer.all_gather(state.train_state.params)
             _require_finite((sums, params), interval.start * batch_size)
+            trained = time.perf_counter()
+            found = trainer.evaluate(state) if interval.evaluated else []
             now = time.perf_counter()
             report = [
-                _row(index + 1, interval, batch_size, sums, run, now - began)
+                _row(index + 1, interval, batch_size, sums, run, trained - began)
+                | ({"seconds": now - began, "evaluation": _plain(found[run])} if found else {})
                 for run in range(options.runs)
             ]
             began = now
@@ -168,6 +171,10 @@ def _require_finite(numbers: Any, steps: int) -> None:
             f"the loss turned NaN after {steps:,} steps. Any earlier checkpoint stays in its "
             "folder: train in a new one, with a lower learning_rate or reward_scale"
         )
+
+
+def _plain(metrics: dict[str, float]) -> dict[str, float | None]:
+    return {name: x if np.isfinite(x) else None for name, x in metrics.items()}
 
 
 def _episodes(trainer: Trainer, interval: LogInterval) -> Any:

@@ -119,4 +119,6 @@ def parse_stage(
 def rescaled(stages: tuple[Stage, ...], given: Any) -> tuple[Stage, ...]:
     """Returns `stages` with `given` steps in all, shared in proportion."""
     steps, total = int(_STEPS.check("steps", given)), sum(stage.steps for stage in stages)
+    if 0 <= steps - total < len(stages):  # as rounding leaves them, so that doing it again is safe
+        return stages
     return tuple(dataclasses.replace(s, steps=max(1, s.steps * steps // total)) for s in stages)

@@ -64,29 +64,58 @@ def figures(evaluation: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def curve(rows: list[dict[str, Any]], key: str, metric: str) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the steps at which every run has `metric` under `key`, and it as [runs, steps]."""
+    found = {(x["steps"], x["run"]): x[key][metric] for x in rows if key in x}
+    steps, runs = (sorted(set(x)) for x in zip(*found, strict=True)) if found else ([], [])
+    values = np.array([[found.get((step, run)) for step in steps] for run in runs], float)
+    whole = np.isfinite(values).all(0)
+    return np.array(steps)[whole], values.reshape(len(runs), len(steps))[:, whole]
+
+
+def band(values: np.ndarray) -> np.ndarray:
+    """Returns the ends of a 95% bootstrap interval for the mean over runs, the first axis."""
+    runs = len(values)
+    weights = np.random.default_rng(0).multinomial(runs, np.full(runs, 1 / runs), 2000) / runs
+    return np.percentile(weights @ values, (2.5, 97.5), axis=0)
+
+
 def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, Any]]]) -> None:
-    """Plot the game's first metric in training: a line for each run, a style for each label."""
+    """Plot the game's first metric on held-out seeds, or with none of those in training.
+
+    Each label has the mean of its runs, and a band around it.
+    """
     from matplotlib.figure import Figure
 
     metric, labelled = recipe.game.metric_names[0], any(reports)
+    held_out = all(any("evaluation" in row for row in rows) for rows in reports.values())
     legend = labelled and len(reports) <= len(_LOOKS)  # beyond that, looks repeat
     figure = Figure((10 if legend else 7, 4), layout="constrained")
-    axes = figure.subplots()
+    axes, counts = figure.subplots(), set()
     for (label, rows), (style, colour) in zip(reports.items(), itertools.cycle(_LOOKS)):
-        runs = sorted({row["run"] for row in rows})
-        for run in runs:
-            own = [row for row in rows if row["run"] == run and row["episodes"]]
-            points = [row["steps"] / 1e6 for row in own], [row["metrics"][metric] for row in own]
-            look = {"color": colour, "linestyle": style, "alpha": max(0.3, len(runs) ** -0.5)}
-            axes.plot(*points, label=None if run else label.replace("$", r"\$"), **look)
+        steps, values = curve(rows, "evaluation" if held_out else "metrics", metric)
+        counts.add(len(values))
+        if len(values) > 1:
+            axes.fill_between(steps / 1e6, *band(values), color=colour, alpha=0.2, linewidth=0)
+        look: dict[str, Any] = {
+            "color": colour,
+            "linestyle": style,
+            "marker": "." if held_out else "",
+        }
+        axes.plot(steps / 1e6, values.mean(0), label=label.replace("$", r"\$"), **look)
     if legend:
         figure.legend(loc="outside right upper", fontsize="small", frameon=False)
     for start in np.cumsum([stage.steps for stage in recipe.stages])[:-1]:
         axes.axvline(start / 1e6, color="grey", linestyle=":")
     learner = _TITLES.get(recipe.learner.name, recipe.learner.name)
-    axes.set_title(recipe.game.id if labelled else f"{recipe.game.id}, {learner}", parse_math=False)
-    label = "million steps" + (" (dotted lines part the stages)" if recipe.stages[1:] else "")
-    axes.set(xlabel=label, ylabel=f"{metric}, in training episodes")
+    title = recipe.game.id if labelled else f"{recipe.game.id}, {learner}"
+    runs = f"mean of {' or '.join(map(str, sorted(counts)))} runs, with a 95% bootstrap interval"
+    axes.set_title(f"{title}: {runs if counts - {1} else 'one run'}", parse_math=False)
+    label = "million environment steps" + " (dotted lines part the stages)" * bool(
+        recipe.stages[1:]
+    )
+    where = f"on {recipe.options.curve_seeds:,} held-out seeds" if held_out else "in training"
+    axes.set(xlabel=label, ylabel=f"{metric}, {where}", xlim=(0, None))
     axes.grid(alpha=0.3)
     with atomic_write(path, overwrite=True, remedy=MAKE_ROOM) as file:
         figure.savefig(file, format="png", dpi=120)

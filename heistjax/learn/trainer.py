@@ -5,6 +5,7 @@ Each device, on any host, plays its own share of the lanes. They meet only to av
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,27 +16,39 @@ from jax import Array
 from jax.extend.core import jaxpr_as_fun
 from jax.sharding import Mesh
 
+from heistjax._fused import calls, native
 from heistjax._util import settings
 from heistjax._util.tables import listed
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.agents.learned import Sensing
 from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
-from heistjax.learn import usage
+from heistjax.learn import held_out, usage
 from heistjax.learn.algorithm import Algorithm, TrainState
+from heistjax.learn.lanes import Lanes
 from heistjax.learn.options import OF_LEARNERS
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.role_networks import RoleNetworks
-from heistjax.learn.trajectories import EnvState, StageConfig, collect_rollout, observe, reset_envs
+from heistjax.learn.trajectories import (
+    EnvState,
+    StageConfig,
+    collect_rollout,
+    observe,
+    reset_envs,
+    total_names,
+)
 from heistjax.provenance import tracing
 from heistjax.provenance.contents import contents_digest
 from heistjax.provenance.fingerprints import digest
-from heistjax.runtime import devices, distributed
-from heistjax.runtime.compilation import Program, memory_of
+from heistjax.runtime import devices, distributed, jit_cache, lane_kernels
+from heistjax.runtime.compilation import memory_of
+from heistjax.runtime.seeds import unseen_seeds
 
 _FEWEST_LANES = 8  # of a minibatch on one device. With fewer, the devices mostly wait.
-_ON_HOST = {"seed", "reports", "eval_seeds", "entropy"}  # options that no program has
-_REPORTED = ("report", "run", "stage", "steps", "seconds", "steps_per_s", "episodes", "metrics")
+# The options that are no constants of a program.
+_ON_HOST = {"seed", "reports", "evaluations", "curve_seeds", "eval_seeds", "entropy"}
+_REPORTED = {"report", "run", "stage", "steps", "seconds", "steps_per_s", "episodes", "metrics"}
+_REPORTED |= {"evaluation"}
 
 
 class RunnerState(NamedTuple):
@@ -54,6 +67,7 @@ class LogInterval(NamedTuple):
     progress: float  # of its stage's schedules, from 0 to 1
     start: int  # updates before it, over all stages
     stop: int
+    evaluated: bool = False  # whether held-out seeds are played after it
 
 
 def log_intervals(recipe: Recipe) -> list[LogInterval]:
@@ -65,7 +79,12 @@ def log_intervals(recipe: Recipe) -> list[LogInterval]:
         for index, (start, stop) in enumerate(itertools.pairwise(edges)):
             intervals.append(LogInterval(stage, index / max(1, reports - 1), start, stop))
         before += count
-    return intervals
+    # The first report at or after each equal share of the run.
+    share = options.evaluations
+    return [
+        x._replace(evaluated=x.stop * share // before > x.start * share // before)
+        for x in intervals
+    ]
 
 
 class Trainer:
@@ -81,6 +100,7 @@ class Trainer:
         deterministic: bool = False,
         varied: Collection[str] = (),
         programs: dict[Any, Any] | None = None,
+        engine: str | None = None,
     ) -> None:
         self.recipe, options, learner = recipe, recipe.options, recipe.learner
         self.networks = RoleNetworks._of(recipe.seating, recipe.shapes, options.shared)
@@ -89,12 +109,15 @@ class Trainer:
         self.algorithm = learner.kind(self.networks, options, updates, **own)
         # Built now, so that a frozen policy stays as it is if its file changes.
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
+        partners = recipe.scripted(recipe.game, taught=False)
+        self._judged = Lanes(recipe.evaluated, partners, recipe.seating)
         games = [recipe.game, *(stage.game for stage in recipe.stages)]
         self.all_ours = not recipe.own_code and tracing.all_ours((games, self._scripted))
         self._scope = "" if self.all_ours else tracing.unknown_hash()
-        self._read, self._fits = set[str](), False
-        self._deterministic = deterministic
+        self._read = set[str]()
+        self._options: dict[str, Any] = {"xla_gpu_deterministic_ops": True} if deterministic else {}
         self.mesh = _mesh(options.lanes, options.minibatches)
+        self._target = lane_kernels.target(engine)
 
         specs = settings.declared(options) | learner.declared
         varied = sorted({*varied, *(name for x in recipe.stages for name in x.options_at(0))})
@@ -108,11 +131,10 @@ class Trainer:
         constants = tuple(x for x in values if x[0] not in self._varied)
         programs = {} if programs is None else programs
         if (key := (learner.kind, self.networks, constants)) not in programs:
-            reset, train = self._program(self._reset_one), self._program(self._train_one)
-            # A batch of the QR factorisations that make orthogonal weights waits for threads of
-            # the CPU's, and for ever if a device holds each.
-            programs[key] = reset, self._program(self._init_one, in_turn=True), train, self._read
-        self._reset, self._init, self._train, self._read = programs[key]
+            init = self._program(self._init_one, once=True)
+            rest: list[Any] = [self._reset_one, self._train_one, self._evaluate_one]
+            programs[key] = init, *map(self._program, rest), self._read
+        self._init, self._reset, self._train, self._evaluate, self._read = programs[key]
 
     def state_shapes(self) -> RunnerState:
         """Returns the shapes of a `RunnerState`, by tracing and without compiling."""
@@ -141,7 +163,8 @@ class Trainer:
         hashes += map(tracing.TraceHashes(), games, map(self.recipe.scripted, games))
         if not all(map(tracing.is_known, hashes)):
             return {}
-        tools = tracing.toolchain_hash(self.mesh.size, sorted(self._varied))
+        kernels = self._target and (self._target.platform, native.key("", 0))  # as they are named
+        tools = tracing.toolchain_hash(self.mesh.size, sorted(self._varied), kernels)
         return {"tools": tools, "program": digest(hashes)}
 
     def start(self, interval: LogInterval, reports_done: int = 0) -> RunnerState:
@@ -156,12 +179,34 @@ class Trainer:
             return list(map(jax.random.key_data, leaves))
 
         own = np.array([keys(1 + device, reports_done) for device in range(self.mesh.size)])
-        env_state, own = self._reset(self.config(interval), devices.shard(own, self.mesh))
+        self._compile(interval, own := devices.shard(own, self.mesh))
+        env_state, own = self._reset(self.config(interval), own)
         same = devices.shard(np.array([keys(0)] * self.mesh.size), self.mesh)
         train_state, buffer = self._init(self.config(interval), (env_state, same))
         if first := self.recipe.first_weights:
             train_state = self._begun_from(train_state, first)
         return RunnerState(train_state, buffer, env_state, own)
+
+    def _compile(self, interval: LogInterval, keys: Array) -> None:
+        """Compile each program on a thread, while the next is traced."""
+        config, options = self.config(interval), self.recipe.options
+        with calls.deferred() as thread:
+            reset = self._reset.lower(config, keys)
+            env_state, _ = begun = devices.as_sharded(reset.out_info, self.mesh)
+            init = self._init.lower(config, begun)
+            compiling = [thread.submit(x.compile) for x in (reset, init)]
+            train_state, buffer = devices.as_sharded(init.out_info, self.mesh)
+            state = RunnerState(train_state, buffer, env_state, keys)
+            train = self._train.lower((config, interval.start, interval.stop), state)
+            compiling.append(thread.submit(train.compile))
+            if options.evaluations:
+                seeds = self._shared_out(np.zeros(options.curve_seeds, np.uint32))
+                evaluate = self._evaluate.lower(self._judged, (train_state.params["actors"], seeds))
+                self._evaluator = thread.submit(evaluate.compile)  # training need not wait for it
+        *_, compiled = (job.result() for job in compiling)
+        # A system may kill a process that takes too much, and raise nothing.
+        if memory_of(compiled) > (devices.memory() or math.inf):
+            raise MemoryError
 
     def _begun_from(self, state: TrainState, weights: dict[str, Any]) -> TrainState:
         def with_them(params: Any) -> Any:
@@ -183,13 +228,29 @@ class Trainer:
     def train(self, state: RunnerState, interval: LogInterval) -> tuple[RunnerState, Any]:
         """Train through `interval`. Returns the state, and each run's totals and mean losses."""
         shared = self.config(interval), interval.start, interval.stop
-        if not self._fits:  # a system may kill a process that takes too much, and raise nothing
-            needed, memory = memory_of(self._train.lower(shared, state).compile()), devices.memory()
-            if memory and needed > memory:
-                raise MemoryError
-            self._fits = True
         state, sums = self._train(shared, state)
-        return state, jax.tree.map(lambda x: x.sum(0, np.float64), self.all_gather(sums))
+        sums = jax.tree.map(lambda x: x.sum(0, np.float64), self.all_gather(sums))
+        totals = zip(total_names(shared[0].game), sums["totals"].T, strict=True)
+        return state, sums | {"totals": dict(totals)}
+
+    def evaluate(self, state: RunnerState) -> list[dict[str, float]]:
+        """Returns each run's mean metrics on the first `curve_seeds` held-out seeds."""
+        given = state.train_state.params["actors"], self._held_out_seeds
+        found = self.all_gather(self._evaluator.result()(self._judged, given)).swapaxes(0, 1)
+        episodes = found.reshape(len(found), -1, found.shape[-1])[
+            :, : self.recipe.options.curve_seeds
+        ]
+        names = self.recipe.game.metric_names
+        return [dict(zip(names, x.tolist(), strict=True)) for x in episodes.mean(1, np.float64)]
+
+    @functools.cached_property
+    def _held_out_seeds(self) -> Array:
+        return self._shared_out(unseen_seeds(self.recipe.game, self.recipe.options.curve_seeds))
+
+    def _shared_out(self, seeds: np.ndarray) -> Array:
+        """Returns [devices, runs, a share of `seeds`]. The first ones fill any spare room."""
+        shares = np.resize(seeds, (self.mesh.size, 1, -(-len(seeds) // self.mesh.size)))
+        return devices.shard(shares.repeat(self.recipe.options.runs, 1), self.mesh)
 
     def all_gather(self, tree: Any) -> Any:
         """Returns part of a runner state as NumPy arrays. Every host must call it."""
@@ -225,8 +286,11 @@ class Trainer:
     def _label(self) -> str:
         return f"learner {self.recipe.learner.name}"
 
-    def _program(self, function: Callable[[Any, Any], Any], in_turn: bool = False) -> Any:
-        """Jit `function(shared data, one device's and run's data)` over devices and runs."""
+    def _program(self, function: Callable[[Any, Any], Any], once: bool = False) -> Any:
+        """Jit `function(shared data, one device's and run's data)` over devices and runs.
+
+        A CPU does not optimise one that runs only `once`.
+        """
 
         def only_one(inner: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             return lambda shared, own: tree_index(inner(shared, tree_index(own, 0)), None)
@@ -237,16 +301,22 @@ class Trainer:
                 tracing.cache_scope(self._scope),
                 tracer_errors_explained(self._label, remedy),
                 usage.noted_in(self._read),
+                calls.calling(self._target),
             ):
                 return runs(shared, own)
 
         def one_by_one(shared: Any, own: Any) -> Any:
             return jax.lax.map(functools.partial(function, shared), own)
 
-        many: Any = one_by_one if in_turn else jax.vmap(function, (None, 0))
-        # Batched matrix products are slower on a CPU, even for a batch of one.
+        # On a CPU, batched matrix products are slower, even for a batch of one. And a batch of the
+        # QR factorisations that make orthogonal weights waits for threads that the devices hold.
+        many: Any = one_by_one if devices.on_cpu() else jax.vmap(function, (None, 0))
         runs = many if self.recipe.options.runs > 1 else only_one(function)
-        return Program(only_one(as_it_is), self.mesh, deterministic=self._deterministic).jitted
+        options = dict(self._options)
+        if devices.on_cpu() and not jax.config.values["jax_disable_most_optimizations"]:
+            options["xla_backend_optimization_level"] = 0 if once else 2  # 3 gains nothing here
+        jit_cache.evict_if_full()
+        return devices.sharded_jit(only_one(as_it_is), self.mesh, **options)
 
     def _reset_one(self, config: StageConfig, key: Array) -> tuple[EnvState, Array]:
         (key, subkey), lanes = _next_key(key), self.recipe.options.lanes // self.mesh.size
@@ -254,7 +324,7 @@ class Trainer:
 
     def _init_one(self, config: StageConfig, own: tuple[EnvState, Array]) -> tuple[TrainState, Any]:
         env_state, key = own[0], jax.random.wrap_key_data(own[1])
-        inputs = observe(config.game, self.networks, env_state)
+        inputs = observe(config, self.networks, env_state)
         made = self._algorithm(config.varied).init(key, env_state.hidden, inputs)
         state = made[0] if isinstance(made, tuple) and len(made) == 2 else None
         if not isinstance(state, TrainState) or "actors" not in state.params:
@@ -263,6 +333,9 @@ class Trainer:
                 "and then its buffer or ()"
             )
         return made
+
+    def _evaluate_one(self, lanes: Lanes, own: tuple[Any, Array]) -> Array:
+        return held_out.play(lanes, self.networks, *own, self.algorithm.greedy)
 
     def _train_one(self, shared: Any, state: RunnerState) -> tuple[RunnerState, Any]:
         config, start, stop = shared

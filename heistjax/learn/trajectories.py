@@ -14,14 +14,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax._xla.hints import materialize
-from heistjax._xla.loops import fixed_trip
+from heistjax._xla.loops import fixed_trip, linear_recurrence
+from heistjax._xla.rows import Rows
 from heistjax._xla.trees import tree_index, tree_where
 from heistjax.core import Action, Game, Team
+from heistjax.learn.lanes import Lanes, as_inputs
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
-from heistjax.runtime import rollouts
 from heistjax.runtime.reset_pool import ResetPool, fill_pool, init_envs, refill, take
-from heistjax.runtime.rollouts import Episode
 from heistjax.runtime.seeds import FIRST_TRAINING_SEED
 
 # From a key and one tick: actions by role, and anything else that the algorithm wants kept.
@@ -39,18 +38,14 @@ class StageConfig(NamedTuple):
     entropy_weight: float
     varied: dict[str, float]  #: the options that a grid traces. `Algorithm` has them in place.
 
-    def reset(self, number: Array) -> Episode:
-        seed = number | jnp.uint32(FIRST_TRAINING_SEED)
-        return rollouts.begin(self.game, self.scripted, seed).packed(self.game)
-
 
 class EnvState(NamedTuple):
     """The episodes under way. Arrays are [lanes, ...]."""
 
-    episodes: Episode  # packed
+    episodes: Rows  # of an `Episode`, packed
     pool: Any  # a `ResetPool`, or None in a replay
     hidden: Hidden
-    previous_action: dict[str, Action]
+    previous_action: Rows  # by role and head
 
 
 class Trajectory(NamedTuple):
@@ -76,22 +71,24 @@ class Rollout(NamedTuple):
     saved: Any  #: [time, lanes, ...]: all that `Algorithm.replay` needs to go on from each tick
 
 
-def reset_envs(config: StageConfig, networks: RoleNetworks, lanes: int, key: Array) -> EnvState:
-    episodes, pool = init_envs(config.reset, jax.random.bits(key, dtype=jnp.uint32), lanes)
-    previous = {
-        role.name: {head.name: jnp.zeros((lanes, len(role.seats)), "i4") for head in role.heads}
-        for role in networks.roles
-    }
-    return EnvState(episodes, pool, networks.initial_hidden(lanes), previous)
+def lanes_of(config: StageConfig, networks: RoleNetworks) -> Lanes:
+    return Lanes(config.game, config.scripted, networks._seating)
 
 
-def observe(game: Game, networks: RoleNetworks, env_state: EnvState) -> ActorInput:
+def _reset_to_train(lanes: Lanes, number: Array) -> Rows:
+    return lanes.reset_one(number | jnp.uint32(FIRST_TRAINING_SEED))
+
+
+def reset_envs(config: StageConfig, networks: RoleNetworks, count: int, key: Array) -> EnvState:
+    lanes, first = lanes_of(config, networks), jax.random.bits(key, dtype=jnp.uint32)
+    episodes, pool = init_envs(functools.partial(_reset_to_train, lanes), first, count)
+    return EnvState(episodes, pool, networks.initial_hidden(count), lanes.no_actions(count))
+
+
+def observe(config: StageConfig, networks: RoleNetworks, env_state: EnvState) -> ActorInput:
     """Returns the networks' input for the coming tick, with a time axis of length 1."""
-    states = env_state.episodes.state.unpack()
-    views, start = jax.vmap(game.observe, (0, None))(states, game.rules), states.tick == 0
-    views = jax.vmap(networks._seating.split)(views)
-    previous = jax.tree.map(lambda x: jnp.where(start[:, None], -1, x), env_state.previous_action)
-    return materialize(tree_index(ActorInput(views, previous, start), None))
+    seen = lanes_of(config, networks).observe(env_state.episodes, env_state.previous_action)
+    return as_inputs(tree_index(seen, None))
 
 
 def collect_rollout(
@@ -103,75 +100,69 @@ def collect_rollout(
     keys: Array,
     limit_ends: bool = False,
     first: dict[str, Action] | None = None,
-) -> tuple[EnvState, Rollout, dict[str, Array]]:
-    """Play a tick for each of `keys`. Also gives the totals of the episodes that ended.
+) -> tuple[EnvState, Rollout, Array]:
+    """Play a tick for each of `keys`. Also gives the sums that `total_names` lists.
 
     With no pool in `start`, an episode that ends keeps its lane. The seats in `first` play that on
     the first tick.
     """
-    game, seating, own_pool = config.game, networks._seating, start.pool
-    lanes = len(jax.tree.leaves(start.previous_action)[0])
-    renew: Any = functools.partial(refill, config.reset)
+    lanes, own_pool, count = lanes_of(config, networks), start.pool, len(start.episodes.rows[0])
+    reset = functools.partial(_reset_to_train, lanes)
+    renew: Any = functools.partial(refill, reset)
     prefilled = fixed_trip() and own_pool is not None
     if own_pool is None:
         renew = lambda episodes, ended, pool: (episodes, pool)  # noqa: E731
     elif prefilled:  # enough for every lane to finish on every tick
         renew = take
-        start = start._replace(pool=fill_pool(config.reset, own_pool.next_seed, lanes * len(keys)))
+        start = start._replace(pool=fill_pool(reset, own_pool.next_seed, count * len(keys)))
 
-    def step_lane(episode: Episode, views: Any, own: dict[str, Action], taken_over: Array) -> Any:
-        teacher_actions: dict[str, Action] = {}
-
-        def overrule(scripted: dict[str, Action]) -> dict[str, Action]:
-            parts = seating.split(scripted)
-            teacher_actions.update({role: parts[role] for role in own})
-            whole = seating.join(parts | tree_where(taken_over, teacher_actions, own))
-            return {role: whole[role] for role in own}
-
-        views = seating.join(views)
-        after, tick = rollouts.advance(game, config.scripted, episode, views, overrule)
-        live, played = tick.live & ~game.held_out(episode.state), seating.split(tick.actions)
-        outcome = tick.outcome._replace(reward=seating.split(tick.outcome.reward))
-        return after, outcome, live, played, teacher_actions
-
-    def env_step(env_state: EnvState, tick: tuple[Array, Array]) -> tuple[EnvState, Any]:
-        key, is_first = tick
-        inputs = observe(game, networks, env_state)
-        action_key, takeover_key = jax.random.split(key)
+    def env_step(env_state: EnvState, tick: tuple[Array, Any, Array]) -> tuple[EnvState, Any]:
+        key, taken_over, is_first = tick
+        seen = lanes.observe(env_state.episodes, env_state.previous_action)
+        inputs = as_inputs(tree_index(seen, None))
         hidden, output = networks.apply(params, env_state.hidden, inputs)
-        inputs, (own, extras) = tree_index((inputs, select_action(action_key, output, inputs)), 0)
+        own, extras = select_action(key, output, inputs)
         own = tree_where(is_first, first, own) if first else own
-        taken_over = jax.random.bernoulli(takeover_key, config.takeover, inputs.episode_start.shape)
-        after, outcome, live, joint, teacher_actions = jax.vmap(step_lane)(
-            env_state.episodes.unpacked(), inputs.views, own, taken_over
-        )
-        actions = {role: joint[role] for role in own}
-        episodes, pool = renew(after.packed(game), ~live, env_state.pool)
-
-        ended = live & after.state.done
-        totals = {**outcome.metrics, "episodes": ended}
-        totals = {name: jnp.where(ended, value, 0) for name, value in totals.items()}
-        totals = {k: v.sum(dtype=jnp.float32) for k, v in (totals | {"live_steps": live}).items()}
-        reward = networks.by_seat(outcome.reward)
-        terminated = outcome.terminated | outcome.truncated if limit_ends else outcome.terminated
-        transition = Trajectory(inputs, actions, reward, live, terminated)
-        saved = env_state._replace(pool=None)
-        kept = (transition, teacher_actions, taken_over, extras, joint, saved), totals
+        after, actions, played = lanes.step(env_state.episodes, seen, own, taken_over)
+        episodes, pool = renew(after, ~played.unpack().live, env_state.pool)
+        kept = seen, played, tree_index(extras, 0), env_state._replace(pool=None)
         return EnvState(episodes, pool, hidden, actions), kept
 
+    action_keys, takeover_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+    taken_over = None
+    if config.imitation:  # there is a teacher
+        draw = functools.partial(jax.random.bernoulli, p=config.takeover, shape=(count,))
+        taken_over = jax.vmap(draw)(takeover_keys)
     # XLA drops whatever of these the algorithm does not read.
-    end, (kept, totals) = jax.lax.scan(env_step, start, (keys, jnp.arange(len(keys)) == 0))
-    played, teacher_actions, taken_over, extras, joint, saved = kept
+    ticks = action_keys, taken_over, jnp.arange(len(keys)) == 0
+    end, (seen, packed, extras, saved) = jax.lax.scan(env_step, start, ticks)
     if prefilled:  # so that a checkpoint is the same on any device
-        end = end._replace(pool=ResetPool(own_pool.episodes, jnp.int32(lanes), end.pool.next_seed))
-    inputs = jax.tree.map(
-        lambda *x: jnp.concatenate(x), played.inputs, observe(game, networks, end)
+        next_seed = own_pool.next_seed + end.pool.taken.astype(jnp.uint32)
+        end = end._replace(pool=ResetPool(own_pool.episodes, jnp.int32(count), next_seed))
+
+    played, last = packed.unpack(), lanes.observe(end.episodes, end.previous_action)
+    trajectory = Trajectory(
+        as_inputs(jax.tree.map(lambda x, y: jnp.concatenate([x, y[None]]), seen, last)),
+        {role.name: played.joint_actions[role.name] for role in networks.roles},
+        played.reward,
+        played.live,
+        played.terminated | played.truncated if limit_ends else played.terminated,
     )
-    played = played._replace(inputs=inputs)
+    taught = (
+        played.teacher_actions,
+        jnp.zeros_like(played.live) if taken_over is None else taken_over,
+    )
     rollout = Rollout(
-        played, teacher_actions, taken_over, extras, start.hidden, end.hidden, joint, saved
+        trajectory, *taught, extras, start.hidden, end.hidden, played.joint_actions, saved
     )
-    return end, rollout, jax.tree.map(jnp.sum, totals)
+    ended = (played.live & played.done)[..., None]
+    totals = [jnp.where(ended, played.metrics, 0), ended, played.live[..., None]]
+    return end, rollout, jnp.concatenate(totals, -1, jnp.float32).sum((0, 1))
+
+
+def total_names(game: Game) -> tuple[str, ...]:
+    """Returns the names of a rollout's sums, in which only episodes that end add their metrics."""
+    return *game.metric_names, "episodes", "live_steps"
 
 
 def lambda_returns(
@@ -182,13 +173,9 @@ def lambda_returns(
     `values` has one tick more than the rest. A tick that is not live returns its own value, which
     is what cuts the trace between episodes.
     """
-
-    def backward(next_return: Array, tick: tuple[Array, ...]) -> tuple[Array, Array]:
-        reward, value, next_value, live, terminated = tick
-        bootstrap = (1 - lambda_) * next_value + lambda_ * next_return
-        bootstrap = jnp.where(terminated[..., None], 0, bootstrap)
-        return_ = jnp.where(live[..., None], reward + gamma * bootstrap, value)
-        return return_, return_
-
-    ticks = (reward, values[:-1], values[1:], live, terminated)
-    return jax.lax.scan(backward, values[-1], ticks, reverse=True)[1]
+    live, going = live[..., None], (live & ~terminated)[..., None]
+    ahead = jnp.where(going, gamma * (1 - lambda_) * values[1:], 0)
+    terms = jnp.where(live, reward + ahead, values[:-1])
+    factors = jnp.broadcast_to(jnp.where(going, gamma * lambda_, 0), terms.shape)
+    last = jnp.broadcast_to(values[-1], terms.shape[1:])
+    return linear_recurrence(factors[::-1].astype(terms.dtype), terms[::-1], last)[::-1]

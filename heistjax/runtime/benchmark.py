@@ -105,11 +105,11 @@ def compile_workload(workload: Workload, lanes: int) -> tuple[Any, Any]:
             result = function(tree_index(carry, 0))
             return jax.tree.map(lambda x: x[None].astype(x.dtype), result)
 
-        return Program(on_device)
+        return on_device
 
     start = on_each_device(lambda device: Carry(workload.start(device), jnp.zeros(lanes, "f4")))
-    carry = start.jitted(None, np.arange(devices.device_count(), dtype=np.uint32))
-    ticks = on_each_device(lambda carry: scan(workload, carry))
+    carry = devices.sharded_jit(start)(None, np.arange(devices.device_count(), dtype=np.uint32))
+    ticks = Program(on_each_device(lambda carry: scan(workload, carry)))
     return ticks.lower(None, carry).compile().run, carry
 
 

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import Mesh
 
 from heistjax._util.files import write_file
 from heistjax._xla.loops import fixed_trip
@@ -64,19 +63,10 @@ class Program:
     With a `name` it may be kept on disk, so it must then depend on its arguments alone.
     """
 
-    def __init__(
-        self, function: Any, mesh: Mesh | None = None, name: str = "", deterministic: bool = False
-    ) -> None:
-        self._function, self._mesh, self._name = function, mesh, name
-        self._deterministic = deterministic
+    def __init__(self, function: Any, name: str = "") -> None:
+        self._function, self._name = function, name
         self._flat = functools.cache(self._flattened)
         self._loaded: dict[Path, Any] = {}
-
-    @functools.cached_property
-    def jitted(self) -> Any:
-        """The jitted function, which compiles when it is called."""
-        jit_cache.evict_if_full()
-        return devices.sharded_jit(self._function, self._mesh, self._deterministic)
 
     def lower(self, shared: Any, sharded: Any) -> Lowered:
         """Lower the program for this host's devices, from the disk cache where it can."""

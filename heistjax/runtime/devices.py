@@ -45,6 +45,10 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def on_nvidia() -> bool:
+    return "cuda" in jax.local_devices()[0].client.platform_version.lower()
+
+
 def describe(devices: Iterable[Any] | None = None) -> str:
     """Returns the hardware and JAX version behind a result: by default, this host's."""
     used = list(jax.local_devices() if devices is None else devices)
@@ -97,9 +101,9 @@ def sharded(mesh: Mesh) -> NamedSharding:
     return NamedSharding(mesh, PartitionSpec(AXIS))
 
 
-def as_sharded(shapes: Any) -> Any:
-    """Returns `shapes`, as those of arrays that are split among this host's devices."""
-    sharding = sharded(local_mesh())
+def as_sharded(shapes: Any, mesh: Mesh | None = None) -> Any:
+    """Returns `shapes`, as those of arrays that are split among `mesh`, or this host's."""
+    sharding = sharded(local_mesh() if mesh is None else mesh)
     return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), shapes)
 
 
@@ -124,20 +128,16 @@ def compiler_options() -> dict[str, Any]:
     return {"xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
 
 
-def jit(function: Callable[..., Any], mesh: Mesh, deterministic: bool = False) -> Any:
-    """Jit a program whose outputs are split among the devices of `mesh`."""
-    options = compiler_options()
+def jit(function: Callable[..., Any], mesh: Mesh, **more: Any) -> Any:
+    """Jit a program whose outputs are split among the devices, with `more` of XLA's options."""
+    options = compiler_options() | more
     if on_cpu() and 1 < len(mesh.local_devices) == device_count():
         # With a device on each core, splitting single kernels among threads only adds hand-overs.
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
-    if deterministic:
-        options["xla_gpu_deterministic_ops"] = True
     return jax.jit(function, out_shardings=sharded(mesh), compiler_options=options)
 
 
-def sharded_jit(
-    function: Callable[[Any, Any], Any], mesh: Mesh | None = None, deterministic: bool = False
-) -> Any:
+def sharded_jit(function: Callable[[Any, Any], Any], mesh: Mesh | None = None, **more: Any) -> Any:
     """Jit `function(shared, lanes)` so that each device runs it on its own share of `lanes`.
 
     `lanes` and the result are split along their first axis. The devices are this host's by default.
@@ -147,4 +147,4 @@ def sharded_jit(
     mapped = jax.shard_map(
         standard_promotion(function), mesh=mesh, in_specs=specs, out_specs=split, check_vma=False
     )
-    return jit(mapped, mesh, deterministic)
+    return jit(mapped, mesh, **more)

@@ -73,7 +73,7 @@ def _pieces(start: int, count: int, threads: int, width: int) -> list[slice]:
 
 
 def _on_gpu(job: Job, blank: Any, hashed: str) -> Player:
-    if "cuda" not in jax.local_devices()[0].client.platform_version.lower():
+    if not devices.on_nvidia():
         raise Unsupported("on any accelerator but NVIDIA's")
     kernel, structure = fusing.fuse_for_gpu(job, blank[1], hashed)
     lowered = _gpu_program(kernel, structure).lower(jax.tree.leaves(job), blank)

@@ -86,19 +86,21 @@ def fuse(job: Job, extra: Any, hashed: str, short: bool) -> Fused:
     """
     jit_cache.evict_if_full()
     own, ours = _of_one_lane(extra), all_ours(job)
-    about, level = _about((job, own), hashed), 0 if short else 1
-    # Code that is optimised already serves a short job too.
-    found = _recalled(about, 1, ours) or _recalled(about, level, ours)
-    if found is None:
-        try:
-            traced = _checked_stages(job, own, hashed)
-            found = compiled(traced, _width(job, traced[1], short), level)
-        except Unsupported as error:
-            found = error.with_traceback(None)
-        _keep(about, level, found, ours)
-    if isinstance(found, Unsupported):
-        raise found
-    return found
+    about, level = signature((job, own), hashed), 0 if short else 1
+
+    def build() -> Fused:
+        traced = _checked_stages(job, own, hashed)
+        found = compiled(traced, _width(job, traced[1], short), level)
+        if ours:
+            _store(about, level, found)
+        return found
+
+    for known in dict.fromkeys((1, level)):  # code that is optimised already serves a short job too
+        if (about, known) not in _kernels and ours and (stored := _stored(about, known)):
+            _kernels[about, known] = stored
+        if (about, known) in _kernels:
+            return kept((about, known), build)
+    return kept((about, level), build)
 
 
 def _checked_stages(job: Job, extra: Any, hashed: str) -> list[Stage]:
@@ -120,23 +122,35 @@ def _width(job: Job, begin: Stage, short: bool) -> int:
 def fuse_for_gpu(job: Job, extra: Any, hashed: str) -> tuple[GpuKernel, Any]:
     """Returns a kernel that plays whole episodes from their seeds, and a result's structure."""
     own = _of_one_lane(extra)
-    key = _about((job, own), hashed), "gpu"
-    if key not in _kernels:
+
+    def build() -> tuple[GpuKernel, Any]:
         traced = _checked_stages(job, own, hashed)
-        whole = Stage.chained(*traced)
-        _keep(*key, (GpuKernel.of(whole), jax.tree.structure(traced[-1].result)), False)
-    return _kernels[key]
+        return GpuKernel.of(Stage.chained(*traced)), jax.tree.structure(traced[-1].result)
+
+    return kept(("gpu", signature((job, own), hashed)), build)
 
 
 def mapped(function: Callable[..., Any], shared: tuple[Any, ...], batch: tuple[Any, ...]) -> Any:
     """Returns `function(*shared, *lane)` for each lane of `batch`, as `vmap` would."""
-    own = _of_one_lane(batch)
-    about = function, _about((shared, own), cache_scope.value)
-    found = _recalled(about, 1, False)
-    if not isinstance(found, Fused):
-        found = compiled(single_stage(function, shared, own), native.vector_width(), 1)
-        _keep(about, 1, found, False)
+    own, width = _of_one_lane(batch), native.vector_width()
+    key = function, signature((shared, own), cache_scope.value)
+    found = kept(key, lambda: compiled(single_stage(function, shared, own), width, 1))
     return found.play(shared, batch)
+
+
+def kept(key: Any, build: Callable[[], Any]) -> Any:
+    """Returns what `build` gives, or raises its `Unsupported`. Either is remembered a while."""
+    if key not in _kernels:
+        try:
+            _kernels[key] = build()
+        except Unsupported as error:
+            _kernels[key] = error.with_traceback(None)
+    _kernels.move_to_end(key)
+    if len(_kernels) > _KEPT:
+        _kernels.popitem(last=False)
+    if isinstance(found := _kernels[key], Unsupported):
+        raise found
+    return found
 
 
 def single_stage(function: Callable[..., Any], shared: Any, own: Any) -> list[Stage]:
@@ -148,7 +162,7 @@ def _of_one_lane(batch: Any) -> Any:
     return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), batch)
 
 
-def _about(arguments: Any, hashed: str) -> tuple[Any, ...]:
+def signature(arguments: Any, hashed: str) -> tuple[Any, ...]:
     leaves, structure = jax.tree.flatten(arguments)
     return structure, str([jax.typeof(x) for x in leaves]), jnp.result_type(int), hashed
 
@@ -175,12 +189,16 @@ def stages(job: Job, extra: Any) -> list[Stage]:
         return _traced(functions, job, (jax.ShapeDtypeStruct((), np.uint32), extra))
 
 
+def stage_of(function: Callable[[Any, Any], Any], shared: Any, own: Any) -> Stage:
+    with hinting(False), fixed_trip_loops(False):
+        return Stage.of(standard_promotion(function), shared, own)
+
+
 def _traced(functions: Sequence[Callable[[Any, Any], Any]], shared: Any, own: Any) -> list[Stage]:
     traced = []
-    with hinting(False), fixed_trip_loops(False):
-        for function in functions:
-            traced.append(Stage.of(standard_promotion(function), shared, own))
-            own = traced[-1].result
+    for function in functions:
+        traced.append(stage_of(function, shared, own))
+        own = traced[-1].result
     if traced[2].source != traced[2].target:
         raise Unsupported("a state whose types change")
     return traced
@@ -208,7 +226,7 @@ def compiled(traced: Sequence[Stage], width: int, level: int) -> Fused:
         for stage in traced:
             stage.write(builder := Arrays(width))
             text, needed = builder.text(SIGNATURE)
-            code.append(threads.submit(_machine_code, text, level))
+            code.append(threads.submit(machine_code, text, level))
             scratch = max(scratch, needed)
         draw, begin, _, finish = traced
         plan = Plan(
@@ -216,14 +234,14 @@ def compiled(traced: Sequence[Stage], width: int, level: int) -> Fused:
         )
         if scratch + 3 * plan.layouts()[2].size > _MOST_BYTES:
             raise Unsupported(f"a state and a tick that need over {_MOST_BYTES >> 20} MiB")
-        code.append(threads.submit(_machine_code, loop_text(plan), 1))
+        code.append(threads.submit(machine_code, loop_text(plan), 1))
         return Fused(Kernel(plan, [x.result() for x in code]), jax.tree.structure(finish.result))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)  # so Ctrl-C need not see a compile out
 
 
 @functools.lru_cache(_KEPT)
-def _machine_code(text: str, level: int) -> bytes:
+def machine_code(text: str, level: int) -> bytes:
     """Returns that of one stage. Every team shares a game's `draw`, and an edit spares the rest."""
     name = f"{native.key(text, level)}.code"
     if (code := compilation.read_cached(name)) is None:
@@ -235,26 +253,18 @@ def _file_name(about: Any, level: int) -> str:
     return f"{native.key(f'{about} {source_digest().hex()}', level)}.kernel"
 
 
-def _recalled(about: Any, level: int, ours: bool) -> Fused | Unsupported | None:
+def _stored(about: Any, level: int) -> Fused | None:
     """Returns a kernel without tracing. Only those made wholly of our code are kept on disk."""
-    if (about, level) in _kernels:
-        _kernels.move_to_end((about, level))
-        return _kernels[about, level]
-    if not ours or (data := compilation.read_cached(_file_name(about, level))) is None:
+    if (data := compilation.read_cached(_file_name(about, level))) is None:
         return None
     plan, code, tree = json.loads(data)
     kernel = Kernel(Plan(*plan), list(map(bytes.fromhex, code)))
-    _keep(about, level, found := Fused(kernel, jax.tree.structure(_decoded(tree))), False)
-    return found
+    return Fused(kernel, jax.tree.structure(_decoded(tree)))
 
 
-def _keep(about: Any, level: Any, found: Any, on_disk: bool) -> None:
-    _kernels[about, level] = found
-    if len(_kernels) > _KEPT:
-        _kernels.popitem(last=False)
-    if on_disk and isinstance(found, Fused):
-        stored = found.kernel.plan, [x.hex() for x in found.kernel.code], _encoded(found.outputs(0))
-        compilation.write_cached(_file_name(about, level), json.dumps(stored).encode())
+def _store(about: Any, level: int, found: Fused) -> None:
+    stored = found.kernel.plan, [x.hex() for x in found.kernel.code], _encoded(found.outputs(0))
+    compilation.write_cached(_file_name(about, level), json.dumps(stored).encode())
 
 
 _SEQUENCES: dict[str, Any] = {"tuple": tuple, "list": list, "View": View._make}

@@ -90,7 +90,7 @@ def take(episodes: Any, done: Array, pool: ResetPool) -> tuple[Any, ResetPool]:
     """Put a new episode in each lane that is `done`, for as long as the pool lasts."""
     places = pool.taken + jnp.cumsum(done, dtype=jnp.int32) - 1
     served = done & (places < _size(pool))
-    count = served.sum(dtype=jnp.int32)
+    count = jnp.minimum(places[-1] + 1, _size(pool)) - pool.taken
     new = jax.tree.map(lambda x: x.at[places].get(mode="clip"), pool.episodes)
     pool = ResetPool(pool.episodes, pool.taken + count, pool.next_seed + count.astype(jnp.uint32))
     return jax.vmap(tree_where)(served, new, episodes), pool

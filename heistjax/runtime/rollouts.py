@@ -48,7 +48,11 @@ def begin(game: Game, team: Team, seed: Any) -> Episode:
 
 def random_word(state: State, seat: int) -> Array:
     """Returns the `random` that the seat of that number is given on this tick."""
-    return rng.draw(state.seed, rng.POLICY_STREAMS + seat, state.tick)
+    return seat_word(state.seed, seat, state.tick)
+
+
+def seat_word(seed: Array, seat: Any, tick: Array) -> Array:
+    return rng.draw(seed, rng.POLICY_STREAMS + seat, tick)
 
 
 def first_memories(

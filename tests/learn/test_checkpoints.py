@@ -63,7 +63,12 @@ def test_any_folder_gives_back_its_latest_checkpoint(name, tmp_path):
 def test_what_version_0_1_saved_under_brackets_is_recovered(tmp_path):
     run = tmp_path / "job[1]"
     with opened(run) as folder, checkpoints._manager(run / "checkpoints") as manager:
-        manager.save(1, args=checkpoints.ocp.args.StandardSave(checkpoints._arrays(filled(1))))
+        manager.save(
+            1,
+            args=checkpoints.ocp.args.StandardSave(
+                checkpoints._arrays(checkpoints.unpacked(filled(1)))
+            ),
+        )
     # What Orbax does there, unless it has been mended since.
     (run / "checkpoints/1/default/manifest.ocdbt").unlink(missing_ok=True)
     with opened(run) as folder:

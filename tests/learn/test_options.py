@@ -14,7 +14,7 @@ from tests.support import puzzles
 pytestmark = pytest.mark.xdist_group("options")
 
 OF_QMIX = {"buffer", "target_rate", "exploration", "exploration_share"}
-OF_PPO = {"critic", "clip", "entropy", "value_weight"}
+OF_PPO = {"critic", "critic_units", "clip", "entropy", "value_weight"}
 UNREAD = dict.fromkeys(LEARNERS, OF_QMIX) | {"qmix": OF_PPO}
 TABLE = {"game": "tests.support.puzzles:PUZZLES", "optimiser": "adam", "units": 4, "lanes": 16}
 TABLE |= {"horizon": 2, "stages": [{"steps": 64}, {"steps": 64}]}
@@ -53,8 +53,10 @@ def test_every_option_that_is_not_refused_changes_the_update(learner):
 
     usual = program()
     changed = {name: other(name) for name in OF_LEARNERS} | {"optimiser": "muon"}
-    changed |= {"limit": "end", "minibatches": 2, "shared": True, "horizon": 3}
+    changed |= {"limit": "end", "minibatches": 8, "shared": True, "horizon": 3}
     idle = {k for k, x in changed.items() if program(**{k: x}) == usual}
+    if program(critic="central", critic_units=8) != program(critic="central"):
+        idle.remove("critic_units")
     assert idle == UNREAD[learner] - {"entropy"}  # which every update is handed as a value
 
 

@@ -135,7 +135,7 @@ def test_a_stored_recipe_imports_nothing(stored, here):
     for change in ({"learner": planted}, {"fixed": {"teller": planted}}, {"game": planted}):
         (stored / "run.json").write_text(json.dumps(header | {"recipe": header["recipe"] | change}))
         with pytest.raises(InputError, match="holds another recipe"):
-            runs.claimed(stored, runs.Trainer(recipes.parse(RECIPE)), resume=True).__enter__()
+            heistjax.train(RECIPE, stored, resume=True)
 
 
 def test_moved_or_tidied_code_loads_and_code_that_plays_otherwise_does_not(stored, here, caplog):
@@ -155,7 +155,7 @@ def test_moved_or_tidied_code_loads_and_code_that_plays_otherwise_does_not(store
 def test_an_edited_learner_does_not_resume(stored, here):
     fresh(here, "total + self", "total - self")
     with pytest.raises(InputError, match="mine:Wary has been edited"):
-        runs.claimed(stored, runs.Trainer(recipes.parse(RECIPE)), resume=True).__enter__()
+        heistjax.train(RECIPE, stored, resume=True)
 
 
 @pytest.mark.parametrize(

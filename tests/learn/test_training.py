@@ -18,6 +18,7 @@ from heistjax.agents import policy_file
 from heistjax.cli import main
 from heistjax.learn import runs
 from heistjax.learn.folder import claimed
+from heistjax.learn.options import EARLIER_DEFAULTS
 from heistjax.learn.trainer import Trainer
 from tests.support import puzzles
 from tests.support.dice import DICE
@@ -32,6 +33,7 @@ SAMPLE = Path(__file__).parent / "samples" / "run-v1"
 
 
 def recipe(**changes):
+    """It has the defaults that `SAMPLE` began with."""
     table = {"game": "puzzles", "stages": STAGES, "lanes": 32, "horizon": 4, "units": 4, "runs": 2}
     table |= {
         "minibatches": 2,
@@ -40,7 +42,7 @@ def recipe(**changes):
         "learner": "qmix",
         "buffer": 3,
     } | changes
-    return puzzles.recipes.parse(table, find_game=lambda name: puzzles.PUZZLES)
+    return puzzles.recipes.parse(table, None, lambda name: puzzles.PUZZLES, EARLIER_DEFAULTS)
 
 
 def arrays(folder, run):
@@ -60,7 +62,7 @@ def one_trainer():
     usual, build = trainer.recipe, runs.Trainer
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            "heistjax.learn.api.Trainer", lambda x, *_: trainer if x == usual else build(x)
+            "heistjax.learn.api.Trainer", lambda x, **_: trainer if x == usual else build(x)
         )
         patch.setattr(runs, "CHECKPOINT_SECONDS", 0)
         yield trainer
@@ -177,7 +179,7 @@ def test_the_command_prints_its_figures_and_a_team_that_is_its_own(
     unbroken, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(puzzles.recipes, "load", lambda *_: recipe())
+    monkeypatch.setattr("heistjax.learn.stored_recipes.parse", lambda *_: [recipe()])
     shutil.copytree(unbroken, "honest")
     assert main(["train", "any", "--out", "honest", "--resume"]) == 0
     out = capsys.readouterr().out

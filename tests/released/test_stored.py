@@ -19,8 +19,9 @@ import pytest
 
 import heistjax
 from heistjax import replay
-from heistjax._xla.packing import Packed, pack
-from heistjax.learn import checkpoints, folder, recipes
+from heistjax._xla.packing import pack
+from heistjax._xla.rows import Rows
+from heistjax.learn import checkpoints, folder, recipes, stored_recipes
 from heistjax.learn.trainer import Trainer
 from heistjax.provenance.fingerprints import fingerprint
 
@@ -76,8 +77,7 @@ def assert_close(found, expected, place=""):
 
 def restore(learner, run, change=lambda state: state):
     """Restores into ones, changed by `change`, and saves what came back as the next checkpoint."""
-    recipe = recipes.load(SAMPLES / f"{learner}.toml")
-    with folder.claimed(run, Trainer(recipe), resume=True) as opened:
+    with folder.claimed(run, trainer(learner), resume=True) as opened:
         ones = jax.tree.map(lambda x: np.ones(x.shape, x.dtype), shapes(learner))
         restored = opened.checkpoints.restore(change(ones))
         opened.checkpoints.save(opened.checkpoints.reports_done + 1, restored)
@@ -86,7 +86,12 @@ def restore(learner, run, change=lambda state: state):
 
 @functools.cache
 def shapes(learner):
-    return Trainer(recipes.load(SAMPLES / f"{learner}.toml")).state_shapes()
+    return trainer(learner).state_shapes()
+
+
+def trainer(learner):
+    stored = stored_recipes.read(SAMPLES / "stopped" / learner)
+    return Trainer(*stored_recipes.parse(SAMPLES / f"{learner}.toml", [None], stored))
 
 
 @pytest.mark.xdist_group("released runs")
@@ -100,10 +105,14 @@ def test_every_array_of_a_checkpoint_comes_back(learner, tmp_path):
 @pytest.mark.xdist_group("released runs")
 def test_episodes_that_were_packed_in_another_way_begin_again(tmp_path):
     def repacked(state):
-        def swap(x):
-            return x.replace(slots=x.slots[::-1]) if isinstance(x, Packed) else x
+        def swap(rows):
+            episode = rows.unpack()
+            packed = episode.state.replace(slots=episode.state.slots[::-1])
+            return Rows.of(episode._replace(state=packed), 3, np)
 
-        return jax.tree.map(swap, state, is_leaf=lambda x: isinstance(x, Packed))
+        old = state.env_state
+        pool = old.pool._replace(episodes=swap(old.pool.episodes))
+        return state._replace(env_state=old._replace(episodes=swap(old.episodes), pool=pool))
 
     run = shutil.copytree(SAMPLES / "stopped" / "ppo", tmp_path / "run")
     stored, found = restore("ppo", run), restore("ppo", run, repacked)
@@ -151,7 +160,9 @@ def test_a_stopped_run_ends_as_it_did(learner, tmp_path):
 @pytest.mark.medium
 def test_a_shipped_recipes_checkpoint_has_the_names_and_shapes_that_it_had(recipe):
     """A teacher's memory is stored too, under its fields' names."""
-    state = Trainer(recipes.load(recipe)).state_shapes()
+    earlier = {"units": 64, "critic_units": 64, "cell": "gru"}  # of the one recipe that was tuned
+    trainer = Trainer(recipes.load(recipe, earlier if recipe == "heist-tiny-mappo" else {}))
+    state = jax.eval_shape(checkpoints.unpacked, trainer.state_shapes())
     kinds = [jax.core.ShapedArray(x.shape, x.dtype).str_short() for x in jax.tree.leaves(state)]
     arrays = dict(zip(jax.tree.leaves(checkpoints.names(state)), kinds, strict=True))
     layout = " ".join(f"{name}:{kind}" for name, kind in sorted(arrays.items()))

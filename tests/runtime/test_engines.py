@@ -1,5 +1,7 @@
 """The fused engine plays the rows that XLA does, and leaves to XLA what it cannot."""
 
+import ctypes
+import functools
 import gc
 import linecache
 import re
@@ -18,9 +20,7 @@ import heistjax
 from heistjax import InputError, rng, setting
 from heistjax._fused import native
 from heistjax._fused.kernel import Kernel
-from heistjax._fused.ptx import GpuKernel
 from heistjax._fused.scalars import ELEMENTWISE
-from heistjax._fused.stages import Stage
 from heistjax.cli import main
 from heistjax.registry import GAMES
 from heistjax.runtime import compilation, fusing
@@ -150,7 +150,7 @@ def test_a_seat_in_python_is_played_beside_xla():
 def test_a_kernel_is_kept_on_disk_and_made_again_if_it_is_damaged(tmp_path, monkeypatch):
     def swept():
         fusing._kernels.clear()
-        fusing._machine_code.cache_clear()
+        fusing.machine_code.cache_clear()
         compiled.clear()
         return heistjax.sweep("rendezvous", "random", 50).rows
 
@@ -221,19 +221,25 @@ def test_parity_finds_a_fault_in_the_compiler(monkeypatch):
 
 def test_a_gpus_kernel_gives_the_same_rows_when_a_cpu_stands_in_for_its_threads(monkeypatch):
     job, seeds = Job(*configure_both(DICE, "greedy")), np.arange(1, 131, dtype=np.uint32)
+    texts, to_ptx = [], native.ptx
+    monkeypatch.setattr(native, "ptx", lambda text: texts.append(text) or to_ptx(text))
     kernel, structure = fusing.fuse_for_gpu(job, (), "for a GPU")
     assert (".entry play(" in kernel.ptx, ".func" in kernel.ptx) == (True, False)
 
-    whole = Stage.chained(*fusing.stages(job, ()))
-    shapes = ([jax.ShapeDtypeStruct(*x) for x in types] for types in (whole.shared, whole.source))
-    stages = fusing.single_stage(whole._call, *([x] for x in shapes))
-    threads = fusing.compiled([whole, *stages[1:]], 1, 0)
+    text = texts[0].replace("@kernel", "@lane")
+    text = text.replace("ptx_kernel void @play(", "void @kernel(i32 %ctaid, i32 %tid, ")
+    text = re.sub(r"call i32 @llvm.nvvm.read.ptx.sreg.(\w+).x\(\)", r"add i32 %\1, 0", text)
+    code = native.Loaded(native.machine_code(text, 0))
 
-    def launch(self, shared, sources):
-        common = self.shared.unpacked(np.asarray(shared), 1)
-        inputs = self.source.unpacked(np.asarray(sources), len(sources))
-        return jnp.asarray(self.target.packed(threads.play(common, inputs), len(sources)))
+    def launch(results, *arguments, grid_x, block_x, **options):
+        outputs = [np.zeros(x.shape, x.dtype) for x in results]
+        arrays = [*map(np.array, arguments), *outputs]
+        types = [ctypes.c_int32] * 2 + [ctypes.c_void_p] * len(arrays)
+        thread = ctypes.CFUNCTYPE(None, *types)(code.address)
+        for place in np.ndindex(grid_x, block_x):
+            thread(*place, *(x.ctypes.data for x in arrays))
+        return outputs
 
-    monkeypatch.setattr(GpuKernel, "_launch", launch)
+    monkeypatch.setattr(jax.ffi, "ffi_call", lambda _, results: functools.partial(launch, results))
     found = structure.unflatten(kernel.play(jax.tree.leaves(job), [seeds]))
     assert found["total"].tolist() == [expected(x)["total"] for x in seeds.tolist()]
