@@ -76,7 +76,7 @@ def rates(game_id: str) -> list[float]:
     native = heistjax.AutoReset(env.game, LANES)
 
     def natively(batch: Any, row: Any) -> Any:
-        actions = jax.vmap(env._decode)(dict(zip(env.agents, row.T, strict=True)))
+        actions = jax.vmap(env._flat.decode)(dict(zip(env.agents, row.T, strict=True)))
         batch, moved = native.step(batch, actions)
         return batch, (moved.views, moved.outcome.reward, moved.outcome.terminated)
 

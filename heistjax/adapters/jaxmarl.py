@@ -15,12 +15,13 @@ from heistjax._xla.loops import if_any
 from heistjax._xla.nodes import Node
 from heistjax._xla.packing import Packed, pack
 from heistjax._xla.trees import tree_where
-from heistjax.adapters.common import FlatSpaces, extra, named_by_role, world_features
+from heistjax.adapters.extras import extra
 from heistjax.agents import encoding
-from heistjax.core import Game, State, View
+from heistjax.agents.flat import FlatSpaces
+from heistjax.core import Game, Outcome, State
 from heistjax.core.game import as_seed
-from heistjax.core.seating import seats
 from heistjax.errors import InputError, require_keys, whole_number
+from heistjax.runtime import lane_kernels
 from heistjax.runtime.seeds import training_seed
 
 with extra("jaxmarl"):
@@ -114,6 +115,35 @@ class _Lane(Node):
         return self.episode.tick
 
 
+def _drawn(game: Game, number: Array, training: Array) -> Packed:
+    return pack(game.reset(training_seed(game, number, training), game.rules), game.field_bounds)
+
+
+def _renewed(game: Game, lane: _Lane, done: Array) -> _Lane:
+    """Returns `lane`, with the next episode if `done`.
+
+    Under `vmap`, boards are drawn only when a finished lane has no spare, and then for every lane.
+    A spare depends on its own lane's number alone, so when it is drawn does not matter.
+    """
+    number = lane.number + jnp.uint32(1)
+
+    def draw(_: Any) -> tuple[Packed, Array]:
+        return _drawn(game, number, lane.training), number
+
+    # Not a loop that runs at most once: XLA would lift the drawing out of it.
+    lacking, held = done & (lane.spare_number != number), (lane.spare, lane.spare_number)
+    spare, spare_number = if_any(lacking, draw, held, costly=True)
+    current, number = tree_where(done, (spare, number), (lane.current, lane.number))
+    return _Lane(current, spare, number, spare_number, lane.training)
+
+
+def _compiled(method: Any, static: int = 0) -> Any:
+    """Jit a method, for which `self` and the argument numbered `static` are constants."""
+    return jax.jit(
+        standard_promotion(lane_kernels.by_default(method)), static_argnums=(*{0, static},)
+    )
+
+
 class _Env(MultiAgentEnv):
     """Every agent is done when the episode is: one who has left the board still earns."""
 
@@ -123,14 +153,13 @@ class _Env(MultiAgentEnv):
         self._roles = {seat: role for role in game.roles for seat in role.seats}
         self.agents = list(self._roles)
         self._flat = FlatSpaces(game)
-        self._vocabularies, self._actions = self._flat.vocabularies, self._flat.actions
+        self._flat.require_scalable()
+        self._actions = self._flat.actions
         shape = (self._flat.size,)
         self.observation_spaces = {agent: Box(0.0, 1.0, shape) for agent in self.agents}
         self.action_spaces = {agent: Discrete(self._actions) for agent in self.agents}
-        self._world = world_features(game)
-        encoding.require_scalable([*self._world, *(x for r in game.roles for x in r.features)])
         # The names that JaxMARL's MAPPO reads to give its critic `obs["world_state"]`.
-        self.state_size, self.num_allies = encoding.size(self._world), self.num_agents
+        self.state_size, self.num_allies = encoding.size(self._flat.world), self.num_agents
 
     @property
     def name(self) -> str:
@@ -149,10 +178,9 @@ class _Env(MultiAgentEnv):
         """Begin the episode of game seed `seed`. Those of the next seeds will follow it."""
         return self._begin(as_seed(seed), jnp.bool(False))
 
-    @functools.partial(jax.jit, static_argnums=0)
-    @standard_promotion
+    @_compiled
     def _begin(self, number: Array, training: Array) -> tuple[ByAgent, _Lane]:
-        first = self._reset_one(number, training)
+        first = lane_kernels.fused(self._first, self.game, (number, training))
         # No two arrays share a buffer, so that it can be donated.
         lane = jax.tree.map(jnp.copy, _Lane(first, first, number, number, training))
         return self.get_obs(lane), lane
@@ -161,55 +189,31 @@ class _Env(MultiAgentEnv):
         self, key: Array, state: _Lane, actions: ByAgent, reset_state: _Lane | None = None
     ) -> Step:
         """Play one tick. An episode that ends gives way to `reset_state`, or the next."""
-        return self._step(state, self._admit(actions), reset_state)
+        return self._step(state, self._admit(actions), reset_state, True)
 
     def step_env(  # type: ignore[override,unused-ignore]
         self, key: Array, state: _Lane, actions: ByAgent
     ) -> Step:
         """Play one tick, with no reset. The seed decides everything, so `key` is not used."""
-        return self._play(state, self._admit(actions))
+        return self._step(state, self._admit(actions), None, False)
 
-    @functools.partial(jax.jit, static_argnums=0)
-    @standard_promotion
+    @_compiled
     def get_obs(self, state: _Lane) -> ByAgent:
-        episode, obs = state.episode, {}
-        for agent, view in self._views(episode).items():
-            before, after = self._flat.margins[agent]
-            seen = encoding.encode_view(self._roles[agent], view)
-            obs[agent] = jnp.concatenate([before, seen, after])
-        fields = self.game.describe_board(episode) | self.game.snapshot(episode, self.game.rules)
-        if not self.game.state_features:
-            views = self.game.observe(episode, self.game.rules)
-            fields = named_by_role({role: view.obs for role, view in views.items()})
-        world = encoding.encode(self._world, fields) if self._world else jnp.zeros(0, jnp.float32)
-        return obs | {"world_state": world}
+        return self._encoded(state, self.game.observe(state.episode, self.game.rules))
 
-    @functools.partial(jax.jit, static_argnums=0)
-    @standard_promotion
+    @_compiled
     def get_avail_actions(self, state: _Lane) -> ByAgent:
-        masks = {}
-        for agent, view in self._views(state.episode).items():
-            legal = self._vocabularies[self._roles[agent].name].legal(view.legal)
-            masks[agent] = jnp.pad(legal, (0, self._actions - len(legal)))
-        return masks
+        return self._flat.masks(self.game.observe(state.episode, self.game.rules))
 
-    @functools.partial(jax.jit, static_argnums=0)
-    @standard_promotion
-    def _step(self, lane: _Lane, actions: ByAgent, reset_state: _Lane | None) -> Step:
-        _, lane, rewards, dones, info = self._play(lane, actions)
-        done = dones["__all__"]
-        lane = (
-            self._renew(lane, done) if reset_state is None else tree_where(done, reset_state, lane)
-        )
-        return self.get_obs(lane), lane, rewards, dones, info
+    def _encoded(self, lane: _Lane, views: Any) -> ByAgent:
+        world = self._flat.world_state(self.game, lane.episode)
+        return self._flat.observations(views) | {"world_state": world}
 
-    @functools.partial(jax.jit, static_argnums=0)
-    @standard_promotion
-    def _play(self, lane: _Lane, actions: ByAgent) -> Step:
-        game = self.game
-        episode, outcome = game.step(lane.episode, self._decode(actions), game.rules)
-        lane = lane.replace(current=materialize(pack(episode, game.field_bounds)))
-        obs, done = self.get_obs(lane), outcome.terminated | outcome.truncated
+    @functools.partial(_compiled, static=4)
+    def _step(self, lane: _Lane, actions: ByAgent, reset_state: _Lane | None, renew: bool) -> Step:
+        advance = self._advance if renew else self._play
+        now, last, outcome = lane_kernels.fused(advance, self.game, (lane, actions, reset_state))
+        done = outcome.terminated | outcome.truncated
         rewards = {
             agent: outcome.reward[role.name][role.seats.index(agent)]
             for agent, role in self._roles.items()
@@ -220,34 +224,30 @@ class _Env(MultiAgentEnv):
         }
         news |= {"terminated": outcome.terminated, "truncated": outcome.truncated}
         info: dict[str, Any] = {name: jnp.full(self.num_agents, x) for name, x in news.items()}
-        if self._last_obs:
-            info["last_obs"] = obs
-        return obs, lane, rewards, dict.fromkeys([*self.agents, "__all__"], done), info
+        if last:
+            info["last_obs"] = self._encoded(*last)
+        dones = dict.fromkeys([*self.agents, "__all__"], done)
+        return self._encoded(*now), now[0], rewards, dones, info
 
-    def _renew(self, lane: _Lane, done: Array) -> _Lane:
-        """Returns `lane`, with the next episode if `done`.
+    # A CPU fuses these. They are methods, so that each environment compiles the game as it then is.
 
-        Under `vmap`, boards are drawn only when a finished lane has no spare, and then for every
-        lane. A spare depends on its own lane's number alone, so when it is drawn does not matter.
-        """
-        number = lane.number + jnp.uint32(1)
+    def _play(self, game: Game, own: Any) -> tuple[Any, Any, Outcome]:
+        """Returns the next lane with its views, the same again if `last_obs`, and the outcome."""
+        lane, actions, _ = own
+        episode, outcome = game.step(lane.episode, self._flat.decode(actions), game.rules)
+        lane = lane.replace(current=materialize(pack(episode, game.field_bounds)))
+        now = lane, game.observe(lane.episode, game.rules)
+        return now, now if self._last_obs else None, outcome
 
-        def draw(_: Any) -> tuple[Packed, Array]:
-            return self._reset_one(number, lane.training), number
+    def _advance(self, game: Game, own: Any) -> tuple[Any, Any, Outcome]:
+        """As `_play`, but an episode that ends gives way to another."""
+        (lane, _), last, outcome = self._play(game, own)
+        done, given = outcome.terminated | outcome.truncated, own[2]
+        lane = _renewed(game, lane, done) if given is None else tree_where(done, given, lane)
+        return (lane, game.observe(lane.episode, game.rules)), last, outcome
 
-        # Not a loop that runs at most once: XLA would lift the drawing out of it.
-        lacking, held = done & (lane.spare_number != number), (lane.spare, lane.spare_number)
-        spare, spare_number = if_any(lacking, draw, held, costly=True)
-        current, number = tree_where(done, (spare, number), (lane.current, lane.number))
-        return _Lane(current, spare, number, spare_number, lane.training)
-
-    def _reset_one(self, number: Array, training: Array) -> Packed:
-        seed = training_seed(self.game, number, training)
-        return pack(self.game.reset(seed, self.game.rules), self.game.field_bounds)
-
-    def _views(self, episode: State) -> dict[str, View]:
-        views = self.game.observe(episode, self.game.rules)
-        return {seat: view for _, seat, view in seats(self.game, views)}
+    def _first(self, game: Game, own: tuple[Array, Array]) -> Packed:
+        return _drawn(game, *own)
 
     def _admit(self, actions: ByAgent) -> ByAgent:
         """Returns each action as a scalar, checked unless traced. Some baselines send (1,)."""
@@ -265,16 +265,3 @@ class _Env(MultiAgentEnv):
                 whole_number(f"the action of {agent}", action.item(), 0, self._actions - 1)
             admitted[agent] = jnp.asarray(action.reshape(()), jnp.int32)
         return admitted
-
-    def _decode(self, actions: ByAgent) -> dict[str, dict[str, Array]]:
-        """Returns the choices, by role and head, for action numbers. One out of range idles."""
-        chosen: dict[str, dict[str, Array]] = {}
-        for role in self.game.roles:
-            vocabulary = self._vocabularies[role.name]
-            numbers = jnp.stack([actions[seat] for seat in role.seats])
-            valid, words = (numbers >= 0) & (numbers < self._actions), numbers % vocabulary.size
-            chosen[role.name] = {
-                h.name: jnp.where(valid, jnp.asarray(vocabulary.choices[h.name])[words], h.idle)
-                for h in role.heads
-            }
-        return chosen

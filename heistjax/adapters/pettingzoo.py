@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from heistjax.adapters.common import FlatSpaces, Vocabulary, extra, named_by_role, world_features
+from heistjax.adapters.extras import extra
 from heistjax.agents import encoding
+from heistjax.agents.flat import FlatSpaces, Vocabulary, named_by_role, world_features
 from heistjax.core import Feature, Game, Plain, Role, Scene, View
 from heistjax.errors import LAST_SEED, InputError, quote, require_keys, unknown, whole_number
 from heistjax.reference import Engine, rng
@@ -129,10 +130,9 @@ class _FlatAgent(_Agent):
         # Tianshou makes attributes of these, so Lighthouse's `keys` would hide its own method.
         info = {name + "_" * hasattr(dict, name): value for name, value in metrics.items()}
         active, mask = views[self.role.name]["active"][self.index], obs["action_mask"]
-        seen = encoding.encode_view(self.role, View(obs, {}, active), np)
-        before, after = self._shared.margins[self.name]
+        seen = self._shared.observation(self.role, self.name, View(obs, {}, active), np)
         mask = np.pad(mask, (0, self._shared.actions - len(mask)))
-        return np.concatenate([before, seen, after]), info | {"action_mask": mask}
+        return seen, info | {"action_mask": mask}
 
     def decode(self, action: Any) -> dict[str, int]:
         number = whole_number(f"the action of {self.name}", action, 0, self._shared.actions - 1)

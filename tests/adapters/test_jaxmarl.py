@@ -177,7 +177,7 @@ def test_ippo_can_map_runs_over_lanes_and_log_each_episode():
 def test_a_short_vocabulary_repeats_and_a_number_out_of_range_idles():
     env = make("lighthouse")
     numbers = {"keeper": 217, "runner_1": 3, "runner_2": 216, "runner_3": 217}
-    chosen = jax.jit(env._decode)(numbers)
+    chosen = jax.jit(env._flat.decode)(numbers)
     assert chosen["runner"]["move"].tolist() == [3, 1, 4]
     assert chosen["keeper"]["transmit"].tolist() == [0]
 
