@@ -20,6 +20,7 @@ from jax.experimental import topologies
 from jax.sharding import Mesh
 
 import heistjax
+from heistjax._fused.calls import Target
 from heistjax._fused.ptx import GpuKernel
 from heistjax._util.tables import markdown
 from heistjax._xla.loops import TICKS_PER_SYNC, fixed_trip_loops
@@ -160,13 +161,14 @@ def _bench(game: str) -> list[str]:
     return _row(f"`bench {game}`", counts, whole, benchmark.SCAN, _syncs(whole), boards)
 
 
-def _update(recipe: str) -> list[str]:
+def _update(recipe: str, fused: bool = False) -> list[str]:
     trainer = Trainer(recipes.load(recipe, {"lanes": TRAINING_LANES, "runs": 1}))
     config, state = trainer.config(trainer.intervals[0]), trainer.state_shapes()
-    trainer.mesh = _mesh()
+    trainer.mesh, trainer._target = _mesh(), Target("gpu", True) if fused else None
     counts = _compiled(trainer._program(trainer._train_one).__wrapped__, (config, 0, 1), state)
     (update,), ticks = counts.block.synced, trainer.recipe.options.horizon
-    return _row(f"an update of `{recipe}`", counts, update, ticks, _syncs(update), 0)
+    name = f"an update of `{recipe}`{', `--engine fused`' * fused}"
+    return _row(name, counts, update, ticks, _syncs(update), 0)
 
 
 def _fused(game: str) -> list[str]:
@@ -193,8 +195,9 @@ def _fused(game: str) -> list[str]:
 
 
 def _rows(only: str) -> Iterator[list[str]]:
-    for row, names in ((_sweep, TEAMS), (_bench, ["lighthouse"]), (_update, RECIPES)):
-        yield from (row(name) for name in names if only in (name, ""))
+    yield from (_sweep(game) for game in TEAMS if only in (game, ""))
+    yield from (_bench(game) for game in ["lighthouse"] if only in (game, ""))
+    yield from (_update(x, fused) for x in RECIPES if only in (x, "") for fused in (False, True))
 
 
 def measure(args: argparse.Namespace) -> Findings:

@@ -4,25 +4,18 @@ With `--against COMMIT` that commit takes turns with this checkout, and their re
 """
 
 import argparse
-import compileall
 import json
-import os
-import subprocess
-import sys
-import tarfile
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import publishing
+from trees import Tree, trees
 
 from heistjax import InputError
 from heistjax._util.tables import markdown
 from heistjax.report.manual import Findings
-
-ROOT = Path(__file__).resolve().parents[1]
 
 SWEEP, WATCH = "sweep lighthouse --seeds 1000", "watch heist32 --seed 3"
 # In order, since each leaves its programs in the cache: a label, a command, and its repeats.
@@ -45,66 +38,22 @@ RATES = [
     *(f"bench {game} --batch 4096 --engine fused" for game in ("lighthouse", "heist32")),
 ]
 FUSED = "heistjax/_fused"  # a commit without it has no `--engine`
-TRAINING = "train heist-tiny-mappo"
-
-# Public names alone, so that any commit runs it. The first report includes compiling.
-_TRAIN = """
-import tempfile, heistjax, jax, os
-jax.config.update("jax_num_cpu_devices", len(os.sched_getaffinity(0)))
-class Enough(Exception): pass
-def note(rows, total, seen=[]):
-    seen.append(rows[0])
-    if len(seen) == 5:
-        print(max(row["steps_per_s"] for row in seen), rows[0]["metrics"])
-        raise Enough
-with tempfile.TemporaryDirectory() as out:
-    try: heistjax.train("heist-tiny-mappo", out, on_report=note)
-    except Enough: pass
-"""
 
 
-class Tree(NamedTuple):
-    """A source tree, with a cache of its own that begins empty."""
-
-    source: Path
-    scratch: Path
-
-    def python(self, *arguments: str) -> str:
-        own = {"PYTHONPATH": str(self.source), "XDG_CACHE_HOME": str(self.scratch)}
-        command = [sys.executable, *arguments]
-        return subprocess.check_output(command, cwd=self.scratch, env=os.environ | own, text=True)
-
-    def wait(self, line: str) -> float:
-        """Returns the seconds that a command takes."""
-        began = time.perf_counter()
-        self.python("-m", "heistjax", *line.split())
-        return time.perf_counter() - began
-
-    def rate(self, line: str) -> tuple[float, object]:
-        """Returns a command's episodes or steps a second, and its result."""
-        if line == TRAINING:
-            rate, metrics = self.python("-c", _TRAIN).split(maxsplit=1)
-            return float(rate), metrics
-        found = json.loads(self.python("-m", "heistjax", *line.split(), "--json"))
-        if "rows" in found:
-            means = [{k: x["mean"] for k, x in row["metrics"].items()} for row in found["rows"]]
-            return found["episodes_played"] / found["run_seconds"], means
-        return found["steps_per_s"], found["batches"][0]["checksum"]
+def _wait(tree: Tree, line: str) -> float:
+    """Returns the seconds that a command takes."""
+    began = time.perf_counter()
+    tree.python("-m", "heistjax", *line.split())
+    return time.perf_counter() - began
 
 
-def _trees(commit: str | None, folder: Path) -> list[Tree]:
-    """Returns this checkout and any `commit`, with bytecode in place as if they were installed."""
-    sources = [ROOT]
-    if commit:
-        archive = ["git", "archive", f"--output={folder / 'commit.tar'}", "--", commit]
-        if subprocess.run(archive, cwd=ROOT, check=False).returncode:
-            raise InputError(f"git has no commit {commit}: run this in a clone with its history")
-        with tarfile.open(folder / "commit.tar") as tar:
-            tar.extractall(folder / "commit", filter="data")
-        sources.append(folder / "commit")
-    for source in sources:
-        compileall.compile_dir(source / "heistjax", quiet=2)
-    return [Tree(source, Path(tempfile.mkdtemp(dir=folder))) for source in sources]
+def _rate(tree: Tree, line: str) -> tuple[float, object]:
+    """Returns a command's episodes or steps a second, and its result."""
+    found = json.loads(tree.python("-m", "heistjax", *line.split(), "--json"))
+    if "rows" in found:
+        means = [{k: x["mean"] for k, x in row["metrics"].items()} for row in found["rows"]]
+        return found["episodes_played"] / found["run_seconds"], means
+    return found["steps_per_s"], found["batches"][0]["checksum"]
 
 
 def _row(label: str, figures: list[float], show: Callable[[float], str]) -> list[str]:
@@ -119,13 +68,13 @@ def measure(args: argparse.Namespace) -> Findings:
         raise InputError("only a whole run is published: leave out --only")
     waits, rates, tables = [], [], dict[str, str]()
     with tempfile.TemporaryDirectory() as folder:
-        trees = _trees(args.against, Path(folder))
+        both = trees(args.against, Path(folder))
         for label, line, repeats in (x for x in WAITS if args.only in x[0]):
-            times = [[tree.wait(line) for tree in trees] for _ in range(repeats)]
+            times = [[_wait(tree, line) for tree in both] for _ in range(repeats)]
             waits.append(_row(label, list(map(min, zip(*times, strict=True))), "{:.1f}".format))
-        for line in (x for x in (*RATES, TRAINING) if args.only in x):
-            able = [x for x in trees if "--engine" not in line or (x.source / FUSED).is_dir()]
-            turns = [[tree.rate(line) for tree in able] for _ in range(args.repeats)]
+        for line in (x for x in RATES if args.only in x):
+            able = [x for x in both if "--engine" not in line or (x.source / FUSED).is_dir()]
+            turns = [[_rate(tree, line) for tree in able] for _ in range(args.repeats)]
             if any(turn[0][1] != turn[-1][1] for turn in turns):
                 raise InputError(f"{line} gives other results than {args.against}")
             best = [max(x[0] for x in own) for own in zip(*turns, strict=True)]

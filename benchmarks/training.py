@@ -1,175 +1,158 @@
-"""Our recurrent IPPO beside JaxMARL's: the same game, network, batch, epochs and optimiser.
+"""Time `heistjax train` to a good team, and measure its memory.
 
-JaxMARL's baselines are not in its wheel. Get the last release that has them, and give its script:
-
-    pip install distrax && pip download --no-deps --no-binary jaxmarl jaxmarl==0.0.2
-    tar xf jaxmarl-0.0.2.tar.gz
-    python benchmarks/training.py jaxmarl-0.0.2/baselines/IPPO/ippo_rnn_smax.py
+With `--against COMMIT` that commit takes turns with this checkout, each with its own defaults.
 """
 
 import argparse
+import json
+import math
+import os
 import statistics
-import sys
+import subprocess
+import tempfile
 import time
-import types
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
-import jax
-import jax.numpy as jnp
 import publishing
-from flax import linen as nn
+from trees import Tree, trees
 
 from heistjax import InputError
-from heistjax._util.files import read_text
 from heistjax._util.tables import markdown
-from heistjax.agents.networks import Actor, masked_logits
-from heistjax.core import View
-from heistjax.learn import recipes
-from heistjax.learn.recipes import Recipe
-from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
-from heistjax.runtime import devices
 
-# Their script needs the horizon to equal the GRU's units, and has only Adam.
-CHANGES = {"critic": "own", "optimiser": "adam", "lanes": 128, "horizon": 64}
-GOAL, UPDATES = 0.9, 12  # the share of wins, over so many updates
-
-# What that script needs to run on today's JAX. The last one mends it: it would otherwise clear the
-# GRU a tick too early when it learns.
-_EDITS = {
-    "jax.tree_map": "jax.tree.map",
-    "where=(1 - traj_batch.done)": "",
-    "done_batch,\n                    action": "last_done,\n                    action",
-}
+FIRST_SEED = 1000  # the recipes and the defaults were tuned on lower ones
+FEWEST_EPISODES = 256  # over which training must reach a score
+TINY = "heist-tiny-mappo"
+ALARM = {"game": "heist-alarm-medium", "steps": 500_000, "critic": "central", "shared": True}
+ALARM |= {"lanes": 128, "minibatches": 4, "reports": 40, "eval_seeds": 2000}
+UNTUNED = {"lighthouse": 2_000_000, "rendezvous": 2_000_000}  # the defaults were tuned on others
+MANY, SHORT = 10, ("--set", "steps=1000000", "--set", "eval_seeds=1000")
 
 
-class Report(NamedTuple):
-    time: float
-    steps: float  # so far
-    success: float
+class Run(NamedTuple):
+    """One command, and the reports of its first run."""
+
+    reports: list[dict[str, Any]]
+    times: list[float]  # from the command to each of those
+    metric: str  # the game's first
+    final: float  # that, on unseen seeds
+    seconds: float  # of the whole command
+    gigabytes: float
+
+    @property
+    def pace(self) -> float:
+        """The seconds that a step takes, once compiled."""
+        pairs = zip(self.reports, self.reports[1:], strict=False)
+        return statistics.median(b["seconds"] / (b["steps"] - a["steps"]) for a, b in pairs)
+
+    @property
+    def started(self) -> float:
+        """The time of the first update: that of the first report, less what its steps took."""
+        return self.times[0] - self.reports[0]["steps"] * self.pace
+
+    def score(self, reports: Sequence[dict[str, Any]]) -> float:
+        total = sum(x["episodes"] * (x["metrics"][self.metric] or 0) for x in reports)
+        return total / sum(x["episodes"] for x in reports)
+
+    def reached(self, goal: float, compiled: bool = True) -> float:
+        """Returns when the latest training episodes first had that mean, or infinity."""
+        for end, seconds in enumerate(self.times, 1):
+            for start in reversed(range(end)):
+                if sum(x["episodes"] for x in self.reports[start:end]) >= FEWEST_EPISODES:
+                    if self.score(self.reports[start:end]) >= goal:
+                        return seconds - self.started * compiled
+                    break
+        return math.inf
 
 
-def ours(recipe: Recipe) -> list[Report]:
-    trainer, steps, reports = Trainer(recipe), 0.0, []
-    first, last = trainer.intervals[0], trainer.intervals[-1]
-    state = trainer.start(first)
-    for start in range(0, last.stop - UPDATES, UPDATES):
-        state, sums = trainer.train(state, first._replace(start=start, stop=start + UPDATES))
-        totals = {name: float(x[0]) for name, x in sums["totals"].items()}
-        steps += totals["live_steps"]
-        reports.append(Report(time.perf_counter(), steps, totals["success"] / totals["episodes"]))
-        if reports[-1].success >= GOAL:
-            break
-    return reports
+def train(tree: Tree, recipe: str | dict[str, Any], *more: str) -> Run:
+    folder = Path(tempfile.mkdtemp(dir=tree.scratch))
+    if isinstance(recipe, dict):
+        lines = (f"{name} = {json.dumps(value)}\n" for name, value in recipe.items())
+        Path(recipe := str(folder / "recipe.toml")).write_text("".join(lines))
+    log, times, began = folder / "run/metrics.jsonl", list[float](), time.perf_counter()
+    command = "-m", "heistjax", "train", recipe, "--out", str(log.parent), *more
+    process, size = tree.start(*command, stdout=subprocess.DEVNULL), 0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        if log.exists() and log.stat().st_size > size:
+            size = len(text := log.read_bytes())
+            times += [time.perf_counter() - began] * (text.count(b'"run": 0,') - len(times))
+        time.sleep(0.01)
+    if ended[1]:
+        raise InputError(f"{' '.join(command[1:])} failed in {tree.source}")
+    reports = [x for x in map(json.loads, log.read_text().splitlines()) if x["run"] == 0]
+    metrics = json.loads(log.with_name("evaluation.json").read_text())["metrics"]
+    name, seconds = next(iter(metrics)), time.perf_counter() - began
+    return Run(reports, times, name, metrics[name]["iqm"], seconds, ended[2].ru_maxrss / 2**20)
 
 
-def _load(script: Path) -> Any:
-    """Without the libraries that only configure it and log."""
-    text, module = read_text(script), types.ModuleType("ippo")
-    for old, new in _EDITS.items():
-        if old not in text:
-            raise InputError("that is not JaxMARL 0.0.2's ippo_rnn_smax.py: see --help")
-        text = text.replace(old, new)
-    sys.modules.update({name: mock.MagicMock() for name in ("hydra", "omegaconf", "wandb")})
-    sys.modules[module.__name__] = module
-    try:
-        exec(compile(text, script, "exec"), vars(module))
-    except ImportError as error:
-        raise InputError(f"cannot run JaxMARL's script: {error}. See --help") from error
-    return module
+def in_turns(both: Sequence[Tree], seeds: int, recipe: Any, cold: bool) -> list[list[Run]]:
+    """Returns each tree's runs. Unless they are `cold`, one run beforehand fills each cache."""
+
+    def run(tree: Tree, seed: int) -> Run:
+        return train(tree.emptied() if cold else tree, recipe, "--set", f"seed={FIRST_SEED + seed}")
+
+    turns = [[run(tree, seed) for tree in both] for seed in range(-(not cold), seeds)][-seeds:]
+    return list(map(list, zip(*turns, strict=True)))
 
 
-def _seat_our_game_and_network(module: Any, recipe: Recipe) -> None:
-    from heistjax.adapters import jaxmarl
-
-    role = recipe.game.roles[0]
-    shape: Any = recipe.shapes[role.name]
-    scale = recipe.options.reward_scale
-
-    class Network(nn.Module):
-        actions: int
-        config: Any
-
-        @nn.compact
-        def __call__(self, hidden: Any, inputs: Any) -> Any:
-            obs, starts, legal = inputs
-            hidden, output = Actor(role.heads, shape)(hidden, obs, starts != 0)
-            view = View({}, {"action": legal != 0}, starts)
-            logits = masked_logits(role.heads, output.logits, view)["action"]
-            return hidden, module.distrax.Categorical(logits), output.value
-
-    def scaled(*arguments: Any) -> Any:
-        obs, state, rewards, *rest = step(*arguments)
-        return obs, state, jax.tree.map(lambda x: x * scale, rewards), *rest
-
-    env: Any = jaxmarl.make(recipe.game)
-    step, env.step = env.step, scaled
-    module.map_name_to_scenario, module.HeuristicEnemySMAX = str, lambda scenario: env
-    module.ScannedRNN.initialize_carry = lambda lanes, _: jnp.zeros((lanes, shape.units))
-    module.ActorCriticRNN = Network
+def _row(label: str, runs: list[list[Run]], figure: Callable[[Run], float], form: str) -> list[str]:
+    """Returns the median and the range for each tree, and the ratio of the medians."""
+    values = [sorted(map(figure, own)) for own in runs]
+    medians = list(map(statistics.median, values))
+    cells = [
+        f"{median:{form}} ({x[0]:{form}} to {x[-1]:{form}})" if x[1:] else f"{median:{form}}"
+        for median, x in zip(medians, values, strict=True)
+    ]
+    ratios = [f"{medians[0] / x:.2f}" if x and math.isfinite(x) else "" for x in medians[1:]]
+    row = [label, *(x.replace("inf", "never") for x in (*cells, *ratios))]
+    print(*row, sep=" | ", flush=True)
+    return row
 
 
-def theirs(recipe: Recipe, script: Path) -> list[Report]:
-    module, options, rates, reports = _load(script), recipe.options, [], []
-    _seat_our_game_and_network(module, recipe)
-
-    def log(entry: dict[str, Any]) -> None:
-        rates.append(float(jnp.nan_to_num(entry["win_rate"])))
-        if len(rates) % UPDATES == 0:
-            steps = len(rates) * options.lanes * options.horizon
-            reports.append(Report(time.perf_counter(), steps, statistics.mean(rates[-UPDATES:])))
-            if reports[-1].success >= GOAL:
-                raise StopIteration("it has reached the goal")  # the only way out of its loop
-
-    module.wandb.log = log
-    config = {"MAP_NAME": "", "ENV_KWARGS": {}, "SCALE_CLIP_EPS": False, "ANNEAL_LR": True}
-    config |= {"TOTAL_TIMESTEPS": recipe.stages[0].steps, "MAX_GRAD_NORM": options.max_grad_norm}
-    config |= {"NUM_ENVS": options.lanes, "NUM_STEPS": options.horizon, "LR": options.learning_rate}
-    config |= {"NUM_MINIBATCHES": options.minibatches, "UPDATE_EPOCHS": options.epochs}
-    config |= {"GAMMA": options.discount, "GAE_LAMBDA": options.trace_decay}
-    # Its value loss has a factor of a half already.
-    config |= {"CLIP_EPS": options.clip, "ENT_COEF": options.entropy}
-    config |= {"VF_COEF": 2 * options.value_weight}
-    train = jax.jit(module.make_train(config), compiler_options=devices.compiler_options())
-    try:
-        jax.block_until_ready(train(jax.random.PRNGKey(options.seed)))
-    except jax.errors.JaxRuntimeError:
-        if not reports or reports[-1].success < GOAL:
-            raise
-    with suppress(jax.errors.JaxRuntimeError):  # or the next run would inherit that error
-        jax.effects_barrier()
-    jax.clear_caches()
-    return reports
+def _to_win(both: Sequence[Tree], args: argparse.Namespace) -> Iterator[list[str]]:
+    if args.only in TINY:
+        runs = in_turns(both, args.seeds, TINY, cold=True)
+        yield _row(f"`{TINY}`: seconds to the first update", runs, lambda x: x.started, ".1f")
+        yield _row("seconds to 90% wins", runs, lambda x: x.reached(0.9, False), ".1f")
+        yield _row("thousand steps a second", runs, lambda x: 1e-3 / x.pace, ".0f")
+        yield _row("final wins", runs, lambda x: x.final, ".2%")
+        yield _row("peak GB", runs, lambda x: x.gigabytes, ".1f")
+    if args.only in (game := str(ALARM["game"])):
+        runs = in_turns(both, args.seeds, ALARM, cold=False)
+        yield _row(f"`{game}`: seconds to 80% wins", runs, lambda x: x.reached(0.8), ".1f")
+        yield _row("final wins", runs, lambda x: x.final, ".1%")
+    for game, steps in (x for x in UNTUNED.items() if args.only in x[0]):
+        runs = in_turns(both, args.seeds, {"game": game, "steps": steps}, cold=False)
+        goal = statistics.median(x.score(x.reports[-len(x.reports) // 10 :]) for x in runs[-1])
+        label = f"`{game}`: seconds to a {runs[0][0].metric} of {goal:.3g}"
+        yield _row(label, runs, lambda x, goal=goal: x.reached(goal), ".1f")  # type: ignore[misc]
+        yield _row(f"final {runs[0][0].metric}", runs, lambda x: x.final, ".3g")
 
 
-def _row(name: str, runs: list[list[Report]]) -> list[str]:
-    """The first report includes compiling, so it counts at the pace of the rest."""
-    rates = [(x[-1].steps - x[0].steps) / (x[-1].time - x[0].time) for x in runs]
-    steps, minutes = [], []
-    for (*_, last), rate in zip(runs, rates, strict=True):
-        reached = last.success >= GOAL
-        steps.append(f"{last.steps / 1e6:.1f}" if reached else f"{last.success:.0%} at the end")
-        minutes.append(f"{last.steps / rate / 60:.1f}" if reached else "never")
-    return [name, f"{round(statistics.median(rates), -2):,.0f}", *map(", ".join, (steps, minutes))]
+def _many(tree: Tree) -> str:
+    runs = [train(tree.emptied(), TINY, *SHORT, "--set", f"runs={count}") for count in (1, MANY)]
+    figures = [(x.pace * x.reports[-1]["steps"], x.seconds, x.gigabytes) for x in runs]
+    rows = [[str(n), *(f"{x:.1f}" for x in own)] for n, own in zip((1, MANY), figures, strict=True)]
+    rows.append(["ratio", *(f"{many / one:.1f}" for one, many in zip(*figures, strict=True))])
+    return markdown(["runs", "seconds of training", "seconds of the command", "peak GB"], rows)
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    runs: dict[str, list[list[Report]]] = {"heistjax": [], "JaxMARL": []}
-    for seed in range(args.seeds):
-        recipe = recipes.load("heist-tiny-mappo", CHANGES | {"seed": seed})
-        runs["JaxMARL"].append(theirs(recipe, args.script))
-        runs["heistjax"].append(ours(recipe))
-    heads = ["recurrent IPPO", "steps/s", "million steps to 90% wins", "minutes to 90% wins"]
-    rows = [_row(*entry) for entry in runs.items()]
-    return Findings({"table": markdown(heads, rows), "ours": rows[0][1], "theirs": rows[1][1]})
+    if args.publish and args.only:
+        raise InputError("only a whole run is published: leave out --only")
+    with tempfile.TemporaryDirectory() as folder:
+        both = trees(args.against, Path(folder))
+        heads = ["", "this version", *[f"`{args.against}`", "ratio"] * bool(args.against)]
+        texts = {"table": markdown(heads, list(_to_win(both, args)))}
+        return Findings(texts | ({"runs": _many(both[0])} if args.only in "runs" else {}))
 
 
 if __name__ == "__main__":
-    layout = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=layout)
-    parser.add_argument("script", type=Path)
-    parser.add_argument("--seeds", type=int, default=3, help="runs of each, which take turns")
-    publishing.run("trainer", parser, measure)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", metavar="COMMIT", help="time this commit too, in turns")
+    parser.add_argument("--only", default="", help="a recipe's or a game's rows, or runs")
+    parser.add_argument("--seeds", type=int, default=5, help="runs of each")
+    publishing.run("winning", parser, measure)
