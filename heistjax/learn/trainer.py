@@ -79,12 +79,10 @@ def log_intervals(recipe: Recipe) -> list[LogInterval]:
         for index, (start, stop) in enumerate(itertools.pairwise(edges)):
             intervals.append(LogInterval(stage, index / max(1, reports - 1), start, stop))
         before += count
-    # The first report at or after each equal share of the run.
-    share = options.evaluations
-    return [
-        x._replace(evaluated=x.stop * share // before > x.start * share // before)
-        for x in intervals
-    ]
+    stops = np.array([x.stop for x in intervals])
+    wanted = np.linspace(0, before, options.evaluations + 1)[1:]
+    nearest = set(np.searchsorted((stops[:-1] + stops[1:]) / 2, wanted).tolist())
+    return [x._replace(evaluated=i in nearest) for i, x in enumerate(intervals)]
 
 
 class Trainer:
