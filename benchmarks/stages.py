@@ -13,8 +13,6 @@ import publishing
 import heistjax
 from heistjax._util.tables import markdown
 from heistjax.core import Game
-from heistjax.learn import recipes
-from heistjax.learn.trainer import Trainer
 from heistjax.report.manual import Findings
 from heistjax.runtime import benchmark, devices
 from heistjax.runtime.benchmark import Workload
@@ -80,18 +78,6 @@ def _lanes(name: str, team: str) -> list[str]:
     return [f"`{name}`, `{team}`", *shares, f"{plain / refilled:.2f}"]
 
 
-def _training(updates: int = 10) -> str:
-    """A second epoch adds the cost of learning once more, and nothing to that of playing."""
-
-    def work(epochs: int) -> Callable[[], object]:
-        trainer = Trainer(recipes.load("heist-tiny-mappo", {"epochs": epochs}))
-        interval = trainer.intervals[0]._replace(stop=updates)
-        return functools.partial(trainer.train, trainer.start(interval), interval)
-
-    once, twice = _best_seconds(work(1), work(2))
-    return f"{(twice - once) / once:.0%}"
-
-
 def measure(args: argparse.Namespace) -> Findings:
     steps = [_step(name, batch) for name, batch in BATCHES.items()]
     lanes = [_lanes(name, team) for name, team in TEAMS.items()]
@@ -100,7 +86,6 @@ def measure(args: argparse.Namespace) -> Findings:
         {
             "step": markdown(heads, steps),
             "lanes": markdown(["sweep", "live, not refilled", "live, refilled", "speed-up"], lanes),
-            "learning": _training(),
         }
     )
 

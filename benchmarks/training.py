@@ -24,9 +24,10 @@ from heistjax.report.manual import Findings
 
 FIRST_SEED = 1000  # the recipes and the defaults were tuned on lower ones
 FEWEST_EPISODES = 256  # over which training must reach a score
-TINY = "heist-tiny-mappo"
+TINY, TUNED = "heist-tiny-mappo", "heist-alarm-medium-mappo"
+# For a commit that has no such recipe, and for a comparison of the defaults.
 ALARM = {"game": "heist-alarm-medium", "steps": 500_000, "critic": "central", "shared": True}
-ALARM |= {"lanes": 128, "minibatches": 4, "reports": 40, "eval_seeds": 2000}
+ALARM |= {"lanes": 128, "minibatches": 4, "reports": 40}
 UNTUNED = {"lighthouse": 2_000_000, "rendezvous": 2_000_000}  # the defaults were tuned on others
 MANY, SHORT = 10, ("--set", "steps=1000000", "--set", "eval_seeds=1000")
 
@@ -88,13 +89,16 @@ def train(tree: Tree, recipe: str | dict[str, Any], *more: str) -> Run:
     return Run(reports, times, name, metrics[name]["iqm"], seconds, ended[2].ru_maxrss / 2**20)
 
 
-def in_turns(both: Sequence[Tree], seeds: int, recipe: Any, cold: bool) -> list[list[Run]]:
-    """Returns each tree's runs. Unless they are `cold`, one run beforehand fills each cache."""
+def in_turns(
+    work: Sequence[tuple[Tree, Any]], seeds: int, cold: bool, *more: str
+) -> list[list[Run]]:
+    """Returns each tree's runs of its recipe. Unless they are `cold`, one more fills the cache."""
 
-    def run(tree: Tree, seed: int) -> Run:
-        return train(tree.emptied() if cold else tree, recipe, "--set", f"seed={FIRST_SEED + seed}")
+    def run(tree: Tree, recipe: Any, seed: int) -> Run:
+        changes = "--set", f"seed={FIRST_SEED + seed}", *more
+        return train(tree.emptied() if cold else tree, recipe, *changes)
 
-    turns = [[run(tree, seed) for tree in both] for seed in range(-(not cold), seeds)][-seeds:]
+    turns = [[run(*x, seed) for x in work] for seed in range(-(not cold), seeds)][-seeds:]
     return list(map(list, zip(*turns, strict=True)))
 
 
@@ -114,18 +118,20 @@ def _row(label: str, runs: list[list[Run]], figure: Callable[[Run], float], form
 
 def _to_win(both: Sequence[Tree], args: argparse.Namespace) -> Iterator[list[str]]:
     if args.only in TINY:
-        runs = in_turns(both, args.seeds, TINY, cold=True)
+        runs = in_turns([(x, TINY) for x in both], args.seeds, True)
         yield _row(f"`{TINY}`: seconds to the first update", runs, lambda x: x.started, ".1f")
         yield _row("seconds to 90% wins", runs, lambda x: x.reached(0.9, False), ".1f")
         yield _row("thousand steps a second", runs, lambda x: 1e-3 / x.pace, ".0f")
         yield _row("final wins", runs, lambda x: x.final, ".2%")
         yield _row("peak GB", runs, lambda x: x.gigabytes, ".1f")
-    if args.only in (game := str(ALARM["game"])):
-        runs = in_turns(both, args.seeds, ALARM, cold=False)
-        yield _row(f"`{game}`: seconds to 80% wins", runs, lambda x: x.reached(0.8), ".1f")
-        yield _row("final wins", runs, lambda x: x.final, ".1%")
+    if args.only in TUNED:
+        work = [(both[0], TUNED), *((x, ALARM) for x in both)]
+        tuned, *plain = in_turns(work, args.seeds, False, "--set", "eval_seeds=2000")
+        for label, runs in ((f"`{TUNED}`", [tuned, *plain[1:]]), ("The same, untuned", plain)):
+            yield _row(f"{label}: seconds to 80% wins", runs, lambda x: x.reached(0.8), ".1f")
+            yield _row("final wins", runs, lambda x: x.final, ".1%")
     for game, steps in (x for x in UNTUNED.items() if args.only in x[0]):
-        runs = in_turns(both, args.seeds, {"game": game, "steps": steps}, cold=False)
+        runs = in_turns([(x, {"game": game, "steps": steps}) for x in both], args.seeds, False)
         goal = statistics.median(x.score(x.reports[-len(x.reports) // 10 :]) for x in runs[-1])
         label = f"`{game}`: seconds to a {runs[0][0].metric} of {goal:.3g}"
         yield _row(label, runs, lambda x, goal=goal: x.reached(goal), ".1f")  # type: ignore[misc]
@@ -146,7 +152,9 @@ def measure(args: argparse.Namespace) -> Findings:
     with tempfile.TemporaryDirectory() as folder:
         both = trees(args.against, Path(folder))
         heads = ["", "this version", *[f"`{args.against}`", "ratio"] * bool(args.against)]
-        texts = {"table": markdown(heads, list(_to_win(both, args)))}
+        rows = list(_to_win(both, args))
+        texts = {"table": markdown(heads, rows)}
+        texts |= {"tiny": rows[1][1].split()[0]} if args.only in TINY else {}
         return Findings(texts | ({"runs": _many(both[0])} if args.only in "runs" else {}))
 
 

@@ -24,6 +24,7 @@ GATE = 0.8  # the share of wins at which a curriculum goes on
 ENDINGS = ("success", "alarm", "timeout")
 
 _COMMON = {"critic": "central", "shared": True, "reward_scale": 0.2, "reports": REPORTS}
+_COMMON |= {"cell": "gru", "minibatches": 8, "learning_rate": 0.003, "trace_decay": 0.95}
 _BONUS = {"novelty": [0.1, 0.03], "progress": [0.1, 0.03], "caution": 0.5, "guarding": 0.03}
 _PAY = {"alarm_penalty": 5, "step_cost": 0, "shared_reward": False}
 _VIEWED = _COMMON | {"game": "heist-small-v0", "steps": STEPS, "settings": _PAY}

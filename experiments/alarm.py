@@ -21,6 +21,7 @@ EVALUATED = 1024
 
 _VARIED = ("learning_rate", "steps", "discount", "trace_decay")
 _PLAIN = {"version": 1, "critic": "central", "shared": True, "lanes": 128, "minibatches": 4}
+_PLAIN |= {"cell": "gru", "learning_rate": 0.003, "trace_decay": 0.95}
 
 
 def one_run(kind: str, game: str, run: int) -> list[float]:

@@ -8,5 +8,6 @@ It knows no game. From the bottom up:
 - `kernel` joins an episode's stages with a loop that refills finished lanes. `stages` lays
   out their memory, and `scratch` that of their buffers.
 - `calls` runs one stage within an XLA program on a CPU, and `ptx` does so on a GPU.
+  `sparse` has the kernels for one-hot inputs.
 - `native` compiles and loads them, and `analysis` says where results could differ from XLA's.
 """

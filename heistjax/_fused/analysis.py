@@ -116,6 +116,8 @@ def _results(equation: Any, given: Marks, nested: tuple[Any, ...]) -> Marks:
         carry = _settled(given[start:end], turn)
         return carry + turn(carry)[len(carry) :]
     real = [x.aval.dtype.kind == "f" for x in equation.outvars]
+    if name == "bitcast_convert_type" and users_line(nested) is None:
+        return real  # our loops carry real numbers in words, and any that comes back may be rounded
     if any(given) and (name in _STEPS or not any(real)):
         raise Unsupported(
             f"real arithmetic that decides something, in the primitive {name}", nested

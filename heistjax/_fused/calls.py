@@ -20,7 +20,8 @@ from jax import Array
 from heistjax._fused import native
 from heistjax._fused.arrays import Arrays
 from heistjax._fused.ir import ALIGNMENT, INT, Buffer, Value, Values
-from heistjax._fused.stages import SIGNATURE, Layout, Stage
+from heistjax._fused.lowering import Unsupported
+from heistjax._fused.stages import MOST_BYTES, SIGNATURE, TOO_LARGE, Layout, Stage
 
 # The offsets are those of `XLA_FFI_CallFrame` and its parts, in xla/ffi/api/c_api.h. XLA first
 # calls with the extension of type 1, to ask for the interface's version, which is 0.3.
@@ -64,9 +65,10 @@ Compile = Callable[[str, int], bytes]  # as `native.machine_code`
 # `with calling(Target(...)):` lets what is traced call such code. It keys JAX's caches.
 calling = jax.make_user_context(None)
 
-_registered: dict[str, native.Loaded] = {}  # XLA cannot forget a handler, so its code must stay
+# XLA cannot forget a handler, so its code must stay.
+_registered: dict[str, Future[native.Loaded]] = {}
 _registering = threading.Lock()
-_deferring: ContextVar[tuple[ThreadPoolExecutor, list[Future[None]]]] = ContextVar("deferring")
+_deferring: ContextVar[ThreadPoolExecutor] = ContextVar("deferring")
 
 
 class Target(NamedTuple):
@@ -99,42 +101,52 @@ class Writer(Arrays):
 
 
 @contextmanager
-def deferred() -> Iterator[ThreadPoolExecutor]:
+def deferred() -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]:
     """Within the block, code is compiled and registered on a thread, while Python goes on tracing.
 
-    It yields that thread. XLA can compile a program only there, or once the block has ended.
+    XLA can compile a program only once the block has ended, or through the function that it yields.
+    That runs each job on the same thread, in order.
     """
-    thread, jobs = ThreadPoolExecutor(1), list[Future[None]]()
-    usual = _deferring.set((thread, jobs))
+    thread, jobs = ThreadPoolExecutor(1), list[Future[Any]]()
+
+    def submit(job: Callable[[], Any]) -> Future[Any]:
+        before = list(_registered.values())
+        jobs.append(thread.submit(lambda: ([x.result() for x in before], job())[1]))
+        return jobs[-1]
+
+    usual = _deferring.set(thread)
     try:
-        yield thread
+        yield submit
+        for code in list(_registered.values()):
+            code.result()
+    except BaseException:
         for job in jobs:
-            job.result()
+            job.cancel()
+        raise
     finally:
         _deferring.reset(usual)
-        thread.shutdown(wait=False)  # so that Ctrl-C need not see a compile out
+        thread.shutdown(wait=False)
 
 
 def registered(module: str, compile_: Compile = native.machine_code) -> str:
     """Returns the name by which XLA knows a `Writer`'s module. It is a digest of the code."""
     name = f"heistjax_{native.key(module, 1)}"
 
-    def register() -> None:
-        with _registering:
-            if name not in _registered:
-                code = native.Loaded(compile_(module, 1))
-                jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(ctypes.c_void_p(code.address)))
-                _registered[name] = code
+    def register() -> native.Loaded:
+        code = native.Loaded(compile_(module, 1))
+        jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(ctypes.c_void_p(code.address)))
+        return code
 
-    if background := _deferring.get(None):
-        background[1].append(background[0].submit(register))
-    else:
-        register()
+    with _registering:
+        if name not in _registered:
+            _registered[name] = (_deferring.get(None) or ThreadPoolExecutor(1)).submit(register)
     return name
 
 
 def call(name: str, results: Any, count: int, *arguments: Any) -> Any:
     """Call registered code, under `jit`. `results` are the shapes of what it writes."""
+    if not _deferring.get(None):
+        _registered[name].result()
     launch = jax.ffi.ffi_call(name, results)
     return launch(jnp.int32(count), *map(jnp.asarray, arguments))
 
@@ -178,6 +190,8 @@ class CpuKernel(NamedTuple):
         stage.write(builder := Arrays(width := native.vector_width()))
         text, scratch = builder.text(_STAGE)
         layouts = list(stage.layouts(width).values())
+        if scratch + sum(x.size for x in layouts) > MOST_BYTES:
+            raise Unsupported(TOO_LARGE)
         b = Writer(1, len(stage.used), len(stage.target) + 1)
         starts = np.cumsum([0, *(x.size for x in layouts)]).tolist()
         blocks = [b.offset(b.results[-1], 1, b.constant(x)) for x in starts]

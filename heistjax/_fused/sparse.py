@@ -27,10 +27,10 @@ def on_cpu() -> bool:
     return bool(calls.calling.value) and calls.calling.value.platform == "cpu"
 
 
-def fits(units: int) -> bool:
-    """Returns whether `embed` takes a layer that wide."""
-    vectors, rest = divmod(units, native.vector_width())
-    return not rest and vectors <= _MOST_VECTORS
+def fits(weights: Array) -> bool:
+    """Returns whether `embed` takes these weights."""
+    vectors, rest = divmod(weights.shape[1], native.vector_width())
+    return weights.dtype == _REAL and not rest and vectors <= _MOST_VECTORS
 
 
 class Sparse(NamedTuple):

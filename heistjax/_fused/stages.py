@@ -17,6 +17,9 @@ from heistjax._fused.native import ENTRY
 
 Type = tuple[Sequence[int], str]  # an array's shape, and the name of its dtype
 
+MOST_BYTES = 2**26  # that one thread's kernel may work in
+TOO_LARGE = f"a state and a tick that need over {MOST_BYTES >> 20} MiB"
+
 SIGNATURE = (
     f"void @{ENTRY}(ptr noalias %shared, ptr noalias %source, ptr noalias %target, "
     "ptr noalias %scratch, i64 %active)"

@@ -104,9 +104,9 @@ def encode_sparsely(
         if not firsts:
             continue
         if feature.categorical:
-            add(0, offset, [(x, width) for x in firsts])
+            add(0, offset.astype(jnp.int32), [(x, width) for x in firsts])
             continue
-        add(2, _scaled(feature, offset, jnp), firsts)
+        add(2, _scaled(feature, offset, jnp).astype(jnp.float32), firsts)
         if width > 1:
             add(1, offset.astype(jnp.int32), [(x + 1, width - 1) for x in firsts])
     count = max((len(x) for parts in arrays for x in parts), default=1)

@@ -150,7 +150,7 @@ class _Encoder(nn.Module):
         shape = size(self.features), self.units
         weights = self.param("kernel", nn.initializers.orthogonal(2**0.5), shape, jnp.float32)
         bias = self.param("bias", nn.initializers.zeros, shape[1:], jnp.float32)
-        if is_sparse(self.features, values) and sparse.fits(self.units):
+        if is_sparse(self.features, values) and sparse.fits(weights):
             product = sparse.embed(weights, *encode_sparsely(self.features, values))
         else:
             product = encode(self.features, values).reshape(-1, len(weights)) @ weights

@@ -65,7 +65,8 @@ class RunFolder:
         if self._begun:
             self._require_same(trainer)
         else:
-            about = {"recipe": recipe.to_dict(), "weights": borrowed_weights(recipe)}
+            about: dict[str, Any] = {"recipe": recipe.to_dict(), "shipped": recipe.name}
+            about |= {"weights": borrowed_weights(recipe)}
             about |= {"code": recipe.own_code} if recipe.own_code else {}
             about |= resuming.record(trainer)
             self.write_json("run.json", FORMAT.header() | about)

@@ -60,7 +60,7 @@ class _Joined(Node):
             for role in roles:
                 seats = slice(start, start := start + len(role.seats))
                 by_role[role.name] = tree_index(part, (*[slice(None)] * axis, seats))
-        return by_role
+        return dict(sorted(by_role.items()))  # as JAX leaves any dictionary
 
 
 class Lanes(Node):

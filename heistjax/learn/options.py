@@ -68,6 +68,8 @@ OF_LEARNERS = tuple(declared(PPOOptions) | declared(QMIXOptions))
 
 # `Shape`'s own default is what a policy file without a `cell` means.
 DEFAULTS: dict[str, Value] = {"cell": "mingru"}
-# The defaults of runs that were begun before `evaluations` was an option.
+# The defaults of runs that were begun before `curve_seeds` was an option.
 EARLIER_DEFAULTS: dict[str, Value] = {"cell": "gru", "evaluations": 0}
 EARLIER_DEFAULTS |= {"minibatches": 8, "learning_rate": 3e-3, "trace_decay": 0.95}
+# Options that came after those runs. A user's own option of the same name takes their place.
+ADDED = {"cell", "critic_units", "evaluations", "curve_seeds"}

@@ -5,7 +5,7 @@ import functools
 import math
 import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from heistjax.agents.policy_file import SHIPPED
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, quote, unknown
 from heistjax.learn import choices
-from heistjax.learn.options import DEFAULTS, EARLIER_DEFAULTS, OF_LEARNERS, Options
+from heistjax.learn.options import ADDED, DEFAULTS, EARLIER_DEFAULTS, OF_LEARNERS, Options
 from heistjax.learn.seating import Seating
 from heistjax.learn.sensed import Sensed
 from heistjax.learn.stages import STAGE_KEYS, Stage, parse_stage, rescaled
@@ -49,6 +49,7 @@ class Recipe:
     own_code: dict[str, str]  # by name: digests of the user's learner and networks, before any use
     # Those of `OF_LEARNERS` that the user has set for this learner.
     chosen: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
+    name: str = dataclasses.field(default="", compare=False)  # of the shipped recipe, if it is one
 
     @property
     def seating(self) -> Seating:
@@ -129,7 +130,12 @@ def shipped() -> dict[str, Path]:
 
 def load(recipe: Source, changes: Mapping[str, Any] | None = None) -> Recipe:
     """Read and parse a recipe, with any options, `steps` or game settings changed."""
-    return parse(read(recipe), changes)
+    return parse(read(recipe), changes, name=name_of(recipe))
+
+
+def name_of(recipe: Source) -> str:
+    """Returns the name of a shipped recipe, or else nothing."""
+    return "" if isinstance(recipe, Mapping) or str(recipe) not in shipped() else str(recipe)
 
 
 def read(recipe: Source) -> Mapping[str, Any]:
@@ -160,6 +166,7 @@ def parse(
     changes: Mapping[str, Any] | None = None,
     find_game: Callable[[Any], Game] = make,
     defaults: Mapping[str, Any] | None = None,
+    name: str = "",
 ) -> Recipe:
     defaults = defaults or defaults_of(table)
     FORMAT.require_readable(table.get("version", 1), "this recipe")
@@ -170,9 +177,11 @@ def parse(
     networks = typed(table, "networks", dict, {})
     named = [table, changes, *(typed(networks, role, dict) for role in networks)]
     declared = settings.declared(Options) | settings.declared(Shape)
-    for name in (x["network"] for x in named if "network" in x):
-        declared |= choices.network(name, {}).declared
-    declared |= learner.declared
+    theirs = learner.declared
+    for network in (x["network"] for x in named if "network" in x):
+        if network != choices.STANDARD:
+            theirs = choices.network(network, {}).declared | theirs
+    declared |= theirs
     if clash := next((name for name in declared if name in _TABLES), None):
         raise InputError(f"an option is named {clash}, which every recipe uses: rename it")
     check_keys(table, declared, "recipe key", _TABLES)
@@ -181,7 +190,9 @@ def parse(
     changes = settings.canonical(changes, ["steps", "network", *declared, *game.declared])
     if clash := next((x for x in changes if x in declared and x in game.declared), None):
         raise InputError(f"{clash} is both an option and the game's setting: give it in the recipe")
-    options = settings.changed(Options(), {**defaults, **table, **changes, "learner": learner.name})
+    shadowed = theirs.keys() & ADDED
+    ours = {k: x for k, x in {**table, **changes}.items() if k not in shadowed}
+    options = settings.changed(Options(), {**defaults, **ours, "learner": learner.name})
     learner = learner.with_options({**table, **changes})
     if options.lanes % options.minibatches:
         raise InputError(
@@ -203,14 +214,15 @@ def parse(
     fixed, teacher = typed(table, "fixed", dict, {}), typed(table, "teacher", dict, {})
     check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
     fixed = {place: os.fspath(typed(fixed, place, (str, os.PathLike))) for place in fixed}
-    shapes = _networks(game, table, changes, defaults, options.start)
+    shapes = _networks(game, table, changes, defaults, shadowed, options.start, bool(name))
     parts: list[Any] = [learner, *(shapes[x.name] for x in Seating.of(game.roles, fixed).learning)]
     code = {x.name: class_digest(x.kind) for x in parts if ":" in getattr(x, "name", "")}
     chosen = (chosen | changes.keys()) & set(OF_LEARNERS) - learner.declared.keys()
-    recipe = Recipe(game, options, learner, shapes, fixed, teacher, stages, code, frozenset(chosen))
+    about = code, frozenset(chosen), name
+    recipe = Recipe(game, options, learner, shapes, fixed, teacher, stages, *about)
     used = {name for network in recipe.shapes.values() for name in network.declared}
-    for name in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
-        raise InputError(f"no network of this recipe has {name}: leave it out")
+    for spare in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
+        raise InputError(f"no network of this recipe has {spare}: leave it out")
     _check_senses(recipe)
     _check_roles(recipe)
     _check_teacher(recipe)
@@ -223,11 +235,11 @@ def parse(
 
 def defaults_of(table: Mapping[str, Any]) -> Mapping[str, Any]:
     """Returns the defaults that a recipe was written for. Only a stored one can tell."""
-    return EARLIER_DEFAULTS if _is_stored(table) and "evaluations" not in table else DEFAULTS
+    return EARLIER_DEFAULTS if _is_stored(table) and "curve_seeds" not in table else DEFAULTS
 
 
 def _is_stored(table: Mapping[str, Any]) -> bool:
-    return set(OF_LEARNERS) - {"critic_units"} <= table.keys()  # which the first releases lacked
+    return set(OF_LEARNERS) - ADDED <= table.keys()
 
 
 def _written_options(table: Mapping[str, Any]) -> set[str]:
@@ -244,18 +256,28 @@ def _written_options(table: Mapping[str, Any]) -> set[str]:
 
 
 def _networks(
-    game: Game, table: Mapping[str, Any], changes: Any, defaults: Any, start: str
+    game: Game,
+    table: Mapping[str, Any],
+    changes: Mapping[str, Any],
+    defaults: Mapping[str, Any],
+    shadowed: Collection[str],
+    start: str,
+    is_shipped: bool,
 ) -> dict[str, choices.Network]:
+    """Returns each role's. Ours is like that of the `start`, unless the user says otherwise."""
     by_role, found = table.get("networks", {}), {}
     check_keys(by_role, {}, "role", [role.name for role in game.roles])
     started = make_team(game, start).policies if start else {}
     for role in game.roles:
         given = {"network": choices.STANDARD, **table, **by_role.get(role.name, {}), **changes}
-        network = choices.network(given["network"], given)
-        if isinstance(network, Shape) and not ("cell" in given and network.recurrent):
+        if given["network"] == choices.STANDARD:
             trained = getattr(unsensed(started.get(role.name)), "shape", None)
-            cell = getattr(trained, "cell", defaults["cell"]) if network.recurrent else Shape.cell
-            network = dataclasses.replace(network, cell=cell)
+            like = trained.to_dict() if isinstance(trained, Shape) else {}
+            given = given | like | dict(changes) if is_shipped else like | given
+            given = {**defaults, **{k: x for k, x in given.items() if k not in shadowed}}
+        network = choices.network(given["network"], given)
+        if isinstance(network, Shape) and not network.recurrent:
+            network = dataclasses.replace(network, cell=Shape.cell)
         found[role.name] = network
         declared = network.declared
         spare = settings.declared(Shape) if "network" in changes else {}

@@ -104,15 +104,16 @@ class RoleNetworks:
         """Map over roles and heads, with one call for all the roles that share a network.
 
         Args:
-            function, trees: It must treat each seat alone. Arrays are [time, lanes, seats, ...].
+            function, trees: It must treat each seat alone. The first tree has arrays
+                [..., seats, choices], as logits do, and the others the same axes up to seats.
         Returns:
             What `jax.tree.map` would, in fewer kernels.
         """
-        results: dict[str, Any] = {}
+        results, axis = dict[str, Any](), jax.tree.leaves(trees[0])[0].ndim - 2
         for _, roles, _ in self._groups:
-            joined = (_concatenate_seats([tree[x.name] for x in roles]) for tree in trees)
-            results |= _split_seats(jax.tree.map(function, *joined), roles)
-        return results
+            joined = (_concatenate_seats([tree[x.name] for x in roles], axis) for tree in trees)
+            results |= _split_seats(jax.tree.map(function, *joined), roles, axis)
+        return dict(sorted(results.items()))
 
     def by_seat(self, by_role: dict[str, Any]) -> Array:
         """Returns [..., learning seats], from [..., seats] for each role."""
@@ -148,13 +149,15 @@ def _join_seats(by_seat: Array) -> Array:
     return by_seat.reshape(*by_seat.shape[:2], -1)
 
 
-def _concatenate_seats(by_role: list[Any]) -> Any:
-    return jax.tree.map(lambda *x: jnp.concatenate(x, 2), *by_role)
+def _concatenate_seats(by_role: list[Any], axis: int = 2) -> Any:
+    return jax.tree.map(lambda *x: jnp.concatenate(x, axis), *by_role)
 
 
-def _split_seats(by_head: dict[str, Array], roles: Roles) -> dict[str, dict[str, Array]]:
+def _split_seats(by_head: dict[str, Array], roles: Roles, axis: int = 2) -> dict[str, Any]:
     edges = itertools.pairwise(itertools.accumulate((len(x.seats) for x in roles), initial=0))
     return {
-        role.name: {head: x[:, :, start:stop] for head, x in by_head.items()}
+        role.name: {
+            head: jax.lax.slice_in_dim(x, start, stop, axis=axis) for head, x in by_head.items()
+        }
         for role, (start, stop) in zip(roles, edges, strict=True)
     }

@@ -1,5 +1,6 @@
 """The recipe that a run was begun with, which may differ from today's reading of the same words."""
 
+import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,38 +18,46 @@ from heistjax.runtime import distributed
 
 Table = Mapping[str, Any]
 
-# A shipped recipe may be tuned from one release to the next. One that differs in these is another.
-_IDENTITY = ("game", "learner", "critic", "senses", "start", "fixed", "teacher")
+# Runs once did not say which shipped recipe they were of. Of those recipes, only this has changed.
+_TUNED_SINCE = "heist-tiny-mappo"
 
 
 def read(out: Path) -> list[Table]:
-    """Returns the recipe of the run in `out`, or of a grid's points that have begun, in order.
+    """Returns the `run.json` in `out`, or those of a grid's points that have begun, in order.
 
     Every host must call it. Damage is for whoever claims the folder to report.
     """
-    tables = []
+    headers = []
     if distributed.rank() == 0:
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             paths = listed(out, "*/run.json" if (out / "grid.json").exists() else "run.json")
-            tables = [dict(json.loads(read_text(x, 2**30))["recipe"]) for x in paths]
-    return distributed.gather(tables)[0]
+            found = (json.loads(read_text(x, 2**30)) for x in paths)
+            headers = [{"recipe": dict(x["recipe"]), "shipped": x.get("shipped")} for x in found]
+    return distributed.gather(headers)[0]
 
 
 def parse(source: Source, changes: Sequence[Table | None], stored: Sequence[Table]) -> list[Recipe]:
-    """Returns a recipe for each of `changes`, as it was understood when the `stored` ones began."""
-    table, defaults = recipes.read(source), recipes.defaults_of(stored[0]) if stored else None
-    given = [recipes.parse(table, own, defaults=defaults) for own in changes]
-    if not stored or table is source or str(source) not in recipes.shipped():
+    """Returns a recipe for each of `changes`, as it was understood when the `stored` runs began."""
+    table, name = recipes.read(source), recipes.name_of(source)
+    defaults = recipes.defaults_of(stored[0]["recipe"]) if stored else None
+    given = [recipes.parse(table, own, defaults=defaults, name=name) for own in changes]
+    if not stored or not _began_as(given[0], stored[0]):
         return given
 
     def as_begun(index: int) -> Recipe:
-        then, now = stored[min(index, len(stored) - 1)], given[index].to_dict()
-        found = reparsed(then, given[index], changes[index])
-        same = found and all(found.to_dict()[key] == now[key] for key in _IDENTITY)
-        return found if found and same else given[index]
+        then = stored[min(index, len(stored) - 1)]["recipe"]
+        return reparsed(then, given[index], changes[index]) or given[index]
 
     unchanged = as_begun(0).to_dict() == given[0].to_dict()
     return given if unchanged else list(map(as_begun, range(len(given))))
+
+
+def _began_as(given: Recipe, stored: Table) -> bool:
+    """Returns whether a run began as the shipped recipe that `given` is today."""
+    if stored["shipped"] is not None:
+        return bool(given.name) and stored["shipped"] == given.name
+    now, kind = given.to_dict(), ("game", "learner", "critic", "shared", "fixed", "teacher")
+    return given.name == _TUNED_SINCE and all(stored["recipe"].get(x) == now[x] for x in kind)
 
 
 def reparsed(stored: Table, given: Recipe, changes: Table | None = None) -> Recipe | None:
@@ -61,5 +70,5 @@ def reparsed(stored: Table, given: Recipe, changes: Table | None = None) -> Reci
         return make(name) if name in GAMES else games[name]
 
     with suppress(InputError), importing.imports_disabled():
-        return recipes.parse(stored, changes, find_game)
+        return dataclasses.replace(recipes.parse(stored, changes, find_game), name=given.name)
     return None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from heistjax._util.files import atomic_write
 from heistjax.analysis.evaluation import Trial
@@ -74,10 +75,14 @@ def curve(rows: list[dict[str, Any]], key: str, metric: str) -> tuple[np.ndarray
 
 
 def band(values: np.ndarray) -> np.ndarray:
-    """Returns the ends of a 95% bootstrap interval for the mean over runs, the first axis."""
+    """Returns the ends of Student's 95% interval for the mean of [runs, steps] at each step.
+
+    They are kept within what any run reached at any step, since a few runs give a vast interval.
+    """
     runs = len(values)
-    weights = np.random.default_rng(0).multinomial(runs, np.full(runs, 1 / runs), 2000) / runs
-    return np.percentile(weights @ values, (2.5, 97.5), axis=0)
+    margin = stats.t.ppf(0.975, runs - 1) * stats.sem(values) if runs > 1 else 0 * values[0]
+    ends = values.mean(0) + np.array([-margin, margin])
+    return ends.clip(values.min(initial=np.inf), values.max(initial=-np.inf))
 
 
 def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, Any]]]) -> None:
@@ -109,7 +114,7 @@ def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, An
         axes.axvline(start / 1e6, color="grey", linestyle=":")
     learner = _TITLES.get(recipe.learner.name, recipe.learner.name)
     title = recipe.game.id if labelled else f"{recipe.game.id}, {learner}"
-    runs = f"mean of {' or '.join(map(str, sorted(counts)))} runs, with a 95% bootstrap interval"
+    runs = f"mean of {' or '.join(map(str, sorted(counts)))} runs, with a 95% interval"
     axes.set_title(f"{title}: {runs if counts - {1} else 'one run'}", parse_math=False)
     label = "million environment steps" + " (dotted lines part the stages)" * bool(
         recipe.stages[1:]

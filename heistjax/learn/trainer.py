@@ -177,7 +177,9 @@ class Trainer:
             return list(map(jax.random.key_data, leaves))
 
         own = np.array([keys(1 + device, reports_done) for device in range(self.mesh.size)])
-        self._compile(interval, own := devices.shard(own, self.mesh))
+        self._compile(
+            interval, own := devices.shard(own, self.mesh), reports_done < len(self.intervals)
+        )
         env_state, own = self._reset(self.config(interval), own)
         same = devices.shard(np.array([keys(0)] * self.mesh.size), self.mesh)
         train_state, buffer = self._init(self.config(interval), (env_state, same))
@@ -185,25 +187,25 @@ class Trainer:
             train_state = self._begun_from(train_state, first)
         return RunnerState(train_state, buffer, env_state, own)
 
-    def _compile(self, interval: LogInterval, keys: Array) -> None:
+    def _compile(self, interval: LogInterval, keys: Array, trains: bool) -> None:
         """Compile each program on a thread, while the next is traced."""
         config, options = self.config(interval), self.recipe.options
-        with calls.deferred() as thread:
+        with calls.deferred() as submit:
             reset = self._reset.lower(config, keys)
             env_state, _ = begun = devices.as_sharded(reset.out_info, self.mesh)
             init = self._init.lower(config, begun)
-            compiling = [thread.submit(x.compile) for x in (reset, init)]
+            compiling = [submit(x.compile) for x in (reset, init)]
             train_state, buffer = devices.as_sharded(init.out_info, self.mesh)
-            state = RunnerState(train_state, buffer, env_state, keys)
-            train = self._train.lower((config, interval.start, interval.stop), state)
-            compiling.append(thread.submit(train.compile))
+            if trains:
+                state = RunnerState(train_state, buffer, env_state, keys)
+                train = self._train.lower((config, interval.start, interval.stop), state)
+                compiling.append(submit(train.compile))
             if options.evaluations:
                 seeds = self._shared_out(np.zeros(options.curve_seeds, np.uint32))
                 evaluate = self._evaluate.lower(self._judged, (train_state.params["actors"], seeds))
-                self._evaluator = thread.submit(evaluate.compile)  # training need not wait for it
-        *_, compiled = (job.result() for job in compiling)
+                self._evaluator = submit(evaluate.compile)  # training need not wait for it
         # A system may kill a process that takes too much, and raise nothing.
-        if memory_of(compiled) > (devices.memory() or math.inf):
+        if max(memory_of(job.result()) for job in compiling) > (devices.memory() or math.inf):
             raise MemoryError
 
     def _begun_from(self, state: TrainState, weights: dict[str, Any]) -> TrainState:

@@ -143,7 +143,7 @@ def collect_rollout(
     played, last = packed.unpack(), lanes.observe(end.episodes, end.previous_action)
     trajectory = Trajectory(
         as_inputs(jax.tree.map(lambda x, y: jnp.concatenate([x, y[None]]), seen, last)),
-        {role.name: played.joint_actions[role.name] for role in networks.roles},
+        {x: played.joint_actions[x] for x in sorted(role.name for role in networks.roles)},
         played.reward,
         played.live,
         played.terminated | played.truncated if limit_ends else played.terminated,

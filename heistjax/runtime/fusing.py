@@ -18,7 +18,7 @@ from heistjax._fused.arrays import Arrays
 from heistjax._fused.kernel import Kernel, Plan, loop_text
 from heistjax._fused.lowering import Unsupported
 from heistjax._fused.ptx import GpuKernel
-from heistjax._fused.stages import SIGNATURE, Stage
+from heistjax._fused.stages import MOST_BYTES, SIGNATURE, TOO_LARGE, Stage
 from heistjax._util.modes import standard_promotion
 from heistjax._xla.hints import hinting
 from heistjax._xla.loops import fixed_trip_loops
@@ -34,7 +34,6 @@ from heistjax.runtime.rollouts import Episode
 ENGINES = ("xla", "fused")
 
 _KEPT = 64  # kernels, and pieces of machine code, that stay in memory
-_MOST_BYTES = 2**26  # that one thread's kernel may work in
 _FEW_CELLS = 400  # in a state. With so few, two vectors side by side hide each other's waits.
 
 # `begin`, `advance` and `finish` for work that `draw` has done.
@@ -144,12 +143,12 @@ def kept(key: Any, build: Callable[[], Any]) -> Any:
         try:
             _kernels[key] = build()
         except Unsupported as error:
-            _kernels[key] = error.with_traceback(None)
+            _kernels[key] = Unsupported(str(error), error.equations)
     _kernels.move_to_end(key)
     if len(_kernels) > _KEPT:
         _kernels.popitem(last=False)
     if isinstance(found := _kernels[key], Unsupported):
-        raise found
+        raise Unsupported(str(found), found.equations)  # a new one, or it would keep tracers
     return found
 
 
@@ -232,8 +231,8 @@ def compiled(traced: Sequence[Stage], width: int, level: int) -> Fused:
         plan = Plan(
             width, scratch, draw.shared, draw.source, draw.target, begin.target, finish.target
         )
-        if scratch + 3 * plan.layouts()[2].size > _MOST_BYTES:
-            raise Unsupported(f"a state and a tick that need over {_MOST_BYTES >> 20} MiB")
+        if scratch + 3 * plan.layouts()[2].size > MOST_BYTES:
+            raise Unsupported(TOO_LARGE)
         code.append(threads.submit(machine_code, loop_text(plan), 1))
         return Fused(Kernel(plan, [x.result() for x in code]), jax.tree.structure(finish.result))
     finally:

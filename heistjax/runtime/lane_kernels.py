@@ -48,7 +48,8 @@ def fused(function: Function, shared: Any, own: Any) -> Any:
     except Unsupported as error:
         if target.required:
             raise fusing.refusal(error) from None
-        return function(shared, own)
+        with calls.calling(None):  # the sparse layer is for a batch, and slow for one seat
+            return function(shared, own)
     return structure.unflatten(
         calls.for_one_lane(kernel.play)(jax.tree.leaves(shared), jax.tree.leaves(own))
     )

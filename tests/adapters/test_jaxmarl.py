@@ -12,6 +12,7 @@ from jaxmarl.wrappers.baselines import CTRolloutManager, LogWrapper, MPELogWrapp
 import heistjax
 from heistjax import InputError
 from heistjax.adapters import heist_tiny_v0
+from heistjax.adapters import jaxmarl as adapter
 from heistjax.adapters.jaxmarl import make, register
 from heistjax.agents import encoding
 from heistjax.core import Feature
@@ -33,11 +34,11 @@ def env():
 def played(env):
     """Lanes from seeds 100, 200 and so on. Actions ignore masks, and some are out of range."""
     draws = []
-    fresh = env._reset_one
+    fresh = adapter._drawn
 
-    def counted(seed, training):
+    def counted(game, seed, training):
         jax.debug.callback(lambda seed: draws.append(int(seed)), seed)
-        return fresh(seed, training)
+        return fresh(game, seed, training)
 
     def tick(state, numbers):
         legal = env.get_avail_actions(state)
@@ -49,10 +50,10 @@ def played(env):
         return jax.lax.scan(tick, env.reset_to(seed)[1], numbers)[1]
 
     numbers = np.random.default_rng(1).integers(-1, 7, (LANES, TICKS, 4), np.int32)
-    env._reset_one = counted
-    ticks = jax.device_get(jax.jit(jax.vmap(lane))(100 * np.arange(1, LANES + 1), numbers))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(adapter, "_drawn", counted)
+        ticks = jax.device_get(jax.jit(jax.vmap(lane))(100 * np.arange(1, LANES + 1), numbers))
     jax.effects_barrier()
-    del env._reset_one
     return ticks, draws
 
 
@@ -244,3 +245,18 @@ def test_register_takes_a_name_without_its_version_and_leaves_unknown_ones_to_ja
     assert jaxmarl.make("heist-tiny").game.id == "heist-tiny-v0"
     with pytest.raises(ValueError, match="heist-tin is not in registered jaxmarl"):
         jaxmarl.make("heist-tin")
+
+
+@pytest.mark.medium
+def test_the_fused_step_gives_what_xla_does(played):
+    """Counting the draws left `played` to XLA."""
+    env, (numbers, _, *wanted) = make("heist-tiny", last_obs=True, **SETTINGS), played[0]
+
+    def tick(state, numbers):
+        obs, state, *rest = env.step(KEY, state, dict(zip(env.agents, numbers, strict=True)))
+        return state, [obs, *rest]
+
+    play = jax.jit(jax.vmap(lambda seed, x: jax.lax.scan(tick, env.reset_to(seed)[1], x)[1]))
+    given = 100 * np.arange(1, LANES + 1), numbers
+    assert "callback" not in play.lower(*given).as_text()
+    jax.tree.map(lambda *x: np.testing.assert_allclose(*x, atol=1e-6), play(*given), wanted)

@@ -1,6 +1,7 @@
 """Training plays the same episodes on either engine, and its curves are `evaluate`'s figures."""
 
 import json
+from pathlib import Path
 
 import chex
 import jax.numpy as jnp
@@ -28,6 +29,7 @@ class Waving(puzzles.Puzzles):
     "table",
     [
         {"game": "rendezvous", "teacher": {"team": "optimal"}, "takeover": 0.5},
+        {"game": "examples.signpost:GAME"},  # whose reward is real arithmetic
         pytest.param({"game": "heist-alarm-tiny", "shared": True}, marks=pytest.mark.slow),
         pytest.param(
             {"game": "lighthouse", "fixed": {"runner_2": "lantern"}}, marks=pytest.mark.slow
@@ -85,7 +87,31 @@ def test_a_curve_leaves_out_what_a_run_lacks_and_its_band_covers_the_mean():
     steps, values = summary.curve(rows, "metrics", "score")
     assert (steps.tolist(), values.tolist()) == ([1, 3], [[0, 2], [1, 2]])
     runs = np.random.default_rng(0).normal(size=(100, 1))
-    half = 1.96 * runs.std() / 10
+    half = 1.984 * runs.std(ddof=1) / 10
     assert summary.band(runs)[:, 0] == pytest.approx(
-        runs.mean() + np.array([-half, half]), abs=0.02
+        runs.mean() + np.array([-half, half]), abs=1e-4
     )
+
+
+def test_a_learner_gets_dictionaries_in_the_order_that_jax_keeps():
+    orders = []
+
+    class Watching(heistjax.learn.PPO):
+        def update(self, state, buffer, key, rollout, config):
+            played = rollout.trajectory
+            orders.extend(
+                map(list, (played.inputs.views, played.inputs.previous_action, played.actions))
+            )
+            return super().update(state, buffer, key, rollout, config)
+
+    Trainer(recipes.parse(SMALL | {"game": puzzles.PUZZLES, "learner": Watching})).unread()
+    assert orders == [["doer", "teller"]] * 3
+
+
+def test_a_policy_of_version_3_still_plays_as_its_run_recorded():
+    sample = Path(__file__).parent / "samples/policy-v3"
+    with np.load(sample / "policy-0.npz") as stored:
+        assert json.loads(stored["header"].tobytes())["version"] == 3
+    last = json.loads((sample / "metrics.jsonl").read_text().splitlines()[-1])["evaluation"]
+    found = heistjax.evaluate("rendezvous", str(sample), 256).metrics
+    assert {name: x.mean for name, x in found.items()} == pytest.approx(last, abs=0.01)
