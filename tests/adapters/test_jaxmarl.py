@@ -141,15 +141,15 @@ def test_shapes_are_those_that_the_baselines_assume(game_id):
 
 
 @pytest.mark.slow
-def test_ippo_can_map_runs_over_lanes_and_log_each_episode():
+def test_ippo_can_map_runs_over_lanes_and_log_each_episode(monkeypatch):
     """As `ippo_ff_mpe.py` plays: raw keys, actions of shape (1,), and a `vmap` around the `jit`."""
     runs, limit, draws = 2, 5, []
     inner = make("heist-tiny", max_ticks=limit)
-    env, fresh = MPELogWrapper(inner), inner._reset_one
+    env, fresh = MPELogWrapper(inner), adapter._drawn
 
-    def counted(seed, training):
+    def counted(game, seed, training):
         jax.debug.callback(lambda seed: draws.append(int(seed)), seed)
-        return fresh(seed, training)
+        return fresh(game, seed, training)
 
     def run(key):
         keys = jax.random.split(key, LANES)
@@ -161,7 +161,7 @@ def test_ippo_can_map_runs_over_lanes_and_log_each_episode():
 
         return jax.lax.scan(tick, jax.vmap(env.reset)(keys)[1], length=2 * limit)[1]
 
-    inner._reset_one = counted
+    monkeypatch.setattr(adapter, "_drawn", counted)
     keys = jax.random.split(jax.random.PRNGKey(0), runs)
     rewards, info = jax.device_get(jax.vmap(jax.jit(run))(keys))
     jax.effects_barrier()

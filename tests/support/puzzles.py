@@ -130,4 +130,6 @@ HALF_HELD_OUT = HalfHeldOut("half-v0", Rules())
 def recipe(game=PUZZLES, **changes):
     table = {"game": "puzzles", "steps": 400_000, "lanes": 64, "horizon": 8, "units": 24}
     table |= {"minibatches": 2, "discount": 0.9, "learning_rate": 0.01, "eval_seeds": 256}
-    return recipes.parse(table | {"reports": 4} | changes, find_game=lambda name: game)
+    return recipes.parse(
+        table | {"reports": 4, "trace_decay": 0.95} | changes, find_game=lambda name: game
+    )

@@ -31,7 +31,7 @@ def start_with_toys(*arguments, start=cluster.start_jax):
 
 
 def add_puzzles():
-    from heistjax.learn import runs
+    from heistjax.learn import runs, stored_recipes
     from tests.support import puzzles
 
     def load(name, changes):
@@ -53,11 +53,8 @@ def add_puzzles():
 
     last = {}
     runs.CHECKPOINT_SECONDS = 0
-    puzzles.recipes.load, runs.summary.evaluate_runs, runs.Trainer.train = (
-        load,
-        evaluate_runs,
-        run,
-    )
+    stored_recipes.parse = lambda name, changes, stored: [load(name, *changes)]
+    runs.summary.evaluate_runs, runs.Trainer.train = evaluate_runs, run
 
 
 def plant(kind, when):
