@@ -77,12 +77,12 @@ def curve(rows: list[dict[str, Any]], key: str, metric: str) -> tuple[np.ndarray
 def band(values: np.ndarray) -> np.ndarray:
     """Returns the ends of Student's 95% interval for the mean of [runs, steps] at each step.
 
-    They are kept within what any run reached at any step, since a few runs give a vast interval.
+    If every value is from 0 to 1, as a rate's are, so are the ends.
     """
     runs = len(values)
     margin = stats.t.ppf(0.975, runs - 1) * stats.sem(values) if runs > 1 else 0 * values[0]
     ends = values.mean(0) + np.array([-margin, margin])
-    return ends.clip(values.min(initial=np.inf), values.max(initial=-np.inf))
+    return ends.clip(0, 1) if ((values >= 0) & (values <= 1)).all() else ends
 
 
 def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, Any]]]) -> None:
