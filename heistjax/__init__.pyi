@@ -32,6 +32,7 @@ from .registry import make as make
 from .registry import register as register
 from .runtime.autoreset import AutoReset as AutoReset
 from .runtime.rollouts import rollout as rollout
+from .suites.api import suite as suite
 from .sweeps.api import compare as compare
 from .sweeps.api import sweep as sweep
 from .teams import make_team as make_team

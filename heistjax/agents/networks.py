@@ -69,6 +69,7 @@ class Shape:
     layers: int = setting(1, low=1, high=16)
     recurrent: bool = setting(True)
     cell: str = choice("cell", "gru", "mingru")
+    layer_norm: bool = setting(False)
 
     @property
     def declared(self) -> dict[str, Setting]:
@@ -172,15 +173,19 @@ class Actor(nn.Module):
         bool[time, ...], true where an episode begins.
         """
         units, choices = self.shape.units, sum(len(head.choices) for head in self.role.heads)
-        x = nn.relu(_Encoder(_features(self.role, self.sharers), units, name="layer_0")(seen))
+        encoder = _Encoder(_features(self.role, self.sharers), units, name="layer_0")
+        x = self._activated(encoder(seen))
         for number in range(1, self.shape.layers + (not self.shape.recurrent)):
-            x += nn.relu(dense(f"layer_{number}", x, units))
+            x += self._activated(dense(f"layer_{number}", x, units))
         if self.shape.recurrent:
             cell = self._gru if self.shape.cell == "gru" else self._min_gru
             hidden, memory = cell(hidden, x, starts)
             x += memory
         logits = dense("out_scores", x, choices, 0.01)
         return hidden, Output(x, logits, dense("out_value", x, 1, 0.1)[..., 0])
+
+    def _activated(self, x: Array) -> Array:
+        return nn.relu(nn.standardize(x) if self.shape.layer_norm else x)
 
     def _min_gru(self, hidden: Array, embedded: Array, starts: Array) -> tuple[Array, Array]:
         """The minGRU of Feng et al. (2024). Its gates do not read its state, so a layer does."""
@@ -189,7 +194,7 @@ class Actor(nn.Module):
         update = nn.sigmoid(gate)
         kept = jnp.where(starts[..., None], 0, 1 - update)
         states = linear_recurrence(kept, update * nn.relu(candidate), hidden)
-        return states[-1], states + nn.relu(dense("recall", embedded + states, units))
+        return states[-1], states + self._activated(dense("recall", embedded + states, units))
 
     def _gru(self, hidden: Array, embedded: Array, starts: Array) -> tuple[Array, Array]:
         # Unlike `nn.GRUCell`, this projects the inputs of all ticks at once, outside the scan.

@@ -21,6 +21,7 @@ from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, Sensing, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.own_networks import OwnLearned, OwnNetwork
+from heistjax.agents.reckoning import senses_of
 from heistjax.core import Game, Policy, Role, Senses, View
 from heistjax.errors import InputError, from_os, quote
 from heistjax.provenance.fingerprints import class_digest
@@ -99,7 +100,9 @@ def save(
 
 def _version(stored: dict[str, Any]) -> int:
     """Returns the lowest version that holds a role's entry, for earlier releases to read."""
-    if "code" not in stored and stored["shape"]["cell"] != Shape.cell:
+    if "code" not in stored and (
+        stored["shape"]["cell"] != Shape.cell or stored["shape"]["layer_norm"]
+    ):
         return 3
     return 2 if stored.keys() & {"code", "senses"} else 1
 
@@ -132,7 +135,14 @@ def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy |
         # A user's network may have been edited, so it is checked on every call.
         team = _team.__wrapped__ if own else _team
         return dict(
-            team(data, game.id, game.roles, path.parent != SHIPPED, own, tuple(game.senses.items()))
+            team(
+                data,
+                game.id,
+                game.roles,
+                path.parent != SHIPPED,
+                own,
+                tuple(senses_of(game).items()),
+            )
         )
     except InputError as error:
         raise InputError(f"{describe(path)}: {error}") from error

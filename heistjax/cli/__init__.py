@@ -28,6 +28,7 @@ from heistjax.cli import (
     play,
     replay,
     report,
+    suite,
     sweeps,
     train,
     watch,
@@ -45,7 +46,8 @@ app = typer.Typer(
 for _command in (
     *(games.games, sweeps.sweep, sweeps.compare, watch.watch, play.play, replay.parity),
     *(replay.verify, machine.bench, analysis.credit, analysis.explain, train.train),
-    *(analysis.evaluate, analysis.crossplay, datasets.export, machine.checkup, report.report),
+    *(suite.suite, analysis.evaluate, analysis.crossplay, datasets.export, machine.checkup),
+    report.report,
 ):
     app.command()(_command)
 

@@ -123,6 +123,15 @@ class Algorithm(Node, abc.ABC):
         rule = muon(rate) if options.optimiser == "muon" else optax.adam(rate, eps=1e-5)
         return optax.chain(optax.clip_by_global_norm(options.max_grad_norm), rule)
 
+    def minibatch_lanes(self, key: Array, rollout: Rollout) -> Array:
+        """Returns int32[gradient_steps, any]: the lanes of each gradient step.
+
+        Each epoch takes every lane of the `rollout` once, in a random order.
+        """
+        options, lanes = self.options, rollout.trajectory.live.shape[1]
+        permute = jax.vmap(lambda key: jax.random.permutation(key, lanes))
+        return permute(jax.random.split(key, options.epochs)).reshape(self.gradient_steps, -1)
+
     def mean_over_devices(self, tree: Any) -> Any:
         """Returns the mean of each device's `tree`. All that changes a train state must pass it."""
         flat, unravel = ravel_pytree(tree)  # so that the devices meet once, not once a leaf

@@ -14,12 +14,14 @@ from heistjax.learn.algorithm import Algorithm
 from heistjax.learn.coma import COMA
 from heistjax.learn.counterfactual import Counterfactual
 from heistjax.learn.ppo import PPO
+from heistjax.learn.pqn import PQN
 from heistjax.learn.qmix import QMIX
 from heistjax.learn.talk import TalkingPPO
 
 LEARNERS: dict[str, type[Algorithm]] = {
     "ppo": PPO,
     "qmix": QMIX,
+    "pqn": PQN,
     "coma": COMA,
     "counterfactual": Counterfactual,
     "talk": TalkingPPO,

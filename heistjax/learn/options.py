@@ -51,11 +51,15 @@ class PPOOptions(UpdateOptions):
 
 
 @dataclasses.dataclass(frozen=True)
-class QMIXOptions(UpdateOptions):
-    buffer: int = setting(16, low=1, high=10**6)
-    target_rate: float = setting(0.02, low=0, high=1)
+class PQNOptions(UpdateOptions):
     exploration: float = setting(0.05, low=0, high=1)
     exploration_share: float = setting(0.3, low=1e-6, high=1)
+
+
+@dataclasses.dataclass(frozen=True)
+class QMIXOptions(PQNOptions):
+    buffer: int = setting(16, low=1, high=10**6)
+    target_rate: float = setting(0.02, low=0, high=1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,4 +76,4 @@ DEFAULTS: dict[str, Value] = {"cell": "mingru"}
 EARLIER_DEFAULTS: dict[str, Value] = {"cell": "gru", "evaluations": 0}
 EARLIER_DEFAULTS |= {"minibatches": 8, "learning_rate": 3e-3, "trace_decay": 0.95}
 # Options that came after those runs. A user's own option of the same name takes their place.
-ADDED = {"cell", "critic_units", "evaluations", "curve_seeds"}
+ADDED = {"cell", "layer_norm", "critic_units", "evaluations", "curve_seeds"}

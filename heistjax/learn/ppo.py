@@ -115,10 +115,7 @@ class PPO(Algorithm):
             grads, losses = jax.grad(loss, has_aux=True)(state.params, hidden, minibatch)
             return self.apply_gradients(state, grads), losses
 
-        permute = jax.vmap(lambda key: jax.random.permutation(key, batch.live.shape[1]))
-        orders = permute(jax.random.split(key, self.options.epochs))
-        minibatches = orders.reshape(self.gradient_steps, -1)
-        state, losses = jax.lax.scan(update_minibatch, state, minibatches)
+        state, losses = jax.lax.scan(update_minibatch, state, self.minibatch_lanes(key, rollout))
         return state, buffer, losses
 
     def batch(self, params: Any, key: Array, rollout: Rollout, config: StageConfig) -> Batch:

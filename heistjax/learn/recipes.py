@@ -15,6 +15,7 @@ from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, unsensed
 from heistjax.agents.networks import Shape
 from heistjax.agents.policy_file import SHIPPED
+from heistjax.agents.reckoning import senses_of
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, quote, unknown
 from heistjax.learn import choices
@@ -53,7 +54,7 @@ class Recipe:
 
     @property
     def seating(self) -> Seating:
-        senses, roles = self.game.senses.get(self.options.senses), self.game.roles
+        senses, roles = senses_of(self.game).get(self.options.senses), self.game.roles
         return Seating.of(tuple(map(senses._role, roles)) if senses else roles, self.fixed)
 
     @property
@@ -64,7 +65,7 @@ class Recipe:
     def played(self, stage: Stage, progress: float) -> Game:
         """Returns the game as the learners meet it, when `progress` of `stage` is done."""
         game = stage.game_at(progress)
-        senses = game.senses.get(self.options.senses)
+        senses = senses_of(game).get(self.options.senses)
         if stage.mix:
             game = Mixed(game.id, game.rules, game, stage.mix)
         if not senses:
@@ -294,9 +295,9 @@ def _check_senses(recipe: Recipe) -> None:
             raise InputError("a bonus is worked out by senses: add senses, or remove it")
         return
     for game in (recipe.game, *(stage.game for stage in recipe.stages)):
-        if name not in game.senses:
-            raise unknown(f"senses of {game.id}", name, game.senses)
-    check_keys(dict.fromkeys(paid), {}, "bonus", recipe.game.senses[name].bonuses)
+        if name not in senses_of(game):
+            raise unknown(f"senses of {game.id}", name, senses_of(game))
+    check_keys(dict.fromkeys(paid), {}, "bonus", senses_of(recipe.game)[name].bonuses)
     if recipe.scripted(recipe.game).privileged:
         raise InputError("a privileged policy cannot play beside senses: remove one of them")
 

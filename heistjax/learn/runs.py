@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,25 +40,19 @@ def train_and_evaluate(
     evaluate_again: bool = True,
 ) -> tuple[dict[str, Any], Rows]:
     """Train what is left, and evaluate. Returns the evaluation, and on host 0 every report."""
-    recipe, options = trainer.recipe, trainer.recipe.options
-    identity = digest([recipe.to_dict(), borrowed_weights(recipe), recipe.own_code])
-    distributed.require_same("their recipes", identity)
-    training, add_events, saved = _Training(trainer), None, None
-    with ExitStack() as stack:
-        if distributed.rank() == 0:
-            training.folder = folder = stack.enter_context(claimed(out, trainer, resume))
-            training.rows = folder.read_metrics(folder.checkpoints.reports_done)
+    recipe, options, add_events, saved = trainer.recipe, trainer.recipe.options, None, None
+    with opened(trainer, out, resume) as training, ExitStack() as stack:
+        if folder := training.folder:
             saved = None if evaluate_again else folder.read_evaluation()
             if tensorboard:
                 board = events.events(folder.path / "tensorboard", options.runs, training.rows)
                 add_events = stack.enter_context(board)
         if not evaluate_again and (saved := distributed.gather(saved)[0]):
             return saved, training.rows
-        for report in _reports_or_refusal(training):
+        for report in training.reports():
             if add_events:
                 add_events(report)
             tell(report, trainer.intervals[-1].stop * options.lanes * options.horizon)
-            distributed.gather()  # in case either failed on one host
 
         teams = [make_team(recipe.game, team | recipe.fixed) for team in training.teams]
         result = summary.evaluate_runs(recipe, teams)
@@ -71,27 +65,23 @@ def train_and_evaluate(
     return result, training.rows
 
 
-def _reports_or_refusal(training: "_Training") -> Iterator[Rows]:
-    """Yields the reports. A recipe that fails before the first leaves its folder empty."""
-    try:
-        try:
-            yield from training.reports()
-        except (MemoryError, JaxRuntimeError, ValueError) as error:
-            if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
-                raise
-            options = training.trainer.recipe.options
-            raise InputError(
-                f"{options.lanes:,} lanes of {options.horizon:,} ticks do not fit in memory: lower "
-                "lanes, horizon or runs, or raise minibatches"
-            ) from error
-    except InputError as error:
-        if training.folder and not isinstance(error, DivergedError):
-            training.folder.abandon()
-        raise
+@contextmanager
+def opened(trainer: Trainer, out: Path, resume: bool) -> Iterator["Training"]:
+    """Yields the training in a folder, which host 0 holds. Every host must have the same recipe."""
+    recipe, training = trainer.recipe, Training(trainer)
+    identity = digest([recipe.to_dict(), borrowed_weights(recipe), recipe.own_code])
+    distributed.require_same("their recipes", identity)
+    with ExitStack() as stack:
+        if distributed.rank() == 0:
+            training.folder = folder = stack.enter_context(claimed(out, trainer, resume))
+            training.rows = folder.read_metrics(folder.checkpoints.reports_done)
+        yield training
 
 
-class _Training:
+class Training:
     """Training under way. Hosts meet after host 0 has used the folder, in case that failed."""
+
+    state: RunnerState  # after the last report
 
     def __init__(self, trainer: Trainer) -> None:
         self.trainer = trainer
@@ -100,6 +90,24 @@ class _Training:
         self.teams: list[dict[str, Learned]] = []  # as last saved
 
     def reports(self) -> Iterator[Rows]:
+        """Yields the reports that are left. A recipe that fails before the first leaves no run."""
+        try:
+            try:
+                yield from self._reports()
+            except (MemoryError, JaxRuntimeError, ValueError) as error:
+                if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
+                    raise
+                options = self.trainer.recipe.options
+                raise InputError(
+                    f"{options.lanes:,} lanes of {options.horizon:,} ticks do not fit in memory: "
+                    "lower lanes, horizon or runs, or raise minibatches"
+                ) from error
+        except InputError as error:
+            if self.folder and not isinstance(error, DivergedError):
+                self.folder.abandon()
+            raise
+
+    def _reports(self) -> Iterator[Rows]:
         """Train what is left, adding each report to `rows` and to the folder."""
         trainer, folder = self.trainer, self.folder
         intervals, options = trainer.intervals, trainer.recipe.options
@@ -136,6 +144,8 @@ class _Training:
                 self._save(index + 1, state)
                 saved_at = now
             yield report
+            distributed.gather()  # in case what was done with it failed on one host
+        self.state = state
 
     def _start(self, done: int) -> RunnerState:
         state = self.trainer.start(self.trainer.intervals[max(done - 1, 0)], done)

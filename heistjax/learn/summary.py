@@ -16,7 +16,7 @@ from heistjax.learn.recipes import Recipe
 from heistjax.sweeps.statistics import Estimate
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_TITLES = {"ppo": "PPO", "qmix": "QMIX", "coma": "PPO + COMA baseline"}
+_TITLES = {"ppo": "PPO", "qmix": "QMIX", "pqn": "PQN-VDN", "coma": "PPO + COMA baseline"}
 _LOOKS = list(itertools.product(("-", "--", "-."), _COLOURS))
 
 

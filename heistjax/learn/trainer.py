@@ -21,6 +21,7 @@ from heistjax._util import settings
 from heistjax._util.tables import listed
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.agents.learned import Sensing
+from heistjax.agents.reckoning import senses_of
 from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
 from heistjax.learn import held_out, usage
@@ -112,7 +113,7 @@ class Trainer:
         games = [recipe.game, *(stage.game for stage in recipe.stages)]
         self.all_ours = not recipe.own_code and tracing.all_ours((games, self._scripted))
         self._scope = "" if self.all_ours else tracing.unknown_hash()
-        self._read = set[str]()
+        self._read, self._unseen = set[str](), np.zeros(0, np.uint32)
         self._options: dict[str, Any] = {"xla_gpu_deterministic_ops": True} if deterministic else {}
         self.mesh = _mesh(options.lanes, options.minibatches)
         self._target = lane_kernels.target(engine)
@@ -233,19 +234,18 @@ class Trainer:
         totals = zip(total_names(shared[0].game), sums["totals"].T, strict=True)
         return state, sums | {"totals": dict(totals)}
 
-    def evaluate(self, state: RunnerState) -> list[dict[str, float]]:
-        """Returns each run's mean metrics on the first `curve_seeds` held-out seeds."""
-        given = state.train_state.params["actors"], self._held_out_seeds
-        found = self.all_gather(self._evaluator.result()(self._judged, given)).swapaxes(0, 1)
-        episodes = found.reshape(len(found), -1, found.shape[-1])[
-            :, : self.recipe.options.curve_seeds
-        ]
-        names = self.recipe.game.metric_names
-        return [dict(zip(names, x.tolist(), strict=True)) for x in episodes.mean(1, np.float64)]
-
-    @functools.cached_property
-    def _held_out_seeds(self) -> Array:
-        return self._shared_out(unseen_seeds(self.recipe.game, self.recipe.options.curve_seeds))
+    def evaluate(self, state: RunnerState, seeds: int = 0) -> list[dict[str, float]]:
+        """Returns each run's mean metrics on the first held-out `seeds`, or `curve_seeds`."""
+        game, size = self.recipe.game, self.recipe.options.curve_seeds
+        if (seeds := seeds or size) > len(self._unseen):
+            self._unseen = unseen_seeds(game, -(-seeds // size) * size)
+        parts, actors = [], state.train_state.params["actors"]
+        for start in range(0, seeds, size):
+            given = actors, self._shared_out(self._unseen[start : start + size])
+            found = self.all_gather(self._evaluator.result()(self._judged, given)).swapaxes(0, 1)
+            parts.append(found.reshape(len(found), -1, found.shape[-1])[:, :size])
+        means = np.concatenate(parts, 1)[:, :seeds].mean(1, np.float64)
+        return [dict(zip(game.metric_names, x.tolist(), strict=True)) for x in means]
 
     def _shared_out(self, seeds: np.ndarray) -> Array:
         """Returns [devices, runs, a share of `seeds`]. The first ones fill any spare room."""
@@ -261,7 +261,7 @@ class Trainer:
         policies = self.networks._policies(actors, self.algorithm.greedy)
         if not (name := self.recipe.options.senses):
             return policies
-        senses = self.recipe.game.senses[name]
+        senses = senses_of(self.recipe.game)[name]
         return {role: Sensing(x, senses, name, x.greedy) for role, x in policies.items()}
 
     def config(self, interval: LogInterval) -> StageConfig:

@@ -42,8 +42,11 @@ TALK = {"learner": "talk", "dial": 1.0, "anneal": {"signalling": [0.1, 0], "list
         pytest.param({"learner": "coma"}, marks=pytest.mark.slow),
         pytest.param({"learner": "counterfactual", "stretch": 2}, marks=pytest.mark.slow),
         pytest.param(TALK, marks=pytest.mark.slow),
+        pytest.param(
+            {"learner": "pqn", "layer_norm": True, "exploration": 0.1}, marks=pytest.mark.slow
+        ),
     ],
-    ids=["ippo", "mappo", "qmix", "vdn", "conv", "coma", "counterfactual", "talk"],
+    ids=["ippo", "mappo", "qmix", "vdn", "conv", "coma", "counterfactual", "talk", "pqn"],
 )
 def test_each_learner_solves_every_puzzle(changes):
     rates = solved(**changes)

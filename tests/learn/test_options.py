@@ -16,6 +16,7 @@ pytestmark = pytest.mark.xdist_group("options")
 OF_QMIX = {"buffer", "target_rate", "exploration", "exploration_share"}
 OF_PPO = {"critic", "critic_units", "clip", "entropy", "value_weight"}
 UNREAD = dict.fromkeys(LEARNERS, OF_QMIX) | {"qmix": OF_PPO}
+UNREAD |= {"pqn": OF_PPO | {"buffer", "target_rate"}}
 TABLE = {"game": "tests.support.puzzles:PUZZLES", "optimiser": "adam", "units": 4, "lanes": 16}
 TABLE |= {"horizon": 2, "stages": [{"steps": 64}, {"steps": 64}]}
 STAGED = TABLE | {"stages": [{"steps": 64, "entropy": [0.3, 0.2]}, {"steps": 64, "entropy": 0.1}]}

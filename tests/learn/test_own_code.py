@@ -225,6 +225,7 @@ def test_a_network_acts_in_a_seat_as_it_does_in_training(network, monkeypatch):
         "heistjax/learn/qmix.py",
         "heistjax/learn/coma.py",
         "heistjax/learn/counterfactual.py",
+        "heistjax/learn/pqn.py",
         "examples/vdn.py",
     ],
 )
@@ -234,7 +235,7 @@ def test_our_learners_use_public_names_alone(file):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("heistjax"):
             home = heistjax.learn if node.module == "heistjax.learn" else heistjax
             # Ours declare which options they read, where a user's are found by tracing.
-            declared = {"PPOOptions", "QMIXOptions"}
+            declared = {"PPOOptions", "PQNOptions", "QMIXOptions"}
             assert {x.name for x in node.names} - declared <= set(home.__all__)
     own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}

@@ -1,0 +1,214 @@
+"""`suite`: from a learner, or from its curves or teams, to a report beside the baselines."""
+
+import io
+import json
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from heistjax._util.files import as_folder, describe, read_text, write_file
+from heistjax._util.headers import StoredFormat
+from heistjax.analysis.evaluation import evaluate
+from heistjax.errors import (
+    InputError,
+    Progress,
+    checked_progress,
+    error_context,
+    quote,
+    unknown,
+    whole_number,
+)
+from heistjax.learn import folder, recipes
+from heistjax.provenance.fingerprints import digest
+from heistjax.runtime import devices, distributed
+from heistjax.suites import entries, tables, training
+from heistjax.suites.entries import Entry, Runs
+from heistjax.suites.results import Suite, compared
+from heistjax.suites.tasks import QUICK_RUNS, QUICK_TASKS, RUNS, SEEDS, SUITE, TASKS
+from heistjax.teams import configure_runs
+
+FORMAT = StoredFormat("suite", 1)
+_MARK = "suite.json"
+
+PathLike = str | os.PathLike[str]
+
+
+def suite(
+    learner: Any = None,
+    out: PathLike | None = None,
+    *,
+    network: Any = None,
+    recipe: recipes.Source | None = None,
+    settings: Mapping[str, Any] | None = None,
+    curves: PathLike | Iterable[Mapping[str, Any]] | None = None,
+    teams: PathLike | Mapping[str, Any] | None = None,
+    name: str | None = None,
+    against: Sequence[PathLike] = (),
+    runs: int | None = None,
+    quick: bool = False,
+    tasks: Sequence[str] = (),
+    engine: str | None = None,
+    progress: Progress = None,
+) -> Suite:
+    """Set a learner beside the baselines of `heist-suite-v0`, or with none give just those.
+
+    After `jax.distributed.initialize`, every host must make the same call. Host 0 alone uses `out`.
+
+    Args:
+        learner, network, recipe, settings: What to train on every task. The first two are as a
+            recipe gives them, or a baseline's name. The others hold options, as for `train`.
+        out: A folder for the runs and the report. The same call goes on from where it stopped.
+        curves: From your own loop: a CSV file, or rows, of `task`, `run`, `steps` and `value`.
+        teams: From your own loop: by task, a team for each run, or a TOML file of that.
+        name, against: What to call the learner, and the folders of others to set beside it.
+        runs, quick, tasks: 10 runs of all the tasks, unless these ask for fewer.
+        engine, progress: As for `train`, and a function of the steps of a run so far and in all.
+    Returns:
+        The `tasks`, and the `learners` by name, each with its `iqm`, `low`, `high` and `tasks`.
+    Raises:
+        InputError: For an option that a task fixes, or a folder that holds something else.
+        TransientError, DivergedError: As for `train`.
+    """
+    chosen, tell = _chosen(tasks, quick), checked_progress(progress)
+    trains = any(x is not None for x in (learner, network, recipe))
+    handed_in = curves is not None or teams is not None
+    if trains and handed_in:
+        raise InputError("curves and teams stand in for training: leave out the learner, or them")
+    if not trains and (settings or runs is not None or engine):
+        raise InputError("settings, runs and engine are for training: add a learner")
+    if trains and out is None:
+        raise InputError("the runs need a folder, to go on from after a stop: add --out DIR")
+    if isinstance(against, str | os.PathLike):
+        against = [against]
+
+    with distributed.together(), jax.enable_x64(False), ExitStack() as held:
+        known = [*entries.baselines(), *(entries.read(as_folder(x)) for x in against)]
+        name = _name(name, known, learner, network, recipe, curves) if trains or handed_in else None
+        for entry in known:
+            entry.scores(chosen)
+        own, path = None, None if out is None else as_folder(out)
+        if name and handed_in:
+            own = Entry(name, _handed_in(curves, teams, chosen), {"from": "its own loop"})
+            own.scores(chosen)
+        elif name and path:
+            count = (QUICK_RUNS if quick else RUNS) if runs is None else runs
+            count = whole_number("runs", count, 1, 256)
+            options, defaults = training.options_of(learner, network, recipe, settings)
+            planned = [training.recipe_for(TASKS[x], options, defaults, count) for x in chosen]
+            _claim(path, "training", held)
+            found = training.trained([TASKS[x] for x in chosen], planned, path, engine, tell)
+            own = Entry(name, found, _about(planned[0]))
+        if path and not trains:
+            _claim(path, own.to_json() if own else None, held)
+        result = compared(known := [*known, *filter(None, [own])], chosen)
+        if path and distributed.rank() == 0:
+            _write_report(path, result, known, own)
+        return result
+
+
+def _chosen(tasks: Sequence[str], quick: bool) -> list[str]:
+    tasks = [tasks] if isinstance(tasks, str) else list(tasks)
+    if wrong := [x for x in tasks if not isinstance(x, str) or x not in TASKS]:
+        raise unknown("task", wrong[0], TASKS)
+    return [x for x in TASKS if x in (tasks or (QUICK_TASKS if quick else TASKS))]
+
+
+def _name(given: str | None, known: Sequence[Entry], *sources: Any) -> str:
+    """Returns the name that was given, or one from the first source that has any."""
+    taken = {entry.name.lower() for entry in known}
+    if given is not None:
+        if entries.checked_name(given).lower() in taken:
+            raise InputError(f"another learner is named {quote(given)}: choose another name")
+        return given
+    names = [x.__name__ if isinstance(x, type) else x for x in sources]
+    names = [Path(x).stem.rpartition(":")[2] for x in names if isinstance(x, str | os.PathLike)]
+    name = next(filter(None, names), "yours")[:40]
+    return name + " (yours)" * (name.lower() in taken)
+
+
+def _about(recipe: recipes.Recipe) -> dict[str, Any]:
+    stored = recipe.to_dict()
+    options = {k: x for k, x in stored.items() if isinstance(x, bool | int | float | str)}
+    options |= next(iter(stored["networks"].values())) | stored["stages"][0].get("bonus", {})
+    del options["game"], options["version"]
+    return {"options": options, "device": devices.describe()}
+
+
+def _handed_in(curves: Any, teams: Any, chosen: Sequence[str]) -> dict[str, Runs]:
+    """Returns the runs. With teams as well as curves, the teams give the final scores."""
+    found: dict[str, Runs] = {}
+    if curves is not None:
+        is_file = isinstance(curves, str | os.PathLike)
+        found = entries.read_curves(Path(curves)) if is_file else entries.from_rows(curves)
+    if teams is None:
+        return found
+    teams = recipes.read(Path(teams).absolute()) if isinstance(teams, str | os.PathLike) else teams
+    if not isinstance(teams, Mapping):
+        raise InputError(f"teams is {quote(teams)}: give each task's name, with a list of teams")
+    if wrong := [x for x in teams if x not in TASKS]:
+        raise unknown("task", wrong[0], TASKS)
+    if lacking := [x for x in chosen if x not in teams]:
+        raise InputError(f"there are no teams for {lacking[0]}: add them, or choose the tasks")
+    seated = {name: _seated(name, teams[name]) for name in chosen}
+    for name, own in seated.items():
+        runs = found.get(name, Runs([], [[] for _ in own], []))
+        if len(runs.curves) != len(own):
+            raise InputError(f"{name} has {len(runs.curves)} curves: give a team for each")
+        game, metric = TASKS[name].make(), TASKS[name].metric
+        finals = [evaluate(game, team, SEEDS).metrics[metric].mean for team in own]
+        found[name] = Runs(runs.steps, runs.curves, finals)
+    return {name: found[name] for name in chosen}
+
+
+def _seated(task: str, given: Any) -> list[Any]:
+    """Returns a team for each run. A folder may hold several."""
+    with error_context(task):
+        specs = given if isinstance(given, list | tuple) else [given]
+        found = [x.team for spec in specs for x in configure_runs(TASKS[task].make(), spec, None)]
+        if any(team.privileged for team in found):
+            raise InputError("a privileged team reads more than its views: leave it out")
+        return found
+
+
+def _claim(out: Path, content: str | None, held: ExitStack) -> None:
+    """Lock a folder that is empty, or that was begun for the same `content`."""
+    if distributed.rank() == 0:
+        mark = FORMAT.header() | {"suite": SUITE, "content": digest(content)}
+        with folder.unusable_named(out):
+            if not folder.take(out, _MARK, True, held):
+                write_file(out / _MARK, f"{json.dumps(mark, indent=1)}\n".encode())
+        try:
+            stored = json.loads(read_text(out / _MARK))
+            same = all(stored[key] == mark[key] for key in ("suite", "content"))
+            FORMAT.require_readable(stored["version"], describe(out / _MARK))
+        except (json.JSONDecodeError, KeyError, TypeError, RecursionError) as error:
+            raise InputError(f"{describe(out / _MARK)} is damaged: copy it again") from error
+        if not same:
+            raise InputError(f"{describe(out)} holds another report: choose another folder")
+    distributed.gather()
+
+
+def _write_report(out: Path, result: Suite, known: Sequence[Entry], own: Entry | None) -> None:
+    from heistjax.suites import figures
+
+    texts = {"statistics.csv": tables.as_csv(result)}
+    texts |= {"marl-eval.json": tables.as_marl_eval(result, known)}
+    for name, rows in tables.shown(result).items():
+        texts[f"{name}.md"] = tables.as_markdown(rows, result.title)
+        texts[f"{name}.tex"] = tables.as_latex(rows, result.title)
+    files = {f"report/{name}": text.encode() for name, text in texts.items()}
+    files |= {entries.FILE: own.to_json().encode()} if own else {}
+    subject = own.name if own else next(iter(result.learners))
+    with figures.style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for name, figure in figures.drawn(result, known, subject):
+            for kind in ("png", "pdf"):
+                figure.savefig(encoded := io.BytesIO(), format=kind)
+                files[f"report/{name}.{kind}"] = encoded.getvalue()
+    for name, data in files.items():
+        write_file(out / name, data, overwrite=True)

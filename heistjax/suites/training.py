@@ -1,0 +1,115 @@
+"""Training one learner on the tasks, each in a run's folder of its own."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from heistjax._util import grids, settings
+from heistjax._util.files import listed, read_text
+from heistjax.agents import reckoning
+from heistjax.errors import InputError, error_context, quote
+from heistjax.learn import choices, recipes, runs, summary
+from heistjax.learn.options import DEFAULTS, Options
+from heistjax.learn.recipes import Recipe
+from heistjax.learn.trainer import Trainer, refuse_unread
+from heistjax.runtime import distributed
+from heistjax.suites.entries import BASELINES, Runs
+from heistjax.suites.tasks import CURVE_SEEDS, EVALUATIONS, SEEDS, Task
+
+_FINAL = "final.json"
+_FIXED = {"reports": EVALUATIONS, "evaluations": EVALUATIONS, "curve_seeds": CURVE_SEEDS}
+_FIXED |= {"eval_seeds": SEEDS}
+# What a task fixes, and whatever would give a learner more than its views and its reward.
+_BARRED = ["game", "steps", "settings", "stages", "mix", "fixed", "teacher", "start", "runs"]
+_BARRED += ["imitation", "takeover", *_FIXED]
+
+
+def baseline_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in listed(BASELINES, "*.toml")}
+
+
+def options_of(learner: Any, network: Any, recipe: Any, changes: Any) -> tuple[Any, Any]:
+    """Returns a learner's options, and the defaults behind them.
+
+    The defaults are those of the tuned baseline that it is most like, for a fair start.
+    """
+    shipped, table = baseline_recipes(), {}
+    if is_baseline := isinstance(learner, str) and learner in shipped:
+        table, learner = dict(recipes.read(shipped[learner])), None
+    if recipe is not None:
+        table |= recipes.read(recipe)
+    table |= {k: x for k, x in (("learner", learner), ("network", network)) if x is not None}
+    changes = {settings.spelling(k): x for k, x in grids.by_name(changes or None).items()}
+    given = table | changes
+    if barred := next((name for name in _BARRED if name in given), None):
+        raise InputError(f"the suite fixes {barred} for every learner: leave it out")
+    if given.get("senses", "") not in ("", reckoning.NAME):
+        raise InputError(
+            f"a task has raw views, and no senses {quote(given['senses'])}: remove them"
+        )
+    kind, known = choices.learner(given.get("learner", "ppo")).kind, choices.LEARNERS
+    like = next(
+        (x for x in ("qmix", "pqn-vdn") if issubclass(kind, known[x.split("-")[0]])), "mappo"
+    )
+    tuned = recipes.read(shipped[like]) if not is_baseline else {}
+    defaults = {k: x for k, x in tuned.items() if k in settings.declared(Options)}
+    return (table, changes), DEFAULTS | defaults
+
+
+def recipe_for(task: Task, options: Any, defaults: Any, count: int) -> Recipe:
+    """Returns the recipe that plays as many whole rollouts as fit the task's budget."""
+    game, (table, changes) = task.make(), options
+    if clash := (changes.keys() | table.get("anneal", {})) & game.declared.keys():
+        raise InputError(f"{min(clash)} is a setting of a game, which the task fixes: leave it out")
+    table = table | _FIXED | {"game": game, "steps": task.steps, "runs": count}
+    if len({(role.features, role.heads) for role in game.roles}) > 1:
+        changes = changes | {"shared": False}
+    parsed = recipes.parse(table, changes, defaults=defaults).options
+    if (rollout := parsed.lanes * parsed.horizon) * EVALUATIONS > task.steps:
+        raise InputError(
+            f"a rollout of {rollout:,} steps leaves {task.name} fewer than {EVALUATIONS} updates: "
+            "lower lanes or horizon"
+        )
+    return recipes.parse(
+        table | {"steps": task.steps // rollout * rollout}, changes, defaults=defaults
+    )
+
+
+def trained(
+    tasks: Sequence[Task],
+    chosen: Sequence[Recipe],
+    out: Path,
+    engine: str | None,
+    tell: Callable[[int, int], object],
+) -> dict[str, Runs]:
+    """Train what is left of each task. `tell` gets the steps of one run so far, and in all."""
+    found, sizes = {}, [recipe.stages[0].steps for recipe in chosen]
+    for index, (task, recipe) in enumerate(zip(tasks, chosen, strict=True)):
+
+        def told(steps: int, before: int = sum(sizes[:index])) -> None:
+            tell(before + steps, sum(sizes))
+
+        with error_context(task.name):
+            refuse_unread([trainer := Trainer(recipe, engine=engine)])
+            found[task.name] = _trained(task, trainer, out, told)
+        told(sizes[index])
+    return found
+
+
+def _trained(task: Task, trainer: Trainer, out: Path, tell: Callable[[int], object]) -> Runs:
+    with runs.opened(trainer, out / task.name, resume=True) as training:
+        folder, finals = training.folder, None
+        if folder and folder.checkpoints.reports_done == len(trainer.intervals):
+            with suppress(ValueError, TypeError):
+                finals = list(map(float, json.loads(read_text(folder.path / _FINAL))))
+        if len(distributed.gather(finals)[0] or ()) != trainer.recipe.options.runs:
+            for report in training.reports():
+                tell(report[0]["steps"])
+            finals = [x[task.metric] for x in trainer.evaluate(training.state, SEEDS)]
+            if folder:
+                folder.write_json(_FINAL, finals)
+        steps, curves = summary.curve(training.rows, "evaluation", task.metric)
+        own: Mapping[str, Any] = {"steps": steps.tolist(), "curves": curves.round(5).tolist()}
+        return Runs(**distributed.gather({**own, "finals": finals})[0])
