@@ -18,6 +18,7 @@ from heistjax._xla.trees import tree_index
 from heistjax.agents.encoding import ENCODED, encode, encode_sparsely, is_sparse, size
 from heistjax.core import Action, Feature, Head, Role, View
 
+PER_CHOICE = "choices."  # before a head's name: a feature with a row for each of its choices
 _MASKED = -1e9  # finite, so that a row with nothing legal gives no NaN
 
 Roles = tuple[Role, ...]
@@ -102,10 +103,15 @@ def _features(role: Role, sharers: int) -> tuple[Feature, ...]:
     """Returns `Actor`'s inputs: the view, the last action, and which sharing role this is."""
     codes = {f".{head.name}": len(head.choices) for head in role.heads} | {".": sharers}
     return (
-        *role.features,
+        *(x for x in role.features if x not in _per_choice(role).values()),
         Feature("..active", (), 0, 1),
         *(Feature(name, (), 0, count - 1, categorical=True) for name, count in codes.items()),
     )
+
+
+def _per_choice(role: Role) -> dict[Head, Feature]:
+    """Returns the features that describe a head's choices, by head."""
+    return {h: x for h in role.heads for x in role.features if x.name == PER_CHOICE + h.name}
 
 
 def _seen(role: Role, view: View, previous: Action, place: int) -> dict[str, Array]:
@@ -182,7 +188,23 @@ class Actor(nn.Module):
             hidden, memory = cell(hidden, x, starts)
             x += memory
         logits = dense("out_scores", x, choices, 0.01)
+        if described := _per_choice(self.role):
+            logits += self._scores(x, seen, described)
         return hidden, Output(x, logits, dense("out_value", x, 1, 0.1)[..., 0])
+
+    def _scores(self, x: Array, seen: Any, described: dict[Head, Feature]) -> Array:
+        """Score the rows of each head's choices with one query, so that they share what is learnt."""
+        parts = []
+        for head in self.role.heads:
+            part = jnp.zeros((*x.shape[:-1], len(head.choices)), x.dtype)
+            if feature := described.get(head):
+                query = dense(f"out_query_{head.name}", x, feature.shape[1], 0.01)
+                # XLA sums a short axis several times more slowly than it multiplies by a vector.
+                scale = jnp.full(feature.shape[1], 2 / feature.high, x.dtype)
+                rows = jnp.unstack(seen[feature.name], axis=-2)
+                part = jnp.stack([(row.astype(x.dtype) * query) @ scale for row in rows], -1)
+            parts.append(part)
+        return jnp.concatenate(parts, -1)
 
     def _activated(self, x: Array) -> Array:
         return nn.relu(nn.standardize(x) if self.shape.layer_norm else x)

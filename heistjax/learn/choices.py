@@ -13,6 +13,7 @@ from heistjax.errors import InputError, quote, unknown
 from heistjax.learn.algorithm import Algorithm
 from heistjax.learn.coma import COMA
 from heistjax.learn.counterfactual import Counterfactual
+from heistjax.learn.exploring import ExploringPPO
 from heistjax.learn.ppo import PPO
 from heistjax.learn.pqn import PQN
 from heistjax.learn.qmix import QMIX
@@ -25,6 +26,7 @@ LEARNERS: dict[str, type[Algorithm]] = {
     "coma": COMA,
     "counterfactual": Counterfactual,
     "talk": TalkingPPO,
+    "exploring": ExploringPPO,
 }
 STANDARD = "standard"  # our network
 

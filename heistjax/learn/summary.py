@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from heistjax._util.files import atomic_write
 from heistjax.analysis.evaluation import Trial
 from heistjax.core import Team
 from heistjax.learn.checkpoints import MAKE_ROOM
 from heistjax.learn.recipes import Recipe
-from heistjax.sweeps.statistics import Estimate
+from heistjax.sweeps.statistics import Estimate, student_margin
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _TITLES = {"ppo": "PPO", "qmix": "QMIX", "pqn": "PQN-VDN", "coma": "PPO + COMA baseline"}
+_TITLES |= {"exploring": "PPO with aids to exploring"}
 _LOOKS = list(itertools.product(("-", "--", "-."), _COLOURS))
 
 
@@ -79,8 +79,7 @@ def band(values: np.ndarray) -> np.ndarray:
 
     If every value is from 0 to 1, as a rate's are, so are the ends.
     """
-    runs = len(values)
-    margin = stats.t.ppf(0.975, runs - 1) * stats.sem(values) if runs > 1 else 0 * values[0]
+    margin = student_margin(values.std(0, ddof=1) / len(values) ** 0.5, len(values))
     ends = values.mean(0) + np.array([-margin, margin])
     return ends.clip(0, 1) if ((values >= 0) & (values <= 1)).all() else ends
 

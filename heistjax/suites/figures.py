@@ -121,13 +121,9 @@ def _curves(suite: Suite, entries: Sequence[Entry], looks: dict[str, Any]) -> Fi
                 continue
             steps, scores = np.array(runs.steps) / 1e6, task.normalised(np.array(runs.curves))
             axes.plot(steps, scores.mean(0), **look)
-            axes.fill_between(
-                steps,
-                *task.normalised(band(np.array(runs.curves))),
-                color=look["color"],
-                alpha=0.15,
-                linewidth=0,
-            )
+            if len(scores) > 1:
+                ends = task.normalised(band(np.array(runs.curves)))
+                axes.fill_between(steps, *ends, color=look["color"], alpha=0.15, linewidth=0)
         axes.set(title=f"{task.name}: {task.tests}", xlim=(0, task.steps / 1e6), yticks=[0, 0.5, 1])
         axes.set_xlabel("million steps" * (index >= len(suite.tasks) - columns))
         axes.set_ylabel("score" * (index % columns == 0))

@@ -66,7 +66,7 @@ class Moments:
         se = low = high = None
         if count > 1:
             se = math.sqrt((self.squares - self.total**2 / count) / (count * (count - 1)))
-            margin = se * float(stdtrit(count - 1, _QUANTILE))
+            margin = student_margin(se, count)
             low, high = mean - margin, mean + margin
         if self.rate and not self.paired:
             low, high = wilson(int(self.total), count)
@@ -74,6 +74,11 @@ class Moments:
             gains, losses = (int(self.squares + sign * self.total) // 2 for sign in (1, -1))
             low, high = 0.0 - _tango(losses, gains, count), _tango(gains, losses, count)
         return Estimate(mean, se, low, high, self.rate)
+
+
+def student_margin(se: Any, count: int) -> Any:
+    """Returns half the 95% interval for a mean of `count` values with that standard error."""
+    return se * float(stdtrit(count - 1, _QUANTILE))
 
 
 def paired_difference(a: np.ndarray, b: np.ndarray, weights: Weights = None) -> Moments:

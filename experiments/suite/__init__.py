@@ -1,0 +1,1 @@
+"""The suite's baselines: how they were tuned, and their figures in the manual."""
