@@ -45,7 +45,7 @@ class Report(NamedTuple):
     success: float
 
 
-def ours(recipe: Recipe) -> list[Report]:
+def ours(recipe: Recipe, goal: float = GOAL) -> list[Report]:
     trainer, steps, reports = Trainer(recipe), 0.0, []
     first, last = trainer.intervals[0], trainer.intervals[-1]
     state = trainer.start(first)
@@ -54,7 +54,7 @@ def ours(recipe: Recipe) -> list[Report]:
         totals = {name: float(x[0]) for name, x in sums["totals"].items()}
         steps += totals["live_steps"]
         reports.append(Report(time.perf_counter(), steps, totals["success"] / totals["episodes"]))
-        if reports[-1].success >= GOAL:
+        if reports[-1].success >= goal:
             break
     return reports
 
@@ -105,7 +105,7 @@ def _seat_our_game_and_network(module: Any, recipe: Recipe) -> None:
     module.ActorCriticRNN = Network
 
 
-def theirs(recipe: Recipe, script: Path) -> list[Report]:
+def theirs(recipe: Recipe, script: Path, goal: float = GOAL) -> list[Report]:
     module, options, rates, reports = _load(script), recipe.options, [], []
     _seat_our_game_and_network(module, recipe)
 
@@ -114,7 +114,7 @@ def theirs(recipe: Recipe, script: Path) -> list[Report]:
         if len(rates) % UPDATES == 0:
             steps = len(rates) * options.lanes * options.horizon
             reports.append(Report(time.perf_counter(), steps, statistics.mean(rates[-UPDATES:])))
-            if reports[-1].success >= GOAL:
+            if reports[-1].success >= goal:
                 raise StopIteration("it has reached the goal")  # the only way out of its loop
 
     module.wandb.log = log
@@ -131,7 +131,7 @@ def theirs(recipe: Recipe, script: Path) -> list[Report]:
     try:
         jax.block_until_ready(train(jax.random.PRNGKey(options.seed)))
     except jax.errors.JaxRuntimeError:
-        if not reports or reports[-1].success < GOAL:
+        if not reports or reports[-1].success < goal:
             raise
     with suppress(jax.errors.JaxRuntimeError):  # or the next run would inherit that error
         jax.effects_barrier()

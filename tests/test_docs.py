@@ -92,7 +92,7 @@ def test_commands_run_at_a_small_size(page, tmp_path, monkeypatch, capsys):
     shutil.copy(ROOT / "examples/signpost.py", tmp_path)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b" q")))
     for name, *arguments in commands(page):
-        if name == "report" or "--coordinator" in arguments:
+        if name == "report" or {"--coordinator", "--learner"} & set(arguments):
             continue  # these have tests of their own
         options = {
             x for found in typer.main.get_command(app).commands[name].params for x in found.opts

@@ -193,7 +193,7 @@ class Actor(nn.Module):
         return hidden, Output(x, logits, dense("out_value", x, 1, 0.1)[..., 0])
 
     def _scores(self, x: Array, seen: Any, described: dict[Head, Feature]) -> Array:
-        """Score the rows of each head's choices with one query, so that they share what is learnt."""
+        """Score each of a head's choices with one query, so that they share what is learnt."""
         parts = []
         for head in self.role.heads:
             part = jnp.zeros((*x.shape[:-1], len(head.choices)), x.dtype)

@@ -102,7 +102,7 @@ class Reckoning(Senses):
 
 
 def routes(role: Role, view: View) -> dict[str, Array]:
-    """Returns bool[..., choices, landmarks] by head: whether a choice leads to each, or stays on it.
+    """Returns bool[..., choices, landmarks] by head: whether a choice leads to or stays on each.
 
     The landmarks are the nearest unseen tile and each code. Without these senses it is empty.
     """
@@ -233,7 +233,10 @@ def _choices(
     went: Array,
     vectors: list[Array],
 ) -> Array:
-    """Returns [choices, columns]: what each choice leads to. Any that is no move stays put."""
+    """Returns [choices, columns]: what each choice leads to. Any that is no move stays put.
+
+    A flag is 8, so that it weighs about as much as an amount.
+    """
     (x, y), (regions, to_unseen) = memory.offsets, _routes(memory)
     on_map = (abs(x) < _MIDDLE) & (abs(y) < _MIDDLE)
     row, column = (y + _MIDDLE) % _SIDE, ((x + _MIDDLE) % _SIDE).astype(jnp.uint32)
@@ -248,14 +251,14 @@ def _choices(
         towards = after == 0 if way is None else jnp.where(is_routed, routed[way], after < distance)
         of_codes = [memory.found & towards, *(visible & (after == i) for i in range(3))]
         of_move = [visits[1 + dy, 1 + dx] > i for i in (0, _MOST_VISITS - 1)]
-        eighths = []
+        amounts = []
         if way is not None:
             unseen = jax.lax.population_count(ahead[way] & ~memory.seen).astype("i4").sum()
             of_move += [went[way], went[way ^ 1], jnp.bool(True)]
-            eighths = [unseen // 4, *(16 * (dx * v[0] + dy * v[1]).clip(-1, 1) for v in vectors)]
+            amounts = [unseen // 4, *(16 * (dx * v[0] + dy * v[1]).clip(-1, 1) for v in vectors)]
         explores = jnp.bool(False) if way is None else to_unseen[way]
         parts = [8 * x.astype("i1") for x in (explores[None], *of_codes, jnp.stack(of_move))]
-        whole = jnp.concatenate([*parts, *(x.astype("i1")[None] for x in eighths)])
+        whole = jnp.concatenate([*parts, *(x.astype("i1")[None] for x in amounts)])
         return jnp.pad(whole, (0, layout.columns - len(whole)))
 
     by_way = {way: features(way) for way in (None, *range(len(_STEPS)))}

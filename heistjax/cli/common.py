@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import sys
 import time
@@ -75,13 +76,18 @@ def show_cursor() -> None:
 
 def _progress_lines(label: str, known: int | None) -> Callable[..., None]:
     last = began = time.monotonic()
+    first: list[tuple[int, float]] = []  # which may be long after the start, or far along
 
     def update(done: int, total: int | None = None, note: str = "") -> None:
         nonlocal last
+        first[:] = first or [(done, time.monotonic())]
         if (now := time.monotonic()) - last >= LINE_SECONDS:
             last, total = now, total or known
             amount = f"{done:,} of {total:,} ({done / total:.0%})" if total else f"{done:,}"
             line = f"{label}: {amount} after {now - began:,.0f} s{'; ' * bool(note)}{note}"
+            if total and total > done > first[0][0]:
+                left = (total - done) * (now - first[0][1]) / (done - first[0][0])
+                line += f"; about {math.ceil(left / 60):,} min left"
             with suppress(OSError):  # the work matters more than its log
                 print(printable(line), file=sys.stderr, flush=True)
 

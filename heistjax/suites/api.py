@@ -25,7 +25,7 @@ from heistjax.errors import (
 )
 from heistjax.learn import folder, recipes
 from heistjax.provenance.fingerprints import digest
-from heistjax.runtime import devices, distributed
+from heistjax.runtime import distributed
 from heistjax.suites import entries, tables, training
 from heistjax.suites.entries import Entry, Runs
 from heistjax.suites.results import Suite, compared
@@ -102,7 +102,7 @@ def suite(
             planned = [training.recipe_for(TASKS[x], options, defaults, count) for x in chosen]
             _claim(path, "training", held)
             found = training.trained([TASKS[x] for x in chosen], planned, path, engine, tell)
-            own = Entry(name, found, _about(planned[0]))
+            own = Entry(name, found, training.about(planned[0]))
         if path and not trains:
             _claim(path, own.to_json() if own else None, held)
         result = compared(known := [*known, *filter(None, [own])], chosen)
@@ -129,14 +129,6 @@ def _name(given: str | None, known: Sequence[Entry], *sources: Any) -> str:
     names = [Path(x).stem.rpartition(":")[2] for x in names if isinstance(x, str | os.PathLike)]
     name = next(filter(None, names), "yours")[:40]
     return name + " (yours)" * (name.lower() in taken)
-
-
-def _about(recipe: recipes.Recipe) -> dict[str, Any]:
-    stored = recipe.to_dict()
-    options = {k: x for k, x in stored.items() if isinstance(x, bool | int | float | str)}
-    options |= next(iter(stored["networks"].values())) | stored["stages"][0].get("bonus", {})
-    del options["game"], options["version"]
-    return {"options": options, "device": devices.describe()}
 
 
 def _handed_in(curves: Any, teams: Any, chosen: Sequence[str]) -> dict[str, Runs]:

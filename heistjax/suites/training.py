@@ -14,7 +14,7 @@ from heistjax.learn import choices, recipes, runs, summary
 from heistjax.learn.options import DEFAULTS, Options
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Trainer, refuse_unread
-from heistjax.runtime import distributed
+from heistjax.runtime import devices, distributed
 from heistjax.suites.entries import BASELINES, Runs
 from heistjax.suites.tasks import CURVE_SEEDS, EVALUATIONS, SEEDS, Task
 
@@ -75,6 +75,16 @@ def recipe_for(task: Task, options: Any, defaults: Any, count: int) -> Recipe:
     return recipes.parse(
         table | {"steps": task.steps // rollout * rollout}, changes, defaults=defaults
     )
+
+
+def about(recipe: Recipe) -> dict[str, Any]:
+    """Returns how a learner was trained, for its stored scores."""
+    stored = recipe.to_dict()
+    options = {k: x for k, x in stored.items() if isinstance(x, bool | int | float | str)}
+    options |= next(iter(stored["networks"].values()))
+    options |= {name: list(ends) for name, ends in stored["stages"][0]["anneal"].items()}
+    del options["game"], options["version"]
+    return {"options": options, "device": devices.describe()}
 
 
 def trained(

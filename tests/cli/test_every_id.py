@@ -45,7 +45,7 @@ CELLS = {
     ],
     "checkup": ["checkup --only {game}"],
 }
-NOT_BY_GAME = {"report"}
+NOT_BY_GAME = {"report", "suite"}
 
 HOLLOW = "tests.support.hollow:GAME"
 # A name, a game, and its settings.

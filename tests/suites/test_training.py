@@ -6,7 +6,8 @@ import pytest
 
 import heistjax
 from heistjax import InputError
-from heistjax.suites import training
+from heistjax.learn import recipes
+from heistjax.suites import entries, training
 from heistjax.suites.tasks import SEEDS, TASKS
 
 
@@ -70,3 +71,25 @@ def test_random_play_scores_0_and_the_reference_1(name):
 def test_no_baseline_takes_another_ones_options():
     options = training.options_of("ippo", None, None, None)
     assert training.recipe_for(TASKS["rendezvous"], *options, 1).options.critic == "own"
+
+
+def test_the_shipped_scores_are_of_the_shipped_recipes():
+    shipped = {entry.name: entry for entry in entries.baselines()}
+    assert shipped.keys() == training.baseline_recipes().keys()
+    for name, entry in shipped.items():
+        recipe = training.recipe_for(
+            TASKS["heist-tiny"], *training.options_of(name, *[None] * 3), 1
+        )
+        now, then = training.about(recipe)["options"], entry.about["options"]
+        assert {k: now[k] for k in then} == then | {"runs": 1}
+        assert (entry.runs >= 5, list(entry.tasks)) == (True, list(TASKS))
+        assert entry.about.keys() >= {"commit", "command"}
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+@pytest.mark.parametrize(("game", "steps"), [("examples.signpost:GAME", 4e5), ("heist-tiny", 6e5)])
+def test_the_fifth_baseline_learns_any_game_unchanged(game, steps, tmp_path):
+    table = recipes.read(training.baseline_recipes()["mappo-memory"])
+    table |= {"game": game, "steps": steps, "shared": game == "heist-tiny", "eval_seeds": 256}
+    assert heistjax.train(table, tmp_path)["metrics"]["success"]["iqm"] > 0.7
