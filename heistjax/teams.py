@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,16 +12,22 @@ from heistjax._util import importing
 from heistjax._util import settings as declarations
 from heistjax._util.files import describe
 from heistjax._util.settings import SEEDS, Setting, Value, canonical
+from heistjax._util.tables import marked
 from heistjax.agents import policy_file
 from heistjax.agents.basic import Idle, Random
+from heistjax.agents.population import Population
 from heistjax.core import Game, Policy, Role, Team
-from heistjax.errors import InputError, quote, unknown
+from heistjax.core.policy import is_hosted
+from heistjax.errors import InputError, error_context, quote, unknown
 from heistjax.hosted import language_model
 from heistjax.hosted.transcripts import TEXT_SETTINGS
 from heistjax.registry import make
 
-TeamSpec = str | os.PathLike[str] | Team | Policy | Mapping[str, Policy | str] | None
+TeamSpec = str | os.PathLike[str] | Team | Policy | Mapping[str, Any] | None
 Changes = Mapping[str, Any] | None  # of settings, by name
+
+MOST_PARTNERS = 256
+_WEIGHT = Setting(1.0, low=1e-6, high=1e6)
 
 
 class Setup(NamedTuple):
@@ -70,6 +76,7 @@ def make_team(game: str | Game, team: TeamSpec = None, /, **settings: Any) -> Te
         game: As `make` takes it.
         team: A name, a run's folder, `module:attribute`, `llm:MODEL`, `role=policy,...`, a
             dictionary of the same, one policy for all, or a `Team`. A seat may stand for a role.
+            In a dictionary, a list is a population, from which each seed draws one.
             A folder that needs code of yours is written `FOLDER@module:attribute`.
             A folder of several runs gives the first, and the team's name says so.
         settings: Changes to its policies' settings. `role.name` or `seat.name` is for those alone.
@@ -94,6 +101,12 @@ def count_runs(game: Game, spec: TeamSpec) -> int:
     return max(several, default=1)
 
 
+def trained_seeds(game: Game, specs: Iterable[TeamSpec]) -> list[int]:
+    """Returns the seeds that those teams trained on, where that was a fixed set of boards."""
+    paths = (Path(importing.split(x)[0]) for spec in specs for x in _paths(game, spec))
+    return sorted({seed for path in paths for seed in policy_file.boards_of(path)})
+
+
 def without_run(name: str) -> str:
     """Returns a team's name as version 0.1 stored it, when a folder meant its first run."""
     return re.sub(r" \(run 0 of \d+\)|[/\\]policy-0\.npz", "", name)
@@ -110,7 +123,7 @@ def _paths(game: Game, spec: TeamSpec) -> list[str]:
     if isinstance(spec, str) and "=" in spec and not _trained(game, spec):
         spec = {} if language_model.named(spec) else _parse_mix(spec)
     names = spec.values() if isinstance(spec, Mapping) else [spec]
-    own = [x for x in names if isinstance(x, str) and os.path.isdir(importing.split(x)[0])]  # noqa: PTH112
+    own = [x for x in names if isinstance(x, str) and os.path.exists(importing.split(x)[0])]  # noqa: PTH110
     scripted = (_scripted(game, role, place) for place, role in _places(game).items())
     taken = {*team_names(game), *itertools.chain(*scripted)} if own else ()
     return [x for x in own if x not in taken]
@@ -124,6 +137,7 @@ def _team(game: Game, spec: TeamSpec, run: int, changes: Mapping[str, Any]) -> T
     for role in game.roles:
         if role.name not in built.policies and not set(role.seats) <= set(built.policies):
             raise InputError(f"team {quote(built.name)} has no policy for {role.name}: add one")
+    built = built.replace(name=marked(built.name, built._centralised))
     return language_model.seated(game, _configured(game, built, changes))
 
 
@@ -246,21 +260,23 @@ def _parse_mix(spec: str) -> dict[str, str]:
     return parts
 
 
-def _mix(game: Game, parts: Mapping[str, Policy | str], run: int = 0) -> Team:
+def _mix(game: Game, parts: Mapping[str, Any], run: int = 0) -> Team:
     places = _places(game)
     policies = dict(_build(game, None).policies)
     for place, part in parts.items():
         if place not in places:
             raise unknown("role or seat", place, places)
         policies[place] = _policy(game, places[place], place, part, run)
-    names = {place: part if isinstance(part, str) else part.name for place, part in parts.items()}
+    names = {k: x if isinstance(x, str) else policies[k].name for k, x in parts.items()}
     return Team(",".join(f"{place}={name}" for place, name in names.items()), policies)
 
 
-def _policy(game: Game, role: Role, place: str, part: Policy | str, run: int = 0) -> Policy:
+def _policy(game: Game, role: Role, place: str, part: Any, run: int = 0) -> Policy:
     """Returns a policy by its own name, or the one that a named team has in this place."""
     if isinstance(part, Policy):
         return part
+    if isinstance(part, list | tuple):
+        return _population(game, role, place, part)
     if not isinstance(part, str):
         raise InputError(f"{quote(part)} is no policy for {place}: give a name or a Policy")
     known = _scripted(game, role, place)
@@ -274,6 +290,41 @@ def _policy(game: Game, role: Role, place: str, part: Policy | str, run: int = 0
         raise unknown(f"{role.name} policy", part, [*known, *policy_file.shipped_teams(game)])
     loaded = _load(part)
     return loaded if isinstance(loaded, Policy) else make_team(game, loaded).policy(role, place)
+
+
+def _population(game: Game, role: Role, place: str, entries: Sequence[Any]) -> Population:
+    """Returns a policy that draws one of `entries`. A folder's teams share its weight."""
+    found: dict[str, tuple[float, Any]] = {}
+    for given, weight in map(partner_entry, entries):
+        path, code = importing.split(given) if isinstance(given, str) else ("", [])
+        is_folder = path and given not in _scripted(game, role, place) and Path(path).is_dir()
+        files = policy_file.members_of(Path(path)) if is_folder else []
+        for part in ["@".join([str(x), *code]) for x in files] or [given]:
+            if (name := part if isinstance(part, str) else part.name) in found:
+                raise InputError(f"{place} has the partner {quote(name)} twice: give it a weight")
+            found[name] = weight / max(len(files), 1), part
+    if not 0 < len(found) <= MOST_PARTNERS:
+        raise InputError(f"{place} has {len(found)} partners: list 1 to {MOST_PARTNERS}")
+    members = []
+    for name, (weight, part) in found.items():
+        with error_context(f"partner {quote(name, 200)} of {place}"):
+            policy = _policy(game, role, place, part)
+            if is_hosted(policy) or isinstance(policy, Population):
+                raise InputError("it is no single Policy in JAX: leave it out")
+        members.append((name, weight, policy))
+    return Population.of(role, members)
+
+
+def partner_entry(entry: Any) -> tuple[Any, float]:
+    """Returns the policy or its name, and the weight, from one entry of a population."""
+    table = entry if isinstance(entry, Mapping) else {"policy": entry}
+    policy = table.get("policy")
+    if not isinstance(policy, str | os.PathLike | Policy) or table.keys() - {"policy", "weight"}:
+        raise InputError(
+            f'{quote(entry)} is no partner: write "NAME", or {{policy = "NAME", weight = 2}}'
+        )
+    weight: Any = _WEIGHT.check("weight", table.get("weight", 1))
+    return policy if isinstance(policy, Policy) else os.fspath(policy), weight
 
 
 def _trained(game: Game, spec: str) -> Path | None:
@@ -290,13 +341,11 @@ def _scripted(game: Game, role: Role, place: str) -> dict[str, Policy]:
     return {policy.name: policy for policy in known.values()} | known
 
 
-def _stored(
-    game: Game, path: Path, run: int, needed: Sequence[str] = ()
-) -> dict[str, Policy | str]:
+def _stored(game: Game, path: Path, run: int, needed: Sequence[str] = ()) -> dict[str, Any]:
     """Returns the file's policies, and checks that the `needed` roles, or all, can play.
 
-    A name in it is followed only if it is scripted, or the user has given it too: a file never
-    makes us import or open anything.
+    A name in it is followed only if it is scripted, the user has given it too, or it is the
+    folder's own population: a file never makes us import or open anything else.
     """
     file, code = importing.with_code(path)
     runs = policy_file.runs_in(Path(file))
@@ -306,12 +355,20 @@ def _stored(
         held = policies.get(place, "")
         if place not in places:
             raise InputError(f"{describe(path)} has a seat {quote(place)} that {game.id} lacks")
-        if isinstance(held, str) and held not in (*code, *_scripted(game, places[place], place)):
-            again = ", or name that policy's code after the path, as PATH@module:attribute"
-            raise InputError(
-                f"{describe(path)} was trained beside a {place}, {quote(held)}, that it does not "
-                f"hold: write the team as role=policy for each role{again * (':' in held)}"
-            )
+        own = (Path(file) if Path(file).is_dir() else Path(file).parent) / policy_file.POPULATION
+        if held == [own.name] and own.is_dir():
+            policies[place] = ["@".join([str(own), *code])]
+            continue
+        for name in [partner_entry(x)[0] for x in held] if isinstance(held, list) else [held]:
+            if isinstance(name, str) and name not in (
+                *code,
+                *_scripted(game, places[place], place),
+            ):
+                again = ", or name that policy's code after the path, as PATH@module:attribute"
+                raise InputError(
+                    f"{describe(path)} was trained beside a {place}, {quote(name)}, that it does "
+                    f"not hold: write the team as role=policy for each role{again * (':' in name)}"
+                )
     return policies
 
 

@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from heistjax._version import __version__
 
 WIDTH = 80
+CENTRALISED = " (centralised)"  # ends the name of a team that shares its views
 
 Column = list[str]  # a heading, then its cells
 
@@ -55,6 +56,10 @@ def listed(names: Sequence[str]) -> str:
 def labelled(team: str, privileged: bool, runs: int = 1) -> str:
     """Returns a team's name as it is shown."""
     return team + f" (mean of {runs} runs)" * (runs > 1) + " (privileged)" * privileged
+
+
+def marked(name: str, centralised: bool) -> str:
+    return name + CENTRALISED * (centralised and CENTRALISED not in name)
 
 
 def wrapped(text: str, indent: int = 2) -> list[str]:

@@ -40,6 +40,10 @@ class Network(Protocol):
     def declared(self) -> dict[str, Setting]:
         """The network's options, by name."""
 
+    @property
+    def centralised(self) -> bool:
+        """Whether it reads every seat's view."""
+
     def to_dict(self) -> dict[str, Value]:
         """Returns its entries of a recipe."""
 
@@ -75,6 +79,10 @@ class Shape:
     @property
     def declared(self) -> dict[str, Setting]:
         return settings.declared(self)
+
+    @property
+    def centralised(self) -> bool:
+        return False
 
     def to_dict(self) -> dict[str, Value]:
         return settings.values(self)

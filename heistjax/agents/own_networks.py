@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
+from flax import struct
 from jax import Array
 
 from heistjax._util import importing, settings
@@ -18,6 +19,7 @@ from heistjax.agents.encoding import encode_view
 from heistjax.agents.learned import Learned
 from heistjax.agents.networks import Output, Roles
 from heistjax.core import Action, Feature, Role, View
+from heistjax.core.seating import TEAM, with_team
 from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
 from heistjax.provenance.tracing import cache_scope, hash_of
@@ -55,7 +57,11 @@ class OwnNetwork:
 
     @property
     def declared(self) -> dict[str, Setting]:
-        return settings.options_of(self.kind, ("role", "name", "parent"))
+        return settings.options_of(self.kind, ("role", "name", "parent", "centralised"))
+
+    @property
+    def centralised(self) -> bool:
+        return bool(getattr(self.kind, "centralised", False))
 
     def to_dict(self) -> dict[str, Value]:
         return {"network": self.name, **dict(self.options)}
@@ -79,7 +85,8 @@ class OwnNetwork:
         view, previous = tree_index([x[role.name] for x in inputs[:2]], (0, 0, 0))
         try:
             with tracer_errors_explained(f"network {self.name}"):
-                variables = self._module(role).init(key, self.initial_state(role), view, previous)
+                given = self._arguments(self.initial_state(role), view, previous)
+                variables = self._module(role).init(key, *given)
         except (AttributeError, TypeError) as error:
             if "tuple" not in str(error) or hasattr(self.kind, "initial_state"):
                 raise
@@ -118,8 +125,9 @@ class OwnNetwork:
         return _as_one_batch(step, 3)(hidden, ticks)  # with no memory, all ticks go at once
 
     def _step(self, params: Any, role: Role, state: Any, view: View, previous: Action) -> Step:
+        given = self._arguments(state, view, previous)
         with tracer_errors_explained(f"network {self.name}"):
-            result = self._module(role).apply({"params": params}, state, view, previous)
+            result = self._module(role).apply({"params": params}, *given)
         if not isinstance(result, tuple) or len(result) not in (3, 4):
             raise self._wrong_result(
                 "its state, logits by head, a value and perhaps extras", result
@@ -137,6 +145,10 @@ class OwnNetwork:
             raise self._wrong_result(f"a state like that of initial_state, {_types(state)}", after)
         joined = jnp.concatenate([logits[head] for head in sizes]).astype(jnp.float32)
         return Step(after, joined, jnp.reshape(value, ()).astype(jnp.float32), dict(extras))
+
+    def _arguments(self, state: Any, view: View, previous: Action) -> tuple[Any, ...]:
+        own = view._replace(obs={k: x for k, x in view.obs.items() if k != TEAM})
+        return state, own, previous, *(view.obs[TEAM] if self.centralised else ())
 
     def _module(self, role: Role) -> Any:
         wanted = {"role": role} if "role" in self.kind.__dataclass_fields__ else {}
@@ -169,19 +181,10 @@ class OwnLearned(Learned):
     def probe(self) -> np.ndarray:
         """Returns its logits on a few made-up ticks, to tell if edited code plays alike."""
         random, role = np.random.RandomState(0), self.role
-
-        def drawn(low: int, high: int, *shape: int) -> np.ndarray:
-            return random.randint(low, high + 1, (_PROBED_TICKS, *shape), np.int64)
-
-        def value(x: Feature) -> np.ndarray:
-            if x.real:
-                return random.uniform(x.low, x.high, (_PROBED_TICKS, *x.shape))
-            return drawn(x.low, x.high, *x.shape)
-
-        obs: Any = {x.name: value(x).astype(x.dtype) for x in role.features}
-        legal: Any = {h.name: np.ones((_PROBED_TICKS, len(h.choices)), bool) for h in role.heads}
-        previous = {h.name: drawn(0, len(h.choices) - 1).astype(np.int32) for h in role.heads}
-        views = View(obs, legal, jnp.ones(_PROBED_TICKS, bool))
+        views = self._made_up(random)
+        previous = {
+            h.name: _drawn(random, 0, len(h.choices) - 1).astype(np.int32) for h in role.heads
+        }
         with (
             jax.enable_x64(False),
             jax.default_matmul_precision("highest"),
@@ -189,12 +192,49 @@ class OwnLearned(Learned):
         ):
             return np.asarray(_jitted_probe(self, views, previous)).ravel()
 
+    def _made_up(self, random: np.random.RandomState) -> View:
+        return _made_up_views(random, self.role)
 
-def learned(params: Any, role: Role, network: Any, *rest: Any) -> Learned:
-    """Returns the policy that plays `network`. The arguments are `Learned`'s."""
-    return (OwnLearned if isinstance(network, OwnNetwork) else Learned)(
-        params, role, network, *rest
-    )
+
+class CentralisedLearned(OwnLearned):
+    """An `OwnLearned` that reads the views of all the game's `roles`."""
+
+    roles: Roles = struct.field(pytree_node=False, default=())
+
+    @property
+    def _centralised(self) -> bool:
+        return True
+
+    def _made_up(self, random: np.random.RandomState) -> View:
+        team = {x.name: _made_up_views(random, x, len(x.seats)) for x in self.roles}
+        own = tree_index(team[self.role.name], np.s_[:, 0])
+        return with_team(own, team, np.zeros(_PROBED_TICKS, np.int32))
+
+
+def learned(params: Any, role: Role, network: Any, *rest: Any, roles: Roles) -> Learned:
+    """Returns the policy that plays `network`, given `Learned`'s fields and the game's `roles`."""
+    if not isinstance(network, OwnNetwork):
+        return Learned(params, role, network, *rest)
+    if network.centralised:
+        return CentralisedLearned(params, role, network, *rest).replace(roles=roles)
+    return OwnLearned(params, role, network, *rest)
+
+
+def _drawn(random: np.random.RandomState, low: int, high: int, *shape: int) -> np.ndarray:
+    return random.randint(low, high + 1, (_PROBED_TICKS, *shape), np.int64)
+
+
+def _made_up_views(random: np.random.RandomState, role: Role, *seats: int) -> View:
+    def value(x: Feature) -> np.ndarray:
+        if x.real:
+            return random.uniform(x.low, x.high, (_PROBED_TICKS, *seats, *x.shape))
+        return _drawn(random, x.low, x.high, *seats, *x.shape)
+
+    obs: Any = {x.name: value(x).astype(x.dtype) for x in role.features}
+    legal: Any = {
+        h.name: np.ones((_PROBED_TICKS, *seats, len(h.choices)), bool) for h in role.heads
+    }
+    return View(obs, legal, jnp.ones((_PROBED_TICKS, *seats), bool))
 
 
 @standard_promotion

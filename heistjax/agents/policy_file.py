@@ -18,21 +18,24 @@ from flax import linen, traverse_util
 from heistjax._util import importing, settings
 from heistjax._util.files import PACKAGE, describe, listed, write_file
 from heistjax._util.headers import StoredFormat
+from heistjax._util.modes import standard_promotion
 from heistjax.agents.learned import Learned, Sensing, unsensed
 from heistjax.agents.networks import Shape
-from heistjax.agents.own_networks import OwnLearned, OwnNetwork
+from heistjax.agents.own_networks import OwnLearned, OwnNetwork, learned
 from heistjax.agents.reckoning import senses_of
-from heistjax.core import Game, Policy, Role, Senses, View
+from heistjax.core import Game, Role, Senses, View
 from heistjax.errors import InputError, from_os, quote
 from heistjax.provenance.fingerprints import class_digest
 
 FORMAT = StoredFormat("policy", 3)
 FIRST_RUN = "policy-0.npz"
+SNAPSHOTS, POPULATION = "snapshots", "population"  # within a run's folder
 
 # An installed package carries the recipes and their teams inside it. A checkout has them beside it.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent / "training"
 
 _MOST_BYTES = 2**30
+_KEPT = 64  # files, since a grid builds its team at every point, and a population has many
 
 
 class _Code(NamedTuple):
@@ -54,6 +57,16 @@ def runs_in(folder: Path) -> list[Path]:
     return [folder / x[0] for x in sorted(filter(None, numbered), key=lambda x: int(x[1]))]
 
 
+def members_of(folder: Path) -> list[Path]:
+    """Returns the policy files of a folder's runs, and then those of their snapshots."""
+    return [*runs_in(folder), *listed(folder / SNAPSHOTS, "policy-*.npz")]
+
+
+def boards_of(path: Path) -> list[int]:
+    """Returns the seeds that a team was trained on, if they were a fixed set. Load it first."""
+    return _read((path / FIRST_RUN if path.is_dir() else path).read_bytes())[0].get("boards", [])
+
+
 @functools.cache
 def _fits(path: Path, roles: tuple[Role, ...]) -> bool:
     with np.load(path, allow_pickle=False) as stored:
@@ -72,11 +85,16 @@ def _matches(header: Any, roles: tuple[Role, ...]) -> bool:
 
 
 def save(
-    path: Path, game: Game, team: Mapping[str, Any], fixed: dict[str, str], **writing: Any
+    path: Path,
+    game: Game,
+    team: Mapping[str, Any],
+    fixed: dict[str, Any],
+    boards: Sequence[int] = (),
+    **writing: Any,
 ) -> None:
     """Write the networks of the roles that learnt, and the names of the others' policies.
 
-    `writing` holds options for `write_file`.
+    `boards` are the seeds that it trained on, if those were fixed. `writing` is for `write_file`.
     """
     arrays: dict[str, Any] = {}
     roles, own = {}, {role.name: role for role in game.roles}
@@ -92,6 +110,8 @@ def save(
         }
         arrays |= traverse_util.flatten_dict({owner: jax.device_get(policy.params)}, sep="/")
     header = FORMAT.header() | {"version": max(map(_version, roles.values()), default=1)}
+    if boards or not all(isinstance(x, str) for x in fixed.values()):
+        header |= {"version": 3, "boards": list(boards)}
     text = json.dumps(header | {"game": game.id, "roles": roles, "fixed": fixed})
     encoded = io.BytesIO()
     np.savez_compressed(encoded, header=np.frombuffer(text.encode(), np.uint8), **arrays)
@@ -114,8 +134,8 @@ def _described(policy: Learned) -> dict[str, Any]:
     return {"shape": dict(policy.shape.options), "code": code | {"probe": policy.probe().tolist()}}
 
 
-def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Policy | str]:
-    """Returns a learned policy, or the name of a fixed one, for each role or seat.
+def load(path: Path, game: Game, code: Sequence[str] = ()) -> dict[str, Any]:
+    """Returns a learned policy, the name of a fixed one or a list of those, for each role or seat.
 
     `code` is what the user has named for this file.
     """
@@ -166,7 +186,7 @@ def _named_again(stored: str, code: Sequence[str]) -> _Code:
     return _Code(stored, names[0], class_digest(classes[names[0]]))
 
 
-@functools.lru_cache(4)  # a grid builds its team again at every point
+@functools.lru_cache(_KEPT)
 def _read(data: bytes) -> tuple[Any, Any]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
@@ -176,10 +196,11 @@ def _read(data: bytes) -> tuple[Any, Any]:
     if header["format"] != FORMAT.mark or not all(np.isfinite(x).all() for x in arrays.values()):
         raise ValueError(header["format"])
     FORMAT.require_readable(header["version"], "it")
+    np.array(header.get("boards", []), np.uint32).sum(0).item()  # which must be a list of seeds
     return header, traverse_util.unflatten_dict(arrays, sep="/")
 
 
-@functools.lru_cache(4)
+@functools.lru_cache(_KEPT)
 def _team(
     data: bytes,
     game_id: str,
@@ -187,7 +208,7 @@ def _team(
     foreign: bool,
     own: tuple[_Code, ...],
     offered: tuple[tuple[str, Senses], ...],
-) -> dict[str, Policy | str]:
+) -> dict[str, Any]:
     """Build the team that the bytes of a policy file hold.
 
     The networks of a `foreign` file are traced, to find arrays that are missing or misshapen.
@@ -198,7 +219,9 @@ def _team(
             f"it was trained on {quote(header['game'])}, whose roles see or do other things "
             f"than in {game_id}: use it on that game, at that size"
         )
-    team: dict[str, Policy | str] = {name: str(held) for name, held in header["fixed"].items()}
+    team: dict[str, Any] = {
+        k: x if isinstance(x, list) else str(x) for k, x in header["fixed"].items()
+    }
     for role in roles:
         if not (stored := header["roles"].get(role.name)):
             continue
@@ -207,25 +230,39 @@ def _team(
             raise InputError(
                 f"it needs the senses {quote(stored['senses'])}, which {game_id} lacks"
             )
-        policy = _policy(params, senses._role(role) if senses else role, stored, own, foreign)
+        seen = senses._role(role) if senses else role
+        policy = _policy(params, seen, roles, stored, own, foreign)
         team[role.name] = (
             Sensing(policy, senses, stored["senses"], policy.greedy) if senses else policy
         )
     return team
 
 
-def _policy(params: Any, role: Role, stored: Any, own: Sequence[_Code], foreign: bool) -> Learned:
+def _policy(
+    params: Any,
+    role: Role,
+    roles: tuple[Role, ...],
+    stored: Any,
+    own: Sequence[_Code],
+    foreign: bool,
+) -> Learned:
     """Returns one role's network, from its parameters and its `stored` entry in the header."""
     rest = (int(stored["place"]), int(stored["sharers"]), bool(stored["greedy"]))
     if "code" in stored:
         code = next(x for x in own if x.stored == stored["code"]["name"])
         network = OwnNetwork.of(code.name, stored["shape"])
-        return _verified(OwnLearned(params, role, network, *rest), stored["code"], code.digest)
+        policy: Any = learned(params, role, network, *rest, roles=roles)
+        return _verified(policy, stored["code"], code.digest)
     policy = Learned(params, role, settings.changed(Shape(), stored["shape"]), *rest)
     if foreign:
-        view = _blank_view(role)
-        jax.eval_shape(policy.act, policy.start(view), view, np.uint32(0))
+        _first_tick.eval_shape(policy, _blank_view(role))
     return policy
+
+
+@jax.jit  # so that networks of one shape are traced once
+@standard_promotion
+def _first_tick(policy: Learned, view: View) -> Any:
+    return policy.act(policy.start(view), view, jnp.uint32(0))
 
 
 def _verified(policy: OwnLearned, code: Any, digest: str) -> OwnLearned:

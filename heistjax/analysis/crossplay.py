@@ -21,7 +21,14 @@ from heistjax.runtime.runner import EpisodeRunner
 from heistjax.runtime.seeds import unseen_seeds
 from heistjax.sweeps.results import Result, estimate_columns
 from heistjax.sweeps.statistics import Estimate, Played, Totals, over_runs, weighted_sum
-from heistjax.teams import Changes, TeamSpec, configure_both, configure_runs, seed_count
+from heistjax.teams import (
+    Changes,
+    TeamSpec,
+    configure_both,
+    configure_runs,
+    seed_count,
+    trained_seeds,
+)
 
 MOST_TEAMS = 32
 _BATCH = 2**15  # seeds that every pair plays before any plays more
@@ -122,7 +129,7 @@ def crossplay(
         Totals(),
     )
     host.allow(plans)
-    added, unseen = added_metrics(players), unseen_seeds(game, seeds)
+    added, unseen = added_metrics(players), unseen_seeds(game, seeds, trained_seeds(game, teams))
 
     def played(row: int, column: int, seeds: np.ndarray) -> Played:
         found = [

@@ -60,7 +60,7 @@ class Interceptor:
         donors, when = _shuffled(played.ticks, self._ticks, self._ring)
 
         def from_donor(seed: int, own: Said) -> Said:
-            place = np.searchsorted(seeds, seed), len(own)
+            place = np.flatnonzero(seeds == seed)[0], len(own)
             return said[int(seeds[donors[place]])][: when[place]]
 
         # A model's free text goes beside the game's own channel, and is changed as that is.

@@ -16,7 +16,7 @@ from heistjax.errors import InputError
 def evaluate(
     game: options.GameName,
     team: options.TeamName = None,
-    seeds: options.UsualSeeds = None,
+    seeds: options.ListedSeeds = None,
     changes: options.Set = None,
     partners: Annotated[
         list[str] | None, options.team("--partner", "Cross-play with it. Repeat for more.")

@@ -58,6 +58,14 @@ UsualSeeds = Annotated[
     int | None,
     count("--seeds", help=f"How many seeds: 5000, 10k, 1M. Default: {SEEDS}, or 5 with a model."),
 ]
+ListedSeeds = Annotated[
+    str | None,
+    typer.Option(
+        "--seeds",
+        metavar="N",
+        help=f"How many, or which: 10k, 3,17,99 or @FILE. Default: {SEEDS}, or 5 with a model.",
+    ),
+]
 FirstSeed = Annotated[int, count("--first-seed", help="The seed to start from.")]
 Axes = Annotated[
     list[str] | None,

@@ -44,6 +44,9 @@ def suite(
         bool, typer.Option("--quick", help="Three runs of three tasks, which is not the suite.")
     ] = False,
     only: Annotated[list[str] | None, options.only("TASK", "Take only this task.")] = None,
+    strangers: Annotated[
+        bool, typer.Option("--strangers", help="Take the track with partners that are held out.")
+    ] = False,
     engine: options.Engine = None,
     as_json: options.Json = False,
     coordinator: cluster.Coordinator = None,
@@ -67,6 +70,7 @@ def suite(
             runs=runs,
             quick=quick,
             tasks=only or (),
+            strangers=strangers,
             engine=engine,
             progress=update,
         )

@@ -11,7 +11,7 @@ def compare(
     game: options.GameName,
     a: Annotated[str, options.team("--a", f"One team: {options.TEAM_FORMS}.")],
     b: Annotated[str, options.team("--b", "The other team, or the same.")],
-    seeds: options.UsualSeeds = None,
+    seeds: options.ListedSeeds = None,
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,
     changes_a: Annotated[
@@ -45,7 +45,7 @@ def compare(
 def sweep(
     game: options.GameName,
     team: options.TeamName = None,
-    seeds: options.UsualSeeds = None,
+    seeds: options.ListedSeeds = None,
     first_seed: options.FirstSeed = 1,
     changes: options.Set = None,
     grid: options.Axes = None,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import heistjax
-from heistjax._util.tables import printable, spelled, table
+from heistjax._util.tables import marked, printable, spelled, table
 from heistjax.cli import cluster, options
 from heistjax.cli.common import print_device, print_json, progress
 
@@ -53,6 +53,7 @@ def train(
                 note += f", success {sum(rates) / len(rates):.1%}"
             point, points = rows[0].get("point", 0), rows[0].get("points", 1)
             note = f"point {point + 1} of {points}, {note}" if axes else note
+            note = f"the population, {note}" if "population" in rows[0] else note
             update(point * total + rows[0]["steps"], points * total, note)
 
         flags: dict[str, Any] = {"resume": resume, "tensorboard": tensorboard, "engine": engine}
@@ -99,8 +100,13 @@ def _lines(result: dict[str, Any], out: Path) -> list[str]:
     found = figures(result)
     shown, leading = dict(found["metrics"]), next(iter(found["metrics"]))
     shown |= {f"{leading} lost: {name}": loss[leading] for name, loss in found["losses"].items()}
+    if own := found.get("boards"):
+        shown[f"{leading} on {own['seeds']:,} of its own boards"] = own["metrics"][leading]
+    for place, partners in found.get("partners", {}).items():
+        shown |= {f"{leading} with {place}={k}": x[leading] for k, x in partners.items()}
     heading = f"IQM of {found['runs']} runs" if found["runs"] > 1 else "mean"
     title = f"{result['game']}, standard rules, {result['seeds']:,} unseen seeds"
+    title = marked(title, "centralised" in found)
     lines = table([["metric", *shown], *_columns(heading, shown.values())])
     closing = f"Trained in {result['train_seconds']:.0f} s. Play it with --team {_team(out)}"
     return [title, "", *lines, "", closing]
@@ -114,6 +120,14 @@ def _grid_lines(result: dict[str, Any], out: Path) -> list[str]:
     leading, runs = next(iter(evaluated[0]["metrics"])), {row["runs"] for row in evaluated}
     keys = [[name, *(spelled(row["settings"][name]) for row in rows)] for name in result["grid"]]
     columns = _columns(leading, [row["metrics"].get(leading) for row in rows])
+    keys[-1][1:] = (
+        marked(x, "centralised" in row) for x, row in zip(keys[-1][1:], rows, strict=True)
+    )
+    if any("boards" in row for row in rows):
+        own: list[Any] = [
+            row["boards"]["metrics"][leading] if "boards" in row else {} for row in rows
+        ]
+        columns += _columns("on its own boards", own)
     best = max(evaluated, key=lambda row: row["metrics"][leading]["iqm"])
     method = "One run a point, so intervals are over its episodes: add --set runs=5 to compare"
     if runs != {1}:
@@ -130,7 +144,7 @@ def _columns(heading: str, figures: Iterable[Any]) -> list[list[str]]:
     cells = [
         (f"{x['iqm']:.4f}", "-" if x["low"] is None else f"{x['low']:.4f} to {x['high']:.4f}")
         if x
-        else ("NaN", "-")
+        else ("NaN" if x is None else "-", "-")
         for x in figures
     ]
     return [list(column) for column in zip((heading, "95% interval"), *cells, strict=True)]

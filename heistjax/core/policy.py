@@ -39,6 +39,11 @@ class Policy(Node):
         return False
 
     @property
+    def _centralised(self) -> bool:
+        """Whether its view's `obs` is to hold every seat's view too, under `seating.TEAM`."""
+        return False
+
+    @property
     def _busy_bytes(self) -> int:
         """The bytes of memory that each tick rewrites, if many. A CPU then uses fewer lanes."""
         return 0
@@ -139,6 +144,10 @@ class Team(Node):
     @property
     def privileged(self) -> bool:
         return any(policy.privileged for policy in self.policies.values())
+
+    @property
+    def _centralised(self) -> bool:
+        return any(policy._centralised for policy in self.policies.values())
 
     @property
     def _hosted(self) -> list[PythonPolicy]:

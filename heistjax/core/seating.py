@@ -16,6 +16,8 @@ from heistjax.core.specs import Action, Role, Rules, State, View
 from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
 
+TEAM = ".team"  # in a centralised policy's `obs`: all views by role, and its place in its role
+
 
 def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, Any]]:
     """Yields the role, the seat and its own view or action, for each seat in `by_role`."""
@@ -23,6 +25,18 @@ def seats(game: Game, by_role: Mapping[str, Any]) -> Iterator[tuple[Role, str, A
         if role.name in by_role:
             own = unstack(by_role[role.name], len(role.seats))
             yield from ((role, *pair) for pair in zip(role.seats, own, strict=True))
+
+
+def shown(policy: Policy, role: Role, seat: str, view: View, views: Mapping[str, View]) -> View:
+    """Returns the view that `policy` acts on. Only a centralised one gets the others' too."""
+    if not policy._centralised:
+        return view
+    return with_team(view, dict(views), jnp.int32(role.seats.index(seat)))
+
+
+def with_team(view: View, views: dict[str, View], place: Any) -> View:
+    added: Any = {TEAM: (views, place)}
+    return view._replace(obs=view.obs | added)
 
 
 def policy_label(policy: Policy) -> str:

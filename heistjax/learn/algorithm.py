@@ -104,6 +104,21 @@ class Algorithm(Node, abc.ABC):
             The next state and buffer, and named numbers whose means go into each report.
         """
 
+    def choose_seeds(
+        self, state: TrainState, buffer: Any, key: Array, rollout: Rollout, fresh: Array
+    ) -> tuple[Any, Array]:
+        """Choose the boards of the episodes that begin in the next rollout. It follows `update`.
+
+        Args:
+            state, buffer, key: From `update`, and a JAX key.
+            rollout: As for `update`, with its `seeds`, where each episode `ended`, and `metrics`.
+            fresh: uint32[lanes]: the seeds that they would play otherwise.
+        Returns:
+            The next buffer, and uint32[lanes] to play in that order, and round again if need be.
+            A seed that is not for training gives way to the fresh one in its place.
+        """
+        return buffer, fresh
+
     @property
     def gradient_steps(self) -> int:
         """The gradient steps in one update, `epochs * minibatches`.

@@ -12,7 +12,7 @@ from heistjax._util.files import as_folder
 from heistjax._util.grids import Grid
 from heistjax.agents.encoding import any_bounds
 from heistjax.errors import checked_progress
-from heistjax.learn import events, folder, grids, runs, stored_recipes
+from heistjax.learn import coplay, events, folder, grids, runs, stored_recipes
 from heistjax.learn.events import Rows
 from heistjax.learn.recipes import Recipe, Source
 from heistjax.learn.trainer import Trainer, refuse_unread
@@ -44,6 +44,7 @@ def train(
         tensorboard: Whether to write TensorBoard events too.
         on_report: Called with each report, as a row for each run, and the steps to train in all.
             In a grid those are the point's steps, and a row also has its `point` and `points`.
+            A recipe's population reports first, and its rows have `population`.
         deterministic: Whether a GPU keeps to operations that give the same bits on every run.
         engine: "xla" or "fused", to force one. By default a CPU fuses the game where it can.
     Returns:
@@ -70,6 +71,6 @@ def train(
             return search.run(out, resume, tensorboard, tell)
         if not isinstance(recipe, Recipe):
             (recipe,) = stored_recipes.parse(recipe, [settings], stored)
-        trainer = new_trainer(recipe)
+        trainer = new_trainer(coplay.with_population(recipe, out, resume, new_trainer, tell))
         refuse_unread([trainer])
         return runs.train_and_evaluate(trainer, out, resume, tensorboard, tell)[0]

@@ -43,7 +43,7 @@ _STORED_NAMES: dict[type, str] = {
     ReplayBuffer: "trajectories:stretches hidden rollouts_added:stored",
     Trajectory: "inputs:seen actions reward live terminated",
     ActorInput: "views previous_action:previous episode_start:first",
-    EnvState: "episodes pool hidden previous_action:previous",
+    EnvState: "episodes pool hidden previous_action:previous chosen",
     Episode: "state memories extra",
     ResetPool: "episodes taken:dealt next_seed",
 }

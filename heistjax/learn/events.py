@@ -11,7 +11,7 @@ from heistjax.learn.checkpoints import MAKE_ROOM
 
 Rows = list[dict[str, Any]]
 
-_LABELS = ("report", "run", "steps", "metrics", "evaluation")
+_LABELS = ("report", "run", "steps", "metrics", "evaluation", "partners")
 
 
 def writer_class() -> Any:

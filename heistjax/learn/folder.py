@@ -15,12 +15,15 @@ from heistjax._util import importing
 from heistjax._util.files import append, describe, locked, read_text, remove_drafts, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax.agents.learned import Learned, unsensed
+from heistjax.agents.policy_file import POPULATION
+from heistjax.agents.population import Population
 from heistjax.errors import InputError, from_os, quote
 from heistjax.learn import resuming, stored_recipes
 from heistjax.learn.checkpoints import MAKE_ROOM, Checkpoints
 from heistjax.learn.options import OF_LEARNERS
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Trainer
+from heistjax.teams import partner_entry
 
 FORMAT = StoredFormat("run", 1)
 
@@ -51,11 +54,16 @@ def take(path: Path, mark: str, resume: bool, held: ExitStack) -> bool:
     begun = (path / mark).exists()
     if begun and not resume:
         raise InputError(f"{describe(path)} already holds a run: add --resume, or choose another")
-    if not begun and (path.is_file() or any(path.glob("[!.]*"))):
+    if not begun and (path.is_file() or any(map(_is_foreign, path.glob("[!.]*")))):
         raise InputError(f"{describe(path)} is not an empty folder: choose another")
     path.mkdir(parents=True, exist_ok=True)
     held.enter_context(locked(path, "another process"))
     return begun
+
+
+def _is_foreign(path: Path) -> bool:
+    """Returns whether `path` is anything but the population that a run begins by training."""
+    return path.name != POPULATION or not (path / "run.json").exists()
 
 
 class RunFolder:
@@ -181,11 +189,10 @@ def _is_cut(line: str) -> bool:
 def borrowed_weights(recipe: Recipe) -> dict[str, str]:
     """Returns a digest of each trained network that is fixed, a teacher or the start."""
     weights = {f"start.{role}": params for role, params in recipe.first_weights.items()}
-    weights |= {
-        place: policy.params
-        for place, seated in recipe.scripted(recipe.game).policies.items()
-        if isinstance(policy := unsensed(seated), Learned)
-    }
+    for place, seated in recipe.scripted(recipe.game).policies.items():
+        members = map(unsensed, seated.groups if isinstance(seated, Population) else [seated])
+        if found := [x.params for x in members if isinstance(x, Learned)]:
+            weights[place] = found
     return {
         k: hashlib.sha256(b"".join(map(bytes, jax.tree.leaves(x)))).hexdigest()
         for k, x in weights.items()
@@ -195,8 +202,8 @@ def borrowed_weights(recipe: Recipe) -> dict[str, str]:
 def needed_code(path: Path) -> list[str]:
     """Returns the names that a finished run's team needs after its path."""
     recipe = json.loads(read_text(path / "run.json", 2**30))["recipe"]
-    networks = [
-        x.get("network", "") for k, x in recipe["networks"].items() if k not in recipe["fixed"]
-    ]
-    names = dict.fromkeys([*networks, *recipe["fixed"].values()])
+    fixed = {} if recipe.get("population") else recipe["fixed"]
+    networks = [x.get("network", "") for k, x in recipe["networks"].items() if k not in fixed]
+    held = (x if isinstance(x, list) else [x] for x in fixed.values())
+    names = dict.fromkeys([*networks, *(partner_entry(x)[0] for own in held for x in own)])
     return list(filter(importing.is_name, names))

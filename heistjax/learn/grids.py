@@ -12,7 +12,7 @@ from heistjax._util import grids
 from heistjax._util.files import describe, read_text, write_file
 from heistjax._util.headers import StoredFormat
 from heistjax._util.settings import canonical, spelling
-from heistjax._util.tables import assignments, spelled
+from heistjax._util.tables import assignments, marked, spelled
 from heistjax.errors import DivergedError, InputError, quote
 from heistjax.learn import folder, runs, stored_recipes, summary
 from heistjax.learn.events import Rows
@@ -36,10 +36,17 @@ class Search:
         given = grids.axes(named, map(spelling, changes), MOST_POINTS)
         points = grids.points(given)
         self._recipes = stored_recipes.parse(source, [{**changes, **x} for x in points], stored)
+        if any(x.options.population for x in self._recipes):
+            raise InputError("a grid cannot train a population: train each point on its own")
+        for recipe in self._recipes:
+            _ = recipe.trained_seeds  # which refuses more boards than there are
 
         def parsed(name: str, value: Any) -> Any:
             place = next(i for i, point in enumerate(points) if point[name] is value)
-            return self._recipes[place].value(name)
+            found = self._recipes[place].value(name)
+            if isinstance(found, list):
+                raise InputError(f"a grid takes counts of {name}: train each list on its own")
+            return found
 
         self._grid = grids.checked(given, parsed)
         self._points = grids.points(self._grid)
@@ -74,10 +81,12 @@ class Search:
                     rows[-1]["error"] = str(error).partition(". ")[0]
                 else:
                     rows[-1] |= summary.figures(evaluation)
-                    curves[assignments(point)] = reports
+                    curves[marked(assignments(point), trainer.recipe.centralised)] = reports
             result |= {"rows": rows, "device": devices.describe(trainer.mesh.devices)}
             if is_first_host:
                 summary.plot_curves(out / "curves.png", first, curves)
+                if list(self._grid) == ["boards"] and any("boards" in row for row in rows):
+                    summary.save(out / "boards.png", summary.generalisation(first.game, rows))
                 _write(out, result)
         return result
 

@@ -47,7 +47,7 @@ def play(lanes: Lanes, networks: RoleNetworks, params: Any, seeds: Array, greedy
 
     first = _Playing(
         jnp.int32(0),
-        jax.vmap(lanes.reset_one)(seeds),
+        jax.vmap(lanes.reset_one)(seeds, seeds),
         lanes.no_actions(count),
         networks.initial_hidden(count),
         jnp.zeros(count, bool),

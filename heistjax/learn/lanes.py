@@ -14,6 +14,7 @@ from jax import Array
 from heistjax._xla.nodes import Node
 from heistjax._xla.rows import Rows
 from heistjax._xla.trees import tree_index, tree_where
+from heistjax.agents.population import Population, populations
 from heistjax.core import Action, Game, Role, Team
 from heistjax.learn.role_networks import ActorInput
 from heistjax.learn.seating import Seating
@@ -32,6 +33,8 @@ class Played(NamedTuple):
     terminated: Array
     truncated: Array
     metrics: Array  # float32: the episode's so far, in the order of `metric_names`
+    seed: Array
+    partners: dict[str, Array]  # by role or seat with a population: who was drawn
 
 
 class _Joined(Node):
@@ -70,9 +73,9 @@ class Lanes(Node):
     scripted: Team
     seating: Seating = struct.field(pytree_node=False)
 
-    def reset_one(self, seed: Array) -> Rows:
-        """Returns a new `Episode`, packed."""
-        return fused(Lanes._reset, self, seed)
+    def reset_one(self, seed: Array, number: Array) -> Rows:
+        """Returns a new `Episode`, packed. Its `number` draws its partners."""
+        return fused(Lanes._reset, self, (seed, number))
 
     def no_actions(self, lanes: int) -> Rows:
         """Returns the last actions of episodes that have not begun."""
@@ -97,8 +100,22 @@ class Lanes(Node):
         given = episodes, seen, actions, taken_over
         return jax.vmap(lambda own: fused(Lanes._step, self, own))(given)
 
-    def _reset(self, seed: Array) -> Rows:
-        return Rows.of(rollouts.begin(self.game, self.scripted, seed).packed(self.game))
+    def _reset(self, own: tuple[Array, Array]) -> Rows:
+        episode = rollouts.begin(self.game, self.scripted, own[0])
+        for seats, population in self._populations.values():
+            for x in seats:
+                episode.memories[x] = episode.memories[x]._replace(member=population.drawn(own[1]))
+        return Rows.of(episode.packed(self.game))
+
+    @property
+    def _populations(self) -> dict[str, tuple[list[str], Population]]:
+        """Each population with the seats that it holds, by its role or seat."""
+        seats = {x: self.scripted.policy(role, x) for role in self.game.roles for x in role.seats}
+        return {
+            place: (held, population)
+            for place, population in populations(self.scripted.policies).items()
+            if (held := [seat for seat, policy in seats.items() if policy is population])
+        }
 
     def _observe(self, own: tuple[Rows, Rows]) -> Rows:
         state, game, seating = own[0].unpack().state.unpack(), self.game, self.seating
@@ -131,6 +148,8 @@ class Lanes(Node):
             outcome.terminated,
             outcome.truncated,
             jnp.stack([outcome.metrics[name].astype(jnp.float32) for name in game.metric_names]),
+            episode.state.seed,
+            {k: episode.memories[x[0]].member for k, (x, _) in self._populations.items()},
         )
         actions = {role: joint[role] for role in chosen}
         return Rows.of(after.packed(game)), Rows.of(actions), Rows.of(played)

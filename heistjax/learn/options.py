@@ -16,6 +16,9 @@ class RunOptions:
     seed: int = setting(0, low=0, high=2**31 - 1)
     start: str = setting("")
     runs: int = setting(1, low=1, high=256)
+    boards: int = setting(0, low=0, high=2**16)
+    population: int = setting(0, low=0, high=64)
+    snapshots: int = setting(0, low=0, high=100)
     lanes: int = setting(256, low=1, high=2**20)
     horizon: int = setting(32, low=1, high=4096)
     minibatches: int = setting(4, low=1, high=2**20)
@@ -77,3 +80,4 @@ EARLIER_DEFAULTS: dict[str, Value] = {"cell": "gru", "evaluations": 0}
 EARLIER_DEFAULTS |= {"minibatches": 8, "learning_rate": 3e-3, "trace_decay": 0.95}
 # Options that came after those runs. A user's own option of the same name takes their place.
 ADDED = {"cell", "layer_norm", "critic_units", "evaluations", "curve_seeds"}
+ADDED |= {"boards", "population", "snapshots"}

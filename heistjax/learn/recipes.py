@@ -9,15 +9,18 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from heistjax._util import grids, settings
 from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
+from heistjax._util.seed_lists import count_or_list
 from heistjax.agents.learned import Learned, unsensed
 from heistjax.agents.networks import Shape
-from heistjax.agents.policy_file import SHIPPED
+from heistjax.agents.policy_file import POPULATION, SHIPPED
 from heistjax.agents.reckoning import senses_of
 from heistjax.core import Game, Team
-from heistjax.errors import InputError, quote, unknown
+from heistjax.errors import InputError, error_context, quote, unknown
 from heistjax.learn import choices
 from heistjax.learn.options import ADDED, DEFAULTS, EARLIER_DEFAULTS, OF_LEARNERS, Options
 from heistjax.learn.seating import Seating
@@ -27,7 +30,9 @@ from heistjax.learn.toml_tables import check_keys, typed
 from heistjax.learn.wrappers import Mixed
 from heistjax.provenance.fingerprints import class_digest
 from heistjax.registry import make
-from heistjax.teams import make_team
+from heistjax.runtime.runner import EpisodeRunner
+from heistjax.runtime.seeds import distinct_boards, not_held_out
+from heistjax.teams import MOST_PARTNERS, make_team, partner_entry
 
 FORMAT = StoredFormat("recipe", 1)
 MOST_BYTES, LONGEST_LINE = 2**16, 1000  # of a file
@@ -44,13 +49,56 @@ class Recipe:
     options: Options
     learner: choices.Learner
     shapes: dict[str, choices.Network]  # by role
-    fixed: dict[str, str]  # by role or seat: the policy that holds it instead of a learner
+    fixed: dict[str, Any]  # by role or seat: the name of a policy that holds it, or a list of them
     teacher: dict[str, Any]  # "team" and its settings, or nothing
     stages: tuple[Stage, ...]
     own_code: dict[str, str]  # by name: digests of the user's learner and networks, before any use
     # Those of `OF_LEARNERS` that the user has set for this learner.
     chosen: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
     name: str = dataclasses.field(default="", compare=False)  # of the shipped recipe, if it is one
+    boards: tuple[int, ...] = ()  # the seeds to train on, if they are listed
+    # The folder that the option `population` has trained, with any code that it needs.
+    population: str = dataclasses.field(default="", compare=False)
+
+    @property
+    def partners(self) -> dict[str, Any]:
+        """`fixed`, as a team takes it. Idlers stand in for a population yet to be trained."""
+        if not self.options.population:
+            return self.fixed
+        return {place: [self.population] if self.population else "idle" for place in self.fixed}
+
+    @property
+    def self_play(self) -> "Recipe":
+        """The recipe that trains its `population`."""
+        usual = self.options
+        changes = {"population": 0, "runs": usual.population, "snapshots": usual.snapshots or 2}
+        options: Any = dataclasses.replace(usual, seed=usual.seed ^ 2**30, **changes)  # type: ignore[arg-type]
+        return dataclasses.replace(self, options=options, fixed={}, name="")
+
+    @property
+    def steps(self) -> int:
+        """The steps of one run, in whole rollouts."""
+        rollout = self.options.lanes * self.options.horizon
+        return sum(-(-stage.steps // rollout) * rollout for stage in self.stages)
+
+    @property
+    def centralised(self) -> bool:
+        return any(self.shapes[role.name].centralised for role in self.seating.learning)
+
+    @functools.cached_property
+    def trained_seeds(self) -> np.ndarray:
+        """The seeds of the boards that it trains on, or none if that may be any."""
+        if self.options.boards and not self.boards:
+            return distinct_boards(self.game, self.options.boards)
+        seeds = np.array(self.boards, np.uint32)
+        if len(seeds) and len(
+            held := np.setdiff1d(seeds, not_held_out(self.game, seeds, EpisodeRunner()))
+        ):
+            raise InputError(
+                f"{self.game.id} holds out the board of seed {held[0]} for evaluation, and "
+                f"{len(held):,} of those listed in all: take them out of boards"
+            )
+        return seeds
 
     @property
     def seating(self) -> Seating:
@@ -108,7 +156,7 @@ class Recipe:
         others: Any = {role.name: "idle" for role in game.roles}
         if self.teacher and taught:
             others = make_team(game, self.teacher["team"], **changes).policies
-        return make_team(game, others | self.fixed).replace(name="")
+        return make_team(game, others | self.partners).replace(name="")
 
     def to_dict(self) -> dict[str, Any]:
         """Returns every value, with nothing left to a default, as `parse` takes it."""
@@ -117,6 +165,7 @@ class Recipe:
             "game": self.game.id,
             "settings": settings.values(self.game),
             **settings.values(self.options),
+            **({"boards": list(self.boards)} if self.boards else {}),
             **dict(self.learner.options),
             "networks": {role: shape.to_dict() for role, shape in self.shapes.items()},
             "fixed": self.fixed,
@@ -185,6 +234,16 @@ def parse(
     declared |= theirs
     if clash := next((name for name in declared if name in _TABLES), None):
         raise InputError(f"an option is named {clash}, which every recipe uses: rename it")
+    boards: tuple[int, ...] = ()
+    if "boards" not in theirs and "boards" in {**table, **changes}:
+        with error_context("boards"):
+            count = count_or_list({**table, **changes}["boards"])
+        if isinstance(count, np.ndarray):
+            boards, count = tuple(count.tolist()), len(count)
+        table, changes = (
+            table | {"boards": count},
+            {k: changes[k] for k in changes if k != "boards"},
+        )
     check_keys(table, declared, "recipe key", _TABLES)
     game = find_game(typed(table, "game", (str, Game)))
 
@@ -212,26 +271,53 @@ def parse(
 
     given = settings.canonical(typed(table, "settings", dict, {}), game.declared) | overrides
     game = game.configure(**{name: x for name, x in given.items() if game.declared[name].static})
-    fixed, teacher = typed(table, "fixed", dict, {}), typed(table, "teacher", dict, {})
-    check_keys(fixed, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
-    fixed = {place: os.fspath(typed(fixed, place, (str, os.PathLike))) for place in fixed}
+    fixed, teacher = _fixed(game, table, options), typed(table, "teacher", dict, {})
     shapes = _networks(game, table, changes, defaults, shadowed, options.start, bool(name))
-    parts: list[Any] = [learner, *(shapes[x.name] for x in Seating.of(game.roles, fixed).learning)]
+    trained = game.roles if options.population else Seating.of(game.roles, fixed).learning
+    parts: list[Any] = [learner, *(shapes[x.name] for x in trained)]
     code = {x.name: class_digest(x.kind) for x in parts if ":" in getattr(x, "name", "")}
     chosen = (chosen | changes.keys()) & set(OF_LEARNERS) - learner.declared.keys()
-    about = code, frozenset(chosen), name
+    about = code, frozenset(chosen), name, boards
     recipe = Recipe(game, options, learner, shapes, fixed, teacher, stages, *about)
     used = {name for network in recipe.shapes.values() for name in network.declared}
     for spare in settings.declared(Shape).keys() & changes.keys() - used - learner.declared.keys():
         raise InputError(f"no network of this recipe has {spare}: leave it out")
     _check_senses(recipe)
     _check_roles(recipe)
+    if options.population:
+        _check_roles(recipe.self_play)
+        _check_size(recipe.self_play)
     _check_teacher(recipe)
     _check_size(recipe)
     learner.kind._check_game(stages[0].game)
     learner.kind._check_game(recipe.played(stages[0], 0))
     _ = recipe.first_weights  # which refuses a `start` that does not fit
     return recipe
+
+
+def _fixed(game: Game, table: Mapping[str, Any], options: Options) -> dict[str, Any]:
+    """Returns the fixed seats. With a `population`, those are all but the first."""
+
+    def entry(given: Any) -> Any:
+        policy, weight = partner_entry(given)
+        name = typed({"a partner": policy}, "a partner", str)
+        return name if weight == 1 else {"policy": name, "weight": weight}
+
+    given = typed(table, "fixed", dict, {})
+    check_keys(given, {}, "role", dict.fromkeys(x for r in game.roles for x in (r.name, *r.seats)))
+    fixed = {place: typed(given, place, (str, os.PathLike, list, tuple)) for place in given}
+    fixed = {
+        k: [*map(entry, x)] if isinstance(x, list | tuple) else os.fspath(x)
+        for k, x in fixed.items()
+    }
+    if not options.population:
+        return fixed
+    rest = {x: [POPULATION] for x in (*game.roles[0].seats[1:], *(x.name for x in game.roles[1:]))}
+    if not rest or fixed not in ({}, rest):
+        raise InputError("population fills every seat but the first: it needs two, and no [fixed]")
+    if options.population * (1 + (options.snapshots or 2)) > MOST_PARTNERS:
+        raise InputError(f"that is over {MOST_PARTNERS} partners: lower population or snapshots")
+    return rest
 
 
 def defaults_of(table: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -300,11 +386,13 @@ def _check_senses(recipe: Recipe) -> None:
     check_keys(dict.fromkeys(paid), {}, "bonus", senses_of(recipe.game)[name].bonuses)
     if recipe.scripted(recipe.game).privileged:
         raise InputError("a privileged policy cannot play beside senses: remove one of them")
+    if recipe.centralised or recipe.scripted(recipe.game)._centralised:
+        raise InputError("a centralised network reads raw views: remove the senses")
 
 
 def _check_roles(recipe: Recipe) -> None:
     roles = recipe.game.roles
-    make_team(recipe.game, recipe.fixed)
+    make_team(recipe.game, recipe.partners)
     learners = recipe.seating.learning
     if not learners:
         raise InputError("every role is fixed, so nothing would learn: take one out of [fixed]")

@@ -1,19 +1,23 @@
 """The networks of the roles that learn, applied to every lane and seat at once."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from heistjax._xla.trees import tree_index
 from heistjax.agents.encoding import encode_view
 from heistjax.agents.learned import Learned
 from heistjax.agents.networks import Network, Roles, masked_logits
 from heistjax.agents.own_networks import learned
 from heistjax.core import Action, Role, View
+from heistjax.core.seating import with_team
 from heistjax.learn.seating import Seating
 
 Hidden = dict[str, Any]  # each network's state: [lanes, seats, ...]
@@ -70,7 +74,10 @@ class RoleNetworks:
     def init(self, key: Array, hidden: Hidden, inputs: ActorInput) -> dict[str, Any]:
         """Returns new parameters, from what `Algorithm.init` is given."""
         pairs = zip(self._groups, jax.random.split(key, len(self._groups)), strict=True)
-        return {x.name: x.network.init(own, x.roles, hidden[x.name], inputs) for x, own in pairs}
+        return {
+            x.name: x.network.init(own, x.roles, hidden[x.name], self._read(x, inputs))
+            for x, own in pairs
+        }
 
     def apply(self, params: Any, hidden: Hidden, inputs: ActorInput) -> tuple[Hidden, ActorOutput]:
         """Run every network through a stretch of ticks. A state begins again with each episode.
@@ -82,9 +89,10 @@ class RoleNetworks:
             The states after the last tick, and an `ActorOutput` for all of them.
         """
         after, logits, extras, outputs = {}, dict[str, Any](), {}, []
-        for name, roles, network in self._groups:
+        for group in self._groups:
+            name, roles, network = group
             after[name], output, own_extras = network.unroll(
-                params[name], roles, hidden[name], inputs
+                params[name], roles, hidden[name], self._read(group, inputs)
             )
             outputs.append(output)
             extras.update(own_extras)
@@ -136,10 +144,23 @@ class RoleNetworks:
         """Returns the networks' states at the start of an episode, for that many `lanes`."""
         return {x.name: x.network.initial_hidden(x.roles, lanes) for x in self._groups}
 
+    def _read(self, group: _Group, inputs: ActorInput) -> ActorInput:
+        """Returns what that network is given. A centralised one has all views in each seat's."""
+        if not group.network.centralised:
+            return inputs
+        team, views = jax.vmap(jax.vmap(self._seating.join))(inputs.views), dict(inputs.views)
+        whole = {role.name: role.seats for role in self._seating.roles}
+        for role in group.roles:
+            view, places = views[role.name], jnp.array([*map(whole[role.name].index, role.seats)])
+            copies = tree_index(tree_index(team, np.s_[:, :, None]), np.s_[:, :, 0 * places])
+            views[role.name] = with_team(view, copies, jnp.broadcast_to(places, view.active.shape))
+        return inputs._replace(views=views)
+
     def _policies(self, params: dict[str, Any], greedy: bool) -> dict[str, Learned]:
         whole = {role.name: role for role in self._seating.roles}
+        policy = functools.partial(learned, roles=self._seating.roles)
         return {
-            role.name: learned(params[name], whole[role.name], network, i, len(roles), greedy)
+            role.name: policy(params[name], whole[role.name], network, i, len(roles), greedy)
             for name, roles, network in self._groups
             for i, role in enumerate(roles)
         }

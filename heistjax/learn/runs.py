@@ -52,9 +52,9 @@ def train_and_evaluate(
         for report in training.reports():
             if add_events:
                 add_events(report)
-            tell(report, trainer.intervals[-1].stop * options.lanes * options.horizon)
+            tell(report, recipe.steps)
 
-        teams = [make_team(recipe.game, team | recipe.fixed) for team in training.teams]
+        teams = [make_team(recipe.game, team | recipe.partners) for team in training.teams]
         result = summary.evaluate_runs(recipe, teams)
         result |= EVALUATION.header() | {"device": devices.describe(trainer.mesh.devices)}
         seconds = sum(row["seconds"] for row in training.rows if row["run"] == 0)
@@ -139,6 +139,8 @@ class Training:
             self.rows += report
             if folder:
                 folder.add_metrics(self.rows, len(report))
+            if index in {len(intervals) * i // options.snapshots for i in range(options.snapshots)}:
+                self._save_policies(state, f"{policy_file.SNAPSHOTS}/policy-{{}}-{index + 1}.npz")
             due = distributed.gather(now - saved_at >= CHECKPOINT_SECONDS)[0]
             if due or index in (0, len(intervals) - 1):
                 self._save(index + 1, state)
@@ -165,13 +167,13 @@ class Training:
             self.folder.checkpoints.save(reports, state)
         distributed.gather()
 
-    def _save_policies(self, state: RunnerState) -> None:
+    def _save_policies(self, state: RunnerState, name: str = "policy-{}.npz") -> None:
         recipe = self.trainer.recipe
         self.teams = [self.trainer.policies(state, run) for run in range(recipe.options.runs)]
         if self.folder:
             for run, team in enumerate(self.teams):
-                path = self.folder.path / f"policy-{run}.npz"
-                policy_file.save(path, recipe.game, team, recipe.fixed, remedy=MAKE_ROOM)
+                path, boards = self.folder.path / name.format(run), recipe.trained_seeds.tolist()
+                policy_file.save(path, recipe.game, team, recipe.fixed, boards, remedy=MAKE_ROOM)
         distributed.gather()
 
 
@@ -196,16 +198,21 @@ def _episodes(trainer: Trainer, interval: LogInterval) -> Any:
 def _row(
     report: int, interval: LogInterval, batch_size: int, sums: Any, run: int, seconds: float
 ) -> dict[str, Any]:
-    totals, losses = ({k: float(v[run]) for k, v in sums[x].items()} for x in ("totals", "losses"))
-    episodes, live_steps = int(totals.pop("episodes")), totals.pop("live_steps")
+    def played(totals: dict[str, Any]) -> dict[str, Any]:
+        own = {k: float(x[run]) for k, x in totals.items() if k != "live_steps"}
+        episodes = int(own.pop("episodes"))
+        means = {name: total / episodes if episodes else None for name, total in own.items()}
+        return {"episodes": episodes, "metrics": means}
+
+    partners = {k: {name: played(y) for name, y in x.items()} for k, x in sums["partners"].items()}
     return {
         "report": report,
         "run": run,
         "stage": interval.stage,
         "steps": interval.stop * batch_size,
         "seconds": seconds,
-        "steps_per_s": live_steps / seconds,
-        "episodes": episodes,
-        "metrics": {name: total / episodes if episodes else None for name, total in totals.items()},
-        **losses,
+        "steps_per_s": float(sums["totals"]["live_steps"][run]) / seconds,
+        **played(sums["totals"]),
+        **({"partners": partners} if partners else {}),
+        **{name: float(x[run]) for name, x in sums["losses"].items()},
     }

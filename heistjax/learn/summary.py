@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from heistjax._util.files import atomic_write
+from heistjax._util.tables import counted, marked
 from heistjax.analysis.evaluation import Trial
-from heistjax.core import Team
+from heistjax.core import Game, Team
 from heistjax.learn.checkpoints import MAKE_ROOM
 from heistjax.learn.recipes import Recipe
 from heistjax.sweeps.statistics import Estimate, student_margin
@@ -24,20 +25,30 @@ def evaluate_runs(recipe: Recipe, teams: Sequence[Team]) -> dict[str, Any]:
     """Evaluate each run under the standard rules, and in cross-play with all the others."""
     game, seeds = recipe.game, recipe.options.eval_seeds
     teams = [team.replace(name=f"run {number}") for number, team in enumerate(teams)]
-    trial = Trial(game, teams, seeds, {}, among_runs=True)
+    trial = Trial(game, teams, seeds, {}, among_runs=True, trained=recipe.trained_seeds)
 
     def plain(estimates: dict[str, Estimate]) -> dict[str, Any]:
-        ends = {k: (x.low, x.high) if teams[1:] else (None, None) for k, x in estimates.items()}
-        return {k: {"iqm": estimates[k].mean, "low": x[0], "high": x[1]} for k, x in ends.items()}
+        no_ends = {} if teams[1:] else {"low": None, "high": None}
+        return {name: x | no_ends for name, x in _plain(estimates).items()}
 
     metrics, losses = trial.interquartile_means()
-    return {
+    more: dict[str, Any] = {"centralised": True} if any(x._centralised for x in teams) else {}
+    if len(boards := recipe.trained_seeds[:seeds]):
+        own = Trial(game, teams, np.sort(boards), {}).interquartile_means()[0]
+        more["boards"] = {"seeds": len(boards), "metrics": _plain(own)}
+    for place, by_name in trial.by_partner(trimmed=True).items():
+        more.setdefault("partners", {})[place] = {k: _plain(x) for k, x in by_name.items()}
+    return more | {
         "game": game.id,
         "seeds": seeds,
         "metrics": plain(metrics),
         "losses": {check: plain(x) for check, x in losses.items()},
         "runs": [trial.result(run).to_dict() for run in range(len(teams))],
     }
+
+
+def _plain(estimates: dict[str, Estimate]) -> dict[str, Any]:
+    return {k: {"iqm": x.mean, "low": x.low, "high": x.high} for k, x in estimates.items()}
 
 
 def figures(evaluation: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +67,7 @@ def figures(evaluation: dict[str, Any]) -> dict[str, Any]:
         }
 
     losses = evaluation["losses"].items()
-    return {
+    return {k: evaluation[k] for k in ("boards", "partners", "centralised") if k in evaluation} | {
         "metrics": summed(evaluation["metrics"], [run["metrics"] for run in runs]),
         "losses": {k: summed(x, [run["checks"][k]["loss"] for run in runs]) for k, x in losses},
         "runs": len(runs),
@@ -112,7 +123,9 @@ def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, An
     for start in np.cumsum([stage.steps for stage in recipe.stages])[:-1]:
         axes.axvline(start / 1e6, color="grey", linestyle=":")
     learner = _TITLES.get(recipe.learner.name, recipe.learner.name)
-    title = recipe.game.id if labelled else f"{recipe.game.id}, {learner}"
+    title = (
+        recipe.game.id if labelled else f"{recipe.game.id}, {marked(learner, recipe.centralised)}"
+    )
     runs = f"mean of {' or '.join(map(str, sorted(counts)))} runs, with a 95% interval"
     axes.set_title(f"{title}: {runs if counts - {1} else 'one run'}", parse_math=False)
     label = "million environment steps" + " (dotted lines part the stages)" * bool(
@@ -121,5 +134,36 @@ def plot_curves(path: Path, recipe: Recipe, reports: dict[str, list[dict[str, An
     where = f"on {recipe.options.curve_seeds:,} held-out seeds" if held_out else "in training"
     axes.set(xlabel=label, ylabel=f"{metric}, {where}", xlim=(0, None))
     axes.grid(alpha=0.3)
+    save(path, figure)
+
+
+def generalisation(game: Game, rows: list[dict[str, Any]]) -> Any:
+    """Returns a figure of a grid over `boards`: the first metric on its own, and on unseen ones."""
+    from matplotlib.figure import Figure
+
+    figure, metric = Figure((6, 3.6), layout="constrained"), game.metric_names[0]
+    axes, limited = figure.subplots(), [row for row in rows if "boards" in row]
+    limited.sort(key=lambda row: row["settings"]["boards"])
+    counts = [row["settings"]["boards"] for row in limited]
+    lines = {"on its own boards": [row["boards"] for row in limited], "on unseen boards": limited}
+    for (label, parts), colour, style in zip(lines.items(), _COLOURS, ("o--", "s-"), strict=False):
+        found = [[x["metrics"][metric][k] for k in ("iqm", "low", "high")] for x in parts]
+        middle, low, high = np.array(found, float).T
+        axes.plot(counts, middle, style, color=colour, label=label)
+        axes.fill_between(counts, low, high, color=colour, alpha=0.15, linewidth=0)
+    for row in rows:
+        if row["metrics"] and "boards" not in row:
+            level = row["metrics"][metric]["iqm"]
+            axes.axhline(level, color="black", linestyle=":", label="trained on any board")
+    axes.set(xscale="log", xlabel="boards trained on", ylabel=metric)
+    axes.set_xticks(counts, [f"{x:,}" for x in counts])
+    axes.minorticks_off()
+    axes.set_title(f"{game.id}: {counted(limited[0]['runs'], 'run')} a point", parse_math=False)
+    axes.legend(frameon=False)
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def save(path: Path, figure: Any) -> None:
     with atomic_write(path, overwrite=True, remedy=MAKE_ROOM) as file:
         figure.savefig(file, format="png", dpi=120)

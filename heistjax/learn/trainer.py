@@ -21,6 +21,7 @@ from heistjax._util import settings
 from heistjax._util.tables import listed
 from heistjax._xla.trees import tree_index, tree_zeros
 from heistjax.agents.learned import Sensing
+from heistjax.agents.population import populations
 from heistjax.agents.reckoning import senses_of
 from heistjax.core.tracer_errors import tracer_errors_explained
 from heistjax.errors import InputError, quote
@@ -34,22 +35,25 @@ from heistjax.learn.trajectories import (
     EnvState,
     StageConfig,
     collect_rollout,
+    fresh_seeds,
     observe,
     reset_envs,
     total_names,
+    with_chosen,
 )
 from heistjax.provenance import tracing
 from heistjax.provenance.contents import contents_digest
 from heistjax.provenance.fingerprints import digest
 from heistjax.runtime import devices, distributed, jit_cache, lane_kernels
 from heistjax.runtime.compilation import memory_of
-from heistjax.runtime.seeds import unseen_seeds
+from heistjax.runtime.seeds import SeedSet, unseen_seeds
 
 _FEWEST_LANES = 8  # of a minibatch on one device. With fewer, the devices mostly wait.
 # The options that are no constants of a program.
 _ON_HOST = {"seed", "reports", "evaluations", "curve_seeds", "eval_seeds", "entropy"}
+_ON_HOST |= {"boards", "population", "snapshots"}
 _REPORTED = {"report", "run", "stage", "steps", "seconds", "steps_per_s", "episodes", "metrics"}
-_REPORTED |= {"evaluation"}
+_REPORTED |= {"evaluation", "partners"}
 
 
 class RunnerState(NamedTuple):
@@ -110,6 +114,8 @@ class Trainer:
         self._scripted = [recipe.scripted(stage.game) for stage in recipe.stages]
         partners = recipe.scripted(recipe.game, taught=False)
         self._judged = Lanes(recipe.evaluated, partners, recipe.seating)
+        self._seeds = SeedSet.to_train_on(recipe.trained_seeds)
+        self._chooses = learner.kind.choose_seeds is not Algorithm.choose_seeds
         games = [recipe.game, *(stage.game for stage in recipe.stages)]
         self.all_ours = not recipe.own_code and tracing.all_ours((games, self._scripted))
         self._scope = "" if self.all_ours else tracing.unknown_hash()
@@ -231,14 +237,24 @@ class Trainer:
         shared = self.config(interval), interval.start, interval.stop
         state, sums = self._train(shared, state)
         sums = jax.tree.map(lambda x: x.sum(0, np.float64), self.all_gather(sums))
-        totals = zip(total_names(shared[0].game), sums["totals"].T, strict=True)
-        return state, sums | {"totals": dict(totals)}
+
+        def named(totals: np.ndarray) -> dict[str, np.ndarray]:
+            return dict(zip(total_names(shared[0].game), totals.T, strict=True))
+
+        partners = {
+            place: dict(
+                zip(x.names, map(named, sums["partners"][place].swapaxes(0, 1)), strict=True)
+            )
+            for place, x in populations(shared[0].scripted.policies).items()
+            if place in sums["partners"]
+        }
+        return state, sums | {"totals": named(sums["totals"]), "partners": partners}
 
     def evaluate(self, state: RunnerState, seeds: int = 0) -> list[dict[str, float]]:
         """Returns each run's mean metrics on the first held-out `seeds`, or `curve_seeds`."""
         game, size = self.recipe.game, self.recipe.options.curve_seeds
         if (seeds := seeds or size) > len(self._unseen):
-            self._unseen = unseen_seeds(game, -(-seeds // size) * size)
+            self._unseen = unseen_seeds(game, -(-seeds // size) * size, self.recipe.trained_seeds)
         parts, actors = [], state.train_state.params["actors"]
         for start in range(0, seeds, size):
             given = actors, self._shared_out(self._unseen[start : start + size])
@@ -274,6 +290,7 @@ class Trainer:
             stage.value_at("takeover", progress),
             stage.value_at("entropy", progress, self.recipe.options.entropy),
             self._varied | stage.options_at(progress),
+            self._seeds,
         )
 
     def _algorithm(self, values: Mapping[str, Any]) -> Algorithm:
@@ -320,7 +337,10 @@ class Trainer:
 
     def _reset_one(self, config: StageConfig, key: Array) -> tuple[EnvState, Array]:
         (key, subkey), lanes = _next_key(key), self.recipe.options.lanes // self.mesh.size
-        return reset_envs(config, self.networks, lanes, subkey), key
+        env_state = reset_envs(config, self.networks, lanes, subkey)
+        if self._chooses:
+            env_state = with_chosen(env_state, fresh_seeds(config, env_state))
+        return env_state, key
 
     def _init_one(self, config: StageConfig, own: tuple[EnvState, Array]) -> tuple[TrainState, Any]:
         env_state, key = own[0], jax.random.wrap_key_data(own[1])
@@ -349,15 +369,20 @@ class Trainer:
             select_action = functools.partial(algorithm.select_action, params, progress)
             acting = config, self.networks, params["actors"], select_action
             limit_ends = algorithm.options.limit == "end"
-            env_state, rollout, totals = collect_rollout(
+            env_state, rollout, (totals, partners) = collect_rollout(
                 *acting, state.env_state, keys[1:], limit_ends
             )
             watched = usage.WatchedConfig(*config)
             result = algorithm.update(state.train_state, state.buffer, keys[0], rollout, watched)
             train_state, buffer, losses = self._checked(result)
+            if self._chooses:
+                fresh, own = fresh_seeds(config, env_state), jax.random.fold_in(keys[0], 2**31)
+                chosen = algorithm.choose_seeds(train_state, buffer, own, rollout, fresh)
+                buffer, seeds = self._checked_seeds(chosen, fresh)
+                env_state = with_chosen(env_state, jnp.where(config.seeds.has(seeds), seeds, fresh))
             count = (stop - start) * self.mesh.size
             losses = {name: jnp.mean(values) / count for name, values in losses.items()}
-            logged = {"totals": totals, "losses": losses}
+            logged = {"totals": totals, "partners": partners, "losses": losses}
             return RunnerState(train_state, buffer, env_state, key), logged
 
         def accumulate(number: Array, carry: tuple[RunnerState, Any]) -> tuple[RunnerState, Any]:
@@ -377,6 +402,15 @@ class Trainer:
             )
         if taken := result[2].keys() & _REPORTED:
             raise InputError(f"{self._label} reports {quote(min(taken))}, as we do: rename it")
+        return result
+
+    def _checked_seeds(self, result: Any, fresh: Array) -> tuple[Any, Array]:
+        seeds = result[1] if isinstance(result, tuple) and len(result) == 2 else None
+        if not isinstance(seeds, Array) or (seeds.shape, seeds.dtype) != (fresh.shape, fresh.dtype):
+            raise InputError(
+                f"{self._label} must return from choose_seeds its buffer, and then "
+                f"uint32[{len(fresh)}], as fresh is"
+            )
         return result
 
 

@@ -17,11 +17,12 @@ from jax import Array
 from heistjax._xla.loops import fixed_trip, linear_recurrence
 from heistjax._xla.rows import Rows
 from heistjax._xla.trees import tree_index, tree_where
+from heistjax.agents.population import populations
 from heistjax.core import Action, Game, Team
 from heistjax.learn.lanes import Lanes, as_inputs
 from heistjax.learn.role_networks import ActorInput, ActorOutput, Hidden, RoleNetworks
 from heistjax.runtime.reset_pool import ResetPool, fill_pool, init_envs, refill, take
-from heistjax.runtime.seeds import FIRST_TRAINING_SEED
+from heistjax.runtime.seeds import SeedSet
 
 # From a key and one tick: actions by role, and anything else that the algorithm wants kept.
 # All have a time axis of length 1.
@@ -37,6 +38,7 @@ class StageConfig(NamedTuple):
     takeover: float  #: DAgger's beta: the chance, on each tick, that the teacher's action is played
     entropy_weight: float
     varied: dict[str, float]  #: the options that a grid traces. `Algorithm` has them in place.
+    seeds: SeedSet  # that may be trained on
 
 
 class EnvState(NamedTuple):
@@ -46,6 +48,7 @@ class EnvState(NamedTuple):
     pool: Any  # a `ResetPool`, or None in a replay
     hidden: Hidden
     previous_action: Rows  # by role and head
+    chosen: Any = ()  # uint32: the seeds of the next episodes, if the learner chooses them
 
 
 class Trajectory(NamedTuple):
@@ -69,20 +72,36 @@ class Rollout(NamedTuple):
     final_hidden: Hidden  #: and before the last of `trajectory.inputs`
     joint_actions: dict[str, Action]  #: as `trajectory.actions`, with the fixed seats' too
     saved: Any  #: [time, lanes, ...]: all that `Algorithm.replay` needs to go on from each tick
+    seeds: Array  #: uint32[time, lanes]: of the episode in each lane
+    ended: Array  #: bool[time, lanes]: true on an episode's last tick
+    metrics: dict[str, Array]  #: float32[time, lanes]: the episode's so far
+    partners: dict[str, Array]  #: int32[time, lanes]: who was drawn, by population
 
 
 def lanes_of(config: StageConfig, networks: RoleNetworks) -> Lanes:
     return Lanes(config.game, config.scripted, networks._seating)
 
 
-def _reset_to_train(lanes: Lanes, number: Array) -> Rows:
-    return lanes.reset_one(number | jnp.uint32(FIRST_TRAINING_SEED))
+def _resetting(lanes: Lanes, seeds: SeedSet) -> Callable[[Array], Rows]:
+    return lambda number: lanes.reset_one(seeds.at(number), number)
 
 
 def reset_envs(config: StageConfig, networks: RoleNetworks, count: int, key: Array) -> EnvState:
     lanes, first = lanes_of(config, networks), jax.random.bits(key, dtype=jnp.uint32)
-    episodes, pool = init_envs(functools.partial(_reset_to_train, lanes), first, count)
+    episodes, pool = init_envs(_resetting(lanes, config.seeds), first, count)
     return EnvState(episodes, pool, networks.initial_hidden(count), lanes.no_actions(count))
+
+
+def fresh_seeds(config: StageConfig, env_state: EnvState) -> Array:
+    """Returns uint32[lanes]: the seeds that the next episodes would play, if nobody chose."""
+    count = len(env_state.episodes.rows[0])
+    return config.seeds.at(env_state.pool.next_seed + jnp.arange(count, dtype=jnp.uint32))
+
+
+def with_chosen(env_state: EnvState, seeds: Array) -> EnvState:
+    """Returns `env_state`, with `seeds` for its next episodes in place of those in its pool."""
+    spent = env_state.pool._replace(taken=jnp.int32(len(seeds)))
+    return env_state._replace(pool=spent, chosen=seeds)
 
 
 def observe(config: StageConfig, networks: RoleNetworks, env_state: EnvState) -> ActorInput:
@@ -100,14 +119,17 @@ def collect_rollout(
     keys: Array,
     limit_ends: bool = False,
     first: dict[str, Action] | None = None,
-) -> tuple[EnvState, Rollout, Array]:
-    """Play a tick for each of `keys`. Also gives the sums that `total_names` lists.
+) -> tuple[EnvState, Rollout, Any]:
+    """Play a tick for each of `keys`. Also gives the sums of `total_names`, and by partner.
 
     With no pool in `start`, an episode that ends keeps its lane. The seats in `first` play that on
     the first tick.
     """
     lanes, own_pool, count = lanes_of(config, networks), start.pool, len(start.episodes.rows[0])
-    reset = functools.partial(_reset_to_train, lanes)
+    seeds = config.seeds
+    if own_pool is not None and len(start.chosen):
+        seeds = SeedSet(own_pool.next_seed, count, start.chosen)
+    reset = _resetting(lanes, seeds)
     renew: Any = functools.partial(refill, reset)
     prefilled = fixed_trip() and own_pool is not None
     if own_pool is None:
@@ -125,8 +147,8 @@ def collect_rollout(
         own = tree_where(is_first, first, own) if first else own
         after, actions, played = lanes.step(env_state.episodes, seen, own, taken_over)
         episodes, pool = renew(after, ~played.unpack().live, env_state.pool)
-        kept = seen, played, tree_index(extras, 0), env_state._replace(pool=None)
-        return EnvState(episodes, pool, hidden, actions), kept
+        kept = seen, played, tree_index(extras, 0), env_state._replace(pool=None, chosen=())
+        return EnvState(episodes, pool, hidden, actions, env_state.chosen), kept
 
     action_keys, takeover_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
     taken_over = None
@@ -152,12 +174,24 @@ def collect_rollout(
         played.teacher_actions,
         jnp.zeros_like(played.live) if taken_over is None else taken_over,
     )
-    rollout = Rollout(
-        trajectory, *taught, extras, start.hidden, end.hidden, played.joint_actions, saved
-    )
-    ended = (played.live & played.done)[..., None]
-    totals = [jnp.where(ended, played.metrics, 0), ended, played.live[..., None]]
-    return end, rollout, jnp.concatenate(totals, -1, jnp.float32).sum((0, 1))
+    ended = played.live & played.done
+    metrics = dict(zip(config.game.metric_names, jnp.unstack(played.metrics, axis=-1), strict=True))
+    kept = extras, start.hidden, end.hidden, played.joint_actions, saved
+    rollout = Rollout(trajectory, *taught, *kept, played.seed, ended, metrics, played.partners)
+    parts = [
+        jnp.where(ended[..., None], played.metrics, 0),
+        ended[..., None],
+        played.live[..., None],
+    ]
+    counted = jnp.concatenate(parts, -1, jnp.float32)
+    by_partner = {
+        place: jnp.zeros((len(x.members), counted.shape[-1]))
+        .at[played.partners[place]]
+        .add(counted)
+        for place, x in populations(config.scripted.policies).items()
+        if place in played.partners
+    }
+    return end, rollout, (counted.sum((0, 1)), by_partner)
 
 
 def total_names(game: Game) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ from heistjax._util.files import PACKAGE, listed
 from heistjax._util.modes import is_ours, standard_promotion
 from heistjax.core import Game, Policy, Role, State, Team, View, declarations
 from heistjax.core.policy import is_hosted
-from heistjax.core.seating import act_checked, seats, start_seat
+from heistjax.core.seating import act_checked, seats, shown, start_seat
 
 # `with cache_scope(trace_hash(game, team)):` goes around whatever may trace them.
 cache_scope = jax.make_user_context("")
@@ -76,6 +76,7 @@ def trace_hash(game: Game, team: Team | None = None) -> str:
         results = [] if all_ours(game) else _game_calls(played, state, actions, random)
         for role, seat, view in seats(game, views):
             if seat in policies:
+                view = shown(policies[seat], role, seat, view, views)
                 results += _policy_calls(policies[seat], role, view, random, state, played.rules)
         return jax.tree.leaves(results)
 

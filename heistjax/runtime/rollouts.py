@@ -11,7 +11,7 @@ from heistjax._util.modes import standard_promotion
 from heistjax._xla.packing import pack
 from heistjax._xla.trees import stack
 from heistjax.core import Action, Game, Memory, Outcome, State, Team, View
-from heistjax.core.seating import act_checked, seats, start_seat
+from heistjax.core.seating import act_checked, seats, shown, start_seat
 
 
 class Episode(NamedTuple):
@@ -87,13 +87,14 @@ def advance(
 def decide(
     game: Game, team: Team, episode: Episode, views: dict[str, View]
 ) -> tuple[dict[str, Memory], dict[str, Action]]:
-    """Returns each seat's memory and action, from its own view alone unless privileged."""
+    """Returns each seat's memory and action, from its own view alone unless so labelled."""
     memories = {}
     chosen: dict[str, list[Action]] = {role.name: [] for role in game.roles}
     for index, (role, seat, view) in enumerate(seats(game, views)):
         random = random_word(episode.state, index)
+        view = shown(policy := team.policy(role, seat), role, seat, view, views)
         given = episode.memories[seat], view, random, episode.state, game.rules
-        memories[seat], action = act_checked(team.policy(role, seat), role, *given)
+        memories[seat], action = act_checked(policy, role, *given)
         chosen[role.name].append(action)
     return memories, {role: stack(actions) for role, actions in chosen.items()}
 

@@ -13,6 +13,7 @@ import jax
 
 from heistjax._util.files import as_folder, describe, read_text, write_file
 from heistjax._util.headers import StoredFormat
+from heistjax._util.tables import CENTRALISED, marked
 from heistjax.analysis.evaluation import evaluate
 from heistjax.errors import (
     InputError,
@@ -27,9 +28,18 @@ from heistjax.learn import folder, recipes
 from heistjax.provenance.fingerprints import digest
 from heistjax.runtime import distributed
 from heistjax.suites import entries, tables, training
+from heistjax.suites import strangers as track
 from heistjax.suites.entries import Entry, Runs
 from heistjax.suites.results import Suite, compared
-from heistjax.suites.tasks import QUICK_RUNS, QUICK_TASKS, RUNS, SEEDS, SUITE, TASKS
+from heistjax.suites.tasks import (
+    QUICK_RUNS,
+    QUICK_TASKS,
+    RUNS,
+    SCRIPTED_STRANGERS,
+    SEEDS,
+    SUITE,
+    TASKS,
+)
 from heistjax.teams import configure_runs
 
 FORMAT = StoredFormat("suite", 1)
@@ -52,9 +62,10 @@ def suite(
     runs: int | None = None,
     quick: bool = False,
     tasks: Sequence[str] = (),
+    strangers: bool = False,
     engine: str | None = None,
     progress: Progress = None,
-) -> Suite:
+) -> Any:
     """Set a learner beside the baselines of `heist-suite-v0`, or with none give just those.
 
     After `jax.distributed.initialize`, every host must make the same call. Host 0 alone uses `out`.
@@ -67,62 +78,75 @@ def suite(
         teams: From your own loop: by task, a team for each run, or a TOML file of that.
         name, against: What to call the learner, and the folders of others to set beside it.
         runs, quick, tasks: 10 runs of all the tasks, unless these ask for fewer.
+        strangers: Whether to take the strangers track instead.
         engine, progress: As for `train`, and a function of the steps of a run so far and in all.
     Returns:
         The `tasks`, and the `learners` by name, each with its `iqm`, `low`, `high` and `tasks`.
+        With `strangers`, each has its `own` score, that with `strangers`, the `gap` and `tasks`.
     Raises:
         InputError: For an option that a task fixes, or a folder that holds something else.
         TransientError, DivergedError: As for `train`.
     """
-    chosen, tell = _chosen(tasks, quick), checked_progress(progress)
+    chosen, tell = _chosen(tasks, quick, strangers), checked_progress(progress)
     trains = any(x is not None for x in (learner, network, recipe))
     handed_in = curves is not None or teams is not None
     if trains and handed_in:
         raise InputError("curves and teams stand in for training: leave out the learner, or them")
     if not trains and (settings or runs is not None or engine):
         raise InputError("settings, runs and engine are for training: add a learner")
+    if strangers and handed_in and teams is None:
+        raise InputError("strangers need a team to play with, and curves hold none: add the teams")
     if trains and out is None:
         raise InputError("the runs need a folder, to go on from after a stop: add --out DIR")
     if isinstance(against, str | os.PathLike):
         against = [against]
 
     with distributed.together(), jax.enable_x64(False), ExitStack() as held:
-        known = [*entries.baselines(), *(entries.read(as_folder(x)) for x in against)]
+        known = entries.baselines(strangers)
+        for entry in (entries.read(as_folder(x), strangers) for x in against):
+            _name(entry.name.removesuffix(CENTRALISED), known)
+            known.append(entry)
         name = _name(name, known, learner, network, recipe, curves) if trains or handed_in else None
         for entry in known:
             entry.scores(chosen)
         own, path = None, None if out is None else as_folder(out)
         if name and handed_in:
-            own = Entry(name, _handed_in(curves, teams, chosen), {"from": "its own loop"})
+            found, centralised = _handed_in(curves, teams, chosen, strangers)
+            own = Entry(marked(name, centralised), found, {"from": "its own loop"})
             own.scores(chosen)
         elif name and path:
             count = (QUICK_RUNS if quick else RUNS) if runs is None else runs
             count = whole_number("runs", count, 1, 256)
             options, defaults = training.options_of(learner, network, recipe, settings)
             planned = [training.recipe_for(TASKS[x], options, defaults, count) for x in chosen]
+            if planned[0].options.population and not strangers:
+                raise InputError("a population is for the strangers track: add --strangers")
             _claim(path, "training", held)
-            found = training.trained([TASKS[x] for x in chosen], planned, path, engine, tell)
-            own = Entry(name, found, training.about(planned[0]))
+            given = [TASKS[x] for x in chosen], planned, path, engine, tell, strangers
+            name = marked(name, any(x.centralised for x in planned))
+            own = Entry(name, training.trained(*given), training.about(planned[0]))
         if path and not trains:
             _claim(path, own.to_json() if own else None, held)
-        result = compared(known := [*known, *filter(None, [own])], chosen)
+        known += filter(None, [own])
+        result = track.compared(known, chosen) if strangers else compared(known, chosen)
         if path and distributed.rank() == 0:
             _write_report(path, result, known, own)
         return result
 
 
-def _chosen(tasks: Sequence[str], quick: bool) -> list[str]:
-    tasks = [tasks] if isinstance(tasks, str) else list(tasks)
-    if wrong := [x for x in tasks if not isinstance(x, str) or x not in TASKS]:
-        raise unknown("task", wrong[0], TASKS)
-    return [x for x in TASKS if x in (tasks or (QUICK_TASKS if quick else TASKS))]
+def _chosen(tasks: Sequence[str], quick: bool, strangers: bool) -> list[str]:
+    tasks, known = [tasks] if isinstance(tasks, str) else list(tasks), list(TASKS)
+    known = list(SCRIPTED_STRANGERS) if strangers else known
+    if wrong := [x for x in tasks if not isinstance(x, str) or x not in known]:
+        raise unknown("task", wrong[0], known)
+    return [x for x in known if x in (tasks or (QUICK_TASKS if quick else known))]
 
 
 def _name(given: str | None, known: Sequence[Entry], *sources: Any) -> str:
     """Returns the name that was given, or one from the first source that has any."""
-    taken = {entry.name.lower() for entry in known}
+    taken = {entry.name.removesuffix(CENTRALISED).lower() for entry in known}
     if given is not None:
-        if entries.checked_name(given).lower() in taken:
+        if entries.checked_name(given).removesuffix(CENTRALISED).lower() in taken:
             raise InputError(f"another learner is named {quote(given)}: choose another name")
         return given
     names = [x.__name__ if isinstance(x, type) else x for x in sources]
@@ -131,14 +155,16 @@ def _name(given: str | None, known: Sequence[Entry], *sources: Any) -> str:
     return name + " (yours)" * (name.lower() in taken)
 
 
-def _handed_in(curves: Any, teams: Any, chosen: Sequence[str]) -> dict[str, Runs]:
-    """Returns the runs. With teams as well as curves, the teams give the final scores."""
+def _handed_in(
+    curves: Any, teams: Any, chosen: Sequence[str], strangers: bool
+) -> tuple[dict[str, Runs], bool]:
+    """Returns the runs, and whether any is centralised. Teams, if given, set the final scores."""
     found: dict[str, Runs] = {}
     if curves is not None:
         is_file = isinstance(curves, str | os.PathLike)
         found = entries.read_curves(Path(curves)) if is_file else entries.from_rows(curves)
     if teams is None:
-        return found
+        return found, False
     teams = recipes.read(Path(teams).absolute()) if isinstance(teams, str | os.PathLike) else teams
     if not isinstance(teams, Mapping):
         raise InputError(f"teams is {quote(teams)}: give each task's name, with a list of teams")
@@ -153,8 +179,10 @@ def _handed_in(curves: Any, teams: Any, chosen: Sequence[str]) -> dict[str, Runs
             raise InputError(f"{name} has {len(runs.curves)} curves: give a team for each")
         game, metric = TASKS[name].make(), TASKS[name].metric
         finals = [evaluate(game, team, SEEDS).metrics[metric].mean for team in own]
-        found[name] = Runs(runs.steps, runs.curves, finals)
-    return {name: found[name] for name in chosen}
+        beside = track.played(TASKS[name], own) if strangers else {}
+        found[name] = Runs(runs.steps, runs.curves, finals, beside)
+    centralised = any(team._centralised for own in seated.values() for team in own)
+    return {name: found[name] for name in chosen}, centralised
 
 
 def _seated(task: str, given: Any) -> list[Any]:
@@ -185,20 +213,28 @@ def _claim(out: Path, content: str | None, held: ExitStack) -> None:
     distributed.gather()
 
 
-def _write_report(out: Path, result: Suite, known: Sequence[Entry], own: Entry | None) -> None:
+def _write_report(
+    out: Path, result: Suite | track.Strangers, known: Sequence[Entry], own: Entry | None
+) -> None:
     from heistjax.suites import figures
 
-    texts = {"statistics.csv": tables.as_csv(result)}
-    texts |= {"marl-eval.json": tables.as_marl_eval(result, known)}
-    for name, rows in tables.shown(result).items():
+    if isinstance(result, Suite):
+        texts = {"statistics.csv": tables.as_csv(result)}
+        texts |= {"marl-eval.json": tables.as_marl_eval(result, known)}
+        scores, shown = entries.FILE, tables.shown(result)
+        drawn = figures.drawn(result, known, own.name if own else next(iter(result.learners)))
+    else:
+        texts = {"strangers.csv": tables.as_csv(result)}
+        scores, shown = entries.STRANGERS_FILE, {"strangers": result.summary()}
+        drawn = (("strangers", figures.heat_map(x)) for x in [result])
+    for name, rows in shown.items():
         texts[f"{name}.md"] = tables.as_markdown(rows, result.title)
         texts[f"{name}.tex"] = tables.as_latex(rows, result.title)
     files = {f"report/{name}": text.encode() for name, text in texts.items()}
-    files |= {entries.FILE: own.to_json().encode()} if own else {}
-    subject = own.name if own else next(iter(result.learners))
+    files |= {scores: own.to_json().encode()} if own else {}
     with figures.style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, figure in figures.drawn(result, known, subject):
+        for name, figure in drawn:
             for kind in ("png", "pdf"):
                 figure.savefig(encoded := io.BytesIO(), format=kind)
                 files[f"report/{name}.{kind}"] = encoded.getvalue()

@@ -13,13 +13,15 @@ import numpy as np
 
 from heistjax._util.files import describe, listed, read_text
 from heistjax._util.headers import StoredFormat
+from heistjax._util.tables import CENTRALISED
 from heistjax.agents.policy_file import SHIPPED
 from heistjax.errors import InputError, error_context, quote, unknown, whole_number
 from heistjax.suites.tasks import SUITE, TASKS
 
 FORMAT = StoredFormat("suite.scores", 1)
-FILE = "scores.json"
+FILE, STRANGERS_FILE = "scores.json", "strangers.json"
 BASELINES = SHIPPED / SUITE  # a recipe and the scores of each
+STRANGERS = BASELINES / "strangers"  # likewise, and a folder of partners for each task
 COLUMNS = ("task", "run", "steps", "value")
 
 _MOST_BYTES, _MOST_RUNS, _LONGEST_NAME = 2**24, 256, 60
@@ -32,6 +34,7 @@ class Runs:
     steps: list[int]  # of each evaluation along the way. There may be none.
     curves: list[list[float]]  # [runs, steps]
     finals: list[float]  # [runs]
+    strangers: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # by name: [runs]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Entry:
     about: dict[str, Any]  # how it was made, in words and options
 
     def __post_init__(self) -> None:
-        checked_name(self.name)
+        checked_name(self.name.removesuffix(CENTRALISED) if isinstance(self.name, str) else 0)
         counts = {name: len(runs.finals) for name, runs in self.tasks.items()}
         if len(set(counts.values())) > 1:
             fewest, most = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
@@ -54,6 +57,10 @@ class Entry:
     @property
     def runs(self) -> int:
         return len(next(iter(self.tasks.values())).finals)
+
+    @property
+    def centralised(self) -> bool:
+        return self.name.endswith(CENTRALISED)
 
     def scores(self, tasks: Sequence[str]) -> np.ndarray:
         """Returns the final scores, normalised, as [tasks, runs]."""
@@ -76,13 +83,13 @@ def checked_name(name: Any) -> str:
     return name
 
 
-def baselines() -> list[Entry]:
-    return list(map(read, listed(BASELINES, "*.json")))
+def baselines(strangers: bool = False) -> list[Entry]:
+    return list(map(read, listed(STRANGERS if strangers else BASELINES, "*.json")))
 
 
-def read(path: Path) -> Entry:
+def read(path: Path, strangers: bool = False) -> Entry:
     """Read a `scores.json`, or the one in a folder."""
-    path = path / FILE if path.is_dir() else path
+    path = path / (STRANGERS_FILE if strangers else FILE) if path.is_dir() else path
     text = read_text(path, _MOST_BYTES)
     try:
         stored = json.loads(text)
@@ -101,13 +108,15 @@ def read(path: Path) -> Entry:
         ) from error
 
 
-def _checked(steps: Any, curves: Any, finals: Any) -> Runs:
+def _checked(steps: Any, curves: Any, finals: Any, strangers: Any = None) -> Runs:
     steps, curves, finals = np.array(steps, int), np.array(curves, float), np.array(finals, float)
+    beside = {k: np.array(x, float).reshape(finals.shape) for k, x in (strangers or {}).items()}
     if curves.shape != (*finals.shape, *steps.shape) or curves.ndim != 2:
         raise ValueError(curves.shape)
-    if not np.isfinite(curves).all() or not np.isfinite(finals).all():
+    if not all(np.isfinite(x).all() for x in (curves, finals, *beside.values())):
         raise ValueError(finals)
-    return Runs(steps.tolist(), curves.tolist(), finals.tolist())
+    lists = {name: x.tolist() for name, x in beside.items()}
+    return Runs(steps.tolist(), curves.tolist(), finals.tolist(), lists)
 
 
 def read_curves(path: Path) -> dict[str, Runs]:

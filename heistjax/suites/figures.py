@@ -9,17 +9,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from heistjax._util.tables import counted, printable
+from heistjax._util.tables import CENTRALISED, counted, marked, printable
 from heistjax.learn.summary import band
 from heistjax.suites import statistics
 from heistjax.suites.entries import Entry
 from heistjax.suites.results import Statistic, Suite
+from heistjax.suites.strangers import Strangers
 
 _WIDTH = 3.3  # inches
 STYLE: Any = {"font.size": 7, "axes.titlesize": 7, "figure.titlesize": 7, "lines.linewidth": 1.1}
 STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True}
 STYLE |= {"axes.grid": True, "grid.color": "0.9", "legend.frameon": False, "text.usetex": False}
-STYLE |= {"text.parse_math": False, "pdf.fonttype": 42, "savefig.dpi": 300}
+STYLE |= {"text.parse_math": False, "pdf.fonttype": 42}
 
 # Okabe and Ito's colours. Dashes differ too, so that grey print loses nothing.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -40,18 +41,44 @@ def drawn(suite: Suite, entries: Sequence[Entry], subject: str) -> Iterator[tupl
     yield "curves", _curves(suite, entries, looks)
 
 
+def heat_map(track: Strangers) -> Figure:
+    """Returns each learner's mean score with its own team and with each stranger, by task."""
+    count = len(track.learners)
+    figure = _figure(track, 0.3 + (0.65 + 0.2 * count) * len(track.tasks))
+    for axes, task in zip(
+        figure.subplots(len(track.tasks), squeeze=False)[:, 0], track.tasks, strict=True
+    ):
+        cells = [
+            {"own": x.tasks[task].own.value} | x.tasks[task].partners
+            for x in track.learners.values()
+        ]
+        scores = np.array([list(row.values()) for row in cells])
+        axes.imshow(scores, cmap="cividis", vmin=0, vmax=1, aspect="auto")
+        for (row, column), score in np.ndenumerate(scores):
+            colour = "black" if score > 0.55 else "white"
+            axes.text(column, row, f"{score:z.2f}", ha="center", va="center", color=colour)
+        axes.axvline(0.5, color="white", linewidth=2)
+        axes.set_xticks(
+            range(len(cells[0])), cells[0], rotation=25, ha="right", rotation_mode="anchor"
+        )
+        axes.set_yticks(range(count), [_label(track, name) for name in track.learners])
+        axes.set_title(f"{task}: score by partner")
+        axes.grid(False)
+    return figure
+
+
 def style() -> Any:
     return mpl.rc_context(STYLE)
 
 
-def _label(suite: Suite, name: str) -> str:
-    text = printable(name)
+def _label(suite: Suite | Strangers, name: str) -> str:
+    learner, text = suite.learners[name], printable(name.removesuffix(CENTRALISED))
     text = text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
-    return f"{text} ({counted(suite.learners[name].runs, 'run')})"
+    return f"{marked(text, learner.centralised)} ({counted(learner.runs, 'run')})"
 
 
-def _figure(suite: Suite, height: float) -> Figure:
-    figure = Figure((_WIDTH, height), layout="constrained")
+def _figure(suite: Suite | Strangers, height: float) -> Figure:
+    figure = Figure((_WIDTH, height), dpi=300, layout="constrained")
     figure.suptitle(suite.title)
     return figure
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from heistjax._util.tables import table, wrapped
 from heistjax._version import __version__
-from heistjax.errors import InputError, quote
 from heistjax.suites import statistics
 from heistjax.suites.entries import Entry
 from heistjax.suites.statistics import estimate
@@ -48,11 +47,12 @@ class Standing:
     improvement: dict[str, Statistic]  #: by each other learner: the probability that this beats it
     runs: int  #: of each task
     tasks: dict[str, TaskScore]
+    centralised: bool  #: whether it reads the whole team's views, and so is ranked apart
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Suite(Result):
-    """The learners, with the best first."""
+    """The learners, with the best first. Centralised ones follow the rest."""
 
     suite: str
     whole: bool  #: false for `quick` or for chosen tasks, whose figures are not the suite's
@@ -75,7 +75,9 @@ class Suite(Result):
 
     def __repr__(self) -> str:
         lines = wrapped(f"{self.title}. Random play scores 0, and each task's reference 1.")
-        lines += ["", *table(list(map(list, zip(*self.summary(), strict=True))))]
+        ranking = table(list(map(list, zip(*self.summary(), strict=True))))
+        apart = 1 + sum(not x.centralised for x in self.learners.values())
+        lines += ["", *ranking[:apart], *[""] * bool(ranking[apart:]), *ranking[apart:]]
         columns = [["task", *self.tasks], ["tests", *(x.tests for x in self.tasks.values())]]
         for name, standing in self.learners.items():
             columns.append([name, *(f"{x.score:.2f}" for x in standing.tasks.values())])
@@ -86,9 +88,6 @@ class Suite(Result):
 
 
 def compared(entries: Sequence[Entry], tasks: Sequence[str]) -> Suite:
-    names = [entry.name.lower() for entry in entries]
-    if twice := next((x for x in entries if names.count(x.name.lower()) > 1), None):
-        raise InputError(f"two learners are named {quote(twice.name)}: give yours another name")
     scores = {entry.name: entry.scores(tasks) for entry in entries}
 
     def standing(entry: Entry) -> Standing:
@@ -103,8 +102,9 @@ def compared(entries: Sequence[Entry], tasks: Sequence[str]) -> Suite:
             {k: Statistic(*estimate(statistics.improvement, own, x)) for k, x in others.items()},
             entry.runs,
             by_task,
+            entry.centralised,
         )
 
-    ranked = sorted(entries, key=lambda entry: -statistics.iqm(scores[entry.name]))
+    ranked = sorted(entries, key=lambda x: (x.centralised, -statistics.iqm(scores[x.name])))
     chosen, learners = {x: TASKS[x] for x in tasks}, {x.name: standing(x) for x in ranked}
     return Suite(SUITE, len(tasks) == len(TASKS), chosen, learners, __version__)

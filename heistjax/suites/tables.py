@@ -4,14 +4,15 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from heistjax._util.tables import counted, markdown, printable
 from heistjax.suites.entries import Entry
-from heistjax.suites.results import Statistic, Suite
+from heistjax.suites.results import Standing, Statistic, Suite
+from heistjax.suites.strangers import LearnerGap, Strangers
 from heistjax.suites.tasks import EVALUATIONS, Task
 
 Rows = list[list[str]]  # with the heads first
@@ -49,17 +50,28 @@ def as_latex(rows: Rows, title: str) -> str:
     return "\n".join([*opening, heads, r"\midrule", *rest, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def as_csv(suite: Suite) -> str:
+def as_csv(suite: Suite | Strangers) -> str:
     """Returns every statistic as a row of numbers."""
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(["suite", "learner", "runs", "statistic", "of", "value", "low", "high"])
     for name, x in suite.learners.items():
-        rows: list[tuple[Any, ...]] = [("iqm", "", x.iqm, x.low, x.high)]
-        rows.append(("optimality_gap", "", *vars(x.optimality_gap).values()))
-        rows += [("improvement", _cell(k), *vars(y).values()) for k, y in x.improvement.items()]
-        rows += [("score", task, y.score, y.low, y.high) for task, y in x.tasks.items()]
+        rows = _standing(x) if isinstance(x, Standing) else _gaps(x)
         writer.writerows((suite.title, _cell(name), x.runs, *row) for row in rows)
     return text.getvalue()
+
+
+def _standing(x: Standing) -> Iterator[tuple[Any, ...]]:
+    yield "iqm", "", x.iqm, x.low, x.high
+    yield "optimality_gap", "", *vars(x.optimality_gap).values()
+    yield from (("improvement", _cell(k), *vars(y).values()) for k, y in x.improvement.items())
+    yield from (("score", task, y.score, y.low, y.high) for task, y in x.tasks.items())
+
+
+def _gaps(learner: LearnerGap) -> Iterator[tuple[Any, ...]]:
+    for task, x in {"": learner, **learner.tasks}.items():
+        yield from ((k, task, *vars(vars(x)[k]).values()) for k in ("own", "strangers", "gap"))
+    for task, y in learner.tasks.items():
+        yield from ((f"with {name}", task, score, None, None) for name, score in y.partners.items())
 
 
 def _cell(text: str) -> str:

@@ -68,3 +68,10 @@ _ALL = (
 TASKS = {task.name: task for task in _ALL}
 
 QUICK_TASKS, QUICK_RUNS = ("heist-tiny", "alarm-medium", "rendezvous"), 3
+
+# The strangers track's tasks, with their scripted partners. Its learned ones are shipped.
+SCRIPTED_STRANGERS = {
+    "vault": ("cipher", "convention"),
+    "rendezvous": ("optimal", "silent"),
+    "lighthouse": ("lantern",),
+}

@@ -1,33 +1,39 @@
 """Training one learner on the tasks, each in a run's folder of its own."""
 
+import functools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from heistjax._util import grids, settings
 from heistjax._util.files import listed, read_text
 from heistjax.agents import reckoning
+from heistjax.agents.policy_file import POPULATION
 from heistjax.errors import InputError, error_context, quote
-from heistjax.learn import choices, recipes, runs, summary
+from heistjax.learn import choices, coplay, recipes, runs, summary
 from heistjax.learn.options import DEFAULTS, Options
 from heistjax.learn.recipes import Recipe
 from heistjax.learn.trainer import Trainer, refuse_unread
 from heistjax.runtime import devices, distributed
+from heistjax.suites import strangers
 from heistjax.suites.entries import BASELINES, Runs
 from heistjax.suites.tasks import CURVE_SEEDS, EVALUATIONS, SEEDS, Task
+from heistjax.teams import make_team
 
 _FINAL = "final.json"
 _FIXED = {"reports": EVALUATIONS, "evaluations": EVALUATIONS, "curve_seeds": CURVE_SEEDS}
 _FIXED |= {"eval_seeds": SEEDS}
 # What a task fixes, and whatever would give a learner more than its views and its reward.
 _BARRED = ["game", "steps", "settings", "stages", "mix", "fixed", "teacher", "start", "runs"]
-_BARRED += ["imitation", "takeover", *_FIXED]
+_BARRED += ["imitation", "takeover", "boards", *_FIXED]
 
 
 def baseline_recipes() -> dict[str, Path]:
-    return {path.stem: path for path in listed(BASELINES, "*.toml")}
+    return {path.stem: path for path in listed(BASELINES, "**/*.toml")}
 
 
 def options_of(learner: Any, network: Any, recipe: Any, changes: Any) -> tuple[Any, Any]:
@@ -93,33 +99,49 @@ def trained(
     out: Path,
     engine: str | None,
     tell: Callable[[int, int], object],
+    with_strangers: bool,
 ) -> dict[str, Runs]:
     """Train what is left of each task. `tell` gets the steps of one run so far, and in all."""
-    found, sizes = {}, [recipe.stages[0].steps for recipe in chosen]
+    found, sizes = {}, [x.steps * (1 + bool(x.options.population)) for x in chosen]
+    new_trainer = functools.partial(Trainer, engine=engine)
     for index, (task, recipe) in enumerate(zip(tasks, chosen, strict=True)):
 
-        def told(steps: int, before: int = sum(sizes[:index])) -> None:
-            tell(before + steps, sum(sizes))
+        def told(rows: Any, steps: int, end: int = sum(sizes[: index + 1])) -> None:
+            tell(end - steps * (1 + (POPULATION in rows[0])) + rows[0]["steps"], sum(sizes))
 
         with error_context(task.name):
-            refuse_unread([trainer := Trainer(recipe, engine=engine)])
-            found[task.name] = _trained(task, trainer, out, told)
-        told(sizes[index])
+            recipe = coplay.with_population(recipe, out / task.name, True, new_trainer, told)
+            refuse_unread([trainer := new_trainer(recipe)])
+            found[task.name] = _trained(task, trainer, out, told, with_strangers)
+        tell(sum(sizes[: index + 1]), sum(sizes))
     return found
 
 
-def _trained(task: Task, trainer: Trainer, out: Path, tell: Callable[[int], object]) -> Runs:
+def _trained(task: Task, trainer: Trainer, out: Path, tell: Any, with_strangers: bool) -> Runs:
+    recipe = trainer.recipe
     with runs.opened(trainer, out / task.name, resume=True) as training:
-        folder, finals = training.folder, None
-        if folder and folder.checkpoints.reports_done == len(trainer.intervals):
-            with suppress(ValueError, TypeError):
-                finals = list(map(float, json.loads(read_text(folder.path / _FINAL))))
-        if len(distributed.gather(finals)[0] or ()) != trainer.recipe.options.runs:
+        finals, beside = distributed.gather(_kept(training))[0]
+        if not finals or (with_strangers and not beside):
             for report in training.reports():
-                tell(report[0]["steps"])
+                tell(report, recipe.steps)
             finals = [x[task.metric] for x in trainer.evaluate(training.state, SEEDS)]
-            if folder:
-                folder.write_json(_FINAL, finals)
+            if with_strangers:
+                teams = [make_team(recipe.game, x | recipe.partners) for x in training.teams]
+                beside = strangers.played(task, teams)
+            if training.folder:
+                training.folder.write_json(_FINAL, {"finals": finals, "strangers": beside})
         steps, curves = summary.curve(training.rows, "evaluation", task.metric)
-        own: Mapping[str, Any] = {"steps": steps.tolist(), "curves": curves.round(5).tolist()}
-        return Runs(**distributed.gather({**own, "finals": finals})[0])
+        own = distributed.gather([steps.tolist(), curves.round(5).tolist()])[0]
+        return Runs(own[0], own[1], finals, beside if with_strangers else {})
+
+
+def _kept(training: runs.Training) -> tuple[list[float], dict[str, list[float]]]:
+    """Returns what a finished task's teams scored, alone and with strangers, if that is saved."""
+    folder, trainer = training.folder, training.trainer
+    if folder and folder.checkpoints.reports_done == len(trainer.intervals):
+        with suppress(ValueError, TypeError, KeyError):
+            stored = json.loads(read_text(folder.path / _FINAL))
+            beside, shape = dict(stored["strangers"]), trainer.recipe.options.runs
+            np.array([stored["finals"], *beside.values()], float).reshape(1 + len(beside), shape)
+            return stored["finals"], beside
+    return [], {}

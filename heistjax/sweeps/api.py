@@ -1,10 +1,14 @@
 """Playing many seeds and summing them up: `sweep` for one team, `compare` for two."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from heistjax._util.grids import Grid
+from heistjax._util.seed_lists import Seeds, count_or_list
 from heistjax.core import Game
-from heistjax.errors import Progress, seed_range
+from heistjax.errors import InputError, Progress, seed_range
 from heistjax.runtime import distributed
 from heistjax.sweeps.commands import watch_command
 from heistjax.sweeps.results import Comparison, Highlight, PairedRow, Sweep
@@ -16,7 +20,7 @@ from heistjax.teams import Changes, TeamSpec, seed_count
 def sweep(
     game: str | Game,
     team: TeamSpec = None,
-    seeds: int | None = None,
+    seeds: Seeds = None,
     *,
     first_seed: int = 1,
     settings: Changes = None,
@@ -26,7 +30,7 @@ def sweep(
     progress: Progress = None,
     engine: str | None = None,
 ) -> Sweep:
-    """Play consecutive seeds, and estimate the mean of every metric.
+    """Play many seeds, and estimate the mean of every metric.
 
     After `jax.distributed.initialize`, every host must make the same call, and gets the result.
 
@@ -34,6 +38,7 @@ def sweep(
         game, team: As `make` and `make_team` take them. With a folder of several runs, every run
             plays every seed, and the figures are their means.
         seeds, first_seed: How many to play, and from which. By default 10,000, or 5 with a model.
+            `seeds` may instead be a list of them, or a file.
         settings: Changes to the game or the team, by name.
         grid: Lists of values, by setting. Each combination gets a row.
         out: A folder for one Parquet row per episode. Only what it lacks is played.
@@ -49,10 +54,8 @@ def sweep(
             down.
     """
     with distributed.together():
-        seeds = seed_count(seeds, game, [team])
-        spec = make_spec(
-            game, {"": (team, None)}, seed_range(first_seed, seeds), settings, grid, every_run=True
-        )
+        chosen = _chosen(seeds, first_seed, game, [team])
+        spec = make_spec(game, {"": (team, None)}, chosen, settings, grid, every_run=True)
         scheduler = Scheduler(spec, chunk, progress, engine)
         facts = scheduler.run(out)
     rows = [scheduler.row(index, "") for index in range(len(spec.rows))]
@@ -65,7 +68,7 @@ def compare(
     game: str | Game,
     a: TeamSpec,
     b: TeamSpec,
-    seeds: int | None = None,
+    seeds: Seeds = None,
     *,
     first_seed: int = 1,
     settings: Changes = None,
@@ -91,8 +94,8 @@ def compare(
     """
     sides = {"a": (a, settings_a), "b": (b, settings_b)}
     with distributed.together():
-        seeds = seed_count(seeds, game, [a, b])
-        spec = make_spec(game, sides, seed_range(first_seed, seeds), settings, grid, every_run=True)
+        chosen = _chosen(seeds, first_seed, game, [a, b])
+        spec = make_spec(game, sides, chosen, settings, grid, every_run=True)
         scheduler = Scheduler(spec, chunk, progress, engine)
         facts = scheduler.run(out)
     rows = [
@@ -103,6 +106,14 @@ def compare(
     facts["highlights"] = _highlights(scheduler, game, sides, settings, spec, out)
     privileged = {x.side: setup.team.privileged for x, setup in spec.rows[0].items()}
     return Comparison(privileged=privileged, rows=rows, **facts)
+
+
+def _chosen(seeds: Seeds, first: int, game: str | Game, teams: Sequence[TeamSpec]) -> Any:
+    if not isinstance(given := count_or_list(seeds), np.ndarray):
+        return seed_range(first, seed_count(given, game, teams))
+    if first != 1:
+        raise InputError("a list names every seed itself: leave out the first seed")
+    return given
 
 
 def _highlights(scheduler: Scheduler, *asked: Any) -> list[Highlight]:

@@ -28,7 +28,7 @@ from heistjax.provenance.resuming import Episodes, Provenance
 from heistjax.provenance.tracing import TraceHashes
 from heistjax.runtime import devices
 from heistjax.runtime.runner import EpisodeRunner
-from heistjax.sweeps.spec import Part, Player, SweepSpec
+from heistjax.sweeps.spec import Part, Player, SweepSpec, as_array
 from heistjax.teams import Setup, without_run
 
 _KEY = b"heistjax"
@@ -126,7 +126,7 @@ class PartFolder(ABC):
         return None
 
     def seeds_of(self, part: Part) -> np.ndarray:
-        return np.arange(part.seeds.start, part.seeds.stop)
+        return as_array(self.spec.seeds_of(part.seeds))
 
     def unplayed(self, part: Part) -> np.ndarray:
         seeds = self.seeds_of(part)
@@ -162,7 +162,7 @@ class PartFolder(ABC):
     @property
     def version(self) -> int:
         """The oldest format version that holds this work, so that earlier releases read it."""
-        return self.format.version if self.has_runs else 1
+        return 3 if self.spec.listed is not None else 2 if self.has_runs else 1
 
     @property
     def _remedy(self) -> str:
@@ -266,8 +266,8 @@ class PartFolder(ABC):
             return part, header.get("played_by"), whole
 
     def _is_begun(self, part: Part, file: pq.ParquetFile) -> bool:
-        seeds = file.read()["seed"].unique().to_pylist()
-        return len(seeds) < len(part.seeds) and all(seed in part.seeds for seed in seeds)
+        seeds, own = file.read()["seed"].unique().to_numpy(), self.spec.seeds_of(part.seeds)
+        return len(seeds) < len(own) and bool(np.isin(seeds, as_array(own)).all())
 
     def _header(self, path: Path, file: pq.ParquetFile) -> dict[str, Any]:
         header, name = self._any_header(path, file), self.format.name
@@ -317,6 +317,8 @@ def _difference(name: str, there: Any, here: Any) -> str | None:
         return None
     if name == "fingerprint":
         return "a team's code or parameters differ"
+    if name == "listed":
+        return "it has other seeds"
     if name == "sides" and len(there) != len(here):
         return "it has another number of runs; to go on with run 0 alone, give its policy-0.npz"
     if name == "sides":

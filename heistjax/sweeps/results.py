@@ -62,6 +62,13 @@ class _Swept(Result):
     heistjax: str
     highlights: list[Highlight]
     engine: str | None  #: that played: "xla", "fused", "fused and xla", or None if all was read
+    listed: bool  #: whether the seeds were given as a list, whose lowest is `first_seed`
+
+    @property
+    def _span(self) -> str:
+        if self.listed:
+            return tables.counted(self.seeds, "listed seed")
+        return seed_span(self.first_seed, self.seeds)
 
     def _footer(self) -> list[str]:
         counts = self.episodes_read, self.episodes_played
@@ -88,7 +95,7 @@ class Sweep(_Swept):
     rows: list[Row]
 
     def __repr__(self) -> str:
-        first, seeds = self.rows[0], seed_span(self.first_seed, self.seeds)
+        first, seeds = self.rows[0], self._span
         team = labelled(self.team, self.privileged, first.runs)
         lines = wrapped(f"{self.game}, team {team}, {seeds}")
         lines += [*wrapped(assignments(_fixed(self.rows, self.grid))), ""]
@@ -118,8 +125,7 @@ class Comparison(_Swept):
     def __repr__(self) -> str:
         a, b = (_fixed([getattr(row, side) for row in self.rows], self.grid) for side in "ab")
         shared = {name: value for name, value in a.items() if b.get(name) == value}
-        seeds = seed_span(self.first_seed, self.seeds)
-        lines = wrapped(f"{self.game}, {seeds}") + wrapped(assignments(shared))
+        lines = wrapped(f"{self.game}, {self._span}") + wrapped(assignments(shared))
         for side, team, own in (("a", self.a, a), ("b", self.b, b)):
             label = labelled(team, self.privileged[side], getattr(self.rows[0], side).runs)
             lines += wrapped(f"{side}: {label} {assignments(_without(own, shared))}")

@@ -26,7 +26,7 @@ from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner, Weighted
 from heistjax.sweeps.highlights import Highlights
 from heistjax.sweeps.results import Row
-from heistjax.sweeps.spec import Part, Player, SweepSpec
+from heistjax.sweeps.spec import Part, Player, SweepSpec, as_array
 from heistjax.sweeps.statistics import Estimate, Totals, over_runs
 
 PART_SEEDS, FEWEST_PART_SEEDS = 2**18, 2**14  # episodes in one file
@@ -82,7 +82,8 @@ class Scheduler:
         self._totals.add_plain(list(itertools.chain(*totals)))
         return {
             "game": spec.game.id,
-            "first_seed": spec.seeds.start,
+            "first_seed": spec.first_seed,
+            "listed": spec.listed is not None,
             "seeds": len(spec.seeds),
             "grid": spec.grid,
             "episodes_played": spec.episodes - sum(read),
@@ -165,18 +166,20 @@ class Scheduler:
 
     def _tallied(self, tasks: list[Task]) -> Iterator[list[Weighted]]:
         jobs = [tuple(Job(*setup) for setup in row.values()) for row in self._spec.rows]
-        return self._runner.tally((jobs[row], self._seeds(first)) for row, first in tasks)
+        seeds_of = self._spec.seeds_of
+        return self._runner.tally((jobs[row], seeds_of(self._seeds(first))) for row, first in tasks)
 
     def _kept(self, tasks: list[Task]) -> Iterator[list[Weighted]]:
         players = [self._metrics(tasks, player) for player in self._spec.rows[0]]
         for (_, first), *parts in zip(tasks, *players, strict=True):
-            yield [Weighted(parts, None, first + np.arange(len(self._seeds(first))))]
+            yield [Weighted(parts, None, as_array(self._spec.seeds_of(self._seeds(first))))]
 
     def _metrics(self, tasks: list[Task], player: Player) -> Iterator[Metrics]:
         """Yields the metrics of one player's part of each task: read if stored, else played."""
         jobs, added = [Job(*row[player]) for row in self._spec.rows], self._spec.added_metrics
         parts = [Part(row, player, self._seeds(first)) for row, first in tasks]
-        played = self._runner.play((jobs[x.row], x.seeds) for x in parts if x not in self._stored)
+        unplayed = (x for x in parts if x not in self._stored)
+        played = self._runner.play((jobs[x.row], self._spec.seeds_of(x.seeds)) for x in unplayed)
         for part in parts:
             if part in self._stored:
                 self._count_read(len(part.seeds))

@@ -13,7 +13,8 @@ from heistjax._util.settings import Value, canonical
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, error_context
 from heistjax.hosted.host import added_metrics
-from heistjax.provenance.fingerprints import fingerprint
+from heistjax.provenance.fingerprints import digest, fingerprint
+from heistjax.runtime.seeds import SeedSet
 from heistjax.teams import Changes, Setup, TeamSpec, configure_both, configure_runs
 
 MOST_ROWS = 10_000
@@ -32,7 +33,7 @@ class Part(NamedTuple):
 
     row: int
     player: Player
-    seeds: range
+    seeds: range  # or in a sweep of listed seeds, their places in the list
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +42,16 @@ class SweepSpec:
 
     rows: list[dict[Player, Setup]]  # for each point of the grid
     grid: dict[str, list[Value]]
-    seeds: range
+    seeds: range  # as a `Part` has them
+    listed: np.ndarray | None = None
+
+    def seeds_of(self, numbers: range) -> Any:
+        """Returns the seeds that a part of `seeds` stands for."""
+        return SeedSet(self.seeds.start, len(self.seeds), self.listed).at(numbers)
+
+    @property
+    def first_seed(self) -> int:
+        return int(self.seeds_of(self.seeds)[0])
 
     @property
     def first(self) -> Setup:
@@ -90,18 +100,24 @@ class SweepSpec:
         return {
             "command": "sweep" if len(self.runs) == 1 else "compare",
             "game": self.game.id,
-            "first_seed": self.seeds.start,
+            "first_seed": self.first_seed,
             "seeds": len(self.seeds),
             "grid": [[name, values] for name, values in self.grid.items()],
             "sides": sides,
             "metrics": [*self.game.metric_names, *self.added_metrics],
-        }
+        } | ({} if self.listed is None else {"listed": digest(self.listed.tolist())})
+
+
+def as_array(seeds: Any) -> np.ndarray:
+    """Returns a range or an array of seeds as int64."""
+    whole = np.arange(seeds.start, seeds.stop) if isinstance(seeds, range) else seeds
+    return whole.astype(np.int64)
 
 
 def make_spec(
     game: str | Game,
     sides: Mapping[str, tuple[TeamSpec, Changes]],
-    seeds: range,
+    seeds: range | np.ndarray,
     settings: Changes,
     grid: Grid,
     every_run: bool = False,
@@ -123,7 +139,8 @@ def make_spec(
             for run, column in enumerate(zip(*runs, strict=True)):
                 columns[Player(side, run)] = column
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    spec = SweepSpec(rows, axes, seeds)
+    numbers, listed = (seeds, None) if isinstance(seeds, range) else (range(len(seeds)), seeds)
+    spec = SweepSpec(rows, axes, numbers, listed)
     if spec.episodes > MOST_EPISODES:
         raise InputError(f"that is {spec.episodes:,} episodes: keep one sweep to {MOST_EPISODES:,}")
     return spec

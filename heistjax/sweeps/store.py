@@ -15,10 +15,10 @@ from heistjax.provenance.resuming import Episodes
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.sweeps.parts import PartFolder, adapt_side
-from heistjax.sweeps.spec import Part, SweepSpec
+from heistjax.sweeps.spec import Part, SweepSpec, as_array
 from heistjax.teams import Setup, without_run
 
-FORMAT = StoredFormat("sweep", 2)
+FORMAT = StoredFormat("sweep", 3)
 
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 
@@ -46,7 +46,7 @@ class Store(PartFolder):
     def write(self, part: Part, metrics: Metrics) -> dict[str, np.ndarray]:
         """Start to write `part`, within `writing`. Returns the metrics that the folder keeps."""
         kept = {name: metrics[name] for name in self.identity["metrics"]}
-        self.save(part, lambda: self.table(part, part.seeds, kept))
+        self.save(part, lambda: self.table(part, self.seeds_of(part), kept))
         return kept
 
     def table(self, part: Part, seeds: Any, metrics: Metrics) -> pa.Table:
@@ -60,7 +60,7 @@ class Store(PartFolder):
             else setup.team.label
         )
         labels = {"game": setup.game.id, "team": team, "side": part.player.side}
-        columns: dict[str, Any] = {"seed": _seed_column(seeds)}
+        columns: dict[str, Any] = {"seed": as_array(seeds)}
         columns |= {name: _repeated(pa.scalar(x), count) for name, x in labels.items() if x}
         if self.has_runs:
             columns["run"] = _repeated(pa.scalar(part.player.run), count)
@@ -106,7 +106,7 @@ class Store(PartFolder):
             return False
         table = file.read()
         finite = all(np.isfinite(table[name].to_numpy()).all() for name in self.identity["metrics"])
-        return finite and np.array_equal(table["seed"].to_numpy(), _seed_column(part.seeds))
+        return finite and np.array_equal(table["seed"].to_numpy(), self.seeds_of(part))
 
 
 def _setting_types(spec: SweepSpec) -> dict[str, pa.DataType]:
@@ -124,8 +124,3 @@ def _repeated(value: pa.Scalar, count: int) -> pa.Array:
     if value.type != pa.string() or not value.is_valid:
         return pa.repeat(value, count)
     return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), pa.repeat(value, 1), safe=False)
-
-
-def _seed_column(seeds: Any) -> np.ndarray:
-    whole = np.arange(seeds.start, seeds.stop) if isinstance(seeds, range) else seeds
-    return whole.astype(np.int64)

@@ -75,7 +75,7 @@ def test_no_baseline_takes_another_ones_options():
 
 def test_the_shipped_scores_are_of_the_shipped_recipes():
     shipped = {entry.name: entry for entry in entries.baselines()}
-    assert shipped.keys() == training.baseline_recipes().keys()
+    assert shipped.keys() == training.baseline_recipes().keys() - {"fcp"}
     for name, entry in shipped.items():
         recipe = training.recipe_for(
             TASKS["heist-tiny"], *training.options_of(name, *[None] * 3), 1
