@@ -123,7 +123,8 @@ def _seat(game: "Game", name: str) -> str:
 
 
 def _summarise(episodes: "Episodes") -> None:
-    from heistjax.replay import story, terminal
+    from heistjax.replay import terminal
+    from heistjax.replay.parting import parting
     from heistjax.viewer.display_frames import verdict
     from heistjax.viewer.page import labels
 
@@ -137,7 +138,7 @@ def _summarise(episodes: "Episodes") -> None:
         if episodes.against:
             named = zip("AB", labels(traces), traces, strict=True)
             lines = [f"{side}, {label}: {printable(verdict(x))}" for side, label, x in named]
-            lines.append(story.parting(*traces)[1])
+            lines.append(parting(*traces)[1])
         else:
             lines = [printable(verdict(traces[0]))]
         print("\n".join(f"{point} {line}".strip() for line in lines))

@@ -29,6 +29,7 @@ from heistjax.core.hooks import (
     Piece,
     Plain,
     Scene,
+    Sources,
     Speech,
     Standing,
     Word,
@@ -344,6 +345,31 @@ class Game(Node, abc.ABC):
             for name, x in first.items()
         )
         return [Event(tick, "ending", f"{how} at tick {tick}, with {totals}.")]
+
+    def narrate_meters(self, board: Plain, frames: Sequence[Plain]) -> dict[str, Sources]:
+        """Returns what raised each meter of `standing`, for its chart.
+
+        Args:
+            board, frames: As for `narrate`.
+        Returns:
+            By meter and source, what that source has added by each frame. They sum to the meter.
+        """
+        return {}
+
+    def narrate_seats(self, board: Plain, frames: Sequence[Plain]) -> list[dict[str, Plain]]:
+        """Returns what each seat has learnt so far, which its card shows beside its view.
+
+        Args:
+            board, frames: As for `narrate`.
+        Returns:
+            For each frame, by seat, texts by their names. By default there are none.
+        """
+        return []
+
+    @property
+    def _sharp_sight(self) -> int | None:
+        """How far a seat makes things out, if its view shows those farther off as floor."""
+        return None
 
     def standing(self, frame: Plain) -> Standing:
         return Standing({}, {})

@@ -9,6 +9,7 @@ from heistjax.core.specs import Feature, View
 
 Word = dict[str, int]  # a choice for some of a role's heads; the others idle
 Plain = dict[str, Any]  # JSON-like data: nested lists and Python numbers
+Sources = dict[str, list[float]]  # by name: how much each has added to a meter by every frame
 
 
 class Scene(NamedTuple):

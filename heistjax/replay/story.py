@@ -1,12 +1,11 @@
 """What a game's hooks tell of a recorded episode, made whole and safe for any display."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from heistjax._util.tables import isolated, listed, printable
-from heistjax.core import Event, Game, Piece, Plain, Scene
+from heistjax.core import Event, Game, Piece, Scene
 from heistjax.core.hooks import EVENT_KINDS
-from heistjax.replay.differences import mismatch
 from heistjax.replay.traces import Trace
 
 
@@ -66,32 +65,3 @@ def together(game: Game, standing: Iterable[Piece]) -> list[str]:
         names += [meanings.get(piece.glyph, piece.glyph) for piece in found if not piece.seat]
         shared.append(printable(f"{listed(names)} at {x},{y}"))
     return shared
-
-
-def parting(one: Trace, other: Trace) -> tuple[int | None, str]:
-    """Returns the first tick on which two episodes differ, or None, and a sentence on how.
-
-    It compares their boards, choices and states.
-    """
-    if one.board != other.board:
-        return 0, "They first differ at tick 0: their boards are not the same."
-    for tick, (a, b) in enumerate(zip(one.frames, other.frames, strict=False)):
-        how = next(_choices(one.game, a["actions"], b["actions"]), "") if tick else ""
-        if not how and (found := mismatch(a["state"], b["state"])):
-            how = f"{found.field} is {found.found} in A and {found.expected} in B"
-        if how:
-            return tick, printable(f"They first differ at tick {tick}: {how}.")
-    if len(one.frames) == len(other.frames):
-        return None, "They never differ: every choice and state is the same."
-    tick = min(len(one.frames), len(other.frames))
-    return tick, f"They first differ at tick {tick}: only {'AB'[len(one.frames) == tick]} goes on."
-
-
-def _choices(game: Game, ours: Plain, theirs: Plain) -> Iterator[str]:
-    for role in game.roles:
-        for head in role.heads:
-            sides = (x.get(role.name, {}).get(head.name, ()) for x in (ours, theirs))
-            for seat, *chosen in zip(role.seats, *sides, strict=False):
-                a, b = (head.choices[x] if x < len(head.choices) else x for x in chosen)
-                if a != b:
-                    yield f"for {spoken(seat)}'s {spoken(head.name)}, A chose '{a}' and B '{b}'"

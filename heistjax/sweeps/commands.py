@@ -1,7 +1,8 @@
-"""The `watch` command that shows one episode of a sweep, in the words that the sweep was given."""
+"""The `watch` command for the page of one of a sweep's episodes, in the sweep's own words."""
 
 import os
 import shlex
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,8 @@ def watch_command(
         theirs = setups[1].settings
         undone = {name: theirs[name] for name in _named(own_a) if name in theirs}
         words += _assigned("--set-against", undone | _named(own_b))
+    # Its own name, so that no two commands refuse each other's file.
+    words += ["--out", f"seed-{seed}-{zlib.crc32(ascii(words).encode()) % 2**16:04x}.html"]
     return " ".join(map(_quoted, words))
 
 

@@ -39,6 +39,14 @@ class Entry(NamedTuple):
     gloss: str  # what a message means and cost
 
 
+class Chart(NamedTuple):
+    """What raised a meter."""
+
+    name: str
+    most: float
+    sources: list[tuple[str, list[float]]]  # each one's total so far, by tick
+
+
 class DisplayFrame(NamedTuple):
     board: list[str]
     gauges: list[Gauge]
@@ -64,6 +72,7 @@ class DisplayFrames:
     def __init__(self, trace: Trace) -> None:
         self._trace, events = trace, story.events(trace)
         self.ending = printable(events[-1].text)
+        self._learnt = trace.game.narrate_seats(trace.board, trace.frames)
         self._events = {k: list(x) for k, x in itertools.groupby(events, lambda x: x.tick)}
         self._fates: dict[str | None, list[tuple[int, str]]] = defaultdict(list)
         self._notes: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -81,6 +90,16 @@ class DisplayFrames:
                     bisect.insort(self._fates[name], (tick, ""))
                 elif was and not now and not _latest(self._fates[name], tick):
                     bisect.insort(self._fates[name], (tick, f"left at tick {tick}"))
+
+    @property
+    def charts(self) -> list[Chart]:
+        game, board, frames = self._trace.game, self._trace.board, self._trace.frames
+        meters, charts = game.standing(frames[0]).meters, []
+        for name, sources in game.narrate_meters(board, frames).items():
+            own = [(printable(k), [round(float(y), 2) for y in x]) for k, x in sources.items()]
+            most = meters[name][1] if name in meters else 0
+            charts += [Chart(printable(name), float(most), own)] * bool(own)
+        return charts
 
     def __iter__(self) -> Iterator[DisplayFrame]:
         return map(self.at, range(len(self._trace.frames)))
@@ -131,7 +150,9 @@ class DisplayFrames:
         facts = [("note", note)] if (note := _latest(self._notes[name], tick)) else []
         if trace.remarks(tick).get(name, {}).get("fallback"):
             facts.append(("reply", "none that could be read"))
-        facts += [(printable(fact), isolated(text)) for fact, text in scene.gauges.items()]
+        learnt = self._learnt[tick].get(name, {}) if tick < len(self._learnt) else {}
+        shown = (learnt | scene.gauges).items()
+        facts += [(printable(str(fact)), isolated(str(text))) for fact, text in shown]
         rows = [row for row in trace.noted(tick, "explain", dict) if row.get("seat") == name]
         why, fate = "; ".join(map(_reason, rows)), _latest(self._fates[name], tick)
         own = next((piece for piece in pieces if piece.seat == name), None)

@@ -12,13 +12,15 @@ from typing import Any
 from heistjax._util.settings import Value
 from heistjax._util.tables import assignments, printable, spelled
 from heistjax.core.hooks import EVENT_KINDS
-from heistjax.replay import story, terminal
+from heistjax.replay import terminal
+from heistjax.replay.parting import parting
 from heistjax.replay.traces import Trace
 from heistjax.viewer import glyphs
 from heistjax.viewer.display_frames import DisplayFrames
 
 # In the order that they run.
-SCRIPTS = ("data", "sprites", "board", "knowledge", "camera", "side", "timeline", "address", "main")
+SCRIPTS = ["data", "sprites", "board", "knowledge", "camera", "chart", "side", "timeline"]
+SCRIPTS += ["address", "main"]
 
 
 def render(
@@ -38,8 +40,9 @@ def render(
             frames = list(display := DisplayFrames(trace))
             drawn.update(*(shown.glyphs for shown in frames))
             seats = [seat for role in trace.game.roles for seat in role.seats]
-            episodes.append((label, display.ending, seats, frames))
-        tree.append((episodes, story.parting(*sides) if against else None))
+            sight = trace.game._sharp_sight
+            episodes.append((label, display.ending, seats, frames, display.charts, sight))
+        tree.append((episodes, parting(*sides) if against else None))
     fixed = {k: v for k, v in _settings(first).items() if k not in grid}
     data = {
         "game": game.id,

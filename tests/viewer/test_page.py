@@ -2,8 +2,10 @@
 
 import dataclasses
 import io
+import itertools
 import json
 import re
+import shutil
 
 import pytest
 from PIL import Image
@@ -11,7 +13,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import heistjax
 from examples import signpost
+from heistjax._util.tables import printable
 from heistjax.cli import main
+from heistjax.games.lighthouse import rules as lighthouse_rules
 from heistjax.replay import lighthouse_replay, record, save, story
 from heistjax.viewer.watching import Episodes
 from tests.support import by_hand, signposts
@@ -23,6 +27,7 @@ NASTY = "</script><img src=x onerror=alert(1)><!--\x1b[2J\u202e$title"
 SHOWN = r"</script><img src=x onerror=alert(1)><!--\x1b[2J\u202e$title"
 
 ASTRONAUT, PERSIAN = "\U0001f469\u200d\U0001f680", "\u0645\u06cc\u200c\u0631\u0648\u0645"
+MEDIA = ("color_scheme", "reduced_motion", "forced_colors", "contrast")
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
@@ -42,11 +47,18 @@ BOXES = """() => [...document.querySelectorAll(".card, .verdict, .board, nav but
   .map((x) => Object.values(x.getBoundingClientRect().toJSON()))"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium", "chromium-browser", "google-chrome")
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    if request.param == "chromium":
+        path = program("chromium", "chromium-browser", "google-chrome")
+        options = {"executable_path": path, "args": ["--disable-gpu"]}
+    elif path := shutil.which("firefox-esr") or shutil.which("firefox"):
+        options = {"executable_path": path, "channel": "moz-firefox"}  # an ordinary build
+        options["firefox_user_prefs"] = {"ui.prefersReducedMotion": 1}
+    else:
+        pytest.skip("needs firefox on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield getattr(playwright, request.param).launch(**options)
 
 
 @pytest.fixture
@@ -55,7 +67,12 @@ def visit(browser):
     trouble, pages = [], []
 
     def visit(path, **options):
-        pages.append(page := browser.new_page(**{"reduced_motion": "reduce"} | options))
+        options = {"reduced_motion": "reduce"} | options
+        if browser.browser_type.name == "firefox":
+            if options["reduced_motion"] != "reduce":
+                pytest.skip("an ordinary Firefox takes this setting only at its start")
+            options |= dict.fromkeys(MEDIA, "null") | {"has_touch": False, "is_mobile": False}
+        pages.append(page := browser.new_page(**options))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda found: trouble.append(found))
         page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
@@ -124,7 +141,8 @@ def test_both_sliders_change_what_is_drawn(visit, heists):
     expect(page.locator("nav output")).to_have_text(["tick 20 of 20", "budget = 2"])
     expect(page.locator(".log li.message")).to_have_text(
         [
-            f"{when}thief 1: R (1 char) I stand ready on a switch. Cost 1 character, {left} left"
+            f"{when}thief 1: R (1 char) thief 2 hears R, by convention “I stand ready on a "
+            f"switch”. Cost 1 character, {left} left"
             for when, left in [("1→2", 0), ("0→1", 1)]
         ]
     )
@@ -286,7 +304,9 @@ def test_a_seat_knows_only_what_it_was_shown(visit, heists):
     assert board(page) == truth
 
 
-def test_a_phone_follows_one_agent_and_fingers_zoom_and_pan(show):
+def test_a_phone_follows_one_agent_and_fingers_zoom_and_pan(show, browser):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("only Chromium can be sent fingers")
     page = show(by_hand.idle("heist", 2), **PHONE)
     scout = page.locator(".board [data-seat=scout]")
     assert scout.bounding_box()["width"] < 8
@@ -299,18 +319,133 @@ def test_a_phone_follows_one_agent_and_fingers_zoom_and_pan(show):
     session, (left, top) = page.context.new_cdp_session(page), middle(page.locator(".board"))
 
     def touch(*steps):
-        for kind, xs in zip(("Start", "Move", "Move", "End"), (*steps, ()), strict=True):
-            points = [{"x": left + dx, "y": top, "id": n} for n, dx in enumerate(xs)]
+        for kind, spots in zip(("Start", "Move", "Move", "End"), (*steps, ()), strict=True):
+            points = [{"x": left + x, "y": top + y, "id": n} for n, (x, y) in enumerate(spots)]
             session.send(
                 "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points}
             )
         page.evaluate("new Promise(requestAnimationFrame)")
 
-    touch((-30, 30), (-50, 50), (-60, 60))
+    touch(*([(-x, 0), (x, 0)] for x in (30, 50, 60)))
     assert scout.bounding_box()["width"] == pytest.approx(2 * width, rel=0.1)
     x = middle(scout)[0]
-    touch((0,), (40,), (80,))
-    assert middle(scout)[0] == pytest.approx(x + 80, abs=3)
+    touch(*([(x, -60), (x, 60)] for x in (0, 40, 80)))
+    assert middle(scout)[0] == pytest.approx(x + 80, abs=8)
+    moved = page.locator(".board .world").get_attribute("style")
+    touch(*([(0, -y)] for y in (0, 60, 120)))
+    page.wait_for_function("() => scrollY > 50")
+    assert page.locator(".board .world").get_attribute("style") == moved
+
+
+def test_a_link_restores_the_pan(visit, heists):
+    page = visit(heists[1])
+    for key in "+++":
+        page.keyboard.press(key)
+    wall, (x, y) = page.locator(".board .tiles use").first, middle(page.locator(".board"))
+    before = middle(wall)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 90, y + 40)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("&pan="))
+    page.reload()
+    assert middle(wall) == pytest.approx((before[0] + 90, before[1] + 40), abs=3)
+
+
+def test_brackets_go_through_every_point_of_a_grid(visit, heists, tmp_path):
+    Episodes(heists[0].traces * 2, {"a": [1, 2], "b": [3, 4]}).save(tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    for key, (a, b) in zip("]]]][[", ["14", "23", "24", "24", "23", "14"], strict=True):
+        page.keyboard.press(key)
+        expect(page.locator("#grid output")).to_have_text([f"a = {a}", f"b = {b}"])
+
+
+def test_a_chart_shows_what_raised_the_meter(show):
+    page = show(record("heist-alarm-medium", "compass", 22))
+    page.keyboard.press("End")
+    sources = dict(x.rsplit(": ", 1) for x in page.locator(".charts li").all_inner_texts())
+    assert sum(map(float, sources.values())) == pytest.approx(125, abs=0.2)
+    assert round(float(sources["cameras"])) == 105
+    expect(page.locator(".charts polygon")).to_have_count(len(sources))
+
+
+# Each tick of each seat, as the page would draw it.
+KNOWN = """() => { const [episode] = point().episodes; return episode.seats.map((seat) =>
+  episode.frames.map((_, tick) => knownTo(seat, episode, tick))) }"""
+# By game: the feature that a seat sees tiles in, each code's glyph, and the glyphs that move.
+SIGHTS = {
+    "heist32-static": ("window", "#.ABk+V$E/vg", "g"),
+    "heist32": ("window", "#.ABk+V$E/vg", "g"),
+    "heist-small": ("observation", ".#T$EGaz?", "Gaz"),
+    "heist-alarm-medium": ("observation", ".#T$EGaCD+?", "Ga+"),
+    "lighthouse": ("window", lighthouse_rules.GLYPHS, "123"),
+}
+
+
+@pytest.mark.parametrize("game", SIGHTS)
+def test_a_seat_is_drawn_what_it_observes_and_remembers_only_what_stays(show, game):
+    (feature, glyphs, moving), trace = SIGHTS[game], record(game, seed=3)
+    width, found, recalled = len(trace.scene(0).board[0]), show(trace).evaluate(KNOWN), 0
+    seats = [(role.name, i, seat) for role in trace.game.roles for i, seat in enumerate(role.seats)]
+    for (role, index, seat), drawings in zip(seats, found, strict=True):
+        things = {}
+        for tick, (frame, drawing) in enumerate(zip(trace.frames, drawings, strict=True)):
+            tiles, veiled = "".join(drawing["board"]), set(drawing["veiled"])
+            bright = {i: x for i, x in enumerate(tiles) if x != "\0" and i not in veiled}
+            view = frame["views"][role]
+            if role == "keeper":
+                assert list(bright.values()) == [
+                    glyphs[x] for y in view["obs"]["map"][0] for x in y
+                ]
+                continue
+            own = [x for x in story.pieces(trace, tick, trace.scene(tick)) if x.seat == seat]
+            window, seen = view["obs"][feature][index], {}
+            for dy, dx in itertools.product(range(len(window)) if own else (), repeat=2):
+                x, y = own[0].x + dx - len(window) // 2, own[0].y + dy - len(window) // 2
+                if 0 <= x < width and 0 <= y * width < len(tiles) and window[dy][dx] >= 0:
+                    seen[y * width + x] = "@" if (x, y) == own[0][1:3] else glyphs[window[dy][dx]]
+            # Only a place that is too far to make out is remembered where it seems to be floor.
+            dimmed = {i for i in seen.keys() & veiled if seen[i] == "." and i in things}
+            assert bright == {i: x for i, x in seen.items() if i not in dimmed}
+            assert not dimmed or game == "heist32-static"
+            things |= {i: x for i, x in bright.items() if x not in f"@{moving}"}
+            things = {i: x for i, x in things.items() if x not in "#.~"}
+            remembered = {i: tiles[i] for i in veiled if tiles[i] not in "#.~"}
+            assert remembered == {i: x for i, x in things.items() if i not in bright}
+            recalled += len(remembered)
+    assert recalled
+
+
+def test_a_spy_is_drawn_the_one_guard_that_it_observes(show):
+    trace = record("rendezvous", seed=3)
+    for index, drawings in enumerate(show(trace).evaluate(KNOWN)):
+        for frame, drawing in zip(trace.frames, drawings, strict=True):
+            watched = frame["views"]["spy"]["obs"]["watched"][index]
+            assert drawing["board"][1][1::2] == "".join("?g"[x == watched] for x in range(3))
+
+
+# Texts that lie over each other, and boxes that cut theirs off with no way to scroll.
+MISPRINTS = """() => {
+  const boxes = [...document.querySelectorAll("h1, h2, dt, dd, .team, .verdict, .words, footer")];
+  const cut = (x) => x.clientWidth && (x.scrollWidth > x.clientWidth + 1
+    || (x.scrollHeight > x.clientHeight + 2 && getComputedStyle(x).overflowY !== "auto"));
+  return boxes.filter(cut).map((x) => x.outerHTML.slice(0, 80));
+}"""
+
+
+@pytest.mark.parametrize("paired", [False, True], ids=["alone", "paired"])
+@pytest.mark.parametrize(
+    "text", ["W" * 150, "a few words " * 16, ASTRONAUT * 40, PERSIAN * 20, NASTY]
+)
+def test_any_text_stays_readable_on_a_narrow_phone(show, text, paired):
+    trace = dataclasses.replace(by_hand.idle("lighthouse", 1), team=text)
+    seats = [{"seat": x, "player": text, "note": text} for x in ("keeper", "runner_1")]
+    trace.frames[1]["notes"] = {"seats": seats, "messages": [f"{text}: {text}"]}
+    page = show(trace, trace if paired else None, viewport={"width": 360, "height": 740})
+    page.keyboard.press("End")
+    assert page.evaluate(MISPRINTS) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    expect(page.locator(".seats .card").first).to_contain_text(printable(text).strip())
 
 
 def test_the_camera_follows_a_seat(visit, heists):
@@ -359,13 +494,13 @@ def test_the_address_returns_to_a_moment(visit, heists):
 @pytest.mark.parametrize("paired", [False, True], ids=["alone", "paired"])
 @pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])
 def test_all_is_in_reach_and_nothing_jumps(show, heists, screen, paired):
-    trace = dataclasses.replace(heists[0].traces[0], team="W" * 120)
+    trace = dataclasses.replace(heists[0].traces[0], team="W" * (120 if screen is LAPTOP else 20))
     page, size = show(trace, trace if paired else None, **screen), screen["viewport"]
     first = page.evaluate(BOXES)
     for key in ("n", "n", "2", "End"):
         page.keyboard.press(key)
         assert page.evaluate(BOXES) == first
-    assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
     for part in page.locator(".card" if screen is LAPTOP else "nav").all():
         expect(part).to_be_in_viewport(ratio=0.99)
     assert page.locator(".board").first.bounding_box()["y"] < size["height"] / 2

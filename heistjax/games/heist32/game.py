@@ -11,13 +11,14 @@ from heistjax._xla.bitboards import any_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Channel, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Event, Plain, Speech, Standing, Word
+from heistjax.core.hooks import Event, Plain, Sources, Speech, Standing, Word
 from heistjax.games.heist32 import (
     drawing,
     knowledge,
     narration,
     orbits,
     radio,
+    recall,
     speech,
     teams,
     tiles,
@@ -160,7 +161,17 @@ class Heist32(Game):
         }
 
     def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
-        return narration.narrate(board, frames, self.rules.alarm_limit)
+        return narration.narrate(board, frames, self._variant)
+
+    def narrate_meters(self, board: Plain, frames: Sequence[Plain]) -> dict[str, Sources]:
+        return {"alarm": narration.sources(frames)}
+
+    def narrate_seats(self, board: Plain, frames: Sequence[Plain]) -> list[dict[str, Plain]]:
+        return recall.by_frame(board, frames, self._variant.tips)
+
+    @property
+    def _variant(self) -> narration.Variant:
+        return narration.Variant(self.rules.alarm_limit, self._takes)
 
     def standing(self, frame: Plain) -> Standing:
         return drawing.standing(frame, self.rules)

@@ -9,10 +9,10 @@ from jax import Array
 
 from heistjax import Feature, Game, Outcome, Role, Team, View, setting
 from heistjax._xla.rounding import rounded
-from heistjax.core import Action, Duty, Plain, Senses, Standing, returns
+from heistjax.core import Action, Duty, Event, Plain, Senses, Standing, returns
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE
-from heistjax.games.heist_alarm import drawing, narration, teams, ticks, views
+from heistjax.games.heist_alarm import drawing, narration, sources, teams, ticks, views
 from heistjax.games.heist_alarm import rules as r
 from heistjax.games.heist_alarm.boards import make_board
 from heistjax.games.heist_alarm.rules import Rules
@@ -33,7 +33,7 @@ class HeistAlarm(Game):
     wording = AlarmWording()
     _reports_returns = True
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
-    draw_pieces, narrate = staticmethod(drawing.pieces), staticmethod(narration.narrate)
+    draw_pieces = staticmethod(drawing.pieces)
     metric_names = (
         *("success", "alarm", "timeout", "scouted", "disabled", "secured", "knockouts"),
         *("doors_opened", "meter", "ticks", *(f"return_{agent}" for agent in AGENTS)),
@@ -124,6 +124,12 @@ class HeistAlarm(Game):
             "countdown": state.countdown(rules),
             "revealed": grids.without_margin(state.revealed),
         }
+
+    def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
+        return narration.narrate(board, frames, sources.of_alarm(board, frames, self.settings))
+
+    def narrate_meters(self, board: Plain, frames: Sequence[Plain]) -> dict[str, Any]:
+        return {"alarm": sources.of_alarm(board, frames, self.settings)}
 
     def standing(self, frame: Plain) -> Standing:
         return drawing.standing(frame, self.rules.alarm_limit)

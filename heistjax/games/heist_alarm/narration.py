@@ -5,16 +5,20 @@ from itertools import pairwise
 
 from heistjax._util.tables import listed
 from heistjax.core import Event, Plain
+from heistjax.core.hooks import Sources
 from heistjax.games.heist.rules import ACTIONS, AGENTS, EXTRACTOR, INTERACT, WAIT
 from heistjax.games.heist_alarm import rules as r
 from heistjax.games.heist_alarm.drawing import disabled
 from heistjax.reference.tiles import manhattan
 
 
-def narrate(board: Plain, frames: Sequence[Plain]) -> list[Event]:
+def narrate(board: Plain, frames: Sequence[Plain], sources: Sources) -> list[Event]:
     events = [x for before, frame in pairwise(frames) for x in _tick(board, before, frame)]
-    if frames[-1]["state"]["ending"] != r.RUNNING:
-        events.append(Event(len(frames) - 1, "ending", _ending(board, frames[-1]["state"])))
+    filmed = [False, *(new > old for old, new in pairwise(sources.get("cameras", [])))]
+    for tick, (was, now) in enumerate(pairwise(filmed), 1):
+        events += [Event(tick, "alarm", "A camera began to see the team")] * (now and not was)
+    if (last := frames[-1]["state"])["ending"] != r.RUNNING:
+        events.append(Event(len(frames) - 1, "ending", _ending(board, last, sources)))
     return events
 
 
@@ -59,7 +63,7 @@ def _tick(board: Plain, before: Plain, frame: Plain) -> Iterator[Event]:
         yield Event(tick, "alarm", "The countdown ran out")
 
 
-def _ending(board: Plain, state: Plain) -> str:
+def _ending(board: Plain, state: Plain, sources: Sources) -> str:
     tick = state["tick"]
     if state["ending"] == r.WON:
         return f"Won at tick {tick}: the team reached the exit with the loot."
@@ -76,6 +80,6 @@ def _ending(board: Plain, state: Plain) -> str:
         undone = f"The loot was secured, but {listed(away)} had yet to reach the exit"
     if state["ending"] == r.TIMEOUT:
         return f"Lost at tick {tick}: time ran out. {undone}."
-    overdue = state["secured"] and state["countdown"] == 0
-    cause = " after the countdown ran out" if overdue else " beside a guard" * any(state["contact"])
-    return f"Lost at tick {tick}: the alarm meter filled{cause}. {undone}."
+    shares = [f"{x[-1]:.1f} from {k} ({x[-1] / state['alarm']:.0%})" for k, x in sources.items()]
+    cause = f", with {listed(shares)}" * bool(shares)
+    return f"Lost at tick {tick}: the alarm meter filled to {state['alarm']:g}{cause}. {undone}."

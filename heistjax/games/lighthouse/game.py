@@ -200,6 +200,9 @@ class Lighthouse(Game):
     def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
         return narration.narrate(board, frames, r.flood_clock(self.height, self.rules))
 
+    def narrate_meters(self, board: Plain, frames: Sequence[Plain]) -> dict[str, Any]:
+        return {"tide": narration.sources(frames, r.flood_clock(self.height, self.rules))}
+
     def standing(self, frame: Plain) -> Standing:
         return drawing.standing(frame, r.flood_clock(self.height, self.rules))
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 from heistjax._util.tables import counted, listed
 from heistjax.core import Event, Plain
+from heistjax.core.hooks import Sources
 from heistjax.games.lighthouse import rules as r
 
 _WAYS = ("north", "east", "south", "west")
@@ -12,21 +14,50 @@ _ORDERS = ("", *(f"go {way}" for way in _WAYS), "hold")
 
 
 def narrate(board: Plain, frames: Sequence[Plain], flood_clock: int) -> list[Event]:
-    states = [frame["state"] for frame in frames]
-    events = [x for old, new in pairwise(states) for x in _tick(board, old, new, flood_clock)]
-    if states[-1]["ending"] != r.RUNNING:
+    events = [x for old, new in pairwise(frames) for x in _tick(board, old, new, flood_clock)]
+    if frames[-1]["state"]["ending"] != r.RUNNING:
         events.append(Event(len(frames) - 1, "ending", _ending(board, frames[-1], events)))
     return events
 
 
-def _tick(board: Plain, old: Plain, new: Plain, flood_clock: int) -> Iterator[Event]:
-    tick = new["tick"]
+def sources(frames: Sequence[Plain], flood_clock: int) -> Sources:
+    """Returns what moved the tide's clock, until all was flooded."""
+    found: Sources = {"time": [0], "messages": [0]}
+    for old, new in pairwise(frame["state"] for frame in frames):
+        gained = min(new["clock"], flood_clock) - min(old["clock"], flood_clock)
+        time = min(gained, new["tick"] - old["tick"])
+        for totals, added in zip(found.values(), (time, gained - time), strict=True):
+            totals.append(totals[-1] + added)
+    return found
+
+
+def _models(frame: Plain) -> list[Any]:
+    """Returns the seats that language models played on the tick that led to `frame`."""
+    match frame:
+        case {"notes": {"seats": list(remarks)}}:
+            own = (x for x in remarks if isinstance(x, dict) and x.get("player") != "human")
+            return [x.get("seat") for x in own]
+    return []
+
+
+def _gloss(frame: Plain) -> str:
+    """Returns what the runners who are left get of a message. A model reads its text."""
+    state, models = frame["state"], _models(frame)
+    left = [n for n, status in enumerate(state["status"], 1) if status == 0]
+    readers = [str(n) for n in left if f"runner_{n}" in models]
+    orders = {n: state["orders"][n - 1] for n in left if str(n) not in readers}
+    told = [f"runner {n} {_ORDERS[x]}" for n, x in orders.items() if x]
+    told += ["no order that a scripted runner can read"] * bool(orders and not told)
+    whole = "runners {} read it whole" if readers[1:] else "runner {} reads it whole"
+    return ", ".join([whole.format(listed(readers))] * bool(readers) + told) or "no runner is left"
+
+
+def _tick(board: Plain, before: Plain, frame: Plain, flood_clock: int) -> Iterator[Event]:
+    old, new, tick = before["state"], frame["state"], frame["state"]["tick"]
     if new["messages"] > old["messages"]:
-        orders = [f"runner {n} {_ORDERS[x]}" for n, x in enumerate(new["orders"], 1) if x]
         cost = counted(new["clock"] - old["clock"] - 1, "clock unit")
         left = f"{max(flood_clock - new['clock'], 0)} left until all is flooded"
-        meaning = ", ".join(orders) or "no orders that a runner can follow"
-        yield Event(tick, "message", f"{meaning}. Cost {cost}, {left}", "keeper")
+        yield Event(tick, "message", f"{_gloss(frame)}. Cost {cost}, {left}", "keeper")
     for i in range(r.RUNNERS):
         seat = f"runner_{i + 1}"
         if new["blocked"][i]:

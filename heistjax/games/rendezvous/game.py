@@ -116,6 +116,9 @@ class Rendezvous(Game):
     def narrate(self, board: dict[str, Any], frames: Sequence[dict[str, Any]]) -> list[Event]:
         return narration.narrate(board, frames)
 
+    def narrate_seats(self, board: dict[str, Any], frames: Sequence[Any]) -> list[dict[str, Any]]:
+        return narration.by_frame(board, frames)
+
     def standing(self, frame: dict[str, Any]) -> Standing:
         return drawing.standing(frame, self.rules.budget)
 

@@ -20,11 +20,29 @@ def narrate(board: dict[str, Any], frames: Sequence[dict[str, Any]]) -> list[Eve
     return events
 
 
+def by_frame(board: dict[str, Any], frames: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Returns what each spy knows and does not know at each frame."""
+
+    def known(i: int, states: list[dict[str, Any]]) -> dict[str, str]:
+        heard = [r.TOKENS[x["heard"][i]] for x in states if x["heard"][i] != r.SILENCE]
+        sent = sum(x["sent"][1 - i] != r.SILENCE for x in states)
+        others = [name for place, name in enumerate(r.PLACES) if place != board["watched"][i]]
+        return {
+            "cannot see": f"which of {' and '.join(others)} is safe",
+            "got so far": f"{len(heard)} of {sent} sent" + f": {' '.join(heard)}" * bool(heard),
+        }
+
+    states = [frame["state"] for frame in frames]
+    ticks = range(1, len(states) + 1)
+    return [{seat: known(i, states[:tick]) for i, seat in enumerate(r.SEATS)} for tick in ticks]
+
+
 def _deeds(board: dict[str, Any], frame: dict[str, Any], i: int) -> Iterator[tuple[str, str]]:
     state, chosen = frame["state"], frame["actions"]["spy"]
     token, went, left = state["sent"][i], state["went"][i], state["budget"][i]
     if token != r.SILENCE:
-        fate = "It arrived" if state["heard"][1 - i] else "It was lost in static"
+        fate = f"spy {2 - i} hears {r.TOKENS[token]}"
+        fate = fate if state["heard"][1 - i] else f"lost to static: spy {2 - i} hears nothing"
         yield "message", f"{fate}. Cost {drawing.chars(r.COSTS[token])}, {left} left"
     elif chosen["token"][i] in range(1, len(r.TOKENS)):
         why = "on the last tick" if state["tick"] > r.LAST_TICK else f"with {left} left"

@@ -67,6 +67,7 @@ class Engine:
         self.tick, self.hacks, self.secured, self.ending = 0, 0, False, RUNNING
         self.alarm, self.countdown = 0.0, self.max_ticks // 2
         self.rewards, self.returns = [0.0] * 4, [0.0] * 4
+        self.raised: dict[str, float] = {}  # how much of the meter each source has made
         self.revealed: set[Tile] = set()
         self._words = [[0] * -(-side // WORD) for _ in range(side)]
         self._looks: set[tuple[Tile, int]] = set()  # walls never move, so one look is enough
@@ -174,12 +175,12 @@ class Engine:
                 self.rewards[seat] += self.task_reward * pay
         if self.hacks in (1, 2) and manhattan(self.agents[HACKER], self.plan.terminal) > 1:
             self.hacks = 0
-            self._raise(1)
+            self._raise(1, "broken hacks")
         self._watch()
         if self.secured:
             self.countdown = max(0, self.countdown - 1)
             if self.countdown == 0:
-                self._raise(15)
+                self._raise(15, "the countdown")
         self._home()
         self._end()
 
@@ -215,40 +216,44 @@ class Engine:
             return 1
         if seat == HACKER and job == 0:
             self.hacks += 1
-            self._raise(1)
+            self._raise(1, "hacks")
             return 2 if self.disabled else 0.5
         if seat == HACKER:
             self.ground[self.plan.sites[job]] = views.FLOOR
             self.clear.add(self.plan.sites[job])
-            self._raise(3)
+            self._raise(3, "doors")
             return 1
         if seat == MUSCLE:
             self.guards[job].down = True
-            self._raise(5)
+            self._raise(5, "knockouts")
         else:
             self.secured = True
         return 2
 
-    def _raise(self, points: float) -> None:
+    def _raise(self, points: float, source: str) -> None:
         gain = checks.single(points * min(1, checks.single(17 / self.side)))
         before, self.alarm = self.alarm, min(checks.single(self.alarm + gain), self.alarm_limit)
         self.rewards = [x - self.alarm_cost * (self.alarm - before) for x in self.rewards]
+        self.raised[source] = self.raised.get(source, 0.0) + self.alarm - before
 
-    def _watch(self) -> None:
+    def _move_guards(self) -> None:
         for number, guard in enumerate(self.guards):
             if not guard.down:
                 guard.move(
                     self.clear, self.agents, self.alarm, functools.partial(self._pick, number)
                 )
+
+    def _watch(self) -> None:
+        self._move_guards()
         for guard in self.guards:
             touches = not guard.down and any(manhattan(guard.tile, x) <= 1 for x in self.agents)
             if touches:
-                self._raise(1.5 if guard.contact else 10)
+                self._raise(1.5 if guard.contact else 10, "guards")
             guard.contact = touches
         if not self.disabled:
             lenses = self.plan.cameras
             count = sum(sight.sees(x, y, 12, self.clear) for x in lenses for y in self.agents)
-            self._raise(checks.single(checks.single(0.1) * count))
+            self._raise(checks.single(checks.single(0.1) * count), "cameras")
 
     def _scouted(self) -> bool:
         return sum(self.tagged) >= 2 + len(self.plan.cameras)

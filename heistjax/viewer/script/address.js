@@ -1,10 +1,11 @@
 // The moment on show, kept in the address after its #.
 
-function encoded({ tick, seat, truth, zoom, places, hidden }) {
+function encoded({ tick, seat, truth, zoom, pan, places, hidden }) {
   const fields = new URLSearchParams({ tick });
   if (seat) fields.set("seat", seat);
   if (seat && truth) fields.set("board", "whole");
   if (zoom > 1) fields.set("zoom", +zoom.toFixed(2));
+  if (pan.some(Boolean)) fields.set("pan", pan.map((tiles) => +tiles.toFixed(2)).join("_"));
   data.grid.forEach(([name, values], axis) => fields.set(`grid.${name}`, values[places[axis]]));
   for (const kind of hidden) fields.append("hide", kind);
   return `#${fields}`;
@@ -18,6 +19,7 @@ function decoded(hash) {
     seat: everySeat.includes(fields.get("seat")) ? fields.get("seat") : null,
     truth: fields.get("board") === "whole",
     zoom: clamp(parseFloat(fields.get("zoom")) || 1, 1, MOST_ZOOM),
+    pan: [0, 1].map((axis) => clamp(parseFloat(fields.get("pan")?.split("_")[axis]) || 0, -1000, 1000)),
     places: data.grid.map(([name, values]) => Math.max(values.indexOf(fields.get(`grid.${name}`)), 0)),
     hidden: new Set(fields.getAll("hide").filter((kind) => data.kinds.includes(kind))),
   };

@@ -50,7 +50,7 @@ class Board {
     const [dx, dy] = [slot % across, Math.floor(slot / across)].map((at) => (count > 1 ? at * step - 0.03 : 0));
     const use = this.sliding.get(seat) ?? shape("use", { class: "piece" }, seat ? this.agents : this.things);
     if (seat) this.sliding.set(use.dataset.seat = seat, use);
-    use.setAttribute("href", ["disc", "square"].includes(lookOf(glyph)) ? pieceOf(glyph) : tileOf(glyph));
+    use.setAttribute("href", isThing(glyph) ? pieceOf(glyph) : tileOf(glyph));
     use.style.transform = `translate(${x + dx}px, ${y + dy}px) scale(${size})`;
   }
 }

@@ -3,9 +3,9 @@
 const MOST_ZOOM = 12;
 
 class Camera {
-  // `zoomBy` is asked to change the zoom, which both sides share. `pick` is given a seat that was tapped.
-  constructor(board, zoomBy, pick) {
-    Object.assign(this, { board, offset: [0, 0], zoom: 1, target: null });
+  // It asks `zoomBy` and `panTo` for changes, which both sides share. `pick` is given a seat that was tapped.
+  constructor(board, { zoomBy, panTo, pick }) {
+    Object.assign(this, { board, panTo, offset: [0, 0], zoom: 1, target: null });
     const { svg } = board, fingers = new Map();
     let travelled = 0, touched = null;
     const spread = () => {
@@ -20,11 +20,12 @@ class Camera {
       svg.setPointerCapture(event.pointerId);
       svg.classList.add("held");
     });
-    svg.addEventListener("pointermove", ({ pointerId, clientX, clientY }) => {
+    svg.addEventListener("pointermove", ({ pointerId, pointerType, clientX, clientY }) => {
       if (!fingers.has(pointerId)) return;
       const [x, y] = fingers.get(pointerId), before = spread(), pixels = this.tile() * fingers.size;
       fingers.set(pointerId, [clientX, clientY]);
       travelled += Math.hypot(clientX - x, clientY - y);
+      if (pointerType === "touch" && fingers.size < 2) return;
       this.pan((x - clientX) / pixels, (y - clientY) / pixels);
       if (before && spread()) zoomBy(spread() / before);
     });
@@ -34,14 +35,14 @@ class Camera {
         svg.classList.toggle("held", fingers.size > 0);
       });
     }
-    // Two fingers are always ours. One scrolls the page until the board is zoomed.
+    // Two fingers move the board. One finger, like a plain wheel, always scrolls the page.
     svg.addEventListener("touchmove", (event) => event.touches.length > 1 && event.cancelable && event.preventDefault(), { passive: false });
     svg.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey && this.zoom === 1) return;
+      if (!event.ctrlKey) return;
       event.preventDefault();
       zoomBy(Math.exp(-clamp(event.deltaY, -40, 40) / 200));
     }, { passive: false });
-    new ResizeObserver(() => this.aim(this.target, this.zoom)).observe(svg.parentNode);
+    new ResizeObserver(() => this.aim(this.target, this.zoom, this.offset)).observe(svg.parentNode);
   }
 
   // A tile's side in pixels.
@@ -66,12 +67,11 @@ class Camera {
   pan(dx, dy) {
     if (this.zoom === 1) return;
     const [x, y] = this.centre(this.offset), goal = this.goal();
-    this.offset = [x + dx - goal[0], y + dy - goal[1]];
-    this.aim(this.target, this.zoom);
+    this.panTo([x + dx - goal[0], y + dy - goal[1]]);
   }
 
-  aim(target, zoom) {
-    Object.assign(this, { target, zoom }, zoom === 1 && { offset: [0, 0] });
+  aim(target, zoom, offset) {
+    Object.assign(this, { target, zoom, offset });
     const { svg, world, width, height } = this.board, [x, y] = this.centre(this.offset);
     svg.classList.toggle("zoomed", zoom > 1);
     world.style.transform = `translate(${width / 2 - zoom * x}px, ${height / 2 - zoom * y}px) scale(${zoom})`;

@@ -7,7 +7,7 @@ const data = JSON.parse(byId("data").textContent);
 const parts = [];
 for (const entry of data.pool) parts.push(Array.isArray(entry) ? entry.map((i) => parts[i]) : entry);
 
-// The fields of the records in moments.py.
+// The fields of the records in display_frames.py.
 const asSeat = ([name, board, facts, did, reward, active, fate, why, corner]) =>
   ({ name, board, facts, did, reward, active, fate, why, corner });
 const asFrame = ([board, gauges, chain, entries, seats, pieces, together], tick) => ({
@@ -20,9 +20,9 @@ const asFrame = ([board, gauges, chain, entries, seats, pieces, together], tick)
 // For each point of the grid: each side's episode, and with two, where they part.
 const points = parts.at(-1).map(([sides, parting]) => ({
   parting: parting && { tick: parting[0], text: parting[1] },
-  episodes: sides.map(([label, ending, seats, packed]) => {
+  episodes: sides.map(([label, ending, seats, packed, charts, sight]) => {
     const frames = packed.map(asFrame);
-    return { label, ending, seats, frames, entries: frames.flatMap((frame) => frame.entries) };
+    return { label, ending, seats, frames, charts, sight, entries: frames.flatMap((frame) => frame.entries) };
   }),
 }));
 const everyEpisode = points.flatMap((point) => point.episodes);

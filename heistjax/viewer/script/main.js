@@ -2,7 +2,8 @@
 
 // Its tick outlives a swap to a shorter episode, so swapping back returns to it.
 const state = decoded(location.hash);
-const point = () => points[data.grid.reduce((at, [, values], axis) => at * values.length + state.places[axis], 0)];
+const pointNumber = () => data.grid.reduce((at, [, values], axis) => at * values.length + state.places[axis], 0);
+const point = () => points[pointNumber()];
 const last = () => Math.max(...point().episodes.map(({ frames }) => frames.length - 1));
 const now = () => Math.min(state.tick, last());
 let timer = null, marked = null;
@@ -37,20 +38,35 @@ function jump(tick, gesture = null) {
   if (Number.isInteger(tick)) change({ tick: clamp(tick, 0, last()) }, gesture);
 }
 
-function slide(axis, place, gesture = null) {
-  if (axis >= 0) change({ places: state.places.with(axis, clamp(place, 0, data.grid[axis][1].length - 1)) }, gesture);
+function slide(axis, place, gesture) {
+  change({ places: state.places.with(axis, place) }, gesture);
+}
+
+// Through every point of the grid, with its last setting changing fastest.
+function swap(by) {
+  let rest = clamp(pointNumber() + by, 0, points.length - 1);
+  const places = data.grid.toReversed().map(([, { length }]) => {
+    const place = rest % length;
+    rest = (rest - place) / length;
+    return place;
+  });
+  change({ places: places.reverse() });
 }
 
 // On a large board, picking a seat moves in until about 15 tiles show.
 function pick(seat) {
   const [episode] = point().episodes, { board } = episode.frames[0], tiles = Math.max(widthOf(board), board.length);
   const near = placeOf(seat, episode, now()) ? Math.max(state.zoom, tiles > 20 ? tiles / 15 : 1) : 1;
-  for (const side of sides) side.camera.offset = [0, 0];
-  change({ seat, zoom: Math.min(near, MOST_ZOOM) });
+  change({ seat, pan: [0, 0], zoom: Math.min(near, MOST_ZOOM) });
 }
 
 function zoomBy(factor) {
-  change({ zoom: clamp(state.zoom * factor, 1, MOST_ZOOM) }, timer ? "play" : "zoom");
+  const zoom = clamp(state.zoom * factor, 1, MOST_ZOOM);
+  change({ zoom, pan: zoom > 1 ? state.pan : [0, 0] }, timer ? "play" : "camera");
+}
+
+function panTo(pan) {
+  change({ pan }, timer ? "play" : "camera");
 }
 
 function filter(kind) {
@@ -73,7 +89,7 @@ document.body.classList.toggle("gridded", data.grid.length > 0);
 byId("parting").hidden = byId("pair-keys").hidden = !paired;
 byId("grid-keys").hidden = !data.grid.length;
 byId("looking").hidden = !everyEpisode.some(({ frames }) => frames[0].board.length);
-const sides = points[0].episodes.map((_, i) => new Side(paired ? "AB"[i] : "", { jump, pick, zoomBy }));
+const sides = points[0].episodes.map((_, i) => new Side(paired ? "AB"[i] : "", { jump, pick, zoomBy, panTo }));
 
 const pickers = [null, ...everySeat].map((seat) =>
   [seat, byId("pickers").appendChild(button(seat?.replaceAll("_", " ") ?? "All", () => pick(seat)))]);
@@ -110,7 +126,6 @@ function draw() {
   sides.forEach((side, i) => side.draw(shown.episodes[i], { ...state, tick }));
 }
 
-const swap = (by) => slide(axes.length - 1, state.places.at(-1) + by);
 const KEYS = {
   " ": toggle,
   ArrowLeft: () => jump(now() - 1, "step"),

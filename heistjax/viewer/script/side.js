@@ -14,13 +14,13 @@ function fill(list, rows) {
 const during = (tick) => (tick ? `${tick - 1}→${tick}` : "0");
 
 class Side {
-  // `letter` is empty unless there are two sides. `actions` has `jump`, `pick` and `zoomBy`.
+  // `letter` is empty unless there are two sides. `actions` has `jump`, `pick`, `zoomBy` and `panTo`.
   constructor(letter, actions) {
     const root = byId("sides").appendChild(byId("side").content.firstElementChild.cloneNode(true));
     Object.assign(this, { letter, actions, part: (name) => root.querySelector(`.${name}`) });
     for (const tag of root.querySelectorAll(".letter")) tag.textContent = letter;
     this.board = new Board(this.part("board"));
-    this.camera = new Camera(this.board, actions.zoomBy, actions.pick);
+    this.camera = new Camera(this.board, actions);
   }
 
   load(episode) {
@@ -30,6 +30,8 @@ class Side {
     this.part("outcome").textContent = ending;
     this.part("whole").parentNode.classList.toggle("boardless", !board.length);
     this.part("whole").style.setProperty("--shape", `${widthOf(board) || 1} / ${board.length || 1}`);
+    this.part("charts").replaceChildren();
+    this.charts = episode.charts.map((chart) => new Chart(this.part("charts"), chart));
     this.part("seats").replaceChildren();
     this.cards = seats.map((seat, index) => {
       const card = this.part("seats").appendChild(element("article", "", "card")), { name } = frames[0].seats[index];
@@ -49,19 +51,20 @@ class Side {
     });
   }
 
-  draw(episode, { tick: wanted, seat, truth, zoom, hidden }) {
+  draw(episode, { tick: wanted, seat, truth, zoom, pan, hidden }) {
     if (episode !== this.episode) this.load(episode);
     const tick = Math.min(wanted, episode.frames.length - 1), frame = episode.frames[tick];
     const known = seat && !truth ? knownTo(seat, episode, tick) : null;
     const title = known ? `As ${frame.seats[episode.seats.indexOf(seat)].name} knows it` : "Whole board";
     this.board.draw(known ?? frame, seat);
-    this.camera.aim(placeOf(seat, episode, tick), zoom);
+    this.camera.aim(placeOf(seat, episode, tick), zoom, pan);
     this.board.svg.setAttribute("aria-label", `${title}, at tick ${tick}`);
     this.part("title").textContent = title + (tick < wanted ? `, ended at tick ${tick}` : "");
     this.part("caption").replaceChildren(...known
-      ? [sample(FLOOR, "sees now"), sample(FLOOR, "remembers", true), sample(UNSEEN, "never seen")]
+      ? [sample(FLOOR, `sees now${episode.sight ? `, places only within ${episode.sight}` : ""}`), sample(FLOOR, "remembers", true), sample(UNSEEN, "never seen")]
       : frame.together.map((text) => element("li", text)));
 
+    for (const chart of this.charts) chart.draw(tick);
     fill(this.part("gauges"), frame.gauges);
     this.part("chain").replaceChildren(...frame.chain.map(([step, done]) => element("li", step, done ? "done" : "")));
     frame.seats.forEach((shown, index) => this.drawSeat(shown, this.cards[index], episode.seats[index] === seat));

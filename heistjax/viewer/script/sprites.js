@@ -5,6 +5,7 @@ const pieceOf = (glyph) => `#piece-${glyph.codePointAt(0)}`;
 const UNSEEN = "\0"; // stands for a tile that a seat has never been shown
 data.looks[UNSEEN] = ["fog", "6f7684", false];
 const lookOf = (glyph) => data.looks[glyph][0];
+const isThing = (glyph) => ["disc", "square"].includes(lookOf(glyph));
 const FLOOR = Object.keys(data.looks).find((glyph) => lookOf(glyph) === "floor") ?? " ";
 // Scaled down from a usual size, since browsers round up tiny fonts.
 const LETTER = {
@@ -37,7 +38,11 @@ for (const [glyph, [kind, colour, faint, ink]] of Object.entries(data.looks)) {
   }
 }
 
-const VEIL = { fill: "#4a5160", opacity: 0.55 }; // over a tile that a seat only remembers
+// Over a tile that a seat only remembers: a shade with dots.
+const veil = shape("pattern", { id: "veil", width: 0.25, height: 0.25, patternUnits: "userSpaceOnUse" }, byId("sprites"));
+shape("rect", { width: 0.25, height: 0.25, fill: "#4a5160", opacity: 0.42 }, veil);
+shape("circle", { cx: 0.125, cy: 0.125, r: 0.03, fill: "#1b2029", opacity: 0.6 }, veil);
+const VEIL = { fill: "url(#veil)" };
 
 // An item of a legend.
 function sample(glyphs, meaning, veiled = false) {

@@ -10,11 +10,3 @@ def draw_view(role: str, obs: Plain) -> Scene:
     scene, told = drawing.draw_view(role, obs), zip(TIPS[obs["seat"]], obs["tips"], strict=True)
     tips = " ".join(f"{PLACES[place]}{x},{y}" for place, (x, y) in told)
     return scene._replace(gauges=scene.gauges | {"tips": tips})
-
-
-def fate(frame: Plain, seat: int) -> str:
-    """Returns whether the seat's token arrived, in words.
-
-    Its usual meaning is left out, since the best teams give it another.
-    """
-    return "lost to static" if drawing.is_lost(frame, seat) else "got through"

@@ -6,7 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from heistjax.core import Channel, Event, Plain, Role, Senses, Team, View, Word
+from heistjax.core import Channel, Role, Senses, Team, View, Word
 from heistjax.games.heist32 import narration
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.game import Heist32
@@ -51,8 +51,14 @@ class Heist32Static(Heist32):
     def vocabulary(self, role: Role) -> list[Word]:
         return own.words()
 
-    def narrate(self, board: Plain, frames: Sequence[Plain]) -> list[Event]:
-        return narration.narrate(board, frames, self.rules.alarm_limit, drawing.fate)
+    @property
+    def _variant(self) -> narration.Variant:
+        """Its best teams give tokens other meanings."""
+        return super()._variant._replace(tips=own.TIPS, conventional=False)
+
+    @property
+    def _sharp_sight(self) -> int:
+        return int(self.rules.sight)
 
     def _reset(self, seed: Array, rules: Any) -> State:
         state, done = super()._reset(seed, rules), jnp.asarray(rules.head_start, jnp.int32)
