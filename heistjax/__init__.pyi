@@ -9,6 +9,7 @@ from .analysis.credit import credit as credit
 from .analysis.crossplay import crossplay as crossplay
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.explanations import explain as explain
+from .core import Change as Change
 from .core import Feature as Feature
 from .core import Game as Game
 from .core import Head as Head
@@ -22,6 +23,7 @@ from .core import Team as Team
 from .core import View as View
 from .core import Wording as Wording
 from .datasets.exporting import export as export
+from .derived import derive as derive
 from .errors import DivergedError as DivergedError
 from .errors import InputError as InputError
 from .errors import TransientError as TransientError

@@ -77,13 +77,17 @@ def register(game_id: str, game: str | Game, /) -> None:
     Raises:
         InputError: For an id with no version or that is one of ours, or something that is no game.
     """
+    check_new_id(game_id)
+    if not (":" in game if isinstance(game, str) else hasattr(game, "configure")):
+        raise InputError(f"{quote(game)} is no game: give a Game, or module:attribute")
+    _registered[game_id] = game
+
+
+def check_new_id(game_id: str) -> None:
     if not isinstance(game_id, str) or not _is_id(game_id):
         raise InputError(f"{quote(game_id)} is no id: write a name and a version, like signpost-v0")
     if _is_ours(game_id):
         raise InputError(f"{game_id} has the name of one of heistjax's games: choose another")
-    if not (":" in game if isinstance(game, str) else hasattr(game, "configure")):
-        raise InputError(f"{quote(game)} is no game: give a Game, or module:attribute")
-    _registered[game_id] = game
 
 
 def game_ids() -> list[str]:

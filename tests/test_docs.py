@@ -3,6 +3,7 @@
 import importlib.util
 import io
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from nbclient import NotebookClient
 
 from heistjax.cli import app, main
 from heistjax.learn import recipes
+from tests.support.pages import blocks, saved
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -23,13 +25,10 @@ LIBRARIES = ROOT / "docs/libraries.md"
 SHORTER = ["--set", "steps=8192", "--set", "eval_seeds=64"]
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
-
-
 def commands(page):
-    lines = "".join(blocks(page, "sh")).splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("heistjax ")]
+    """Each command's words, and its exit status."""
+    lines = [x for x in "".join(blocks(page, "sh")).splitlines() if x.startswith("heistjax ")]
+    return [(shlex.split(x, comments=True)[1:], int(x.endswith("exits with 1"))) for x in lines]
 
 
 def each(pages):
@@ -49,7 +48,7 @@ def test_links_lead_somewhere_and_commands_and_recipes_parse(page):
             assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
     # Markdown takes a line that starts with a comment for HTML, which suits only a table's marker.
     assert not re.findall(r"^[- ]*<!--=.*?-->.", text, re.M)
-    for name, *arguments in commands(page):
+    for (name, *arguments), _ in commands(page):
         typer.main.get_command(app).commands[name].make_context(name, arguments)
     for recipe in blocks(page, "toml"):
         recipes.parse(recipes.tomllib.loads(recipe))
@@ -91,15 +90,21 @@ def test_commands_run_at_a_small_size(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "examples/signpost.py", tmp_path)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b" q")))
-    for name, *arguments in commands(page):
-        if name == "report" or {"--coordinator", "--learner"} & set(arguments):
+    for file, code in saved(page).items():
+        Path(file).write_text(code, "utf-8")
+        monkeypatch.delitem(sys.modules, Path(file).stem, raising=False)
+        if f"python {file}\n" in "".join(blocks(page, "sh")):
+            runpy.run_path(file)
+    for (name, *arguments), status in commands(page):
+        publishes = name == "report" and "--team" not in arguments
+        if publishes or {"--coordinator", "--learner"} & set(arguments):
             continue  # these have tests of their own
         options = {
             x for found in typer.main.get_command(app).commands[name].params for x in found.opts
         }
         arguments += ["--seeds", "32"] if "--seeds" in options else []
         arguments += {"train": SHORTER, "play": ["--terminal"]}.get(name, [])
-        assert main([name, *arguments]) == 0, (arguments, capsys.readouterr().err)
+        assert main([name, *arguments]) == status, (arguments, capsys.readouterr().err)
 
 
 @pytest.mark.slow

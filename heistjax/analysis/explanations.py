@@ -87,7 +87,7 @@ def _schema(game: Game) -> pa.Schema:
 def explainer_of(game: Game) -> Explainer:
     if game.explainer is None:
         raise InputError(
-            f"{game.id} has no explanations: use a Lighthouse game, "
+            f"{game.id} has no explanations: use Lighthouse or HEIST/32, "
             "or give your own the hook explainer"
         )
     return game.explainer
@@ -101,6 +101,14 @@ def count_causes(game: Game, rows: pa.RecordBatch) -> dict[str, np.ndarray]:
         cause: np.bincount(places[causes == cause], minlength=len(seeds))
         for cause in explainer_of(game).columns["cause"] or ()
     }
+
+
+def details(game: Game, rows: pa.RecordBatch) -> list[dict[str, Any]]:
+    """Returns the cause and its details, for each lost seat that has any."""
+    names = list(explainer_of(game).columns)
+    names = names[names.index("cause") :]
+    lost = rows.filter(rows["cause"].is_valid()).select(names).to_pylist()
+    return [row for row in lost if any(row[name] is not None for name in names[1:])]
 
 
 def _column(values: np.ndarray, words: tuple[str, ...] | None) -> pa.Array:
@@ -150,7 +158,9 @@ class Explained(Job):
         for role in game.roles if explainer.intents is not None else ():
             for seat in role.seats:
                 misfits |= _out_of_range(explainer, role, seat, intents[seat], live[:-1])
-        rows = jax.tree.map(lambda x: x.astype(jnp.int16), explainer.rows(views, intents))
+        last = game.describe_board(episode.state) | game.snapshot(episode.state, game.rules)
+        rows = explainer.rows(views, intents, *[last] * explainer.state)
+        rows = jax.tree.map(lambda x: x.astype(jnp.int16), rows)
         return rows, live[:-1, None] & views[explainer.role].active[:-1], misfits
 
     def on_host(self, outputs: Any) -> Any:

@@ -1,6 +1,7 @@
 """`heistjax evaluate`, `crossplay`, `credit` and `explain`."""
 
 import dataclasses
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,8 @@ from heistjax._util.tables import seed_span, table, wrapped
 from heistjax.cli import journals, options
 from heistjax.cli.common import about, print_device, print_json, print_result, progress, start_jax
 from heistjax.errors import InputError
+
+_MOST_DETAILS = 15
 
 
 def evaluate(
@@ -100,7 +103,7 @@ def explain(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Count the causes for which runners are lost."""
+    """Count the causes for which runners or thieves are lost."""
     settings = options.parse_set(changes)
     options.check_out(out, overwrite)
     start_jax()
@@ -112,6 +115,7 @@ def explain(
     from heistjax.teams import configure_both
 
     played, players = configure_both(game, team, settings)
+    details = Counter[tuple[tuple[str, object], ...]]()
     with ExitStack() as stack:
         update, totals, writer = stack.enter_context(progress("Explaining")), Totals(), None
         rows = explanations.explain(played, players, seeds, first_seed=first_seed, progress=update)
@@ -120,16 +124,21 @@ def explain(
             writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, rows.schema))
         for batch in rows:
             totals.add("lost", explanations.count_causes(played, batch))
+            details.update(tuple(x.items()) for x in explanations.details(played, batch))
             if writer:
                 writer.write_batch(batch)
 
     lost = totals.estimates("lost")
+    kinds = [dict(kind) | {"seats": count} for kind, count in details.most_common()]
     if as_json:
         causes = {cause: dataclasses.asdict(x) for cause, x in lost.items()}
         asked = about(played, players) | {"first_seed": first_seed, "seeds": seeds}
-        print_json(asked | {"lost": causes})
+        print_json(asked | {"lost": causes, "details": kinds})
         return
     lines = wrapped(f"{played.id}, team {players.label}, {seed_span(first_seed, seeds)}")
     lines += ["", *table([["cause", *lost], *estimate_columns(lost.values(), "lost an episode")])]
+    if shown := kinds[:_MOST_DETAILS]:
+        cells = [[k, *("-" if x[k] is None else str(x[k]) for x in shown)] for k in shown[0]]
+        lines += ["", *table(cells), *["--json has the rarer ones."] * (shown != kinds)]
     print("\n".join([*lines, ""]))
     print_device()

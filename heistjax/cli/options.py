@@ -83,6 +83,10 @@ TestedEngine = Annotated[str, typer.Option("--engine", metavar="NAME", help="xla
 Chunk = Annotated[
     int | None, count("--chunk", help="Episodes to run at once. Results do not change.")
 ]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option("--ignore", metavar="FIELD", help="Do not compare this field of a file."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 

@@ -1,5 +1,6 @@
 """`heistjax parity` and `verify`: the engines against each other, and against recordings."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from heistjax._util.files import describe
-from heistjax._util.tables import counted, printable
+from heistjax._util.tables import counted, printable, table
 from heistjax.cli import options
 from heistjax.cli.common import about, print_device, print_json, progress, start_jax
 from heistjax.errors import seed_range
@@ -15,6 +16,8 @@ from heistjax.errors import seed_range
 if TYPE_CHECKING:
     from heistjax.replay import Difference
     from heistjax.replay.verification import Verdict
+
+_MOST_CUTS = 5
 
 
 def parity(
@@ -70,20 +73,24 @@ def verify(
             metavar="FILE...", help="Traces or the originals' recordings, plain or gzipped."
         ),
     ],
+    every: Annotated[
+        bool, typer.Option("--all", help="Check every episode, and count differences by field.")
+    ] = False,
+    ignore: options.Ignore = None,
     as_json: options.Json = False,
 ) -> None:
-    """Replay recorded episodes through both engines. Exits with 1 at a difference."""
+    """Replay recorded episodes through both engines. Exits with 1 at a difference or a cut."""
     start_jax()
     from heistjax.replay import verify_file
 
     rows = []
     for path in paths:
         with progress(path.name) as update:
-            verdict = verify_file(path, update)
+            verdict = verify_file(path, update, every=every, ignore=ignore or ())
         row = {"file": str(path), **vars(verdict), "left_out": sorted(verdict.left_out)}
         rows.append(row | _agreement(verdict.difference))
         if not as_json:
-            print(verdict.difference or f"{describe(path)}: {_summary(verdict)}", flush=True)
+            print(*_lines(describe(path), verdict, every), sep="\n", flush=True)
     equal = all(row["equal"] for row in rows)
     if as_json:
         print_json(about() | {"equal": equal, "files": rows})
@@ -95,6 +102,26 @@ def verify(
 
 def _agreement(difference: "Difference | None") -> dict[str, Any]:
     return {"equal": difference is None, "difference": difference and difference.as_json()}
+
+
+def _lines(name: str, verdict: "Verdict", every: bool) -> Iterator[str]:
+    first = verdict.difference
+    if first and first.fields:
+        yield from first.lines()
+    if every or not first:
+        yield f"{name}: {_summary(verdict)}"
+    if every and verdict.fields:
+        yield f"{verdict.differing:,} more differ, first in these fields:"
+        found = sorted(verdict.fields.items(), key=lambda item: -len(item[1]))
+        rows = [(field, f"{len(seeds):,}", str(seeds[0])) for field, seeds in found]
+        columns = zip(("field", "episodes", "first seed"), *rows, strict=True)
+        yield from table(list(map(list, columns)))
+    for cut in verdict.cuts[:_MOST_CUTS]:
+        yield f"{name}: {cut}" + ". Both engines agree up to there" * (not verdict.differing)
+    if len(verdict.cuts) > _MOST_CUTS:
+        yield f"{name}: it has {len(verdict.cuts):,} cuts in all"
+    if verdict.ignored:
+        yield printable(f"Ignored, so not checked: {', '.join(verdict.ignored)}")
 
 
 def _summary(verdict: "Verdict") -> str:

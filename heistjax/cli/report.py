@@ -23,7 +23,10 @@ def report(
         Path | None, options.out("DIR", "Put the tables and plots in a new folder.")
     ] = None,
     seeds: Annotated[
-        int | None, options.count("--seeds", help="With --out: use this many seeds.")
+        int | None, options.count("--seeds", help="With --out or --team: use this many seeds.")
+    ] = None,
+    team: Annotated[
+        str | None, options.team("--team", "Print HEIST/32's budget and reserve tables for it.")
     ] = None,
 ) -> None:
     """Measure every published outcome again, and rewrite the docs and the README."""
@@ -31,7 +34,9 @@ def report(
         raise InputError("--quick is a way to check: add --check")
     if check and out:
         raise InputError("--check writes nothing: leave out --out")
-    if seeds is not None and not out:
+    if team and (check or set(only or ()) - {"heist32"}):
+        raise InputError("--team gives the tables of heist32 alone: leave out --check and --only")
+    if seeds is not None and not (out or team):
         raise InputError("the published figures have their own seeds: add --out DIR")
     if seeds is not None:
         whole_number("--seeds", seeds, 20, 10**6)
@@ -40,6 +45,15 @@ def report(
     start_jax()
     from heistjax.report import manual, sections
 
+    if team:
+        with progress("Measuring"):
+            findings = sections.measure("heist32", seeds, team)
+        if out:
+            manual.save_apart("heist32", findings, out)
+        print("Success in percent, with its standard error, on", findings.texts["seeds"], "seeds.")
+        print("", findings.texts["budgets"], findings.texts["reserves"], "", sep="\n\n", end="")
+        print_device()
+        return
     names = list(dict.fromkeys(only or sections.SECTIONS))
     for name in names:
         if name not in sections.SECTIONS:

@@ -33,7 +33,7 @@ def watch(
     grid: options.Axes = None,
     every: Annotated[int, options.count("--every", help="Draw the board every N ticks.")] = 1,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Say why each runner moved, and why it was lost.")
+        bool, typer.Option("--explain", help="Say how each seat moved, and why it was lost.")
     ] = False,
     prompts: Annotated[
         str | None,
@@ -52,6 +52,7 @@ def watch(
     ] = None,
     overwrite: options.Overwrite = False,
     engine: options.Engine = None,
+    ignore: options.Ignore = None,
 ) -> None:
     """Show one episode in the terminal, or save it as a page, an animation or a trace."""
     whole_number("--seed", seed or 0, 0, LAST_SEED)
@@ -92,6 +93,7 @@ def watch(
         against=against,
         settings_against=theirs,
         engine=engine,
+        ignore=ignore or (),
     )
     if out is not None:  # before showing it, which a closed pipe may cut short
         episodes.save(out, format_name, every=every, overwrite=overwrite)
@@ -102,6 +104,8 @@ def watch(
             noted = {"strategy": str(trace.team_settings.get("strategy", ""))}
             reader = readers(trace.game, players, noted | texts)[seat]
             terminal.show(terminal.prompts(trace, seat, reader, every))
+    elif out is None and episodes.traces[0]._differences:
+        terminal.show(terminal.side_by_side(episodes.traces[0], episodes.against[0], every))
     elif out is None or format_name or explain or out.suffix.lower() not in watching.PICTURES:
         shown = (*episodes.traces, *episodes.against)
         terminal.show(line for trace in shown for line in terminal.lines(trace, every))

@@ -6,6 +6,7 @@ a jitted function compiles once for every value of those settings.
 """
 
 # ruff: noqa: F401
+from heistjax.core.changes import Change
 from heistjax.core.game import Game
 from heistjax.core.hooks import (
     Channel,

@@ -63,12 +63,16 @@ class Game(Node, abc.ABC):
     # Whether it has metrics for `core.returns` to keep true, and whether a subclass needs that.
     _reports_returns: ClassVar[bool] = False
     _sums_rewards: ClassVar[bool] = False
+    # For `check_game`, in a game of ours. A subclass's state or views may be anything.
+    _disguise: ClassVar[Any] = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         use_standard_promotion(
             cls, "metrics", "describe_board", "snapshot", "held_out", "knowledge"
         )
+        if not is_ours(cls):
+            cls._disguise = None
         # A mixin's hooks count as the class's own.
         own = {name for x in cls.__mro__ if not is_ours(x) for name in vars(x)}
         if own & {"_step", "step"} and cls._reports_returns:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
-from heistjax.core.specs import Feature, View
+from heistjax.core.specs import Feature
 
 Word = dict[str, int]  # a choice for some of a role's heads; the others idle
 Plain = dict[str, Any]  # JSON-like data: nested lists and Python numbers
@@ -102,7 +102,9 @@ class Explainer(NamedTuple):
     """How a game accounts for what the seats of one role did, for `explain`."""
 
     role: str
-    columns: dict[str, tuple[str, ...] | None]  #: each one's words, if it is no number; has "cause"
+    #: each one's words, if it is no number. One is "cause", and any after that are its details
+    columns: dict[str, tuple[str, ...] | None]
     # From every tick's views and the last, and each seat's intents: [tick, seat], or -1 for none.
-    rows: Callable[[dict[str, View], dict[str, dict[str, Array]]], dict[str, Array]]
+    rows: Callable[..., dict[str, Array]]
     intents: dict[str, tuple[Feature, ...]] | None = None  #: by role: all that a policy's may hold
+    state: bool = False  #: whether `rows` also gets the board and the last snapshot, as one dict

@@ -1,7 +1,7 @@
 """What passes between a game and its seats: roles, their views and actions, and outcomes."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -55,6 +55,11 @@ class Role:
     seats: tuple[str, ...]
     heads: tuple[Head, ...]
     features: tuple[Feature, ...]
+
+
+def seats_of(roles: Sequence[Role]) -> Iterator[tuple[Role, int, str]]:
+    """Yields each seat's role, its place in that, and its name."""
+    return ((role, index, seat) for role in roles for index, seat in enumerate(role.seats))
 
 
 class View(NamedTuple):

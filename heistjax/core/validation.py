@@ -140,6 +140,16 @@ def _shapes(what: str, given: Any, shapes: Mapping[str, tuple[int, ...]], kinds:
         )
 
 
+def checked_part(method: str, given: Any, shape: tuple[int, ...], kinds: str) -> Array:
+    """Returns what a user's `method` of one of our policies gave, as an array."""
+    wanted = f"{'bool' if kinds == 'b' else 'whole numbers'} of shape {shape}"
+    require(given is not None, f"{method} gives None: return {wanted}")
+    found = jnp.asarray(given)
+    fits = found.shape == shape and found.dtype.kind in kinds
+    require(fits, f"{method} gives {_type(found)}: return {wanted}")
+    return found
+
+
 def require_names(what: str, given: Any, names: Sequence[str]) -> None:
     found = list(given) if isinstance(given, Mapping) else given
     require(

@@ -58,7 +58,8 @@ def code_digest(value: Any, opener: Opener = lambda value: None) -> str:
 
 def class_digest(cls: type) -> str:
     """Returns a digest of what a user wrote in a network, learner or game, not Flax's part."""
-    bases = [x for x in cls.__mro__ if x.__module__.partition(".")[0] not in _LIBRARIES]
+    written = dict.fromkeys(y for x in (cls, *getattr(cls, "_changes", ())) for y in x.__mro__)
+    bases = [x for x in written if x.__module__.partition(".")[0] not in _LIBRARIES]
     members = [inspect.unwrap(x) for base in bases for x in vars(base).values() if callable(x)]
     own = [x for x in members if isinstance(x, FunctionType) and is_users(x)]
     own = [x for x in own if x.__name__ != "__annotate__"]  # which Python adds from 3.14 on

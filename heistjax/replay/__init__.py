@@ -2,8 +2,9 @@
 
 from heistjax.replay.differences import Difference
 from heistjax.replay.formats import save
+from heistjax.replay.loading import load
 from heistjax.replay.parity import check_parity
-from heistjax.replay.recording import load, record
+from heistjax.replay.recording import record
 from heistjax.replay.traces import Trace
 from heistjax.replay.verification import verify_file
 

@@ -4,22 +4,22 @@ No seed of ours gives their boards or their guards' picks, so both come from the
 """
 
 import zlib
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from heistjax import registry
 from heistjax.core import Plain
+from heistjax.core.given import die
 from heistjax.errors import InputError, error_context, quote, whole_number
 from heistjax.games.heist.rules import ACTIONS, AGENTS
 from heistjax.games.heist_alarm import rules
-from heistjax.games.heist_alarm.replays import Replayed, ReplayedEngine
-from heistjax.reference import Engine, rng
+from heistjax.games.heist_alarm.replays import Replayed
+from heistjax.reference import rng
 from heistjax.reference.heist_alarm.board import Board, Room, dig
-from heistjax.replay.differences import ABSENT, Mismatch, mismatch
-from heistjax.replay.frames import LANES, JaxEpisodes
+from heistjax.replay.differences import ABSENT, Mismatch, at, mismatches
 from heistjax.replay.reading import JsonObject, require, require_list
+from heistjax.replay.recorded import Recorded
 
 _STAGES = [name for name, entry in registry.GAMES.items() if entry.package == "heist_alarm"]
 _KINDS = ("target", "step")
@@ -32,16 +32,13 @@ def opens(entry: JsonObject) -> bool:
     return "config" in entry.fields and bool({"board", "start", "ticks"} & entry.fields.keys())
 
 
-class RecordedAlarm:
+class RecordedAlarm(Recorded):
     """One recording from a file."""
 
     def __init__(self, entry: JsonObject) -> None:
-        self.line, self.size, self._file = entry
-        self.actions: list[Plain] = []
+        super().__init__(entry)
+        self._file = entry.fields
         self.team = str(self._file.get("policy", "recorded"))
-        self.team_settings: Plain = {}
-        self.notes: dict[int, Any] = {}
-        self.left_out: set[str] = set()
         with error_context(f"line {self.line}"):
             self.seed = require(self._file, "seed", int)
             self._read_board()
@@ -104,29 +101,20 @@ class RecordedAlarm:
                         case [int(guard), "target" | "step" as kind, int(count), int(taken)] if (
                             0 <= guard < len(self.board.posts) and 0 <= taken < count < 2**16
                         ):
-                            middle = (2 * taken + 1) * 2**31 // count
-                            self.dice[index, int(guard), _KINDS.index(kind)] = middle
-
-    def engine(self) -> Engine:
-        return ReplayedEngine(self.board, self.dice, self.game.settings)
-
-    @staticmethod
-    def batch(group: Sequence[Any]) -> JaxEpisodes:
-        return _RecordedAlarmEpisodes(group)
+                            self.dice[index, int(guard), _KINDS.index(kind)] = die(taken, count)
 
     def check(
         self, board: Plain, before: Plain | None, frame: Plain, summed: float
-    ) -> tuple[int, Mismatch] | None:
+    ) -> tuple[int, list[Mismatch]]:
         played, file = frame["tick"], self._file
         expected = _state(frame, len(self.board.sites), len(self.board.doors))
         if before is None:
-            wrong = (
-                mismatch(file["board"]["grid"], _grid(board), "board.grid") or self._check_rooms()
-            )
-            wrong = wrong or mismatch(file["config"], self.game.settings, "config", partial=True)
-            wrong = wrong or _exactly(file["start"], expected, "start")
+            wrong = [*mismatches(file["board"]["grid"], _grid(board), "board.grid")]
+            wrong += self._check_rooms()
+            wrong += mismatches(file["config"], self.game.settings, "config", partial=True)
+            wrong += _exactly(file["start"], expected, "start")
             windows = [window.ravel().tolist() for window in _windows(frame)]
-            wrong = wrong or mismatch(file.get("start_windows", ABSENT), windows, "start_windows")
+            wrong += mismatches(file.get("start_windows", ABSENT), windows, "start_windows")
         else:
             found = self._ticks[played - 1]
             expected = {"actions": found["actions"], "picks": self._picks(frame)} | expected
@@ -134,8 +122,12 @@ class RecordedAlarm:
             wrong = _exactly(found, expected, f"ticks[{played - 1}]")
         if played == len(self._ticks):
             ending = _ENDINGS[frame["state"]["ending"]]
-            wrong = wrong or mismatch(file.get("ending", ABSENT), ending, "ending")
-        return (played, wrong) if wrong else None
+            wrong += mismatches(file.get("ending", ABSENT), ending, "ending")
+        return played, wrong
+
+    def earlier(self, played: int, path: str) -> Any:
+        tick = self._ticks[played - 2] if played > 1 else self._file["start"]
+        return at(tick, path.partition(".")[2]) if path.startswith("ticks[") else ABSENT
 
     def _picks(self, frame: Plain) -> list[Any]:
         dice = self.dice[frame["tick"] - 1].tolist()
@@ -146,11 +138,11 @@ class RecordedAlarm:
             if count
         ]
 
-    def _check_rooms(self) -> Mismatch | None:
+    def _check_rooms(self) -> list[Mismatch]:
         """Returns a mismatch unless the rooms give the file's floor. No rule reads them."""
         if (rooms := self._file["board"].get("rooms", [])) == []:
             self.left_out.add("board.rooms")
-            return None
+            return []
         sized = (
             isinstance(rooms, list)
             and len(rooms) < 100
@@ -162,31 +154,15 @@ class RecordedAlarm:
             )
         )
         if sized and dig([Room(*room) for room in rooms]) == self.board.floor:
-            return None
-        return Mismatch("board.rooms", rooms, "rooms whose corridors give the grid")
+            return []
+        return [Mismatch("board.rooms", rooms, "rooms whose corridors give the grid")]
 
 
-class _RecordedAlarmEpisodes(JaxEpisodes):
-    def __init__(self, group: Sequence[RecordedAlarm]) -> None:
-        boards = [group[lane % len(group)].board for lane in range(LANES)]
-        super().__init__(group[0].game.with_boards(boards), range(len(group)))
-        self._group = group
-
-    def step(self, actions: Any) -> None:
-        dice = np.zeros(self.state.tape.dice.shape, np.uint32)
-        for lane, episode in enumerate(self._group):
-            if self.tick < len(episode.dice):
-                dice[lane] = episode.dice[self.tick]
-        self.state = self.state._replace(tape=self.state.tape._replace(dice=dice))
-        super().step(actions)
-
-
-def _exactly(found: Plain, expected: Plain, field: str) -> Mismatch | None:
-    """Returns the first mismatch, allowing no tolerance on the alarm meter alone."""
-    wrong = mismatch(found, expected, field)
-    if not wrong and found["alarm"] != expected["alarm"]:
-        return Mismatch(f"{field}.alarm", found["alarm"], expected["alarm"])
-    return wrong
+def _exactly(found: Plain, expected: Plain, field: str) -> list[Mismatch]:
+    """Returns the mismatches, allowing no tolerance on the alarm meter alone."""
+    wrong = list(mismatches(found, expected, field))
+    meter = Mismatch(f"{field}.alarm", found.get("alarm", ABSENT), expected["alarm"])
+    return wrong + [meter] * (meter.found != meter.expected and meter not in wrong)
 
 
 def _grid(board: Plain) -> list[str]:

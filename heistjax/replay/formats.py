@@ -1,59 +1,25 @@
 """The formats that episodes are kept in: telling them apart, reading them and saving them."""
 
 import gzip
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 from heistjax import registry
 from heistjax._util import files, importing
-from heistjax.core import Game, Plain
+from heistjax.core import Game
+from heistjax.core.given import Given
 from heistjax.errors import InputError, error_context, quote, unknown
-from heistjax.reference import Engine
 from heistjax.replay import alarm_recording, lighthouse_replay, traces
-from heistjax.replay.differences import Mismatch
-from heistjax.replay.frames import JaxEpisodes
-from heistjax.replay.reading import JsonObject, read_objects
-
-
-class Recorded(Protocol):
-    """An episode from a file: enough to play it again, and what the file says happened."""
-
-    game: Game
-    seed: int
-    actions: list[Plain]  # one entry for each tick, every choice in range
-    team: str
-    team_settings: Plain
-    notes: dict[int, Any]  # by frame
-    line: int
-    size: int  # characters in the file
-    left_out: set[str]  # fields that `check` has found the file not to hold
-
-    def check(
-        self, board: Plain, before: Plain | None, frame: Plain, summed: float
-    ) -> tuple[int, Mismatch] | None:
-        """Returns the tick and place where the file disagrees with an engine's next frame, if any.
-
-        `summed` is as for `mismatch`.
-        """
-
-
-@runtime_checkable
-class Unseeded(Protocol):
-    """A `Recorded` episode whose board and luck come from its file, and not from its seed."""
-
-    def engine(self) -> Engine:
-        """Returns the reference engine, at the start of this episode."""
-
-    def batch(self, group: Sequence[Any]) -> JaxEpisodes:
-        """Returns the JAX engine, at the start of a `group` of such episodes with like settings."""
+from heistjax.replay.reading import JsonObject, Objects
+from heistjax.replay.recorded import Recorded
 
 
 class Format(NamedTuple):
     mark: tuple[str, str]  # the field and value that an episode's first object has
     suffix: str
     game: str | None  # it holds only this game, and variants with settings that it allows
-    read: Callable[[JsonObject, Iterator[JsonObject]], Recorded]
+    read: Callable[[JsonObject, Objects], Recorded]
     write: Callable[[traces.Trace], str]
 
     def holds(self, game: Game) -> bool:
@@ -85,7 +51,7 @@ FORMATS = {
 def read(path: Path) -> Iterator[Recorded]:
     """Yields every episode in a file, in any of the formats."""
     path = Path(importing.with_code(path)[0])
-    entries, empty = read_objects(path), True
+    entries, empty = Objects(path), True
     with error_context(files.describe(path)):
         for entry in entries:
             yield _episode(entry, entries)
@@ -94,7 +60,7 @@ def read(path: Path) -> Iterator[Recorded]:
             raise InputError("it is empty: give a trace or a replay")
 
 
-def _episode(entry: JsonObject, rest: Iterator[JsonObject]) -> Recorded:
+def _episode(entry: JsonObject, rest: Objects) -> Recorded:
     for form in FORMATS.values():
         if entry.fields.get(form.mark[0]) == form.mark[1]:
             return form.read(entry, rest)
@@ -113,7 +79,7 @@ def format_for(game: Game, path: Path, name: str | None = None, others: str = ""
 
     `others` goes before these formats' endings, where the caller knows more.
     """
-    if isinstance(game, alarm_recording.Replayed):
+    if isinstance(game, Given):
         raise InputError(
             "a trace is replayed from its seed, and no seed gives the board of this recording: "
             "keep the file as it is, or save the episode as .html or .gif"

@@ -13,8 +13,9 @@ from heistjax.errors import LAST_SEED, InputError, error_context, quote, whole_n
 from heistjax.games.lighthouse import rules
 from heistjax.reference.lighthouse import text as texts
 from heistjax.reference.lighthouse.tiles import moved
-from heistjax.replay.differences import ABSENT, Mismatch, mismatch
+from heistjax.replay.differences import ABSENT, Mismatch, at, mismatches
 from heistjax.replay.reading import JsonObject, require, require_list
+from heistjax.replay.recorded import Recorded
 from heistjax.replay.traces import Trace
 
 PROTOCOL = "lighthouse.replay.v1"
@@ -56,15 +57,12 @@ def _text(keeper: Plain, said: str | None, names: list[str]) -> str:
     return (own if fits else texts.compose(orders, names[1:])) if keeper["transmit"][0] else ""
 
 
-class RecordedReplay:
+class RecordedReplay(Recorded):
     """One replay from a file."""
 
     def __init__(self, entry: JsonObject) -> None:
-        self.line, self.size, self._replay = entry
-        self.actions: list[Plain] = []
-        self.team_settings: Plain = {}
-        self.notes: dict[int, Any] = {}
-        self.left_out: set[str] = set()
+        super().__init__(entry)
+        self._replay = entry.fields
         self._texts: list[str] = []
         self._bounds = [1]  # tick t has the events from _bounds[t] up to _bounds[t + 1]
         with error_context(f"line {self.line}"):
@@ -108,31 +106,38 @@ class RecordedReplay:
 
     def check(
         self, board: Plain, before: Plain | None, frame: Plain, summed: float
-    ) -> tuple[int, Mismatch] | None:
+    ) -> tuple[int, list[Mismatch]]:
         played, replay = frame["tick"], self._replay
         if before is None:
             found = {name: replay[name] for name in replay if name not in ("events", "results")}
-            wrong = mismatch(found, _opening(self.game, self.seed, board, replay["policyNames"]))
-            wrong = wrong or self._check_events(0, 1, [{"kind": "start"}])
+            opening = _opening(self.game, self.seed, board, replay["policyNames"])
+            wrong = [*mismatches(found, opening), *self._check_events(0, 1, [{"kind": "start"}])]
         else:
             start, stop = self._bounds[played - 1 : played + 1]
             last, text = self._events[stop - 1], self._texts[played - 1]
             events = _events(board, before, frame, text, last["notes"], last["scripted"])
             wrong = self._check_events(start, stop, events)
-        if wrong:
-            return max(played - 1, 0), wrong  # the layout numbers a tick by its start
+        tick = max(played - 1, 0) if wrong else played  # the layout numbers a tick by its start
         if played == len(self.actions):
             results = _results(self.game, frame, replay["results"]["names"])
-            wrong = self._check_events(self._bounds[-1], len(self._events), [_end(results)])
-            wrong = wrong or mismatch(replay["results"], results, "results")
-        return (played, wrong) if wrong else None
+            wrong += self._check_events(self._bounds[-1], len(self._events), [_end(results)])
+            wrong += mismatches(replay["results"], results, "results")
+        return tick, wrong
 
-    def _check_events(self, start: int, stop: int, expected: list[Plain]) -> Mismatch | None:
+    def earlier(self, played: int, path: str) -> Any:
+        event, _, field = path.partition(".")
+        if played < 2 or event != f"events[{self._bounds[played] - 1}]":
+            return ABSENT
+        return at(self._events[self._bounds[played - 1] - 1], field)
+
+    def _check_events(self, start: int, stop: int, expected: list[Plain]) -> list[Mismatch]:
         pairs = zip([*self._events[start:stop], ABSENT], [*expected, ABSENT], strict=False)
+        wrong: list[Mismatch] = []
         for index, (found, event) in enumerate(pairs, start):
-            if wrong := mismatch(found, event, f"events[{index}]"):
-                return wrong
-        return None
+            wrong += mismatches(found, event, f"events[{index}]")
+            if at(found, "kind") != at(event, "kind"):  # the rest are out of step
+                break
+        return wrong
 
 
 def _actions(text: str, aliases: list[str], moves: list[str]) -> Plain:

@@ -16,6 +16,8 @@ def parting(one: Trace, other: Trace) -> tuple[int | None, str]:
 
     A feature that only shows a setting in which the two differ does not count.
     """
+    for tick, (first, *rest) in sorted(one._differences.items()):
+        return tick, f"They first differ at tick {tick}: {first}{', and more' * bool(rest)}."
     if one.board != other.board:
         return 0, "They first differ at tick 0: their boards are not the same."
     shown = set(_views(one.frames[0], other.frames[0]))

@@ -21,6 +21,27 @@ _BLANK = re.compile("[ \t\r\n\ufeff]*")  # joining files leaves byte-order marks
 _TOO_DEEP = f"its JSON is nested more than {DEPTH_LIMIT} deep, which no recording is"
 
 
+class CutOffError(InputError):
+    """The file ends in the middle of something. All before that has been read."""
+
+
+class _Unzipped(io.RawIOBase):
+    """Gzip data that ends where it was cut off, so that no whole line is lost with the error."""
+
+    def __init__(self, file: Any) -> None:
+        self._data, self.cut = gzip.GzipFile(fileobj=file), False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._data.readinto1(buffer)
+        except EOFError:
+            self.cut = True
+            return 0
+
+
 class JsonObject(NamedTuple):
     line: int  # where it starts
     size: int
@@ -31,7 +52,8 @@ def read_objects(path: Path) -> Iterator[JsonObject]:
     """Yields each JSON object in the file, in any layout. Errors leave the file unnamed."""
     try:
         with path.open("rb") as file:
-            data: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            zipped = _Unzipped(file) if file.peek(2)[:2] == b"\x1f\x8b" else None
+            data = io.BufferedReader(zipped, _CHUNK) if zipped else file
             with io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4])) as text:
                 for line, size, value in _values(text):
                     items = value if isinstance(value, list) and value else [value]
@@ -42,8 +64,8 @@ def read_objects(path: Path) -> Iterator[JsonObject]:
                                 "give a trace or a replay"
                             )
                         yield JsonObject(line, size // len(items), item)
-    except EOFError as error:
-        raise InputError("its gzip data is cut off: copy or record it again") from error
+            if zipped and zipped.cut:
+                raise CutOffError("its gzip data is cut off: copy or record it again")
     except (gzip.BadGzipFile, zlib.error) as error:
         raise InputError("its gzip data is damaged: copy or record it again") from error
     except UnicodeError as error:
@@ -52,6 +74,21 @@ def read_objects(path: Path) -> Iterator[JsonObject]:
         ) from error
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror or error}. Check the path") from error
+
+
+class Objects:
+    """A file's objects, of which the last one taken can be put back."""
+
+    def __init__(self, path: Path) -> None:
+        self._objects = read_objects(path)
+        self.put_back: JsonObject | None = None
+
+    def __iter__(self) -> "Objects":
+        return self
+
+    def __next__(self) -> JsonObject:
+        entry, self.put_back = self.put_back, None
+        return entry or next(self._objects)
 
 
 def _values(stream: TextIO) -> Iterator[tuple[int, int, Any]]:
@@ -98,7 +135,7 @@ def _values(stream: TextIO) -> Iterator[tuple[int, int, Any]]:
 def _not_json(error: json.JSONDecodeError, line: int) -> InputError:
     opened = error.doc.lstrip("\ufeff \t\n").startswith(("{", "["))
     if opened and (error.pos == len(error.doc) or "\n" not in error.doc[error.pos :]):
-        return InputError(f"it is cut off or damaged on line {line}: copy or record it again")
+        return CutOffError(f"it is cut off or damaged on line {line}: copy or record it again")
     return InputError(
         f"line {line} is not JSON ({error.msg.removesuffix(' at').lower()} at column "
         f"{error.colno}): give a trace or a replay"

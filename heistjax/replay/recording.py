@@ -1,29 +1,23 @@
-"""One episode with every frame: played by a team, or read from a file."""
+"""One episode with every frame, played by a team."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 from flax import struct
 
 from heistjax import registry
-from heistjax._util.files import describe
 from heistjax._xla.trees import tree_index
 from heistjax.core import Game, Outcome, Team, View
-from heistjax.errors import LAST_SEED, InputError, whole_number
+from heistjax.errors import LAST_SEED, whole_number
 from heistjax.hosted.host import Host
 from heistjax.hosted.seats import HostedEpisode
-from heistjax.replay import formats
-from heistjax.replay.differences import Difference, Mismatch
-from heistjax.replay.engines import Engines
-from heistjax.replay.frames import ReferenceEpisode, by_lane, ended
+from heistjax.replay.frames import by_lane
 from heistjax.replay.traces import Trace, add_remarks, as_played
 from heistjax.runtime.jobs import Job, Metrics
 from heistjax.runtime.rollouts import Episode, Tick
 from heistjax.runtime.runner import EpisodeRunner
 from heistjax.teams import TeamSpec, make_team
 
-_LONGEST_NAME = 200
 _MOST_SPARE_TICKS = 10_000
 
 
@@ -141,42 +135,3 @@ def _room(game: Game) -> int:
 def _in_order(kept: dict[str, Any]) -> dict[str, Any]:
     """Returns `kept` with each view a `View` again, since JAX sorted the keys of its dict."""
     return kept | {"views": {role: View(**view) for role, view in kept["views"].items()}}
-
-
-def load(path: str | Path, seed: int | None = None) -> Trace:
-    """Read one episode. The reference engine plays it again, to fill in what the file lacks.
-
-    Args:
-        path, seed: A file of traces or replays, and which episode; by default the first.
-            For a game of your own, write `FILE@module:attribute`.
-    Returns:
-        The `Trace`.
-    Raises:
-        InputError: If the file is unreadable, lacks the seed, or breaks the rules.
-    """
-    name = describe(Path(path))
-    episode = next((x for x in formats.read(Path(path)) if seed in (None, x.seed)), None)
-    if episode is None:
-        raise InputError(f"{name} has no episode with seed {seed}: leave the seed out")
-    unseeded = episode.engine() if isinstance(episode, formats.Unseeded) else None
-    engine = ReferenceEpisode(
-        episode.game, episode.seed, unseeded or Engines(episode.game)(episode.seed)
-    )
-    frames, fault = [engine.frame], episode.check(engine.board, None, engine.frame, 0)
-    for actions in episode.actions:
-        if fault or ended(frames[-1]):
-            break
-        engine.step(actions)
-        fault = episode.check(engine.board, frames[-1], engine.frame, engine.summed)
-        frames.append(engine.frame)
-    if len(frames) <= len(episode.actions) and not fault:
-        fault = len(frames) - 1, Mismatch("ticks", len(episode.actions), len(frames) - 1)
-    if fault:
-        tick, (field, found, expected) = fault
-        values = {"the file": found, "the rules": expected}
-        wrong = Difference(episode.seed, tick, field, values, name)
-        raise InputError(f"{wrong}: copy or record it again")
-    for tick, notes in episode.notes.items():
-        frames[tick]["notes"] = notes
-    team = episode.team[:_LONGEST_NAME]
-    return Trace(episode.game, episode.seed, team, episode.team_settings, engine.board, frames)

@@ -49,6 +49,25 @@ def lines(trace: Trace, every: int = 1) -> Iterator[Text]:
     yield key(game, game.legend)
 
 
+def side_by_side(theirs: Trace, ours: Trace, every: int) -> Iterator[Text]:
+    """Yields a file's frames beside ours, from the tick before they first differ."""
+    first = min(theirs._differences)
+    yield Text(
+        f"{printable(ours.game.id)}, seed {ours.seed}: they first differ at tick {first}", "bold"
+    )
+    for tick in sorted({max(first - 1, 0), *range(first, len(theirs.frames), every)}):
+        left, right = (
+            [Text(f"  {x.team}", "dim"), *whole(x, tick)] if tick < len(x.frames) else []
+            for x in (theirs, ours)
+        )
+        width = max(map(len, left)) + 2
+        yield from (Text(), Text(f"tick {tick}", "bold"))
+        for a, b in itertools.zip_longest(left, right, fillvalue=Text()):
+            yield a + " " * (width - len(a)) + b
+        yield from (Text(f"  {line}", "red") for line in theirs._differences.get(tick, ()))
+    yield from (Text(), key(ours.game, ours.game.legend))
+
+
 def prompts(trace: Trace, seat: str, reader: LanguageModel, every: int = 1) -> Iterator[Text]:
     """Yields what a model in `seat` is sent: the system text, then each `every`-th user text."""
 
@@ -136,7 +155,7 @@ def _explanations(rows: list[Plain]) -> Iterator[Text]:
     cells = {
         name: ["-" if row.get(name) is None else str(row[name]) for row in rows] for name in rows[0]
     }
-    columns = [[name.rpartition("_")[2], *cells[name]] for name in cells if name != "cause"]
+    columns = [[name.removeprefix("message_"), *cells[name]] for name in cells if name != "cause"]
     heading, *body = table(columns, left=len(columns))
     yield Text(heading.rstrip(), "dim")
     yield from (Text(line.rstrip()) for line in body)

@@ -2,26 +2,32 @@
 
 import dataclasses
 import functools
-import itertools
 import json
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from heistjax import registry
+from heistjax._util import settings
 from heistjax._util.headers import StoredFormat
 from heistjax._util.modes import is_ours
+from heistjax._util.tables import counted
 from heistjax.core import Game, Plain, Scene
 from heistjax.errors import LAST_SEED, InputError, error_context, quote, unknown, whole_number
 from heistjax.provenance.fingerprints import class_digest
-from heistjax.replay.differences import Mismatch, mismatch
-from heistjax.replay.reading import JsonObject, require, require_list
+from heistjax.replay.differences import ABSENT, Mismatch, at, mismatches
+from heistjax.replay.reading import CutOffError, JsonObject, Objects, require, require_list
+from heistjax.replay.recorded import Recorded
 
 FORMAT = StoredFormat("trace", 1)
 EPISODE_LIMIT = 64 * 2**20  # characters
 
-_HEADER = ("format", "version", "game", "settings", "seed", "board")
+_HEADER = ("format", "version", "game", "settings", "seed", "board", "seeded")
 _UNCHECKED = ("team", "team_settings", "heistjax", "notes", "code")
+_WITH_OWN_BOARDS = ("heist", "heist32")  # packages
+_SIZES = ("side", "min_rooms", "max_rooms", "guards")  # settings that such a board overrules
 _EVIDENCE = ("state", "views", "outcome")
 
 
@@ -35,6 +41,8 @@ class Trace:
     team_settings: Plain
     board: Plain
     frames: list[Plain]
+    # By tick, a line for each field, where these are a file's frames that break the rules.
+    _differences: dict[int, list[str]] = dataclasses.field(default_factory=dict, repr=False)
 
     def scene(self, tick: int) -> Scene:
         """Returns a frame drawn for display. Messages from a file keep their own words."""
@@ -90,44 +98,74 @@ def as_played(game: Game, actions: Plain) -> Plain:
     return played
 
 
-class RecordedTrace:
-    """One episode of a trace file, read from its header to its closing line."""
+class RecordedTrace(Recorded):
+    """One episode of a trace file, read from its header to its closing line or its cut."""
 
-    def __init__(self, header: JsonObject, rest: Iterator[JsonObject]) -> None:
-        self.line, self.size = header.line, header.size
-        self.actions: list[Plain] = []
-        self.notes: dict[int, Any] = {}
-        self.left_out: set[str] = set()
-        self._frames: list[Plain] = []
+    def __init__(self, header: JsonObject, rest: Objects) -> None:
+        super().__init__(header)
+        self.frames: list[Plain] = []
         with error_context(f"line {header.line}"):
             self._read_header(header.fields)
-        for entry in itertools.takewhile(lambda entry: "format" not in entry.fields, rest):
-            with error_context(f"line {entry.line}"):
-                if "end" in entry.fields:
-                    self._read_closing(entry.fields)
-                    return
-                self.size += entry.size
-                self._read_frame(entry.fields)
-        raise InputError(
-            f"the trace that starts on line {self.line} is cut off after {len(self._frames)} "
-            "frames, with no closing line: copy or record it again"
+        if not self._read_frames(rest):
+            self.cut = (
+                f"the trace that starts on line {self.line} is cut off after "
+                f"{counted(len(self.frames), 'frame')}, with no closing line"
+            )
+            if not self.frames:
+                raise CutOffError(f"{self.cut}: copy or record it again")
+        with error_context(f"line {header.line}"):
+            if "seeded" in header.fields and not require(header.fields, "seeded", bool):
+                self._read_given(header.fields)
+
+    def _read_frames(self, rest: Objects) -> bool:
+        """Returns whether they end in a closing line."""
+        with suppress(CutOffError):
+            for entry in rest:
+                if "format" in entry.fields:
+                    rest.put_back = entry
+                    break
+                with error_context(f"line {entry.line}"):
+                    if "end" in entry.fields:
+                        self._read_closing(entry.fields)
+                        return True
+                    self.size += entry.size
+                    self._read_frame(entry.fields)
+        return False
+
+    def _read_given(self, header: Plain) -> None:
+        package = registry.GAMES[self.game.id].package if registry.is_stock(self.game) else None
+        if package not in _WITH_OWN_BOARDS or self.game.settings.get("board"):
+            raise InputError(
+                "only a trace of HEIST or heist32-v0, with no text board, can have a board and "
+                "luck of its own: leave out seeded"
+            )
+        given = import_module(f"heistjax.games.{package}.replays").Replayed
+        self.game, self.board, self.dice = given.read(
+            self.game, require(header, "board", dict), self.frames
         )
+        for name, value in self._sizes.items():
+            if value != (own := self.game.settings.get(name, value)):
+                raise InputError(f"{name} is {quote(value)}, and {own} on the board: leave it out")
 
     def _read_header(self, header: Plain) -> None:
         FORMAT.require_readable(require(header, "version", int), "this trace")
         for name in header:
             if name not in _HEADER + _UNCHECKED:
                 raise unknown("header field", name, _HEADER + _UNCHECKED)
-        settings = require(header, "settings", dict) if "settings" in header else {}
+        changes = require(header, "settings", dict) if "settings" in header else {}
         code = require(header, "code", dict) if "code" in header else None
-        self.game = registry.make_stored(require(header, "game", str), code).configure(**settings)
+        game = registry.make_stored(require(header, "game", str), code)
+        changes = settings.canonical(changes, game.declared)
+        sizes = [x for x in _SIZES if x in changes and header.get("seeded") is False]
+        self._sizes = {name: changes.pop(name) for name in sizes}
+        self.game = game.configure(**changes)
         if code and "digest" in code and code["digest"] != class_digest(type(self.game)):
             _say_once(f"the code of {self.game.id} has changed since this trace was recorded")
         self.seed = whole_number("seed", require(header, "seed", int), 0, LAST_SEED)
         self.team = str(header.get("team") or "unknown")
         given = header.get("team_settings")
         self.team_settings = given if isinstance(given, dict) else {}
-        self._start = {"board": header["board"]} if "board" in header else {}
+        self.start = {"board": header["board"]} if "board" in header else {}
 
     def _read_frame(self, frame: Plain) -> None:
         if self.size > EPISODE_LIMIT:
@@ -135,16 +173,16 @@ class RecordedTrace:
                 f"the episode is longer than {EPISODE_LIMIT >> 20} MiB: leave out its views"
             )
         require(frame, "tick", int)
-        if self._frames:
+        if self.frames:
             self.actions.append(as_played(self.game, require(frame, "actions", dict)))
             if not any(_holds_evidence(frame.get(part)) for part in _EVIDENCE):
                 raise InputError("the frame has nothing to check: add its state, views or outcome")
         if "notes" in frame:
-            self.notes[len(self._frames)] = frame["notes"]
-        self._frames.append({name: value for name, value in frame.items() if name != "notes"})
+            self.notes[len(self.frames)] = frame["notes"]
+        self.frames.append({name: value for name, value in frame.items() if name != "notes"})
 
     def _read_closing(self, closing: Plain) -> None:
-        expected = {"end": FORMAT.mark, "frames": len(self._frames)}
+        expected = {"end": FORMAT.mark, "frames": len(self.frames)}
         if closing != expected:
             raise InputError(
                 f"the closing line is {quote(closing)}, where the frames before it call for "
@@ -155,15 +193,17 @@ class RecordedTrace:
 
     def check(
         self, board: Plain, before: Plain | None, frame: Plain, summed: float
-    ) -> tuple[int, Mismatch] | None:
-        found = self._frames[frame["tick"]]
+    ) -> tuple[int, list[Mismatch]]:
+        tick, found = frame["tick"], self.frames[frame["tick"]]
         if before is None:
-            found, frame = self._start | found, {"board": board} | frame
+            found, frame = self.start | found, {"board": board} | frame
         if found == frame:
-            return None
+            return tick, []
         self.left_out.update(_left_out(found, frame))
-        wrong = mismatch(found, frame, partial=True, summed=summed)
-        return (frame["tick"], wrong) if wrong else None
+        return tick, list(mismatches(found, frame, partial=True, summed=summed))
+
+    def earlier(self, played: int, path: str) -> Any:
+        return at(self.frames[played - 1], path) if played else ABSENT
 
 
 @functools.cache

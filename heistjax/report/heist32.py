@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from heistjax._util.tables import markdown
+from heistjax._util.tables import markdown, printable
 from heistjax.reference.heist32 import Engine
 from heistjax.reference.heist32.plans import winning_plan
 from heistjax.registry import make
@@ -12,11 +12,16 @@ from heistjax.report import heist32_plots as plots
 from heistjax.report import heist32_published as published
 from heistjax.report.manual import Findings
 from heistjax.report.measuring import PairedSeeds, gap, mean
+from heistjax.teams import configure_both
 
 TEAMS = ("planner", "convention", "solo", "random")
 BUDGETS = (0, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 400)
 BUDGETS_WITHOUT_RESERVE = (4, 8, 12, 16, 24, 32, 64, 400)
 RESERVES = (0, 5, 12, 24, 40)
+
+
+def _code(team: str) -> str:
+    return "`" + printable(team).replace("`", "'").replace("|", "\\|") + "`"
 
 
 def _teams(runs: PairedSeeds, with_original: bool) -> str:
@@ -40,14 +45,18 @@ def _team_gaps(*variants: PairedSeeds) -> str:
     return markdown(["game", "teams", "points of success, with 95% interval"], rows, labels=2)
 
 
-def _budgets(runs: PairedSeeds, with_original: bool) -> str:
-    heads = ["budget", "`planner`", "`convention`", "fact characters", "control characters"]
+def _budgets(runs: PairedSeeds, with_original: bool, team: str = "planner") -> str:
+    heads = ["budget", _code(team), "`convention`", "fact characters", "control characters"]
     rows = []
     for budget in BUDGETS:
-        played = runs.play("planner", budget=budget)
-        rates = [mean(runs.wins("planner", budget=budget)), mean(runs.wins("convention"))]
+        played = runs.play(team, budget=budget)
+        rates = [mean(played["success"]), mean(runs.wins("convention"))]
         spent = [f"{played[name].mean():.1f}" for name in ("fact_chars", "control_chars")]
         rows.append([str(budget), *rates, *spent])
+        if team != "planner":
+            usual = runs.wins("planner", budget=budget)
+            rows[-1][2:2] = [mean(usual), gap(played["success"], usual)]
+    heads[2:2] = ["`planner`", "difference, with 95% interval"] * (team != "planner")
     if with_original:
         heads[2:2] = ["original planner", "`planner`, reserve 0"]
         for budget, row in zip(BUDGETS, rows, strict=True):
@@ -59,11 +68,12 @@ def _budgets(runs: PairedSeeds, with_original: bool) -> str:
     return markdown(heads, rows, labels=0)
 
 
-def _reserves(runs: PairedSeeds) -> str:
+def _reserves(runs: PairedSeeds, team: str = "planner") -> str:
     rows = []
     for budget, theirs in published.BY_RESERVE.items():
-        rates = (runs.wins("planner", budget=budget, reserve=reserve) for reserve in RESERVES)
-        rows.append([f"`planner`, budget {budget}", *map(mean, rates)])
+        for name in dict.fromkeys((team, "planner")):
+            rates = (runs.wins(name, budget=budget, reserve=reserve) for reserve in RESERVES)
+            rows.append([f"{_code(name)}, budget {budget}", *map(mean, rates)])
         cells = (f"*{theirs[reserve]}*" if reserve in theirs else "" for reserve in RESERVES)
         rows.append([f"*original planner, budget {budget}*", *cells])
     rows.append(["`convention`", *[mean(runs.wins("convention"))] * len(RESERVES)])
@@ -151,3 +161,12 @@ def measure(seeds: int) -> Findings:
         "heist32-reserve": plots.reserves(standard, RESERVES),
     }
     return Findings(_tables(standard, locked) | _verdicts(standard, locked), figures)
+
+
+def of_team(team: str, seeds: int) -> Findings:
+    """Returns the tables by budget and by reserve for any team, beside `planner`."""
+    runs = PairedSeeds("heist32-v0", seeds)
+    reserves = f"{_code(team)} has no setting `reserve`."
+    if "reserve" in configure_both(runs.game, team).declared:
+        reserves = _reserves(runs, team)
+    return Findings({"budgets": _budgets(runs, False, team), "reserves": reserves})

@@ -54,13 +54,17 @@ SECTIONS = {
 }
 
 
-def measure(name: str, seeds: int | None = None) -> Findings:
-    """Measure a section. With its usual seeds it has golden episodes, and is fit to publish."""
+def measure(name: str, seeds: int | None = None, team: str | None = None) -> Findings:
+    """Measure a section. With its usual seeds it has golden episodes, and is fit to publish.
+
+    With a `team`, it gives HEIST/32's tables for that team instead.
+    """
     section = SECTIONS[name]
-    findings = section.measure(seeds or section.seeds)
-    findings.texts["seeds"] = f"{seeds or section.seeds:,}"
+    count = seeds or section.seeds
+    findings = heist32.of_team(team, count) if team else section.measure(count)
+    findings.texts["seeds"] = f"{count:,}"
     findings.texts["device"] = devices.describe()
-    if seeds is None:
+    if seeds is None and team is None:
         findings.golden = {team: golden.episodes(team) for team in section.teams}
     return findings
 

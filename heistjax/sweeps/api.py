@@ -85,7 +85,8 @@ def compare(
     Args:
         a, b: The teams. They may be the same.
         settings_a, settings_b: Changes to the game or the team, for one side.
-        game, seeds, first_seed, settings, grid, out, chunk, progress, engine: As for `sweep`.
+        grid: As for `sweep`. A setting that only one side has is varied for that side.
+        game, seeds, first_seed, settings, out, chunk, progress, engine: As for `sweep`.
     Returns:
         The `rows`, each with a sweep's row for `a` and for `b`, and their `difference` by metric.
     Raises:

@@ -130,7 +130,8 @@ class Comparison(_Swept):
             label = labelled(team, self.privileged[side], getattr(self.rows[0], side).runs)
             lines += wrapped(f"{side}: {label} {assignments(_without(own, shared))}")
         for row in self.rows:
-            lines += ["", *wrapped(assignments({key: row.a.settings[key] for key in self.grid}))]
+            both = row.b.settings | row.a.settings
+            lines += ["", *wrapped(assignments({key: both[key] for key in self.grid}))]
             sides = _means("a", row.a.metrics.values()), _means("b", row.b.metrics.values())
             names = ["metric", *row.difference]
             lines += table([names, *sides, *estimate_columns(row.difference.values(), "a - b")])

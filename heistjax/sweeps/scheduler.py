@@ -97,8 +97,9 @@ class Scheduler:
 
     def row(self, index: int, side: str) -> Row:
         spec, runs = self._spec, self._spec.runs[side]
-        settings = spec.rows[index][Player(side)].settings
-        settings |= {k: x for k, x in spec.point(index).items() if k not in settings}
+        setup = spec.rows[index][Player(side)]
+        settings, point = setup.settings, spec.point(index)
+        settings |= {k: x for k, x in point.items() if k not in settings and k in setup.declared}
         return Row(settings, len(spec.seeds) * runs, self.estimates(index, side), runs)
 
     def estimates(self, index: int, side: str) -> dict[str, Estimate]:

@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from heistjax._util import grids
-from heistjax._util.grids import Grid
-from heistjax._util.settings import Value, canonical
+from heistjax._util.grids import Axes, Grid
+from heistjax._util.settings import Setting, Value, canonical
 from heistjax.core import Game, Team
 from heistjax.errors import InputError, error_context
 from heistjax.hosted.host import added_metrics
@@ -125,13 +125,20 @@ def make_spec(
     """Returns the checked plan of a sweep.
 
     `sides` holds each side's team and the settings that are for it alone. A folder of several runs
-    stands for its first, unless `every_run` is to play.
+    stands for its first, unless `every_run` is to play. An axis goes to each side that has it.
     """
     game, _ = configure_both(game)
-    columns = {}
+    columns, declared = {}, {}
+    for side, (team, _) in sides.items():
+        with _about(side):
+            declared[side] = configure_both(game, team).declared
+    every = {name: x for own in declared.values() for name, x in own.items()}
+    varied = grids.axes(canonical(grids.by_name(grid), every), (), MOST_ROWS)
+    axes: dict[str, list[Value]] = dict(varied)
     for side, (team, own) in sides.items():
-        with error_context(f"side {side}") if side else nullcontext():
-            points, axes = _expand(game, team, settings, own, grid)
+        with _about(side):
+            points, checked = _expand(declared[side], settings, own, varied)
+            axes |= checked
             runs = (
                 configure_runs(game, team, x) if every_run else [configure_both(game, team, x)]
                 for x in points
@@ -146,12 +153,15 @@ def make_spec(
     return spec
 
 
+def _about(side: str) -> AbstractContextManager[None]:
+    return error_context(f"side {side}") if side else nullcontext()
+
+
 def _expand(
-    game: Game, team: TeamSpec, shared: Changes, own: Changes, grid: Grid
-) -> tuple[list[dict[str, Any]], dict[str, list[Value]]]:
-    """Returns one side's changes at each point of the grid, and the checked grid."""
-    declared = configure_both(game, team).declared
-    shared, own, grid = (canonical(grids.by_name(x), declared) for x in (shared, own, grid))
+    declared: Mapping[str, Setting], shared: Changes, own: Changes, grid: Axes
+) -> tuple[list[dict[str, Any]], Axes]:
+    """Returns one side's changes at each point of the grid, and its own axes, checked."""
+    shared, own = (canonical(grids.by_name(x), declared) for x in (shared, own))
     for name in shared.keys() & own.keys():
         raise InputError(f"{name} is set for both sides and for this one: keep one")
 
@@ -160,5 +170,7 @@ def _expand(
             raise InputError(f"{name} changes no result, so no grid varies it: set it instead")
         return declared[name].check(name, value)
 
-    axes = grids.checked(grids.axes(grid, shared | own, MOST_ROWS), check)
-    return [shared | own | point for point in grids.points(axes)], axes
+    mine = {name: values for name, values in grid.items() if name in declared}
+    axes = grids.checked(grids.axes(mine, shared | own, MOST_ROWS), check)
+    points = grids.points(grid | axes)
+    return [shared | own | {name: point[name] for name in axes} for point in points], axes

@@ -39,7 +39,8 @@ def check_game(
         returns: From the game and the final metrics, what each seat's rewards must add up to:
             [episodes], or by role [episodes] or [episodes, seats].
         disguise: From the game, a seat's name, a state and another episode's, the first state with
-            all that the seat may not know taken from the other.
+            all that the seat may not know taken from the other. Our games have their own, and so
+            do those that `derive` makes of them.
         sound: From the game and `describe_board`'s result, or without that hook the first state,
             bool[episodes]: whether each board keeps the rules' promises.
         reorder: From the game, a state and actions, both with the seats in another order, and a
@@ -70,7 +71,7 @@ def check_game(
         "ranges": views.ranges,
         "masks": ticks.masks,
         "returns": _optional(ticks.returns, returns, "returns="),
-        "leaks": _optional(views.leaks, disguise, "disguise="),
+        "leaks": _optional(views.leaks, disguise or game._disguise, "disguise="),
         "order": _optional(ticks.order, reorder, "reorder="),
         "state_features": views.state_features,
         "drawing": views.drawing,

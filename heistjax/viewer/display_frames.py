@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from heistjax._util.tables import isolated, printable
 from heistjax.core import Game, Piece, Plain, Role
+from heistjax.core.specs import seats_of
 from heistjax.replay import story
 from heistjax.replay.frames import ended
 from heistjax.replay.traces import Trace
@@ -72,7 +73,9 @@ class DisplayFrames:
     def __init__(self, trace: Trace) -> None:
         self._trace, events = trace, story.events(trace)
         self.ending = printable(events[-1].text)
-        self._learnt = trace.game.narrate_seats(trace.board, trace.frames)
+        self._learnt = (
+            [] if trace._differences else trace.game.narrate_seats(trace.board, trace.frames)
+        )
         self._events = {k: list(x) for k, x in itertools.groupby(events, lambda x: x.tick)}
         self._fates: dict[str | None, list[tuple[int, str]]] = defaultdict(list)
         self._notes: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -84,7 +87,7 @@ class DisplayFrames:
         for tick, (before, frame) in enumerate(itertools.pairwise(trace.frames), 1):
             for name, remark in trace.remarks(tick).items():
                 self._notes[name] += [(tick, isolated(remark["note"]))] * bool(remark["note"])
-            for role, index, name in _seats(trace.game):
+            for role, index, name in seats_of(trace.game.roles):
                 was, now = (x["views"][role.name]["active"][index] for x in (before, frame))
                 if now and not was:
                     bisect.insort(self._fates[name], (tick, ""))
@@ -95,7 +98,8 @@ class DisplayFrames:
     def charts(self) -> list[Chart]:
         game, board, frames = self._trace.game, self._trace.board, self._trace.frames
         meters, charts = game.standing(frames[0]).meters, []
-        for name, sources in game.narrate_meters(board, frames).items():
+        told = {} if self._trace._differences else game.narrate_meters(board, frames)
+        for name, sources in told.items():
             own = [(printable(k), [round(float(y), 2) for y in x]) for k, x in sources.items()]
             most = meters[name][1] if name in meters else 0
             charts += [Chart(printable(name), float(most), own)] * bool(own)
@@ -115,7 +119,7 @@ class DisplayFrames:
         gauges += [Gauge(k, v, None) for k, v in scene.gauges.items() if k not in (*meters, "tick")]
         gauges = [Gauge(printable(name), isolated(text), share) for name, text, share in gauges]
         pieces = story.pieces(trace, tick, scene)
-        seats = [self._seat(tick, *seat, scene.board, pieces) for seat in _seats(game)]
+        seats = [self._seat(tick, *seat, scene.board, pieces) for seat in seats_of(game.roles)]
         entries, together = self._entries(tick, scene.messages), story.together(game, pieces)
         return DisplayFrame(
             scene.board, gauges, list(chain.items()), entries, seats, pieces, together
@@ -166,10 +170,6 @@ def verdict(trace: Trace) -> str:
     score = f", score {gauges['score']}" if "score" in gauges else ""
     how = gauges.get("ending", "ended" if ended(trace.frames[-1]) else "stopped")
     return f"{how} at tick {len(trace.frames) - 1}{score}"
-
-
-def _seats(game: Game) -> list[tuple[Role, int, str]]:
-    return [(role, index, seat) for role in game.roles for index, seat in enumerate(role.seats)]
 
 
 def _latest(dated: list[tuple[int, str]], tick: int) -> str:

@@ -52,6 +52,7 @@ def render(
         "legend": list(game.glyphs.items()),
         "looks": {g: [*look, look.ink] for g, look in glyphs.looks(game, drawn).items()},
         "kinds": EVENT_KINDS,
+        "start": min(first._differences, default=0),
         "grid": [[name, [printable(spelled(x)) for x in values]] for name, values in grid.items()],
         "pool": _pooled(tree),
     }

@@ -6,7 +6,7 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heistjax import registry
@@ -17,7 +17,7 @@ from heistjax._util.settings import Value, canonical
 from heistjax.core import Game
 from heistjax.errors import InputError, error_context, seed_range, whole_number
 from heistjax.hosted.host import Host
-from heistjax.replay import Trace, formats, load
+from heistjax.replay import Trace, formats, loading
 from heistjax.replay.recording import record_setup
 from heistjax.sweeps.spec import MOST_ROWS, Player, SweepSpec, make_spec
 from heistjax.teams import Changes, TeamSpec, configure_both
@@ -86,6 +86,7 @@ def watch(
     against: TeamSpec = None,
     settings_against: Changes = None,
     engine: str | None = None,
+    ignore: str | Iterable[str] = (),
 ) -> Episodes:
     """Record one episode to look at, or one for each point of a grid.
 
@@ -98,10 +99,12 @@ def watch(
             whichever side declares it.
         settings_against: For that side alone, in place of any in `settings` or `grid`. Without
             `against`, the same team plays both sides.
+        ignore: Fields of a file not to compare, as for `verify_file`.
     Returns:
         Its `traces`, with `save(path)` for a page, an animation or a trace. A notebook shows it.
+        A trace that breaks the rules gives its own frames, with ours `against` them.
     Raises:
-        InputError: For bad input, or a recording that breaks the rules.
+        InputError: For bad input, or a recording in another format that breaks the rules.
     """
     if isinstance(game, Trace) or is_file(game):
         if (
@@ -113,10 +116,14 @@ def watch(
             or engine
         ):
             raise InputError("a recording has its own team and settings: give only a seed with it")
-        trace = game if isinstance(game, Trace) else load(Path(str(game)), seed)
+        trace, *ours = (
+            [game] if isinstance(game, Trace) else loading.sides(Path(str(game)), seed, ignore)
+        )
         if explain and not any(trace.noted(t, "explain", dict) for t in range(len(trace.frames))):
             raise InputError("explaining needs the team's intents: give a game, not a recording")
-        return Episodes([trace])
+        return Episodes([trace], against=ours)
+    if ignore:
+        raise InputError("only a file has fields to ignore: give one, or leave that out")
     seeds = seed_range(1 if seed is None else seed, 1)
     named = game if isinstance(game, Game) else str(game)
     specs, axes = plan(named, team, seeds, settings, grid, against, settings_against)

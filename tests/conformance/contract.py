@@ -17,9 +17,6 @@ class Contract:
     sound: Callable
     # (game, boards as arrays) -> (a whole number for each board, how many values it takes evenly).
     even_draw: Callable
-    # (game, seat, state, another episode's state) -> state, with all that the seat may not know
-    # taken from the other.
-    disguise: Callable
     # Settings that change the game's shapes.
     other_size: dict
     # (game, state, actions) -> both with the seats reordered, and a function that orders a state

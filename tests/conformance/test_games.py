@@ -40,7 +40,6 @@ def test_it_conforms(game):
     check_game(
         game,
         returns=told.returns,
-        disguise=told.disguise,
         sound=told.sound,
         reorder=None if isinstance(told.reorder, str) else told.reorder,
         digest=told.digests[game.id],

@@ -17,7 +17,7 @@ from heistjax._xla.trees import tree_where, unstack
 from heistjax.core import Action, Feature, Game, Outcome, Role, Senses, Team, View, returns
 from heistjax.core.hooks import Duty
 from heistjax.errors import InputError
-from heistjax.games.heist import drawing, fog, grids, narration, teams, views
+from heistjax.games.heist import drawing, fog, grids, hidden, narration, teams, views
 from heistjax.games.heist import rules as r
 from heistjax.games.heist.boards import Board, Size, make_board, plots_across, written_board
 from heistjax.games.heist.rewards import duties, earnings
@@ -41,6 +41,7 @@ class Heist(Game):
     summary = "Four specialists with chained tasks, fog and guards, and one reward between them"
     legend = drawing.LEGEND
     wording = HeistWording()
+    _disguise = staticmethod(hidden.disguise)
     _reports_returns = True
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
@@ -237,6 +238,7 @@ def _patrol(state: State) -> State:
     def walk(number: int, guard: Guard) -> Guard:
         ways = materialize(grids.ways(*unstack(grids.read(state.board.floor, guard.tile, 1), 3)))
         random = rng.draw(state.seed, _WALKS + number, state.tick)
+        random = random if state.dice is None else state.dice[number]
         way = nth_bit(ways, rng.below(random, jax.lax.population_count(ways)))
         moved = Guard(guard.tile + select(way, r.STEPS), guard.stun)
         return tree_where(guard.stun == 0, moved, guard._replace(stun=guard.stun - 1))

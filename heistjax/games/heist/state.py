@@ -43,6 +43,7 @@ class State(NamedTuple):
     tick: Array
     ending: Array
     returns: Any = None  # see `core.returns`
+    dice: Any = None  # each guard's coming draw, where a file gives those
 
     @property
     def done(self) -> Array:
@@ -105,4 +106,4 @@ def field_bounds(guards: int) -> Any:
     agents = (Agent._make([tile, 1, window, window]),) * len(r.AGENTS)
     patrol = (Guard._make([tile, r.STUN]),) * guards
     progress = [1, r.HACKS, 1, ticks, ticks, r.TIMEOUT]
-    return State._make([UNPACKED, board, UNPACKED, agents, patrol, *progress, UNPACKED])
+    return State._make([UNPACKED, board, UNPACKED, agents, patrol, *progress, *[UNPACKED] * 2])

@@ -2,6 +2,9 @@
 
 from heistjax.games.heist32.game import Heist32
 from heistjax.games.heist32.rules import Rules
+from heistjax.games.heist32.teams import Planner
+
+__all__ = ["Planner"]
 
 
 def build(game_id: str) -> Heist32:

@@ -11,9 +11,11 @@ from heistjax._xla.bitboards import any_of, select
 from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Channel, Feature, Game, Outcome, Role, Team, View
-from heistjax.core.hooks import Event, Plain, Sources, Speech, Standing, Word
+from heistjax.core.hooks import Event, Explainer, Plain, Sources, Speech, Standing, Word
 from heistjax.games.heist32 import (
+    causes,
     drawing,
+    hidden,
     knowledge,
     narration,
     orbits,
@@ -26,7 +28,7 @@ from heistjax.games.heist32 import (
     views,
 )
 from heistjax.games.heist32 import rules as r
-from heistjax.games.heist32.boards import make_board
+from heistjax.games.heist32.boards import Board, make_board
 from heistjax.games.heist32.rules import Rules
 from heistjax.games.heist32.state import State, Thief, field_bounds
 from heistjax.games.heist32.wording import Heist32Wording
@@ -42,6 +44,7 @@ class Heist32(Game):
     summary = "Two thieves press two switches on one tick, and pay for each character they radio"
     legend = drawing.LEGEND
     wording = Heist32Wording()
+    _disguise = staticmethod(hidden.disguise)
     # By seat: whether it can pick up the keycard, and the loot.
     _takes: ClassVar[tuple[tuple[bool, bool], ...]] = ((True, True), (True, True))
     view_legend = drawing.VIEW_LEGEND
@@ -59,6 +62,10 @@ class Heist32(Game):
     @property
     def teams(self) -> dict[str, Team]:
         return teams.teams()
+
+    @property
+    def explainer(self) -> Explainer:
+        return causes.explainer()
 
     @property
     def silence(self) -> dict[str, dict[str, int]]:
@@ -87,14 +94,16 @@ class Heist32(Game):
     def vocabulary(self, role: Role) -> list[Word]:
         return r.words()
 
+    def _board(self, seed: Array) -> Board:
+        return make_board(seed, notation.parse(self.board) if self.board else None)
+
     def _reset(self, seed: Array, rules: Rules) -> State:
-        board = make_board(seed, notation.parse(self.board) if self.board else None)
-        zero, no = jnp.int32(0), jnp.bool(False)
+        board, zero, no = self._board(seed), jnp.int32(0), jnp.bool(False)
         return State(
             seed=seed,
             board=board,
             extra_tick=timelock.extra_tick(seed, rules) if self.timelock else jnp.int32(-1),
-            orbit_ticks=orbits.stretch(board),
+            orbit_ticks=orbits.stretch(*(patrol.period for patrol in board.patrols)),
             orbit_hash=jnp.uint32(0),
             thieves=tuple(
                 Thief(t, no, no, zero, zero, zero, zero, radio.silence()) for t in board.starts

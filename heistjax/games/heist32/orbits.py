@@ -11,18 +11,16 @@ import numpy as np
 from jax import Array
 
 from heistjax import rng
-from heistjax.games.heist32.boards import Board
 from heistjax.games.heist32.rules import Rules
 from heistjax.games.heist32.state import State
 
-_SHORTEST = 32
+_SHORTEST, LONGEST = 32, 84  # stretches
 _JOINT = np.array([[math.lcm(a or 1, b or 1) for b in range(15)] for a in range(15)], np.int32)
 
 
-def stretch(board: Board) -> Array:
+def stretch(first: Array, second: Array) -> Array:
     """Returns the least common multiple of the patrols' periods that reaches `_SHORTEST`."""
-    first, second = board.patrols
-    return jnp.asarray(-(-_SHORTEST // _JOINT) * _JOINT)[first.period, second.period]
+    return jnp.asarray(-(-_SHORTEST // _JOINT) * _JOINT)[first, second]
 
 
 def note_positions(state: State, rules: Rules) -> State:

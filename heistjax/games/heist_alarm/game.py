@@ -12,7 +12,7 @@ from heistjax._xla.rounding import rounded
 from heistjax.core import Action, Duty, Event, Plain, Senses, Standing, returns
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS, STRIDE
-from heistjax.games.heist_alarm import drawing, narration, sources, teams, ticks, views
+from heistjax.games.heist_alarm import drawing, hidden, narration, sources, teams, ticks, views
 from heistjax.games.heist_alarm import rules as r
 from heistjax.games.heist_alarm.boards import make_board
 from heistjax.games.heist_alarm.rules import Rules
@@ -31,6 +31,7 @@ class HeistAlarm(Game):
     summary = "Four specialists race an alarm meter, past cameras, doors and hunting guards"
     legend, view_legend = drawing.LEGEND, drawing.VIEW_LEGEND
     wording = AlarmWording()
+    _disguise = staticmethod(hidden.disguise)
     _reports_returns = True
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     draw_pieces = staticmethod(drawing.pieces)

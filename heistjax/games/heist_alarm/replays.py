@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from heistjax._xla.trees import tree_index
 from heistjax.core import Plain
+from heistjax.core.given import Given
 from heistjax.games.heist import grids
 from heistjax.games.heist.rules import STRIDE
 from heistjax.games.heist_alarm import ticks
@@ -17,19 +17,28 @@ from heistjax.games.heist_alarm.boards import Board
 from heistjax.games.heist_alarm.game import HeistAlarm
 from heistjax.games.heist_alarm.rules import ABSENT, Rules
 from heistjax.games.heist_alarm.state import RecordedDice, State
-from heistjax.reference import heist_alarm, rng
+from heistjax.reference import Engine, heist_alarm, rng
 from heistjax.reference.heist_alarm import board as plain
 from heistjax.reference.tiles import Tile
 
 
-class Replayed(HeistAlarm):
-    """A seed is the number of one of `boards`. Its snapshots also have the dice's `choices`."""
+class Replayed(Given, HeistAlarm):
+    """Its dice are [guards, 2], and its snapshots also have their `choices`."""
 
-    boards: Any = None
+    def _arrays(self, board: plain.Board) -> Board:
+        def tiles(pairs: Sequence[Tile], count: int = 0) -> Any:
+            absent = [ABSENT] * (count - len(pairs))
+            return np.array([y * STRIDE + x for x, y in pairs] + absent, np.int32)
 
-    def with_boards(self, boards: Sequence[plain.Board]) -> "Replayed":
-        each = [_arrays(board, self.doors) for board in boards]
-        return self.replace(boards=jax.tree.map(lambda *x: np.stack(x), *each))
+        floor: Any = np.pad(grids.rows_of(board.floor, board.side), ((grids.MARGIN,) * 2, (0, 0)))
+        sites = tiles(board.sites[:3]), tiles(board.cameras), tiles(board.doors, self.doors)
+        return Board(floor, *sites, tiles(board.starts), tiles(board.posts))
+
+    def with_dice(self, state: Any, dice: np.ndarray) -> State:
+        return state._replace(tape=state.tape._replace(dice=dice))
+
+    def engine(self, board: plain.Board, dice: np.ndarray) -> Engine:
+        return _Engine(board, dice, self.settings)
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         tape = RecordedDice(
@@ -41,19 +50,7 @@ class Replayed(HeistAlarm):
         return super().snapshot(state, rules) | {"choices": state.tape.choices}
 
 
-def _arrays(board: plain.Board, doors: int) -> Board:
-    def tiles(pairs: Sequence[Tile], count: int = 0) -> Any:
-        absent = [ABSENT] * (count - len(pairs))
-        return np.array([y * STRIDE + x for x, y in pairs] + absent, np.int32)
-
-    floor: Any = np.pad(grids.rows_of(board.floor, board.side), ((grids.MARGIN,) * 2, (0, 0)))
-    sites = tiles(board.sites[:3]), tiles(board.cameras), tiles(board.doors, doors)
-    return Board(floor, *sites, tiles(board.starts), tiles(board.posts))
-
-
-class ReplayedEngine(heist_alarm.Engine):
-    """The same in plain Python. `dice` is [ticks, guards, 2]."""
-
+class _Engine(heist_alarm.Engine):
     def __init__(self, board: plain.Board, dice: np.ndarray, settings: Plain) -> None:
         self._given, self._dice = board, dice
         self._choices = [[0, 0] for _ in board.posts]

@@ -13,6 +13,7 @@ from jax import Array
 
 from heistjax._xla.hints import lanes_last, materialize
 from heistjax._xla.nodes import Node
+from heistjax.core import View
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, rooms
 
@@ -73,13 +74,45 @@ def tiles_of(pairs: Array, width: int) -> Array:
     return (pairs[..., 1].astype(jnp.int32) * width + pairs[..., 0]).clip(min=0)
 
 
+def distance_fields(view: View) -> Array:
+    """Count the steps from every tile to each key and to the exit, as if no water came.
+
+    It searches the whole maze, so call it once, on the first view.
+
+    Args:
+        view: The keeper's, with no seat axis.
+    Returns:
+        int32[keys + 1, height, width], with the exit last. It is 255 on a wall, and everywhere for
+        a key that is taken.
+    """
+    chart = survey(view.obs)
+    steps = (chart.spots >> 24).astype(jnp.int32).reshape(-1, *view.obs["map"].shape)
+    return jnp.where(chart.targets[:, None, None] == 0, _FAR, steps)
+
+
+def flood_times(view: View) -> Array:
+    """Say when each tile floods.
+
+    Args:
+        view: The keeper's, with no seat axis.
+    Returns:
+        int32[height, width]: the first clock at which the tile is under water.
+    """
+    return _floods(view.obs).reshape(view.obs["map"].shape)
+
+
+def _floods(obs: Obs) -> Array:
+    height, width = obs["map"].shape
+    rows_to_come = height - np.arange(height * width, dtype=np.int32) // width
+    return obs["tide_delay"].astype(jnp.int32) + rows_to_come * obs["tide_period"].astype(jnp.int32)
+
+
 def survey(obs: Obs, foresee: Array | bool = True) -> Chart:
     """Returns the chart of a keeper's first view. Without `foresee`, the tide never comes."""
     height, width = obs["map"].shape
     targets = tiles_of(jnp.concatenate([obs["keys"], obs["exit"][None]]), width)
     period = jnp.where(foresee, obs["tide_period"].astype(jnp.int32), 0)
-    rows_to_come = height - np.arange(height * width, dtype=np.int32) // width
-    flood = jnp.where(foresee, obs["tide_delay"] + rows_to_come * period, NEVER)
+    flood = jnp.where(foresee, _floods(obs), NEVER)
     waves = 2 * len(rooms(width, height))
 
     def fields(floor: Array, flood: Array, goals: Array) -> Array:

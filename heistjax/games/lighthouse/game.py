@@ -14,7 +14,16 @@ from heistjax._xla.hints import materialize
 from heistjax._xla.trees import stack, tree_where
 from heistjax.core import Action, Feature, Game, Outcome, Role, Senses, Team, View
 from heistjax.core.hooks import Channel, Event, Explainer, Plain, Speech, Standing, Word
-from heistjax.games.lighthouse import causes, drawing, knowledge, narration, speech, teams, views
+from heistjax.games.lighthouse import (
+    causes,
+    drawing,
+    hidden,
+    knowledge,
+    narration,
+    speech,
+    teams,
+    views,
+)
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.boards import make_board, written_board
 from heistjax.games.lighthouse.maze import offsets
@@ -35,6 +44,7 @@ class Lighthouse(Game):
     summary = "A keeper guides three near-blind runners, and every message speeds the tide"
     legend = drawing.LEGEND
     wording = LighthouseWording()
+    _disguise = staticmethod(hidden.disguise)
     view_legend = drawing.VIEW_LEGEND
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     draw_pieces = staticmethod(drawing.pieces)

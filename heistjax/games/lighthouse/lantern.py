@@ -6,15 +6,16 @@ exit. The route between two tiles is where their trunks differ, plus the fork at
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from heistjax._xla.bitboards import Bits, all_of, any_of, select, way_into
 from heistjax._xla.hints import materialize
-from heistjax._xla.trees import tree_where, unstack
+from heistjax._xla.trees import stack, tree_where, unstack
 from heistjax.core import Action, Policy, View
+from heistjax.core.validation import checked_part
 from heistjax.games.lighthouse import rules as r
 from heistjax.games.lighthouse.maze import offsets, routes
 
@@ -31,10 +32,41 @@ class Notes(NamedTuple):
     key_trunks: tuple[Bits, ...]
     waterline_sent: Array  # as the standing message's tick ended
     gate_was_open: Array
+    survey: Any
 
 
 class Lantern(Policy):
-    """Deals keys to runners greedily, ignores the coming flood, and talks on every other tick."""
+    """Deals keys to runners greedily, ignores the coming flood, and talks on every other tick.
+
+    A subclass changes a part of that with the three methods below, and keeps the rest.
+    """
+
+    def survey(self, view: View) -> Any:
+        """Returns any arrays to work out once, from the keeper's first `view`, for `assign`."""
+        return ()
+
+    def assign(self, survey: Any, view: View, usual: Array) -> Array:
+        """Choose where each runner is sent. It is asked on every tick.
+
+        Args:
+            survey, view: What `survey` gave, and the keeper's view.
+            usual: int32[3]: lantern's own choice, which pairs the nearest runner and key first.
+        Returns:
+            int32[3]: each runner's key from 0, or the number of keys for the exit. A key that is
+            taken means the exit, and a runner with no dry route is told to hold.
+        """
+        return usual
+
+    def speaks(self, view: View, orders: Array, usual: Array) -> Array:
+        """Choose whether to transmit on this tick.
+
+        Args:
+            view, orders: The keeper's view, and int32[3]: the orders that it would send.
+            usual: bool[]: lantern's own choice.
+        Returns:
+            bool[].
+        """
+        return usual
 
     def start(self, view: View) -> Notes:
         obs, (height, width) = view.obs, view.obs["map"].shape
@@ -42,7 +74,8 @@ class Lantern(Policy):
         runners, keys = _tiles(obs["positions"], width), _tiles(obs["keys"], width)
         trunks = routes(floor, width, height, _tile(obs["exit"], width), runners + keys)
         places = tuple(map(Place, runners, trunks))
-        return Notes(places, trunks[r.RUNNERS :], obs["waterline"], obs["gate_open"])
+        first = obs["waterline"], obs["gate_open"], self.survey(view)
+        return Notes(places, trunks[r.RUNNERS :], *first)
 
     def act(self, memory: Notes, view: View, random: Array) -> tuple[Notes, Action]:
         obs, width = view.obs, view.obs["map"].shape[1]
@@ -51,8 +84,8 @@ class Lantern(Policy):
         keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
         gate = _tile(obs["exit"], width)
 
-        orders = []
-        for runner, match in zip(runners, materialize(_match(runners, keys, water)), strict=True):
+        orders, matches = [], materialize(self._assigned(memory.survey, view, runners, keys, water))
+        for runner, match in zip(runners, matches, strict=True):
             target = Place(gate, runner.trunk.only(gate))
             for index, key in enumerate(keys):
                 target = tree_where(match == index, key, target)
@@ -62,17 +95,27 @@ class Lantern(Policy):
         orders = materialize(orders)
 
         sent = jnp.where(obs["message_age"] == 1, obs["waterline"], memory.waterline_sent)
-        notes = Notes(runners, memory.key_trunks, sent, memory.gate_was_open)
+        notes = memory._replace(runners=runners, waterline_sent=sent)
         action = dict(zip(r.ORDER_HEADS, orders, strict=True))
-        action["transmit"] = _transmits(notes, obs, orders, water, width).astype(jnp.int32)
+        speaks = self.speaks(view, stack(orders), _transmits(notes, obs, orders, water, width))
+        action["transmit"] = checked_part("speaks", speaks, (), "b").astype(jnp.int32)
         return notes._replace(gate_was_open=obs["gate_open"]), action
 
     def intent(self, memory: Notes, view: View) -> dict[str, Array]:
         obs, width = view.obs, view.obs["map"].shape[1]
         keys = tuple(map(Place, _tiles(obs["keys"], width), memory.key_trunks))
         water = obs["waterline"].astype(jnp.int32) * width
-        matches = jnp.stack(_match(memory.runners, keys, water))
-        return {"target": jnp.where(matches < 0, len(keys), matches)}
+        return {
+            "target": jnp.stack(self._assigned(memory.survey, view, memory.runners, keys, water))
+        }
+
+    def _assigned(
+        self, survey: Any, view: View, runners: Sequence[Place], keys: Sequence[Place], water: Array
+    ) -> list[Array]:
+        usual = stack(_match(runners, keys, water))
+        chosen = checked_part("assign", self.assign(survey, view, usual), (r.RUNNERS,), "iu")
+        left, each = [key.tile >= 0 for key in keys], unstack(chosen.astype(jnp.int32), r.RUNNERS)
+        return [jnp.where(select(x, left, False), x, len(keys)) for x in each]
 
 
 def _tile(pair: Array, width: int) -> Array:
@@ -98,14 +141,14 @@ def _dry_distance(a: Place, b: Place, water: Array) -> Array:
 
 
 def _match(runners: Sequence[Place], keys: Sequence[Place], water: Array) -> list[Array]:
-    """Returns each runner's key, or -1. Pairs are ranked by distance, then runner, then key."""
+    """Returns each runner's key, or the exit. Pairs are ranked by distance, runner and key."""
     ranks = {
         (i, k): _dry_distance(runner, key, water) << 6 | i << 3 | k
         for i, runner in enumerate(runners)
         for k, key in enumerate(keys)
     }
     ranks = materialize(ranks)
-    matches = [jnp.int32(-1)] * len(runners)
+    matches = [jnp.int32(len(keys))] * len(runners)
     for _ in range(min(len(runners), len(keys))):
         best, *others = ranks.values()
         for rank in others:

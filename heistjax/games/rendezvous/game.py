@@ -9,7 +9,7 @@ from jax import Array
 
 from heistjax import Game, Outcome, Team, View, rng
 from heistjax.core import Channel, Event, Senses, Speech, Standing
-from heistjax.games.rendezvous import drawing, narration, search, teams, wording
+from heistjax.games.rendezvous import drawing, hidden, narration, search, teams, wording
 from heistjax.games.rendezvous import rules as r
 from heistjax.games.rendezvous.rules import Rules, State
 from heistjax.games.rendezvous.senses import TurnedSenses
@@ -24,6 +24,7 @@ class Rendezvous(Game):
     draw, draw_view = staticmethod(drawing.draw), staticmethod(drawing.draw_view)
     draw_pieces = staticmethod(drawing.pieces)
     wording = wording.RendezvousWording()
+    _disguise = staticmethod(hidden.disguise)
 
     @property
     def teams(self) -> dict[str, Team]:

@@ -64,7 +64,10 @@ class Engine:
         if text:
             self.begin(written_board(self.seed, text, guards))
         else:
-            self.begin(make_board(self.seed, *_sizes(side, min_rooms, max_rooms), guards))
+            self.begin(self._drawn_board(side, min_rooms, max_rooms, guards))
+
+    def _drawn_board(self, side: int, min_rooms: int, max_rooms: int, guards: int) -> Board:
+        return make_board(self.seed, *_sizes(side, min_rooms, max_rooms), guards)
 
     def begin(self, layout: Board) -> None:
         """Start the episode afresh, on `layout`."""
@@ -149,12 +152,14 @@ class Engine:
         for number, guard in enumerate(self.guards):
             if guard.awake:
                 ways = [tile for tile in neighbours(guard.position) if tile in self.layout.floor]
-                random = draw(self.seed, GUARD_STREAMS + number, self.tick)
-                guard.position = ways[below(random, len(ways))]
+                guard.position = ways[below(self._draw(number), len(ways))]
                 walkers.append(guard)
             else:
                 guard.stun -= 1
         return walkers
+
+    def _draw(self, guard: int) -> int:
+        return draw(self.seed, GUARD_STREAMS + guard, self.tick)
 
     def _catch(self, walkers: list[Guard]) -> None:
         for guard in walkers:

@@ -80,7 +80,7 @@ class Engine:
             checks.amount("out_bonus", out_bonus, 100),
         )
         self.timelock = Timelock(self.seed) if checks.flag("timelock", timelock) else None
-        self.layout = make_board(self.seed, None if is_blank(board) else parse(board))
+        self.layout = self._board(board)
         self.places = self.layout.places
         self._scenery = _scenery(self.layout)
 
@@ -93,6 +93,9 @@ class Engine:
         self.loot_taken = False
         self.ending = codes.RUNNING
         self.history: list[list[Tile]] = []  # the thieves' positions after each tick
+
+    def _board(self, text: str) -> Board:
+        return make_board(self.seed, None if is_blank(text) else parse(text))
 
     # One tick.
 

@@ -15,7 +15,7 @@ function encoded({ tick, seat, truth, zoom, pan, places, hidden }) {
 function decoded(hash) {
   const fields = new URLSearchParams(hash.slice(1));
   return {
-    tick: clamp(parseInt(fields.get("tick"), 10) || 0, 0, Math.max(...everyEpisode.map(({ frames }) => frames.length - 1))),
+    tick: clamp(parseInt(fields.get("tick") ?? data.start, 10) || 0, 0, Math.max(...everyEpisode.map(({ frames }) => frames.length - 1))),
     seat: everySeat.includes(fields.get("seat")) ? fields.get("seat") : null,
     truth: fields.get("board") === "whole",
     zoom: clamp(parseFloat(fields.get("zoom")) || 1, 1, MOST_ZOOM),

@@ -1,10 +1,6 @@
-import jax
 import numpy as np
 from scipy import ndimage
 
-from heistjax.games.heist import grids
-from heistjax.games.heist.rules import SIGHT
-from heistjax.games.heist.state import window_bits
 from tests.conformance.contract import Contract
 
 
@@ -54,38 +50,6 @@ def even_draw(game, boards):
     return lean[np.arange(len(lean)), (lean != 0).argmax(1)] > 0, 2
 
 
-@jax.jit
-@jax.vmap
-def _floor_around(floor, tile):
-    return window_bits(grids.read(floor, tile, SIGHT))
-
-
-def disguise(game, seat, state, other):
-    def in_fog(tile):
-        x, y = grids.coordinates(tile)
-        return state.revealed[np.arange(len(tile)), y + grids.MARGIN, x // 32] >> x % 32 & 1 == 0
-
-    def swap(mine, theirs, tile=lambda thing: thing):
-        hidden = in_fog(tile(mine)) & in_fog(tile(theirs))
-        return jax.tree.map(lambda a, b: np.where(hidden, b, a), mine, theirs)
-
-    board = other.board._replace(
-        floor=state.board.floor & state.revealed | other.board.floor & ~state.revealed,
-        terminal=swap(state.board.terminal, other.board.terminal),
-        loot=swap(state.board.loot, other.board.loot),
-        exit=swap(state.board.exit, other.board.exit),
-    )
-    # Views are drawn from each agent's copy of the floor around it, so the copies change too.
-    agents = tuple(
-        agent._replace(floor=np.asarray(_floor_around(board.floor, agent.tile)))
-        for agent in state.agents
-    )
-    pairs = zip(state.guards, other.guards, strict=True)
-    guards = tuple(swap(mine, theirs, lambda guard: guard.tile) for mine, theirs in pairs)
-    hidden = {"seed": other.seed, "knockouts": other.knockouts}
-    return state._replace(board=board, agents=agents, guards=guards, **hidden)
-
-
 CONTRACT = Contract(
     digests={
         "heist-tiny-v0": "73202fc01cdac36a",
@@ -97,7 +61,6 @@ CONTRACT = Contract(
     returns=returns,
     sound=sound,
     even_draw=even_draw,
-    disguise=disguise,
     other_size={"side": 64, "min_rooms": 20, "max_rooms": 25, "guards": 8},
     reorder="no two roles are alike, and test_game.py shows that all act on the masks shown",
 )

@@ -4,7 +4,6 @@ import numpy as np
 from heistjax.games.heist32 import orbits, tiles
 from heistjax.games.heist32 import rules as r
 from tests.conformance.contract import Contract
-from tests.games.heist32 import hidden
 
 
 def _mask(spots):
@@ -51,12 +50,6 @@ def even_draw(game, boards):
     return returning @ [1, 2], 4
 
 
-def disguise(game, seat, state, other):
-    for change in hidden.ALL:
-        state = change(game, game.roles[0].seats.index(seat), state, other)
-    return state
-
-
 def reorder(game, state, actions):
     """Seats change places, but for a tick on which both could take one item: thief 1 wins that."""
     first, second = state.thieves
@@ -90,7 +83,6 @@ CONTRACT = Contract(
     returns=lambda game, metrics: game.rules.escape_reward * metrics["success"],
     sound=sound,
     even_draw=even_draw,
-    disguise=disguise,
     other_size={"timelock": True},
     reorder=reorder,
 )

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import heistjax
+from heistjax.games.heist32 import hidden
 from heistjax.games.heist32 import rules as r
 from heistjax.reference.heist32.timelock import Timelock
 from heistjax.replay.frames import LANES, JaxEpisodes, observe_all
-from tests.games.heist32 import hidden
 from tests.games.heist32.playing import STANDARD, TIMELOCK, both_games
 
 

@@ -8,9 +8,9 @@ import pytest
 
 import heistjax
 from heistjax.games.heist32 import rules as r
+from heistjax.games.heist32.hidden import with_thief
 from heistjax.reference.heist32.timelock import Timelock
 from heistjax.replay.frames import LANES, JaxEpisodes, step_all
-from tests.games.heist32.hidden import with_thief
 from tests.games.heist32.playing import STANDARD, action, batched, both_games, play_team
 
 

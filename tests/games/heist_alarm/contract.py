@@ -1,8 +1,6 @@
-import jax
 import numpy as np
 from scipy import ndimage
 
-from heistjax.games.heist import grids
 from heistjax.games.heist.rules import AGENTS
 from tests.conformance.contract import Contract
 
@@ -33,28 +31,6 @@ def even_draw(game, boards):
     return 2 * ((a > b).astype(int) + (a > c)) + (b > c), 6
 
 
-def disguise(game, seat, state, other):
-    def in_fog(tiles):
-        x, y = grids.coordinates(tiles)
-        lanes = np.arange(len(tiles))[:, None]
-        return state.revealed[lanes, y + grids.MARGIN, x // 32] >> x % 32 & 1 == 0
-
-    def mixed(mine, theirs):
-        return mine & state.revealed | theirs & ~state.revealed
-
-    # The muscle's compass follows guards through the fog.
-    hidden = in_fog(state.guards.tile) & in_fog(other.guards.tile) & (seat != "muscle")
-    tiles = np.where(hidden, other.guards.tile, state.guards.tile)
-    unseen = ("seed", "tick", "alarm", "held", "anchors", "ledger")
-    disguised = state._replace(
-        board=state.board._replace(floor=mixed(state.board.floor, other.board.floor)),
-        clear=mixed(state.clear, other.clear),
-        guards=other.guards._replace(tile=tiles, down=state.guards.down),
-        **{name: getattr(other, name) for name in unseen},
-    )
-    return jax.tree.map(np.asarray, disguised)
-
-
 CONTRACT = Contract(
     digests={
         "heist-alarm-tiny-v0": "d4e5b3c04ff599a9",
@@ -66,7 +42,6 @@ CONTRACT = Contract(
     returns=returns,
     sound=sound,
     even_draw=even_draw,
-    disguise=disguise,
     other_size={"side": 64, "guards": 12, "cameras": 8, "doors": 8, "compass": False},
     reorder="agents act one after another, as test_rules.py shows",
     skip=("masks",),  # for the same reason

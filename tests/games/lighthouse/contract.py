@@ -1,7 +1,5 @@
-import jax
 import numpy as np
 
-from heistjax._xla.bitboards import Bits
 from tests.conformance.contract import Contract
 
 
@@ -19,42 +17,6 @@ def sound(game, boards):
     return tree & floor[:, 1::2, 1::2].all((1, 2)) & on_floor & (np.diff(tiles) > 0).all(1)
 
 
-def disguise(game, seat, state, other):
-    if seat == "keeper":
-        return state._replace(seed=other.seed)
-    index = game.roles[1].seats.index(seat)
-    centre = state.runners[index].tile
-
-    def seen(tile):
-        dy, dx = (
-            (tile // game.width - centre // game.width),
-            tile % game.width - centre % game.width,
-        )
-        return (centre >= 0) & (tile >= 0) & (abs(dx) <= 1) & (abs(dy) <= 1)
-
-    def swap(mine, theirs):
-        return np.where(seen(mine) | seen(theirs), mine, theirs)
-
-    window = np.stack([seen(tile) for tile in range(game.width * game.height)], 1)
-    window = jax.vmap(Bits.pack)(window)
-    board = state.board._replace(
-        floor=(state.board.floor & window) | (other.board.floor - window),
-        exit=swap(state.board.exit, other.board.exit),
-        starts=other.board.starts,
-        keys=tuple(map(swap, state.board.keys, other.board.keys)),
-    )
-    runners = tuple(
-        mine
-        if i == index
-        else theirs._replace(tile=swap(mine.tile, theirs.tile), keys_held=mine.keys_held)
-        for i, (mine, theirs) in enumerate(zip(state.runners, other.runners, strict=True))
-    )
-    dry = np.minimum(state.waterline, other.waterline) > centre // game.width + 1
-    waterline = np.where(dry, other.waterline, state.waterline)
-    hidden = {"seed": other.seed, "clock": other.clock, "messages": other.messages}
-    return state._replace(board=board, runners=runners, waterline=waterline, **hidden)
-
-
 CONTRACT = Contract(
     digests={
         "lighthouse-v0": "90d8449f1e2ff8fb",
@@ -64,7 +26,6 @@ CONTRACT = Contract(
     returns=lambda game, metrics: metrics["score"],
     sound=sound,
     even_draw=lambda game, boards: (boards["exit"][:, 0] // 2, game.width // 2),
-    disguise=disguise,
     other_size={"width": 25, "height": 15, "key_count": 5},
     reorder="runners may swap and share tiles, and the lower seat takes a contested key",
 )

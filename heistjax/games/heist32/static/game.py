@@ -11,7 +11,7 @@ from heistjax.games.heist32 import narration
 from heistjax.games.heist32 import rules as r
 from heistjax.games.heist32.game import Heist32
 from heistjax.games.heist32.state import State
-from heistjax.games.heist32.static import drawing, teams, views
+from heistjax.games.heist32.static import drawing, hidden, teams, views
 from heistjax.games.heist32.static import rules as own
 from heistjax.games.heist32.static.senses import SearchSenses
 from heistjax.games.heist32.static.wording import StaticWording
@@ -20,6 +20,7 @@ from heistjax.games.heist32.static.wording import StaticWording
 class Heist32Static(Heist32):
     summary = "Our variant of HEIST/32: each thief knows the other's way, and the radio loses half"
     wording = StaticWording()
+    _disguise = staticmethod(hidden.disguise)
     draw_view = staticmethod(drawing.draw_view)
     _takes = ((True, False), (False, True))
 

@@ -1,4 +1,6 @@
-"""What a thief may not know. Each function takes one such thing from another episode's state."""
+"""What a thief may not know, for the check `leaks`. Arrays are NumPy's, by episode."""
+
+from typing import Any
 
 import jax
 import numpy as np
@@ -7,33 +9,39 @@ from heistjax._xla.bitboards import Bits
 from heistjax.games.heist32 import rules as r
 
 
-def with_thief(state, seat, **fields):
+def disguise(game: Any, seat: str, state: Any, other: Any) -> Any:
+    for change in (position, inventory, budget, alarm, open_ticks, far_tiles):
+        state = change(game, game.roles[0].seats.index(seat), state, other)
+    return state
+
+
+def with_thief(state: Any, seat: int, **fields: Any) -> Any:
     thieves = list(state.thieves)
     thieves[seat] = thieves[seat]._replace(**fields)
     return state._replace(thieves=tuple(thieves))
 
 
-def _partners(seat, state, other, *names):
+def _partners(seat: int, state: Any, other: Any, *names: Any) -> Any:
     return with_thief(state, 1 - seat, **{n: getattr(other.thieves[1 - seat], n) for n in names})
 
 
-def position(game, seat, state, other):
+def position(game: Any, seat: int, state: Any, other: Any) -> Any:
     return _partners(seat, state, other, "tile")
 
 
-def inventory(game, seat, state, other):
+def inventory(game: Any, seat: int, state: Any, other: Any) -> Any:
     return _partners(seat, state, other, "has_card", "has_loot")
 
 
-def budget(game, seat, state, other):
+def budget(game: Any, seat: int, state: Any, other: Any) -> Any:
     return _partners(seat, state, other, "fact_chars", "control_chars")
 
 
-def alarm(game, seat, state, other):
+def alarm(game: Any, seat: int, state: Any, other: Any) -> Any:
     return _partners(seat, state, other, "press_alarm", "patrol_alarm") if game.timelock else state
 
 
-def open_ticks(game, seat, state, other):
+def open_ticks(game: Any, seat: int, state: Any, other: Any) -> Any:
     previews = game.timelock & (state.thieves[seat].tile == state.board.places[r.SWITCH_A])
     return state._replace(
         seed=np.where(previews, state.seed, other.seed),
@@ -41,18 +49,19 @@ def open_ticks(game, seat, state, other):
     )
 
 
-def far_tiles(game, seat, state, other):
+def far_tiles(game: Any, seat: int, state: Any, other: Any) -> Any:
     centre = state.thieves[seat].tile
 
-    def seen(tile):
+    def seen(tile: Any) -> Any:
         dx, dy = tile % r.WIDTH - centre % r.WIDTH, tile // r.WIDTH - centre // r.WIDTH
         return (centre >= 0) & (tile >= 0) & (abs(dx) <= r.SIGHT) & (abs(dy) <= r.SIGHT)
 
-    def swap(tile, other_tile, mine, theirs):
+    def swap(tile: Any, other_tile: Any, mine: Any, theirs: Any) -> Any:
         kept = np.asarray(seen(tile) | seen(other_tile))
         return jax.tree.map(lambda a, b: np.where(kept, a, b), mine, theirs)
 
-    window = jax.vmap(Bits.pack)(np.stack([seen(tile) for tile in range(r.SIZE)], 1))
+    tiles: Any = np.stack([seen(tile) for tile in range(r.SIZE)], 1)
+    window = jax.vmap(Bits.pack)(tiles)
     ours, theirs = state.board, other.board
     places = tuple(map(swap, ours.places, theirs.places, ours.places, theirs.places))
     walks = [zip(s.board.patrols, s.patrol_steps, strict=True) for s in (state, other)]
@@ -64,6 +73,3 @@ def far_tiles(game, seat, state, other):
     floor = (ours.floor & window) | (theirs.floor - window)
     board = theirs._replace(floor=floor, places=places, patrols=patrols)
     return state._replace(board=board, patrol_steps=steps, **flags)
-
-
-ALL = (position, inventory, budget, alarm, open_ticks, far_tiles)
