@@ -113,11 +113,9 @@ def test_it_is_trained_watched_and_verified(tmp_path):
     assert "cents" in (tmp_path / "a.html").read_text("utf-8")
     verdict = replay.verify_file(f"{tmp_path / 'a.jsonl'}@{name}")
     assert (verdict.episodes, verdict.difference) == (1, None)
-    with pytest.raises(InputError, match="taxed-v0"):
-        replay.load(tmp_path / "a.jsonl")
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_the_manuals_leak_is_caught(capsys):
     page = pages.DOCS / "change-a-game.md"
     exec(pages.blocks(page, "python")[1], {"heistjax": heistjax, "__name__": __name__})

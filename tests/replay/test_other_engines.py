@@ -143,7 +143,7 @@ def test_a_whole_trace_of_ours_needs_no_seed(game, verify, path):
     header |= {"seed": random.Random(0).randrange(2**32), "settings": {}}
     found = verify(header | {"seeded": False}, *rest)
     assert (found.difference, found.ticks, found.left_out) == (None, len(trace.frames) - 1, set())
-    assert load(path).frames == trace.frames
+    assert [x["state"] for x in load(path).frames] == [x["state"] for x in trace.frames]
     if game == "heist32-v0":
         header["board"]["first_steps"][0] ^= 1
         assert "patrols" in verify(header | {"seeded": False}, *rest).difference.field

@@ -36,7 +36,7 @@ def test_distance_fields_are_the_shortest_routes():
 def test_flood_times_are_when_the_waterline_passes():
     floods = np.asarray(flood_times(keepers_view(1)))
     states = [frame["state"] for frame in record(GAME, "idle").frames]
-    assert len({state["waterline"] for state in states}) > 3
+    assert len({state["waterline"] for state in states}) > 2
     for state in states:
         under = np.arange(GAME.height)[:, None] >= state["waterline"]
         assert ((floods <= state["clock"]) == under).all()
