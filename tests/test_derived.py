@@ -75,7 +75,10 @@ def test_every_hook_passes_the_checks_and_parity():
     ticks = heistjax.rollout(TAXED, heistjax.make_team(TAXED, "random"), 1)
     paid, views = np.asarray(ticks.outcome.reward["spy"]), ticks.views["spy"]
     assert (paid[:, 0] - paid[:, 1]).tolist() == [0.25] * 3
-    assert views.legal["token"].sum(-1)[:2].tolist() == [[1, 1], [views.legal["token"].shape[-1]] * 2]
+    assert views.legal["token"].sum(-1)[:2].tolist() == [
+        [1, 1],
+        [views.legal["token"].shape[-1]] * 2,
+    ]
     assert (views.obs["cents"] == 25).all()
 
 

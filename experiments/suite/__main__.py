@@ -32,6 +32,18 @@ def _rendezvous() -> str:
     return markdown(["budget", "optimum", "by run", "runs within 2 points"], rows)
 
 
+def _closed(track: Any) -> str:
+    """Returns how much of self-play's gap co-play closes, in two senses."""
+    rows = []
+    for task in track.tasks:
+        alone, mixed = (track.learners[x].tasks[task] for x in ("self-play", "fcp"))
+        gains = alone.gap.value - mixed.gap.value, mixed.strangers.value - alone.strangers.value
+        rows.append([task, *(f"{x / alone.gap.value:.0%}" for x in gains)])
+    return markdown(
+        ["task", "by which its own gap is smaller", "that it gains with strangers"], rows
+    )
+
+
 def measure(args: argparse.Namespace) -> Findings:
     result, known = heistjax.suite(), {x.name: x for x in entries.baselines()}
     texts = {name: markdown(x[0], x[1:]) for name, x in tables.shown(result).items()}
@@ -49,6 +61,10 @@ def measure(args: argparse.Namespace) -> Findings:
     texts["small"] = _wins(known[beyond.LEARNER].tasks["heist-small"].finals)
     drawn = dict(figures.drawn(result, list(known.values()), beyond.LEARNER))
     plots = {f"suite-{name}": drawn[name] for name in ("aggregates", "curves")}
+    track = heistjax.suite(strangers=True)
+    heads, *rows = track.summary()
+    texts |= {"strangers": markdown(heads, rows, labels=2), "closed": _closed(track)}
+    plots |= {"suite-strangers": figures.heat_map(track)}
     return Findings(texts | {"rendezvous": _rendezvous()}, plots)
 
 

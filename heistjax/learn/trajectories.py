@@ -38,7 +38,7 @@ class StageConfig(NamedTuple):
     takeover: float  #: DAgger's beta: the chance, on each tick, that the teacher's action is played
     entropy_weight: float
     varied: dict[str, float]  #: the options that a grid traces. `Algorithm` has them in place.
-    seeds: SeedSet  # that may be trained on
+    seeds: Any = None  # the `SeedSet` that may be trained on
 
 
 class EnvState(NamedTuple):
@@ -72,10 +72,10 @@ class Rollout(NamedTuple):
     final_hidden: Hidden  #: and before the last of `trajectory.inputs`
     joint_actions: dict[str, Action]  #: as `trajectory.actions`, with the fixed seats' too
     saved: Any  #: [time, lanes, ...]: all that `Algorithm.replay` needs to go on from each tick
-    seeds: Array  #: uint32[time, lanes]: of the episode in each lane
-    ended: Array  #: bool[time, lanes]: true on an episode's last tick
-    metrics: dict[str, Array]  #: float32[time, lanes]: the episode's so far
-    partners: dict[str, Array]  #: int32[time, lanes]: who was drawn, by population
+    seeds: Any = None  #: uint32[time, lanes]: of the episode in each lane
+    ended: Any = None  #: bool[time, lanes]: true on an episode's last tick
+    metrics: Any = None  #: float32[time, lanes] by name: the episode's so far
+    partners: Any = None  #: int32[time, lanes] by population: who was drawn
 
 
 def lanes_of(config: StageConfig, networks: RoleNetworks) -> Lanes:

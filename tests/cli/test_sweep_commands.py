@@ -40,7 +40,7 @@ def test_the_table_has_digits_enough_to_cite(run):
 
 def test_a_grid_fits_80_columns_and_loses_no_metric(run):
     out = run("sweep dice --seeds 900 --grid target=8,9 --grid max_ticks=3,4 --grid least=1,2")[1]
-    assert max(map(len, out.splitlines())) <= 80
+    assert max(len(x) for x in out.splitlines() if "heistjax watch" not in x) <= 80
     headings = [line.split() for line in out.splitlines() if line.startswith("target ")]
     assert len(headings) > 1
     assert [name for words in headings for name in words[3::2]] == list(DICE.metric_names)

@@ -17,7 +17,9 @@ def altered(tmp_path):
 
 def test_each_file_gets_a_line_and_a_difference_exits_with_1(altered, capsys):
     assert main(["verify", altered, str(SAMPLE)]) == 1
-    bad, good, device = capsys.readouterr().out.splitlines()
+    bad, actions, field, good, device = capsys.readouterr().out.splitlines()
+    assert actions.startswith("  after keeper transmit=")
+    assert field.endswith("5 in both engines; it was 3")
     assert device.startswith("Device: 1 x cpu")
     assert bad.endswith(
         r"[red]\x1b[2J.jsonl', episode on line 1, seed 7, tick 3: "
@@ -50,7 +52,7 @@ def test_what_was_not_checked_is_said(tmp_path, capsys):
     [
         (None, "No such file"),
         (b"", "empty"),
-        (SAMPLE.read_bytes()[:3000], "cut off"),
+        (SAMPLE.read_bytes()[:300], "cut off"),
         (b'{"protocol": "\\u001b[2J"}', "starts no trace or replay"),
     ],
     ids=["missing", "empty", "cut off", "foreign"],

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import heistjax
 from heistjax import InputError
+from heistjax.agents import policy_file
 from heistjax.learn import recipes
 from tests.support import puzzles
 
@@ -86,3 +88,14 @@ def test_coplay_resumes_exactly_and_its_stacked_partners_play_as_they_do_alone(t
         for metric in ("success", "chars"):
             found = result["partners"]["spy_2"][name][metric]["iqm"]
             assert found == alone.rows[0].metrics[metric].mean
+
+
+@pytest.mark.medium
+def test_a_stored_policy_with_partners_and_boards_plays_as_its_run_recorded():
+    sample = Path(__file__).parent / "samples/partners-v3"
+    then = json.loads((sample / "evaluation.json").read_text())
+    found = heistjax.evaluate("rendezvous", str(sample), 64)
+    assert found.metrics["success"].mean == pytest.approx(
+        then["metrics"]["success"]["iqm"], abs=0.02
+    )
+    assert policy_file.boards_of(sample) == [5]

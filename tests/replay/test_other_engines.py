@@ -97,13 +97,17 @@ def test_an_engine_with_pythons_random_is_checked_as_the_manual_shows(engine, ca
         assert line.removesuffix("; ...") in shown
     found = verify_file("mended.jsonl", ignore="engine_build")
     assert (found.episodes, found.difference) == (20, None)
-    assert heistjax.watch("buggy.jsonl", ignore="engine_build", seed=2).traces[0].board["rooms"] == 0
+    assert (
+        heistjax.watch("buggy.jsonl", ignore="engine_build", seed=2).traces[0].board["rooms"] == 0
+    )
 
 
 @on_heist
 @pytest.mark.medium
-def test_a_guard_that_jumps_is_a_difference(engine, verify, path):
-    lines = max((list(engine(number, 1)) for number in range(9)), key=len)
+def test_the_stored_sample_agrees_until_its_guard_stands_still(verify, path):
+    sample = Path(__file__).parent / "samples/unseeded.jsonl"
+    assert verify_file(sample, ignore="engine_build").ticks == 6
+    lines = list(map(json.loads, sample.read_text().splitlines()))
     lines[4]["state"]["guards"] = lines[3]["state"]["guards"]
     verify(*lines)
     found = verify_file(path, ignore="engine_build").difference

@@ -64,7 +64,7 @@ REFUSED = {
     "cut off or damaged on line 3:": b'{\n"a": [1,\n',
     "line 3001 is not JSON": (LINES + "{oops}\n" + LINES).encode(),
     "line 1 is not JSON": b"seed,score\n1,26\n",
-    "gzip data is cut off": gzip.compress(LINES.encode())[:-20],
+    "gzip data is cut off": gzip.compress(LINES.encode())[:-4],
     "gzip data is damaged": b"\x1f\x8b" + bytes(40),
     "not UTF-8": b"\x89PNG\r\n",
     "holds 7 in place of a JSON object": b"7",

@@ -89,11 +89,13 @@ def test_bad_headers(lines, verify, change, cause):
         verify(lines[0] | change, *lines[1:])
 
 
-def test_a_trace_cut_between_lines_is_refused(lines, verify):
-    for kept in range(1, len(lines)):
-        for after in ([], lines):
-            with pytest.raises(InputError, match="starts on line 1 is cut off"):
-                verify(*lines[:kept], *after)
+@pytest.mark.parametrize("more", [0, 1])
+def test_a_trace_cut_between_lines_never_passes(lines, verify, more):
+    with pytest.raises(InputError, match="starts on line 1 is cut off"):
+        verify(lines[0], *lines * more)
+    for kept in range(2, len(lines)):
+        found = verify(*lines[:kept], *lines * more)
+        assert (found.episodes, found.difference.field) == (0, "end")
 
 
 def test_a_lost_line_is_refused(lines, verify):

@@ -6,6 +6,7 @@ import heistjax
 from heistjax.errors import InputError
 from heistjax.reference.lighthouse import Engine
 from heistjax.replay import formats, lighthouse_replay, record, verification
+from heistjax.replay.differences import Ignored
 from heistjax.replay.frames import LANES
 
 
@@ -33,10 +34,11 @@ def differences(objects, places, tmp_path):
             kept, holder[key] = holder[key], altered(holder[key])
             print(*map(json.dumps, objects), file=file)
             holder[key] = kept
-    found = {}
+    found = []
     for block in verification._blocks(formats.read(path)):
-        found |= dict(verification._replay(block, "", verification.Verdict()))
-    return [found.get(line + 1) for line in range(len(places))]
+        own = verification._differences(block, "", Ignored(()), verification.Verdict())
+        found += [own.get(id(episode)) for episode in block]
+    return found
 
 
 def test_every_altered_value_in_a_trace_is_named(lines, tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -86,3 +87,26 @@ def test_the_whole_suite_needs_every_task(curves):
 def test_teams_are_scored_on_the_tasks_own_seeds():
     found = heistjax.suite(teams={"rendezvous": ["random", "optimal"]}, **ONE).learners["yours"]
     assert found.tasks["rendezvous"].scores == pytest.approx([0, 1], abs=0.02)
+
+
+@pytest.mark.medium
+def test_strangers_meet_the_first_seat_and_the_gap_is_paired_by_run(tmp_path):
+    teams = {"rendezvous": ["optimal", "optimal"]}
+    found = heistjax.suite(out=tmp_path, teams=teams, strangers=True, **ONE)
+    mine = found.learners["yours"].tasks["rendezvous"]
+    assert list(mine.partners) == ["optimal", "silent", "learned 1", "learned 2", "learned 3"]
+    assert mine.partners["optimal"] == pytest.approx(mine.own.value)
+    assert mine.strangers.value == pytest.approx(sum(mine.partners.values()) / 5)
+    assert mine.gap.low == mine.gap.high == pytest.approx(mine.own.value - mine.strangers.value)
+    assert mine.gap.value > 0.1
+    assert (tmp_path / "report/strangers.png").exists()
+    assert heistjax.suite(against=[tmp_path], strangers=True, **ONE).learners == found.learners
+
+
+def test_stored_scores_of_version_1_open_and_a_centralised_learner_is_ranked_apart():
+    sample = Path(__file__).parent / "samples/scores-v1"
+    for strangers in (False, True):
+        found = heistjax.suite(against=[sample], strangers=strangers, **ONE).learners
+        name, last = list(found.items())[-1]
+        assert (name, last.centralised, last.runs) == ("pooled (centralised)", True, 2)
+    assert (last.own.value, last.gap.value) == pytest.approx((TASK.normalised(1.0), 0.25 / 0.64945))

@@ -4,7 +4,7 @@ import numpy as np
 
 import heistjax
 from heistjax.games.heist.rules import AGENTS
-from heistjax.games.heist_alarm.replays import ReplayedEngine
+from heistjax.games.heist_alarm.replays import _Engine
 from heistjax.reference.heist_alarm.board import Board
 from heistjax.replay import alarm_recording, frames
 
@@ -30,7 +30,7 @@ def play(rows, ticks, max_ticks=300, alarm_limit=100):
     config = {"max_ticks": max_ticks, "alarm_limit": alarm_limit}
     game, words = heistjax.make("heist-alarm-tiny", **sizes | config), ticks.split()
     dice = np.zeros((len(words), 1, 2), np.uint32)
-    episode = frames.ReferenceEpisode(game, 0, ReplayedEngine(board, dice, game.settings))
+    episode = frames.ReferenceEpisode(game, 0, _Engine(board, dice, game.settings))
     played = [episode.frame]
     for word in words:
         episode.step(

@@ -38,7 +38,7 @@ def test_a_comparison_names_each_sides_widest_lead_over_the_grid():
     gaps = {seed: full[seed] - picky[seed] for seed in full}
     assert (a_lead.why, a_lead.row) == ("b's widest lead in score", 1)
     assert (a_lead.seed, a_lead.value) == first_with(gaps, max(gaps.values()))
-    assert a_lead.command.endswith("--set least=4 --set max_ticks=2 --set-against least=1")
+    assert "--set least=4 --set max_ticks=2 --set-against least=1 --out " in a_lead.command
     assert typical.why == "typical score, a - b"
 
 
@@ -46,14 +46,15 @@ def test_a_comparison_names_each_sides_widest_lead_over_the_grid():
     "line",
     ["sweep --team choosy --grid target=9,20", "compare --a choosy --b greedy --set-a least=5"],
 )
-def test_each_printed_command_shows_its_episode(line, capsys):
+def test_each_printed_command_shows_its_episode(line, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     name, *options = line.split()
     assert main([name, GAME, *options, "--set", "faces=7", "--seeds", "50"]) == 0
     printed = capsys.readouterr().out.splitlines()
     commands = [shlex.split(x) for x in printed if x.startswith("    heistjax watch")]
     assert len(commands) >= 2
-    for command in commands:
-        assert main(command[1:]) == 0
+    for command in dict.fromkeys(map(tuple, commands)):
+        assert main(list(command[1:])) == 0
         own = dict(
             x.split("=")
             for x in command[: [*command, "--set-against"].index("--set-against")]
@@ -61,7 +62,7 @@ def test_each_printed_command_shows_its_episode(line, capsys):
         )
         settings = {"least": 3} | {key: int(value) for key, value in own.items()}
         assert (
-            f"score {expected(int(command[4]), **settings)['score']:.2f}" in capsys.readouterr().out
+            f"score {expected(int(command[4]), **settings)['score']:g}" in capsys.readouterr().out
         )
 
 

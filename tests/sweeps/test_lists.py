@@ -1,6 +1,8 @@
 """Sweeps of listed seeds."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -69,3 +71,10 @@ def test_a_file_is_read_as_people_save_it(text, encoding, tmp_path):
 def test_a_bad_list_is_refused(seeds, message):
     with pytest.raises(InputError, match=message):
         heistjax.sweep(DICE, "greedy", seeds)
+
+
+def test_a_stored_sweep_of_version_3_resumes(tmp_path):
+    out = shutil.copytree(Path(__file__).parent / "samples/sweep-v3", tmp_path / "sweep")
+    found = heistjax.sweep("rendezvous", "optimal", [3, 17, 99], out=out)
+    assert (found.episodes_played, found.episodes_read) == (0, 3)
+    assert found.rows[0].metrics["ticks"].mean == 3

@@ -135,7 +135,7 @@ def flip_a_value(path):
         (lambda path: rewrite(path, lambda table: table.sort_by("score")), "is damaged"),
         (lambda path: rewrite(path, lambda table: table.drop_columns("ticks")), "is damaged"),
         (lambda path: rewrite(path, part=[]), "is damaged"),
-        (lambda path: rewrite(path, version=3), "version 3 of the sweep format, .* upgrade"),
+        (lambda path: rewrite(path, version=4), "version 4 of the sweep format, .* upgrade"),
         (lambda path: pq.write_table(pa.table({"seed": [1]}), path), "not part of a heistjax"),
         (lambda path: path.with_name("notes.txt").write_text("mine"), "not part of a heistjax"),
     ],

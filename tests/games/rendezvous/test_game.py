@@ -73,7 +73,7 @@ def test_only_meeting_at_the_safe_place_on_the_last_tick_wins(go, reward, ending
 def test_a_lost_token_shows_to_a_watcher_and_to_neither_spy():
     game, board, frames = played(act((YY, 0)), static=1)
     assert game.draw(board, frames[1]).messages == ["spy 1: yy (2 chars, lost)"]
-    assert "lost in static" in game.narrate(board, frames)[0].text
+    assert "lost to static: spy 2 hears nothing" in game.narrate(board, frames)[0].text
     arrived, unsent = (played(act((x, 0)), static=0)[2][1] for x in (YY, 0))
     for name, values in frames[1]["views"]["spy"]["obs"].items():
         assert values == [

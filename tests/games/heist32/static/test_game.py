@@ -109,7 +109,8 @@ def test_the_reference_engine_has_the_ids_defaults():
 
 
 @pytest.mark.parametrize(
-    ("static", "shown", "told"), [(0, "", "got through"), (1, ", lost", "lost to static")]
+    ("static", "shown", "told"),
+    [(0, "", "thief 2 hears R"), (1, ", lost", "lost to static: thief 2 hears nothing")],
 )
 def test_a_person_is_shown_what_became_of_a_token(static, shown, told):
     game = heistjax.make(STATIC, static=static)
