@@ -95,7 +95,7 @@ def test_a_trace_cut_between_lines_never_passes(lines, verify, more):
         verify(lines[0], *lines * more)
     for kept in range(2, len(lines)):
         found = verify(*lines[:kept], *lines * more)
-        assert (found.episodes, found.difference.field) == (0, "end")
+        assert (found.episodes, found.difference.field) == (more, "end")
 
 
 def test_a_lost_line_is_refused(lines, verify):

@@ -191,9 +191,7 @@ def test_ctrl_c_stops_the_kernels():
         while not caught.wait(1):  # again, if a finaliser has swallowed the first
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # which a background job starts without
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     caught = threading.Event()
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
