@@ -124,7 +124,9 @@ def read_curves(path: Path) -> dict[str, Runs]:
     text = read_text(path, _MOST_BYTES)
     with error_context(describe(path)):
         try:
-            reader = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
+            between = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+            file = io.StringIO(text, newline="")
+            reader = csv.reader(file, delimiter=between, skipinitialspace=True)
             lines = [[cell.strip() for cell in line] for line in reader if "".join(line).strip()]
         except csv.Error as error:
             raise InputError(f"it is not CSV ({error}): save it as that") from error

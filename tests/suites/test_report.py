@@ -50,19 +50,19 @@ def test_curves_give_every_table_and_figure_and_keep_a_name_as_text(curves, tmp_
         heistjax.suite(out=out, curves=curves, **ONE)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_spreadsheets_file_gives_the_same_runs(curves, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "between"), [("utf-8-sig", ", "), ("utf-8", ";"), ("utf-16", "\t")]
+)
+def test_a_spreadsheets_file_gives_the_same_runs(curves, encoding, between):
     clean = entries.read_curves(curves)
-    curves.write_bytes(
-        (CSV.title().lower().replace(",", ", ") + ",,,\n").replace("\n", "\r\n").encode(encoding)
-    )
+    curves.write_bytes((CSV + ",,,\n").replace(",", between).replace("\n", "\r\n").encode(encoding))
     assert entries.read_curves(curves) == clean
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (",", ";", "must name the columns"),
+        (",", "|", "must name the columns"),
         ("0.2\n", "0,2\n", "needs 4 values"),
         ("0.2\n", "20\n", "a share from 0 to 1"),
         ("0.2\n", "nan\n", "write a number"),
