@@ -23,8 +23,8 @@ def events(trace: Trace) -> list[Event]:
     game, last = trace.game, len(trace.frames) - 1
     if found := trace._differences:  # the game's own account holds only where its rules do
         lines = [Event(tick, "alarm", x) for tick, own in found.items() for x in own]
-        told = f"The file breaks the rules at tick {min(found)}. Ours fills in what it leaves out."
-        return [*lines, Event(last, "ending", told)]
+        said = f"The file breaks the rules at tick {min(found)}. Ours fills in what it leaves out."
+        return [*lines, Event(last, "ending", said)]
     given = [Event(*x) for x in game.narrate(trace.board, trace.frames)]
     given += Game.narrate(game, trace.board, trace.frames)
     given.append(Event(last, "ending", f"The recording stops at tick {last}, before the end."))
