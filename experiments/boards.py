@@ -17,8 +17,11 @@ def measure(args: argparse.Namespace) -> Findings:
     found = heistjax.train(RECIPE, args.out, settings=CHANGES, grid={"boards": BOARDS}, resume=True)
 
     def wins(part: dict | None) -> str:
-        x = part and part["metrics"]["success"]
-        return f"{100 * x['iqm']:.1f} ({100 * x['low']:.1f}, {100 * x['high']:.1f})" if x else ""
+        if part is None:
+            return ""
+        x = part["metrics"]["success"]
+        interval = "" if x["low"] is None else f" ({100 * x['low']:z.1f}, {100 * x['high']:.1f})"
+        return f"{100 * x['iqm']:.1f}{interval}"
 
     rows = [
         [x["settings"]["boards"] or "any", wins(x.get("boards")), wins(x)] for x in found["rows"]

@@ -38,10 +38,8 @@ def _closed(track: Any) -> str:
     for task in track.tasks:
         alone, mixed = (track.learners[x].tasks[task] for x in ("self-play", "fcp"))
         gains = alone.gap.value - mixed.gap.value, mixed.strangers.value - alone.strangers.value
-        rows.append([task, *(f"{x / alone.gap.value:.0%}" for x in gains)])
-    return markdown(
-        ["task", "by which its own gap is smaller", "that it gains with strangers"], rows
-    )
+        rows.append([task, *(f"{x / alone.gap.value:z.0%}" for x in gains)])
+    return markdown(["task", "a smaller gap", "a higher score with strangers"], rows)
 
 
 def measure(args: argparse.Namespace) -> Findings:
