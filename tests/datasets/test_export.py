@@ -281,7 +281,8 @@ def test_memory_does_not_grow_with_the_seeds(tmp_path, monkeypatch):
         return size
 
     peak(3)  # compiles
-    assert peak(200) < 2 * peak(20)
+    limit = 2 * peak(20)  # one run may catch a table of Python's own as it doubles, but not two
+    assert any(peak(parts) < limit for parts in (200, 201))
 
 
 def test_the_command_takes_the_usual_options(tmp_path, capsys):

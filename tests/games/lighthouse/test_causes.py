@@ -69,4 +69,4 @@ def test_the_command_counts_what_it_saves_in_the_first_format(tmp_path, capsys):
     sample = pq.read_table(SAMPLE)
     assert pq.read_table(path).select(sample.column_names)[: len(sample)].equals(sample)
     assert main(command) == 2
-    assert main(["explain", "heist32"]) == main(["watch", "heist32", "--explain"]) == 2
+    assert main(["explain", "rendezvous"]) == main(["watch", "rendezvous", "--explain"]) == 2
