@@ -121,7 +121,7 @@ def test_it_is_trained_watched_and_verified(tmp_path):
 @pytest.mark.slow
 def test_the_manuals_leak_is_caught(capsys):
     page = pages.DOCS / "change-a-game.md"
-    exec(pages.blocks(page, "python")[1], {"heistjax": heistjax, "__name__": __name__})
+    exec(pages.blocks(page, "python")[-1], {"heistjax": heistjax, "__name__": __name__})
     assert capsys.readouterr().out == pages.blocks(page, "text")[0]
 
 
