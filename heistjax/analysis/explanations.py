@@ -158,8 +158,11 @@ class Explained(Job):
         for role in game.roles if explainer.intents is not None else ():
             for seat in role.seats:
                 misfits |= _out_of_range(explainer, role, seat, intents[seat], live[:-1])
-        last = game.describe_board(episode.state) | game.snapshot(episode.state, game.rules)
-        rows = explainer.rows(views, intents, *[last] * explainer.state)
+        if explainer.state:
+            last = game.describe_board(episode.state) | game.snapshot(episode.state, game.rules)
+            rows = explainer.rows(views, intents, last)
+        else:
+            rows = explainer.rows(views, intents)
         rows = jax.tree.map(lambda x: x.astype(jnp.int16), rows)
         return rows, live[:-1, None] & views[explainer.role].active[:-1], misfits
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from heistjax._xla.trees import tree_index
 from heistjax.core.game import Game
 from heistjax.core.hooks import Plain
 from heistjax.core.specs import State
@@ -26,6 +27,9 @@ class Given(Game):
     def with_boards(self, boards: Sequence[Any]) -> Self:
         each = map(self._arrays, boards)
         return self.replace(boards=jax.tree.map(lambda *x: np.stack(x), *each))
+
+    def _board(self, seed: jax.Array) -> Any:
+        return tree_index(self.boards, seed)
 
     def _arrays(self, board: Any) -> Any:
         """Returns the board as the JAX engine holds it."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from heistjax._util.settings import changed
 from heistjax._xla.trees import tree_index
 from heistjax.core import Decision, Game, Plain, Team, View
+from heistjax.core.specs import seats_of
 from heistjax.hosted.conversation import Conversation, Prompt, latest_from_others
 from heistjax.hosted.language_model import LanguageModel
 
@@ -42,8 +43,7 @@ def exchanges(
     """Yields an exchange for each tick and each seat of `models` that is still active."""
     talks = {
         (role.name, index, seat): Conversation(game, role, seat, seed, x._words, x.strategy)
-        for role in game.roles
-        for index, seat in enumerate(role.seats)
+        for role, index, seat in seats_of(game.roles)
         if (x := models.get(seat))
     }
     said: list[dict[str, str]] = []

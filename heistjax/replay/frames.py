@@ -15,6 +15,7 @@ from heistjax import registry
 from heistjax._fused.lowering import Unsupported
 from heistjax._util.modes import standard_promotion
 from heistjax.core import Action, Game, Plain, State, Team, View
+from heistjax.core.specs import seats_of
 from heistjax.hosted import seats
 from heistjax.hosted.host import Host
 from heistjax.hosted.language_model import models
@@ -148,8 +149,7 @@ class ReferenceEpisode:
 def _by_seat(game: Game, actions: Plain) -> Plain:
     return {
         seat: {head: choices[index] for head, choices in actions[role.name].items()}
-        for role in game.roles
-        for index, seat in enumerate(role.seats)
+        for role, index, seat in seats_of(game.roles)
     }
 
 

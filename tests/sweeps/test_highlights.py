@@ -62,7 +62,7 @@ def test_each_printed_command_shows_its_episode(line, capsys, tmp_path, monkeypa
         )
         settings = {"least": 3} | {key: int(value) for key, value in own.items()}
         assert (
-            f"score {expected(int(command[4]), **settings)['score']:g}" in capsys.readouterr().out
+            f"score {expected(int(command[4]), **settings)['score']:g}\n" in capsys.readouterr().out
         )
 
 

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax._xla.trees import tree_index
 from heistjax.core import Plain
 from heistjax.core.given import Given, die, floor_tiles, on_floor, whole_numbers
 from heistjax.errors import InputError, whole_number
@@ -40,9 +39,6 @@ class Replayed(Given, Heist):
         things = tiles(board.terminal, board.loot, board.exit)
         people = tiles(*board.starts), tiles(*board.guard_starts)
         return Board._make([floor, *things, *people, np.int32(board.rooms)])
-
-    def _board(self, seed: Array) -> Board:
-        return tree_index(self.boards, seed)
 
     def _reset(self, seed: Array, rules: Rules) -> State:
         return super()._reset(seed, rules)._replace(dice=jnp.zeros(self.guards, jnp.uint32))

@@ -13,7 +13,6 @@ CAUSES = ("busted", "empty-handed", "waiting", "held by a patrol", "own cycle", 
 BUSTED, EMPTY_HANDED, WAITING, HELD, OWN_CYCLE, TIME = range(6)
 
 _STEPS = (*r.ACTS[: r.WAIT], "none", "out")
-_OFFSETS = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (0, 0)], np.int32)
 
 
 def explainer() -> Explainer:
@@ -23,7 +22,8 @@ def explainer() -> Explainer:
 
 def _rows(views: dict[str, View], intents: object, last: dict[str, Array]) -> dict[str, Array]:
     places, active = views["thief"].obs["position"].astype(jnp.int32), views["thief"].active
-    taken = ((places[1:] - places[:-1])[..., None, :] == _OFFSETS).all(-1)
+    tiles = places[..., 1] * r.WIDTH + places[..., 0]
+    taken = (tiles[1:] - tiles[:-1])[..., None] == np.array([*r.STEPS, 0], np.int32)
     period, patrol = jax.vmap(_cycle, (1, None))(places, last)
 
     held = (patrol > 0) & (period % jnp.maximum(patrol, 1) == 0)

@@ -14,13 +14,15 @@ from heistjax import rng
 from heistjax.games.heist32.rules import Rules
 from heistjax.games.heist32.state import State
 
-_SHORTEST, LONGEST = 32, 84  # stretches
+_SHORTEST = 32
 _JOINT = np.array([[math.lcm(a or 1, b or 1) for b in range(15)] for a in range(15)], np.int32)
+_STRETCHES = -(-_SHORTEST // _JOINT) * _JOINT
+LONGEST = int(_STRETCHES[::2, ::2].max())  # a patrol that moves has an even period
 
 
 def stretch(first: Array, second: Array) -> Array:
     """Returns the least common multiple of the patrols' periods that reaches `_SHORTEST`."""
-    return jnp.asarray(-(-_SHORTEST // _JOINT) * _JOINT)[first, second]
+    return jnp.asarray(_STRETCHES)[first, second]
 
 
 def note_positions(state: State, rules: Rules) -> State:

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jax import Array
 
 from heistjax._xla.bitboards import Bits
-from heistjax._xla.trees import tree_index
 from heistjax.core import Plain
 from heistjax.core.given import Given, floor_tiles, on_floor, whole_numbers
 from heistjax.errors import InputError, whole_number
@@ -39,9 +37,6 @@ class Replayed(Given, Heist32):
         floor = Bits.of(r.SIZE, map(int, tiles(board.floor)))
         patrols = tuple(map(Patrol, routes, first_steps))
         return Board(floor, tiles(board.places), tiles(board.starts), patrols)
-
-    def _board(self, seed: Array) -> Board:
-        return tree_index(self.boards, seed)
 
     def engine(self, board: plain.Board, dice: np.ndarray) -> Engine:
         return _Engine(board, self.settings)

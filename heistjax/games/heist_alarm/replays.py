@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from heistjax._xla.trees import tree_index
 from heistjax.core import Plain
 from heistjax.core.given import Given
 from heistjax.games.heist import grids
@@ -44,7 +43,7 @@ class Replayed(Given, HeistAlarm):
         tape = RecordedDice(
             *(jnp.zeros((self.guards, 2), kind) for kind in (jnp.uint32, jnp.int32))
         )
-        return ticks.begin(seed, tree_index(self.boards, seed))._replace(tape=tape)
+        return ticks.begin(seed, self._board(seed))._replace(tape=tape)
 
     def snapshot(self, state: Any, rules: Rules) -> dict[str, Array]:
         return super().snapshot(state, rules) | {"choices": state.tape.choices}
